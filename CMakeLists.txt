@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.21...3.31)
+
+project(isolates
+    VERSION 0.1.0
+    DESCRIPTION "Actors with the semantics of Dart's isolates, on Boost.Asio"
+    LANGUAGES CXX)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+
+isolates_find_dependencies(missing)
+if(missing)
+    message(FATAL_ERROR "${missing}")
+endif()
+
+# Defines isolates::NAME, whose headers are in FOLDER/include. The other arguments are linked.
+function(isolates_add_module name folder)
+    add_library(isolates_${name} INTERFACE)
+    add_library(isolates::${name} ALIAS isolates_${name})
+    set_target_properties(isolates_${name} PROPERTIES EXPORT_NAME ${name})
+    target_compile_features(isolates_${name} INTERFACE cxx_std_20)
+    target_include_directories(isolates_${name} INTERFACE
+        "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/${folder}/include>")
+    target_link_libraries(isolates_${name} INTERFACE ${ARGN})
+
+    set(isolates_modules ${isolates_modules} ${name} PARENT_SCOPE)
+    set(isolates_${name}_headers "${PROJECT_SOURCE_DIR}/${folder}/include" PARENT_SCOPE)
+endfunction()
+
+set(isolates_modules "")
+isolates_add_module(scheduler scheduler Boost::headers Threads::Threads)
+isolates_add_module(sendable serialization Boost::headers)
+isolates_add_module(actors actors isolates::scheduler isolates::sendable)
+isolates_add_stacktrace_target()
+
+option(ISOLATES_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
+if(ISOLATES_INSTALL)
+    include(cmake/install.cmake)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/development.cmake)
+endif()

@@ -1,0 +1,59 @@
+# Shared by the source tree and the installed package, so that both use the consumer's own Boost.
+# These are functions in order to leave the consumer's Boost_* variables alone.
+
+# Defines Boost::headers and Threads::Threads. Sets PROBLEM to what the user must fix, if anything.
+function(isolates_find_dependencies problem)
+    find_package(Threads QUIET)
+    find_package(Boost 1.81 CONFIG QUIET)
+
+    set(text "")
+    if(NOT Boost_FOUND)
+        set(found "none")
+        if(Boost_CONSIDERED_VERSIONS)
+            list(REMOVE_DUPLICATES Boost_CONSIDERED_VERSIONS)
+            list(JOIN Boost_CONSIDERED_VERSIONS ", " found)
+        endif()
+        string(CONCAT text
+            "isolates needs Boost 1.81 or newer, but found ${found}. "
+            "Install a newer one (on Debian 12: apt install libboost1.81-dev), "
+            "or name its prefix with -DBoost_ROOT=DIR.")
+    elseif(NOT Threads_FOUND)
+        set(text "isolates needs threads, but CMake found no thread library for this compiler.")
+    endif()
+    set(${problem} "${text}" PARENT_SCOPE)
+endfunction()
+
+# Defines isolates::stacktrace. The stack of a throw needs Boost 1.85 and two compiled libraries;
+# without them the target is the same as isolates::actors.
+function(isolates_add_stacktrace_target)
+    if(TARGET isolates::stacktrace)
+        return()
+    endif()
+    add_library(isolates::stacktrace INTERFACE IMPORTED)
+    target_link_libraries(isolates::stacktrace INTERFACE isolates::actors)
+
+    # A parent project that added us as a subdirectory must see the target too.
+    if(TARGET isolates_actors)
+        set_target_properties(isolates::stacktrace PROPERTIES IMPORTED_GLOBAL TRUE)
+    endif()
+
+    find_package(Boost 1.81 CONFIG QUIET
+        OPTIONAL_COMPONENTS stacktrace_from_exception stacktrace_backtrace stacktrace_basic)
+    if(NOT TARGET Boost::stacktrace_from_exception)
+        return()
+    endif()
+
+    if(TARGET Boost::stacktrace_backtrace)
+        set(backend Boost::stacktrace_backtrace)
+    elseif(TARGET Boost::stacktrace_basic)
+        set(backend Boost::stacktrace_basic)
+        # This backend can name only the functions that the program exports.
+        target_link_options(isolates::stacktrace INTERFACE $<$<PLATFORM_ID:Linux>:-rdynamic>)
+    else()
+        return()
+    endif()
+
+    target_compile_definitions(isolates::stacktrace INTERFACE ISOLATES_WITH_STACKTRACE)
+    target_link_libraries(isolates::stacktrace INTERFACE
+        Boost::stacktrace_from_exception ${backend} ${CMAKE_DL_LIBS})
+endfunction()

@@ -1,0 +1,75 @@
+# Our own programs: samples, tests and benchmarks. Nothing here reaches a consumer.
+
+find_package(doctest QUIET)
+string(COMPARE EQUAL "${CMAKE_BUILD_TYPE}" Release is_release)
+
+option(ISOLATES_BUILD_TESTS "Build the tests (needs doctest)" ${doctest_FOUND})
+option(ISOLATES_BUILD_BENCHMARKS "Build the benchmarks" ${is_release})
+option(ISOLATES_PRECOMPILE "Precompile Asio and the standard headers" ${ISOLATES_BUILD_TESTS})
+set(ISOLATES_SANITIZE "" CACHE STRING "The value for -fsanitize=, such as address,undefined")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
+
+if(ISOLATES_SANITIZE)
+    add_compile_options(
+        -fsanitize=${ISOLATES_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${ISOLATES_SANITIZE})
+endif()
+
+if(ISOLATES_SANITIZE MATCHES "address")
+    # A recycled coroutine frame would hide a use after free.
+    add_compile_definitions(BOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING)
+endif()
+
+if(ISOLATES_SANITIZE MATCHES "thread")
+    # GCC warns at each of Asio's fences that ThreadSanitizer does not model it.
+    add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    # Both settings are what ccache needs to work with a precompiled header.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros "${CCACHE}")
+    add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+endif()
+
+if(ISOLATES_PRECOMPILE)
+    file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+    add_library(isolates-precompiled OBJECT EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/precompiled.cpp")
+    target_link_libraries(isolates-precompiled PRIVATE isolates::actors)
+    target_precompile_headers(isolates-precompiled PRIVATE cmake/precompiled.hpp)
+endif()
+
+# Builds the program NAME from the sources that follow.
+function(isolates_add_program name)
+    add_executable(${name} ${ARGN})
+    target_link_libraries(${name} PRIVATE isolates::actors)
+    if(ISOLATES_PRECOMPILE)
+        target_precompile_headers(${name} REUSE_FROM isolates-precompiled)
+    endif()
+endfunction()
+
+# Adds the test NAME: the command that follows must succeed and print the text of the file EXPECTED.
+function(isolates_add_output_test name expected)
+    add_test(NAME ${name}
+        COMMAND "${CMAKE_COMMAND}" "-DCOMMAND=${ARGN}" "-DEXPECTED=${expected}"
+            -P "${PROJECT_SOURCE_DIR}/cmake/compare_output.cmake")
+    set_tests_properties(${name} PROPERTIES TIMEOUT 60)
+endfunction()
+
+enable_testing()
+add_subdirectory(samples)
+
+if(ISOLATES_BUILD_TESTS)
+    add_subdirectory(test)
+endif()
+
+if(ISOLATES_BUILD_BENCHMARKS AND EXISTS "${PROJECT_SOURCE_DIR}/test/bench/CMakeLists.txt")
+    add_subdirectory(test/bench)
+endif()

@@ -1,0 +1,12 @@
+# What find_package(isolates) reads once the library is installed.
+
+include("${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake")
+
+isolates_find_dependencies(isolates_NOT_FOUND_MESSAGE)
+if(isolates_NOT_FOUND_MESSAGE)
+    set(isolates_FOUND FALSE)
+    return()
+endif()
+
+include("${CMAKE_CURRENT_LIST_DIR}/isolates-targets.cmake")
+isolates_add_stacktrace_target()

@@ -1,0 +1,23 @@
+# Each NAME.cpp, here and in docs/examples, becomes bin/NAME and a test that runs it.
+# If NAME.expected lies beside it, the program must print exactly that.
+
+function(isolates_add_samples kind folder)
+    file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+    file(GLOB outputs CONFIGURE_DEPENDS "${folder}/*.expected")
+
+    foreach(source IN LISTS sources)
+        cmake_path(GET source STEM name)
+        isolates_add_program(${name} "${source}")
+
+        set(expected "${folder}/${name}.expected")
+        if(expected IN_LIST outputs)
+            isolates_add_output_test(${kind}.${name} "${expected}" $<TARGET_FILE:${name}>)
+        else()
+            add_test(NAME ${kind}.${name} COMMAND ${name})
+            set_tests_properties(${kind}.${name} PROPERTIES TIMEOUT 60)
+        endif()
+    endforeach()
+endfunction()
+
+isolates_add_samples(sample "${CMAKE_CURRENT_SOURCE_DIR}")
+isolates_add_samples(example "${PROJECT_SOURCE_DIR}/docs/examples")

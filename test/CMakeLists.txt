@@ -1,0 +1,48 @@
+find_package(doctest REQUIRED)
+
+include_directories(support)
+
+# Adds the test stress.NAME, which only `ctest -C stress` runs, from the command that follows.
+function(isolates_add_stress_test name)
+    add_test(NAME stress.${name} CONFIGURATIONS stress COMMAND ${ARGN})
+    set_tests_properties(stress.${name} PROPERTIES ENVIRONMENT ISOLATES_STRESS=1 TIMEOUT 1800)
+endfunction()
+
+add_subdirectory(unit)
+add_subdirectory(conformance)
+add_subdirectory(stress)
+
+# These test the compiler's verdict and the packaging, to which a sanitizer adds nothing.
+if(NOT ISOLATES_SANITIZE)
+    add_subdirectory(compile_fail)
+    add_subdirectory(package)
+endif()
+
+# The target isolates-headers compiles each header alone, seeing only what its module may use.
+add_custom_target(isolates-headers)
+
+foreach(module IN LISTS isolates_modules)
+    set(root "${isolates_${module}_headers}")
+    file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/*.hpp")
+    if(NOT headers)
+        continue()
+    endif()
+
+    add_library(isolates-headers-${module} OBJECT EXCLUDE_FROM_ALL)
+    target_link_libraries(isolates-headers-${module} PRIVATE isolates::${module})
+    add_dependencies(isolates-headers isolates-headers-${module})
+
+    foreach(header IN LISTS headers)
+        set(source "${CMAKE_CURRENT_BINARY_DIR}/headers/${header}.cpp")
+        file(CONFIGURE OUTPUT "${source}" CONTENT "#include <${header}>\n")
+        target_sources(isolates-headers-${module} PRIVATE "${source}")
+        string(APPEND all_includes "#include <${header}>\n")
+    endforeach()
+endforeach()
+
+# Through this file clang-tidy sees every header, even one that no program includes.
+file(CONFIGURE OUTPUT all_headers.cpp CONTENT "${all_includes}")
+add_library(isolates-all-headers OBJECT EXCLUDE_FROM_ALL
+    "${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp")
+list(TRANSFORM isolates_modules PREPEND isolates:: OUTPUT_VARIABLE all_modules)
+target_link_libraries(isolates-all-headers PRIVATE ${all_modules})

@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES CXX)
+
+if(ROUTE STREQUAL "find_package")
+    find_package(isolates 0.1 REQUIRED)
+elseif(ROUTE STREQUAL "fetch_content")
+    include(FetchContent)
+    FetchContent_Declare(isolates GIT_REPOSITORY "file://${LIBRARY}" GIT_TAG main)
+    FetchContent_MakeAvailable(isolates)
+else()
+    add_subdirectory("${LIBRARY}" isolates)
+endif()
+
+add_executable(counter counter.cpp)
+target_link_libraries(counter PRIVATE isolates::actors)
+
+add_executable(traced traced.cpp)
+target_link_libraries(traced PRIVATE isolates::stacktrace)

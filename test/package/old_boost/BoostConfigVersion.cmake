@@ -1,0 +1,6 @@
+# This folder poses as Boost 1.74, the default of Debian 12.
+
+set(PACKAGE_VERSION 1.74.0)
+if(PACKAGE_FIND_VERSION VERSION_LESS_EQUAL PACKAGE_VERSION)
+    set(PACKAGE_VERSION_COMPATIBLE TRUE)
+endif()

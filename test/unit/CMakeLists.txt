@@ -1,0 +1,58 @@
+add_library(isolates-doctest-main OBJECT main.cpp)
+target_link_libraries(isolates-doctest-main PUBLIC doctest::doctest)
+
+# The target isolates-unit-programs builds every program of this folder.
+add_custom_target(isolates-unit-programs)
+
+function(isolates_add_unit_program name)
+    isolates_add_program(${name} ${ARGN})
+    target_link_libraries(${name} PRIVATE isolates-doctest-main)
+    add_dependencies(isolates-unit-programs ${name})
+endfunction()
+
+function(isolates_add_unit_test name)
+    add_test(NAME unit.${name} COMMAND ${ARGN})
+    set_tests_properties(unit.${name} PROPERTIES TIMEOUT 180)
+    isolates_add_stress_test(unit.${name} ${ARGN})
+endfunction()
+
+# The files of this folder form one program, which ctest runs once per file.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+list(REMOVE_ITEM sources main.cpp)
+isolates_add_unit_program(isolates-unit ${sources})
+
+foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    isolates_add_unit_test(${name} isolates-unit "--source-file=*/${source}")
+endforeach()
+
+# Each file of standalone/ needs a process to itself, to replace operator new for instance.
+file(GLOB sources CONFIGURE_DEPENDS standalone/*.cpp)
+
+foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    isolates_add_unit_program(isolates-unit-${name} "${source}")
+    isolates_add_unit_test(standalone.${name} isolates-unit-${name})
+endforeach()
+
+if(TARGET isolates-unit-stacktrace)
+    target_link_libraries(isolates-unit-stacktrace PRIVATE isolates::stacktrace)
+    set_target_properties(isolates-unit-stacktrace PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
+# Two shared libraries that hide their symbols must still share one library state.
+file(GLOB sources CONFIGURE_DEPENDS visibility/test.cpp)
+
+if(sources)
+    isolates_add_unit_program(isolates-unit-visibility ${sources})
+    isolates_add_unit_test(visibility isolates-unit-visibility)
+
+    foreach(side left right)
+        add_library(isolates-${side} SHARED visibility/${side}.cpp)
+        set_target_properties(isolates-${side} PROPERTIES
+            CXX_VISIBILITY_PRESET hidden
+            VISIBILITY_INLINES_HIDDEN ON)
+        target_link_libraries(isolates-${side} PRIVATE isolates::actors)
+        target_link_libraries(isolates-unit-visibility PRIVATE isolates-${side})
+    endforeach()
+endif()
