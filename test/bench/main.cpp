@@ -1,0 +1,63 @@
+// isolates-bench WORKLOAD THREADS [SCALE]
+//
+// bench.hpp describes the output and the workloads that the peers run too;
+// workloads/workloads.hpp describes the others.
+#include "workloads/workloads.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace {
+
+namespace iso = isolates;
+
+struct workload {
+    std::string_view name;
+    void (*run)(iso::runtime&);
+};
+
+constexpr workload known_workloads[] = {
+    {"pingpong", workloads::pingpong},
+    {"ring", workloads::ring},
+    {"fanin", workloads::fanin},
+    {"big", workloads::big},
+    {"skynet", workloads::skynet},
+    {"ask", workloads::ask},
+    {"timers", workloads::timers},
+    {"idle", workloads::idle},
+    {"control", workloads::control},
+    {"cpu", workloads::cpu},
+    {"via_coroutine_handlers", workloads::via_coroutine_handlers},
+    {"via_raw_port", workloads::via_raw_port},
+    {"via_listen", workloads::via_listen},
+    {"via_async_receive", workloads::via_async_receive},
+    {"via_callback_request", workloads::via_callback_request},
+    {"via_blocking_request", workloads::via_blocking_request},
+    {"via_thread_send", workloads::via_thread_send},
+};
+
+const workload& find_workload(const std::string& name) {
+    if (name.starts_with("remote_"))
+        bench::unsupported();
+
+    std::string names;
+    for (const workload& known : known_workloads) {
+        if (known.name == name)
+            return known;
+        names.append(" ").append(known.name);
+    }
+    bench::fail(2, "unknown workload: " + name + "\nworkloads:" + names);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    bench::read_command_line("isolates", argc, argv);
+    const workload& chosen = find_workload(bench::workload);
+
+    const auto threads = static_cast<unsigned>(bench::threads);
+    iso::runtime rt{{.threads = threads, .max_threads = threads}};
+
+    chosen.run(rt);
+    bench::park();
+}

@@ -1,0 +1,56 @@
+#!/usr/bin/env python3
+"""Measures isolates against its peers and its targets, and prints the results as Markdown.
+
+Progress goes to standard error. The exit status is 1 if a program of ours fails to compile or
+to run; a missed target is reported in the tables only.
+"""
+
+import json
+import signal
+import sys
+from typing import Callable
+
+from runner import comparison, compile_time, interfaces, scaling
+from runner.options import Options, parse_options
+from runner.process import Failure
+from runner.report import Section, progress
+
+SECTIONS: dict[str, Callable[[Options], Section]] = {
+    "peers": comparison.measure,
+    "scaling": scaling.measure,
+    "interfaces": interfaces.measure,
+    "compile": compile_time.measure,
+}
+
+
+def run_sections(options: Options) -> None:
+    results = {}
+
+    for name in options.sections:
+        section = SECTIONS[name](options)
+        print(section.markdown(), flush=True)
+
+        # Written after every section, so that a later failure loses nothing.
+        results[name] = section.data
+        if options.json:
+            document = {"runs": options.runs, "scale": options.scale, "sections": results}
+            options.json.write_text(json.dumps(document, indent=2) + "\n")
+
+
+def main() -> int:
+    options = parse_options(__doc__, list(SECTIONS))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    try:
+        run_sections(options)
+    except (Failure, OSError) as failure:
+        progress(f"error: {failure}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,31 @@
+"""What is measured, and what counts as fast enough."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Target:
+    """The peer's figure must be at least `ratio` times ours. A lower figure is better."""
+
+    field: str = "ns_per_op"
+    unit: str = "ns"
+    ratio: float = 2.0
+
+    # The one peer to compare with, instead of the best.
+    rival: str | None = None
+
+
+WORKLOADS = {
+    "pingpong": Target(),
+    "ring": Target(),
+    "fanin": Target(),
+    "big": Target(),
+    "skynet": Target(),
+    "ask": Target(),
+    "timers": Target(),
+    "idle": Target(field="bytes_per_actor", unit="bytes"),
+    "control": Target(field="median_us", unit="µs", ratio=1.0, rival="dart"),
+}
+
+MIN_SPEEDUP_ON_TWO_THREADS = 1.9
+MAX_COMPILE_TIME_RATIO = 2.0

@@ -1,0 +1,58 @@
+// The workloads of isolates-bench. Each sets its work going; the last call of
+// bench::done reports and ends the process.
+#pragma once
+
+#include "../bench.hpp"
+
+#include <isolates/actors.hpp>
+
+#include <vector>
+
+namespace workloads {
+
+namespace asio = boost::asio;
+namespace iso = isolates;
+
+using bench::i64;
+using bench::n;
+
+// Those that the peers run too, described in bench.hpp.
+void pingpong(iso::runtime& rt);
+void ring(iso::runtime& rt);
+void fanin(iso::runtime& rt);
+void big(iso::runtime& rt);
+void skynet(iso::runtime& rt);
+void ask(iso::runtime& rt);
+void timers(iso::runtime& rt);
+void idle(iso::runtime& rt);
+void control(iso::runtime& rt);
+
+/// A fixed amount of arithmetic, divided among several isolates.
+void cpu(iso::runtime& rt);
+
+// pingpong through the other interfaces. An operation is one message, so a
+// request and its reply are two.
+void via_coroutine_handlers(iso::runtime& rt);
+void via_raw_port(iso::runtime& rt);
+void via_listen(iso::runtime& rt);
+void via_async_receive(iso::runtime& rt);
+void via_callback_request(iso::runtime& rt);
+void via_blocking_request(iso::runtime& rt);
+
+/// A plain thread sends 1..n to an actor, which does not answer.
+void via_thread_send(iso::runtime& rt);
+
+/// Tells an actor that the clock has started.
+struct go {};
+
+/// Waits for `count` actors, starts the clock and sets `starters` going.
+template <class Actor>
+[[noreturn]] void run_from(i64 count, const std::vector<iso::actor_ref<Actor>>& starters) {
+    bench::await_started(count);
+    bench::start();
+    for (const auto& starter : starters)
+        starter.send(go{});
+    bench::park();
+}
+
+}  // namespace workloads
