@@ -1,0 +1,25 @@
+#pragma once
+
+namespace isolates {
+
+/// Overrules the check of what may be sent, for one type or a family of types.
+///
+/// Derive a specialization from `std::true_type` to vouch that a moved or copied `T` shares no
+/// unguarded memory with the original, or from `std::false_type` to forbid sending it. Declare it
+/// before anything sends a `T`. To ask whether a type may be sent, use the concept `sendable`.
+template <class T>
+struct is_sendable {};
+
+namespace detail {
+
+/// Specialized with `using type = std::tuple<Parts...>` for a wrapper that is sendable exactly when
+/// all of `Parts` are.
+template <class T>
+struct sendable_parts {};
+
+/// Specialized as true for a type that only works in the isolate that made it.
+template <class T>
+inline constexpr bool is_isolate_bound = false;
+
+}  // namespace detail
+}  // namespace isolates
