@@ -10,7 +10,8 @@ cmake_path(GET MODEL PARENT_PATH includes)
 
 set(options WORKING_DIRECTORY "${FOLDER}" COMMAND_ERROR_IS_FATAL ANY)
 execute_process(COMMAND spin "-E-I${includes}" -a "${name}" ${options})
-execute_process(COMMAND cc -O2 -w -DSAFETY -DNOCLAIM -DCOLLAPSE -DMEMLIM=8192 pan.c -o pan ${options})
+execute_process(COMMAND cc -O2 -w -DSAFETY -DNOCLAIM -DCOLLAPSE -DMEMLIM=8192 pan.c -o pan
+    ${options})
 execute_process(COMMAND ./pan -m5000000 OUTPUT_VARIABLE report ECHO_OUTPUT_VARIABLE ${options})
 
 # The verifier exits with 0 whatever it finds.

@@ -41,7 +41,8 @@ endif()
 
 if(ISOLATES_PRECOMPILE)
     file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
-    add_library(isolates-precompiled OBJECT EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/precompiled.cpp")
+    add_library(isolates-precompiled OBJECT EXCLUDE_FROM_ALL
+        "${PROJECT_BINARY_DIR}/precompiled.cpp")
     target_link_libraries(isolates-precompiled PRIVATE isolates::actors)
     target_precompile_headers(isolates-precompiled PRIVATE cmake/precompiled.hpp)
 endif()

@@ -5,6 +5,7 @@ set(environment
     "CMAKE=${CMAKE_COMMAND}"
     "CMAKE_GENERATOR=${CMAKE_GENERATOR}"
     "CXX=${CMAKE_CXX_COMPILER}"
+    "LDFLAGS=${CMAKE_EXE_LINKER_FLAGS}"
     "BOOST_CONFIG=${Boost_DIR}"
     "BOOST_HEADERS=${boost_headers}")
 
