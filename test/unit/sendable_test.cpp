@@ -243,6 +243,17 @@ struct copies_anything {
 static_assert(refused<refusal::private_state, either, takes_anything>);
 static_assert(!iso::sendable<holder<copies_anything>>);
 
+namespace {
+
+struct internal {
+    std::optional<std::variant<int, std::string>> choice;
+    std::variant<int> only;
+};
+
+}  // namespace
+
+static_assert(accepted<internal>);
+
 // Recursion.
 
 template <class T>

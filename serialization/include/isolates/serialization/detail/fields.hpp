@@ -2,8 +2,11 @@
 
 // Inspects an aggregate by asking whether `T{probe, probe, ...}` would compile. A probe converts to
 // the type of whichever base or field it initializes, and a C array takes one probe per element.
+//
+// No conversion ever runs. They have bodies because Clang demands them for types without linkage.
 
 #include <cstddef>
+#include <cstdlib>
 #include <utility>
 
 namespace isolates::detail::sending {
@@ -16,13 +19,22 @@ inline constexpr std::size_t max_required_fields = 128;
 
 inline constexpr std::size_t uncountable = max_fields + 1;
 
-/// Initializes any field. Values prefer the first conversion; lvalue references need the second.
+/// Initializes any field. Values prefer the first conversion; references need the others.
 struct any_field {
     template <class Field>
-    operator Field() const&&;
+    operator Field() const&& {
+        std::abort();
+    }
 
     template <class Field>
-    operator Field&() const&;
+    operator Field&() const& {
+        std::abort();
+    }
+
+    template <class Field>
+    operator Field&&() const& {
+        std::abort();
+    }
 };
 
 // The next two probes reject a field by a private conversion. Given a deleted one, Clang would go
@@ -32,11 +44,15 @@ struct any_field {
 class value_field {
 public:
     template <class Field>
-    operator Field() const&&;
+    operator Field() const&& {
+        std::abort();
+    }
 
 private:
     template <class Field>
-    operator Field&() const&;
+    operator Field&() const& {
+        std::abort();
+    }
 };
 
 /// Initializes any field that is neither an lvalue reference nor rejected by `Filter`.
@@ -44,18 +60,24 @@ template <class Filter>
 class filtered_field {
 public:
     template <class Field>
-    operator Field() const&&;
+    operator Field() const&& {
+        std::abort();
+    }
 
 private:
     template <class Field>
-    operator Field&() const&;
+    operator Field&() const& {
+        std::abort();
+    }
 
     // Not being const, this beats the public conversion. It also ties with a field's own
     // constructor that takes anything, like that of std::any, which would otherwise let the probe
     // through.
     template <class Field>
         requires(Filter::template rejects<Field>)
-    operator Field() &&;
+    operator Field() && {
+        std::abort();
+    }
 };
 
 /// Not a constant expression, so that GCC does not instantiate the constructors that it reaches.

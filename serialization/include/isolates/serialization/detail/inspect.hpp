@@ -55,8 +55,9 @@ concept passes = takes<T, filtered_field<Filter>, field_count<T>>;
 
 template <class Offender, class Walk, refusal Why>
 constexpr refusal found() {
+    // Instantiated inside a concept, it leaves this function valid, so no further errors follow.
     if constexpr (Why == Walk::reported)
-        static_cast<void>(refuse<Offender, Why>{});
+        static_cast<void>(complete<refuse<Offender, Why>>);
     return Why;
 }
 
@@ -81,7 +82,7 @@ constexpr refusal inspect_as(plain_struct) {
         else
             return found<T, Walk, refusal::reference>();
     }
-    // No probe tells an rvalue reference from a value, but it rules out assigning and copying.
+    // An rvalue reference can pass for a value, but it rules out assigning and copying.
     else if constexpr (!std::is_move_assignable_v<T> && !std::is_copy_constructible_v<T>)
         return found<T, Walk, refusal::unmovable_field>();
     else
