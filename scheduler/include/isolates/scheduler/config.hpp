@@ -1,0 +1,19 @@
+#pragma once
+
+#include <boost/config.hpp>
+#include <boost/version.hpp>
+
+#if BOOST_VERSION < 108100
+#error "isolates: Boost 1.81 or newer is needed; on Debian 12, install libboost1.81-dev"
+#endif
+
+/// Marks state that must exist once in a program, even across shared libraries that are built with
+/// hidden visibility.
+#if defined(__GNUC__) && !defined(_WIN32)
+#define ISOLATES_VISIBLE __attribute__((visibility("default")))
+#else
+#define ISOLATES_VISIBLE
+#endif
+
+/// Keeps a rarely taken path out of its hot caller.
+#define ISOLATES_COLD BOOST_NOINLINE inline

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <isolates/scheduler/detail/platform.hpp>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <list>
+#include <thread>
+
+namespace isolates::detail {
+
+/// The threads that run an owned context. One thread at a time may use this object.
+class pool_threads {
+public:
+    /// `on_error` is given what escapes from a handler that was posted straight to the context.
+    pool_threads(boost::asio::io_context& context, std::function<void(std::exception_ptr)> on_error)
+        : context_(context), work_(context.get_executor()), on_error_(std::move(on_error)) {}
+
+    ~pool_threads() {
+        context_.stop();
+        for (member& each : members_) {
+            each.thread.join();
+        }
+    }
+
+    /// Starts one more thread, or throws.
+    void add() {
+        std::list<member> added(1);
+        added.front().thread = std::thread([this, &self = added.front()] { run(self); });
+        members_.splice(members_.end(), added);
+    }
+
+    /// Ends whichever thread is free first, or throws.
+    void retire_one() {
+        boost::asio::require(context_.get_executor(), boost::asio::execution::blocking.never)
+            .execute([] { throw retirement{}; });
+        ++retiring_;
+    }
+
+    /// Joins the threads that have retired. Returns whether none is left to wait for.
+    bool join_retired() noexcept {
+        retiring_ -= members_.remove_if([](member& each) {
+            // Relaxed: joining is what orders the thread's writes.
+            bool const retired = each.retired.load(std::memory_order_relaxed);
+            if (retired) {
+                each.thread.join();
+            }
+            return retired;
+        });
+        return retiring_ == 0;
+    }
+
+private:
+    // Asio has no call that ends `run` on just one thread; an exception from a handler does.
+    struct retirement {};
+
+    struct member {
+        std::thread thread;
+        std::atomic<bool> retired{false};
+    };
+
+    void run(member& self) noexcept {
+        name_this_thread("iso-worker");
+        for (;;) {
+            try {
+                context_.run();
+                return;
+            } catch (retirement const&) {
+                self.retired.store(true, std::memory_order_relaxed);
+                return;
+            } catch (...) {
+                on_error_(std::current_exception());
+            }
+        }
+    }
+
+    boost::asio::io_context& context_;
+    boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_;
+    std::function<void(std::exception_ptr)> on_error_;
+    std::list<member> members_;
+    std::size_t retiring_ = 0;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <isolates/scheduler/pool/detail/ready_queue.hpp>
+#include <isolates/scheduler/scheduler.hpp>
+
+#include <atomic>
+#include <cstddef>
+
+namespace isolates::detail {
+
+class worker_group;
+
+/// Room for the one handler by which a worker is queued on the context, so that waking a worker
+/// can't fail for lack of memory.
+struct handler_room {
+    alignas(std::max_align_t) std::byte bytes[128];
+};
+
+template <class T>
+struct handler_room_allocator {
+    using value_type = T;
+
+    explicit handler_room_allocator(handler_room& place) noexcept : room(&place) {}
+
+    template <class U>
+    handler_room_allocator(handler_room_allocator<U> const& other) noexcept : room(other.room) {}
+
+    T* allocate(std::size_t) const noexcept {
+        static_assert(sizeof(T) <= sizeof(handler_room));
+        return reinterpret_cast<T*>(room->bytes);
+    }
+
+    void deallocate(T*, std::size_t) const noexcept {}
+
+    bool operator==(handler_room_allocator const&) const = default;
+
+    handler_room* room;
+};
+
+/// A handler of the context that gives turns to strands. It is tied to no thread.
+struct alignas(64) worker {
+    explicit worker(worker_group& owner) noexcept : group(owner) {}
+
+    worker_group& group;
+    ready_queue ready;
+    time_slice slice;
+
+    // Both relaxed: they only steer the monitor and thieves.
+    std::atomic<bool> running{false};  // On a thread right now.
+    std::atomic<bool> stuck{false};    // In one handler for more than a whole sample.
+
+    // Only the thread that runs the worker touches these.
+    bool favours_yielded = false;
+    unsigned latest_streak = 0;
+    unsigned turns = 0;
+
+    unsigned stuck_samples = 0;  // The monitor's.
+
+    worker* next = nullptr;  // Guarded by the group's mutex: the list of idle workers.
+    bool is_new = false;     // Likewise: woken, and not yet run.
+    handler_room room{};
+};
+
+ISOLATES_VISIBLE inline constinit thread_local worker* this_thread_worker = nullptr;
+
+}  // namespace isolates::detail

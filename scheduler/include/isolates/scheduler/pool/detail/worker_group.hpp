@@ -1,0 +1,358 @@
+// Who runs which strand. test/stress/workers.pml models the waking and parking.
+//
+// A worker is idle, or active: queued on the context or running. A strand that becomes ready on a
+// worker's thread goes to that worker's own queue, and wakes nobody; the monitor wakes a thief if
+// it stays there. Any other goes to a shared queue.
+//
+// No wake-up is lost, because a worker becomes idle only under the mutex and with the shared queues
+// empty, and whoever fills them wakes an idle worker under that same mutex.
+//
+// Asio signals after unlocking, so a thread that wakes a worker may still be inside the context
+// when that worker has already finished everything. `close` waits for such threads.
+#pragma once
+
+#include <isolates/scheduler/detail/job_queue.hpp>
+#include <isolates/scheduler/pool/detail/worker.hpp>
+#include <isolates/scheduler/scheduler.hpp>
+
+#include <boost/asio/io_context.hpp>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <vector>
+
+namespace isolates::detail {
+
+/// Told when workers start running after the group was reported quiet.
+class activity_listener {
+public:
+    virtual void on_activity() noexcept = 0;
+
+protected:
+    ~activity_listener() = default;
+};
+
+class worker_group {
+public:
+    /// `private_context` says that only Asio's own code runs between the workers' slices.
+    worker_group(boost::asio::io_context& context, bool private_context, std::size_t most_workers,
+                 activity_listener& listener)
+        : context_(context),
+          private_context_(private_context),
+          listener_(listener),
+          workers_(most_workers) {}
+
+    /// A worker that is queued on the context keeps `owner` alive.
+    void set_owner(std::weak_ptr<void> owner) noexcept { owner_ = std::move(owner); }
+
+    /// Lets `limit` workers be active at once. Throws if a new one can't be allocated.
+    void set_limit(std::size_t limit) {
+        std::unique_lock lock(mutex_);
+        for (auto count = worker_count_.load(std::memory_order_relaxed); count < limit; ++count) {
+            workers_[count] = std::make_unique<worker>(*this);
+            idle_.push_back(*workers_[count]);
+            // Release publishes the worker to the acquire in `workers`.
+            worker_count_.store(count + 1, std::memory_order_release);
+        }
+        limit_ = limit;
+    }
+
+    std::span<std::unique_ptr<worker> const> workers() const noexcept {
+        return {workers_.data(), worker_count_.load(std::memory_order_acquire)};
+    }
+
+    void schedule(runnable& ready) noexcept {
+        worker* const self = this_thread_worker;
+        if (self == nullptr || &self->group != this ||
+            self->stuck.load(std::memory_order_relaxed)) {
+            share(woken_, ready);
+        } else if (runnable* const displaced = self->ready.swap_latest(ready)) {
+            push_or_overflow(*self, *displaced);
+        }
+    }
+
+    /// Activates an idle worker, if there is one and none is already on its way.
+    void wake_one() noexcept {
+        std::unique_lock lock(mutex_);
+        wake_one_and_unlock(lock);
+    }
+
+    bool has_shared_work() const noexcept { return woken_.has_work() || yielded_.has_work(); }
+
+    /// Returns whether no worker is running; if so, the listener is told when one next does.
+    bool report_quiet() noexcept {
+        std::lock_guard const lock(mutex_);
+        reported_quiet_ = running_ == 0;
+        return reported_quiet_;
+    }
+
+    /// Gives one turn on the calling thread, which is no worker. False if nothing was ready.
+    bool run_one_here() noexcept {
+        runnable* ready = take_shared(woken_);
+        for (auto const& each : workers()) {
+            ready = ready != nullptr ? ready : each->ready.take_oldest();
+            ready = ready != nullptr ? ready : each->ready.take_latest();
+        }
+        ready = ready != nullptr ? ready : take_shared(yielded_);
+        if (ready == nullptr) {
+            return false;
+        }
+        time_slice one_step;
+        one_step.end();
+        if (ready->run_turn(one_step) == turn_result::yielded) {
+            share(yielded_, *ready);
+        }
+        return true;
+    }
+
+    /// Calls `use` with the context's executor, unless the group is closed.
+    template <class Use>
+    void if_open(Use use) noexcept {
+        std::lock_guard const lock(mutex_);
+        if (!closed_) {
+            use(context_.get_executor());
+        }
+    }
+
+    /// Stops all use of the context from outside it, and runs what is still ready.
+    void close() noexcept {
+        {
+            std::lock_guard const lock(mutex_);
+            closed_ = true;
+        }
+        // Acquire: the wakers' use of the context comes before its destruction.
+        while (wakers_.load(std::memory_order_acquire) != 0) {
+            std::this_thread::yield();
+        }
+        while (run_one_here()) {
+        }
+    }
+
+private:
+    // How long a worker keeps the thread from I/O, if the monitor doesn't end the slice first.
+    static constexpr unsigned turns_per_slice = 2048;
+    // How often in a row the strand woken last may go ahead of older ones.
+    static constexpr unsigned longest_streak = 16;
+    // How often a busy worker looks at the strands woken from outside.
+    static constexpr unsigned turns_per_shared_look = 32;
+
+    struct shared_queue {
+        // Relaxed: a hint that saves taking the mutex. Parking reads the queue itself.
+        bool has_work() const noexcept { return filled.load(std::memory_order_relaxed); }
+
+        void update_hint() noexcept { filled.store(!strands.empty(), std::memory_order_relaxed); }
+
+        job_queue<runnable> strands;  // Guarded by mutex_.
+        std::atomic<bool> filled{false};
+    };
+
+    struct slice_handler {
+        void operator()() { self->group.run_slice(*self, std::move(owner)); }
+
+        worker* self;
+        std::shared_ptr<void> owner;
+    };
+
+    // Queueing
+
+    ISOLATES_COLD void share(shared_queue& queue, runnable& ready) noexcept {
+        job_queue<runnable> one;
+        one.push_back(ready);
+        share(queue, std::move(one));
+    }
+
+    void share(shared_queue& queue, job_queue<runnable> strands) noexcept {
+        std::unique_lock lock(mutex_);
+        if (closed_) {
+            lock.unlock();
+            while (runnable* const ready = strands.pop()) {
+                while (ready->run_turn(time_slice{}) == turn_result::yielded) {
+                }
+            }
+            return;
+        }
+        queue.strands.append(std::move(strands));
+        queue.update_hint();
+        // A worker that yields a strand is free to take it again, so it need not wake another.
+        if (&queue == &woken_ || this_thread_worker == nullptr) {
+            wake_one_and_unlock(lock);
+        }
+    }
+
+    void push_or_overflow(worker& self, runnable& ready) noexcept {
+        while (!self.ready.try_push(ready)) {
+            share(woken_, self.ready.take_half());
+        }
+    }
+
+    // Waking and parking
+
+    void wake_one_and_unlock(std::unique_lock<std::mutex>& lock) noexcept {
+        if (closed_ || waking_ || active_ >= limit_) {
+            return;
+        }
+        worker& woken = *idle_.pop();
+        ++active_;
+        waking_ = woken.is_new = true;
+        // Relaxed: the mutex orders this before close's wait.
+        wakers_.fetch_add(1, std::memory_order_relaxed);
+        lock.unlock();
+
+        // An I/O completion is about to return to the context, which can run the worker next.
+        bool const continues = private_context_ && this_thread_worker == nullptr;
+        queue_on_context(woken, owner_.lock(), continues);
+        wakers_.fetch_sub(1, std::memory_order_release);
+    }
+
+    void queue_on_context(worker& self, std::shared_ptr<void> owner, bool continues) noexcept {
+        namespace execution = boost::asio::execution;
+        auto const executor =
+            boost::asio::require(context_.get_executor(), execution::blocking.never,
+                                 execution::allocator(handler_room_allocator<void>(self.room)));
+        (continues ? boost::asio::require(executor, execution::relationship.continuation)
+                   : executor)
+            .execute(slice_handler{&self, std::move(owner)});
+    }
+
+    void begin_slice(worker& self) noexcept {
+        std::unique_lock lock(mutex_);
+        ++running_;
+        if (std::exchange(self.is_new, false)) {
+            waking_ = false;
+        }
+        bool const was_quiet = std::exchange(reported_quiet_, false);
+        lock.unlock();
+
+        self.slice.renew();
+        self.running.store(true, std::memory_order_relaxed);
+        if (was_quiet) {
+            listener_.on_activity();
+        }
+    }
+
+    /// Returns whether the worker stays active.
+    bool end_slice(worker& self, bool out_of_work) noexcept {
+        self.running.store(false, std::memory_order_relaxed);
+        self.stuck.store(false, std::memory_order_relaxed);
+
+        std::lock_guard const lock(mutex_);
+        --running_;
+        if (!out_of_work || has_shared_work()) {
+            return true;
+        }
+        --active_;
+        idle_.push_front(self);
+        return false;
+    }
+
+    // Running
+
+    void run_slice(worker& self, std::shared_ptr<void> owner) noexcept {
+        begin_slice(self);
+        worker* const outer = std::exchange(this_thread_worker, &self);
+
+        runnable* ready = nullptr;
+        for (unsigned left = turns_per_slice; left > 0 && (ready = pick(self)) != nullptr; --left) {
+            if (ready->run_turn(self.slice) == turn_result::yielded) {
+                share(yielded_, *ready);
+            }
+            if (self.slice.is_over()) {
+                // Strands with a backlog and freshly woken ones take slices in turn, so that a
+                // short message never waits for all the backlogs, nor a backlog for all messages.
+                self.favours_yielded = !self.favours_yielded;
+                break;
+            }
+        }
+
+        this_thread_worker = outer;
+        if (end_slice(self, ready == nullptr)) {
+            queue_on_context(self, std::move(owner), true);
+        }
+    }
+
+    runnable* pick(worker& self) noexcept {
+        runnable* ready = nullptr;
+        if (++self.turns % turns_per_shared_look == 0 && (ready = take_shared(woken_))) {
+            return ready;
+        }
+        if (self.ready.has_latest() && (ready = self.ready.take_latest())) {
+            if (++self.latest_streak < longest_streak) {
+                return ready;
+            }
+            push_or_overflow(self, *ready);
+        }
+        self.latest_streak = 0;
+        if (self.favours_yielded && (ready = take_shared(yielded_))) {
+            return ready;
+        }
+        ready = self.ready.take_oldest();
+        return ready != nullptr ? ready : find_elsewhere(self);
+    }
+
+    ISOLATES_COLD runnable* find_elsewhere(worker& self) noexcept {
+        runnable* ready = take_shared(woken_);
+        ready = ready != nullptr ? ready : steal(self);
+        ready = ready != nullptr ? ready : take_shared(yielded_);
+
+        // Where there was work for this worker there may be some for the next.
+        if (ready != nullptr && (has_shared_work() || !self.ready.ring_is_empty())) {
+            wake_one();
+        }
+        return ready;
+    }
+
+    runnable* take_shared(shared_queue& queue) noexcept {
+        if (!queue.has_work()) {
+            return nullptr;
+        }
+        std::lock_guard const lock(mutex_);
+        runnable* const ready = queue.strands.pop();
+        queue.update_hint();
+        return ready;
+    }
+
+    runnable* steal(worker& self) noexcept {
+        auto const all = workers();
+        for (std::size_t i = 0; i < all.size(); ++i) {
+            worker& victim = *all[(self.turns + i) % all.size()];
+            job_queue<runnable> loot = victim.ready.take_half();
+            if (runnable* const first = loot.pop()) {
+                while (runnable* const rest = loot.pop()) {
+                    push_or_overflow(self, *rest);
+                }
+                return first;
+            }
+            // A worker that keeps moving is about to take this one itself, with a warm cache.
+            bool const moving = victim.running.load(std::memory_order_relaxed) &&
+                                !victim.stuck.load(std::memory_order_relaxed);
+            if (runnable* const latest = moving ? nullptr : victim.ready.take_latest()) {
+                return latest;
+            }
+        }
+        return nullptr;
+    }
+
+    boost::asio::io_context& context_;
+    bool const private_context_;
+    activity_listener& listener_;
+    std::weak_ptr<void> owner_;
+    std::vector<std::unique_ptr<worker>> workers_;  // Never resized; filled up to worker_count_.
+    std::atomic<std::size_t> worker_count_{0};
+    std::atomic<std::size_t> wakers_{0};  // Threads that are queueing a worker on the context.
+
+    alignas(64) std::mutex mutex_;  // Guards all below.
+    shared_queue woken_;            // Woken from outside the workers, or overflowed.
+    shared_queue yielded_;          // Out of time with work left.
+    job_queue<worker> idle_;
+    std::size_t limit_ = 0;
+    std::size_t active_ = 0;
+    std::size_t running_ = 0;
+    bool waking_ = false;
+    bool reported_quiet_ = true;
+    bool closed_ = false;
+};
+
+}  // namespace isolates::detail

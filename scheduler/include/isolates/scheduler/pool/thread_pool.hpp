@@ -1,0 +1,103 @@
+#pragma once
+
+#include <isolates/scheduler/pool/detail/alarm_clock.hpp>
+#include <isolates/scheduler/pool/detail/monitor.hpp>
+#include <isolates/scheduler/pool/detail/pool_size.hpp>
+#include <isolates/scheduler/pool/detail/worker_group.hpp>
+#include <isolates/scheduler/scheduler.hpp>
+
+#include <boost/asio/io_context.hpp>
+
+#include <exception>
+#include <functional>
+#include <memory>
+
+namespace isolates {
+
+/// The scheduler of real threads and real time: work-stealing workers on one `io_context`.
+///
+/// It must be closed before its context is destroyed, and may be kept for any time afterwards.
+class thread_pool final : public scheduler {
+    struct private_key {};
+
+public:
+    /// Runs `context` on `threads` new threads, and on up to `max_threads` while all are blocked.
+    /// `on_error` is given what escapes from a handler that was posted straight to the context.
+    static std::shared_ptr<thread_pool> start(boost::asio::io_context& context, std::size_t threads,
+                                              std::size_t max_threads,
+                                              std::function<void(std::exception_ptr)> on_error) {
+        auto pool = make(context, true, threads, max_threads);
+        pool->size_.start(context, std::move(on_error));
+        return pool;
+    }
+
+    /// Uses a context that the application runs on `threads` threads.
+    static std::shared_ptr<thread_pool> borrow(boost::asio::io_context& context,
+                                               std::size_t threads) {
+        return make(context, false, threads, threads);
+    }
+
+    thread_pool(private_key, boost::asio::io_context& context, bool owned, std::size_t threads,
+                std::size_t max_threads)
+        : context_(context),
+          group_(context, owned, max_threads, monitor_),
+          size_(clock_, group_, threads, max_threads),
+          monitor_(clock_, group_, size_) {
+        group_.set_limit(threads);
+    }
+
+    /// Ends the pool's own threads, and runs what is still ready on the calling one.
+    void close() noexcept {
+        clock_.close();
+        group_.close();
+        size_.stop();
+    }
+
+    /// Gives one ready strand a short turn on the calling thread. False if none was ready.
+    bool run_one_here() noexcept { return group_.run_one_here(); }
+
+    void schedule(runnable& ready) noexcept override { group_.schedule(ready); }
+
+    time_point now() const noexcept override { return time_point::clock::now(); }
+
+    void arm(alarm& bell, time_point deadline) noexcept override { clock_.arm(bell, deadline); }
+
+    void disarm(alarm& bell) noexcept override { clock_.disarm(bell); }
+
+    boost::asio::io_context& context() noexcept override { return context_; }
+
+    void hold() noexcept override {
+        group_.if_open([](executor const& context) { context.on_work_started(); });
+    }
+
+    void release() noexcept override {
+        group_.if_open([](executor const& context) { context.on_work_finished(); });
+    }
+
+    bool needs_this_thread() noexcept override {
+        bool needed = false;
+        group_.if_open([&](executor const& context) { needed = context.running_in_this_thread(); });
+        return needed;
+    }
+
+    std::size_t thread_count() const noexcept override { return size_.get(); }
+
+private:
+    using executor = boost::asio::io_context::executor_type;
+
+    static std::shared_ptr<thread_pool> make(boost::asio::io_context& context, bool owned,
+                                             std::size_t threads, std::size_t max_threads) {
+        auto pool =
+            std::make_shared<thread_pool>(private_key{}, context, owned, threads, max_threads);
+        pool->group_.set_owner(pool);
+        return pool;
+    }
+
+    boost::asio::io_context& context_;
+    detail::alarm_clock clock_;
+    detail::worker_group group_;
+    detail::pool_size size_;
+    detail::monitor monitor_;
+};
+
+}  // namespace isolates

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <isolates/scheduler/detail/deadline_queue.hpp>
+#include <isolates/scheduler/time.hpp>
+
+#include <boost/asio/io_context.hpp>
+
+#include <atomic>
+#include <cstddef>
+
+namespace isolates {
+
+/// Tells a running turn that others are waiting.
+class time_slice {
+public:
+    // Relaxed throughout: the flag is advice and publishes nothing.
+    bool is_over() const noexcept { return over_.load(std::memory_order_relaxed); }
+
+    void renew() noexcept { over_.store(false, std::memory_order_relaxed); }
+
+    /// Ends the slice. Returns whether it was over already.
+    bool end() noexcept { return over_.exchange(true, std::memory_order_relaxed); }
+
+private:
+    std::atomic<bool> over_{false};
+};
+
+/// How a turn ended.
+enum class turn_result {
+    finished,  ///< The scheduler must not touch the runnable again: it may be gone.
+    yielded,   ///< It has more to do, and the scheduler owes it another turn.
+};
+
+/// Something that a scheduler gives turns to.
+class runnable {
+public:
+    virtual turn_result run_turn(time_slice const& slice) noexcept = 0;
+
+    runnable* next = nullptr;  ///< The scheduler's, while this is waiting for a turn.
+
+protected:
+    runnable() = default;
+    ~runnable() = default;
+};
+
+/// Something that a scheduler calls at a deadline.
+class alarm : public detail::deadline_entry {
+public:
+    /// Called outside any turn, never for two alarms at once. It must be brief.
+    virtual void ring() noexcept = 0;
+
+protected:
+    alarm() = default;
+    ~alarm() = default;
+};
+
+/// The one seam between isolates and the world's threads and time.
+///
+/// Every member may be called from any thread. All but `context` stay safe after the scheduler has
+/// been closed.
+class scheduler {
+public:
+    scheduler() = default;
+    scheduler(scheduler const&) = delete;
+    scheduler& operator=(scheduler const&) = delete;
+    virtual ~scheduler() = default;
+
+    /// Gives `ready` a turn soon. Once closed, the turn runs inside the call.
+    /// @pre `ready` is not already waiting for a turn or in one.
+    virtual void schedule(runnable& ready) noexcept = 0;
+
+    virtual time_point now() const noexcept = 0;
+
+    /// Rings `bell` once at `deadline`, in place of any deadline that it had.
+    virtual void arm(alarm& bell, time_point deadline) noexcept = 0;
+
+    /// On return `bell` is neither armed nor ringing, unless the call comes from its own `ring`.
+    virtual void disarm(alarm& bell) noexcept = 0;
+
+    /// The context that I/O objects belong to.
+    virtual boost::asio::io_context& context() noexcept = 0;
+
+    /// Keeps `context().run()` from returning until the matching `release`.
+    virtual void hold() noexcept = 0;
+    virtual void release() noexcept = 0;
+
+    /// Whether blocking the calling thread could keep turns from running.
+    virtual bool needs_this_thread() noexcept = 0;
+
+    /// How many threads give turns at the moment.
+    virtual std::size_t thread_count() const noexcept = 0;
+};
+
+}  // namespace isolates
