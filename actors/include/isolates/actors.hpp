@@ -1,0 +1,32 @@
+// Isolates, ports, control, timers and the runtime.
+#pragma once
+
+#include <isolates/actors/async/executor.hpp>
+#include <isolates/actors/async/microtask.hpp>
+#include <isolates/actors/async/moved.hpp>
+#include <isolates/actors/async/task.hpp>
+#include <isolates/actors/async/timer.hpp>
+#include <isolates/actors/control/capability.hpp>
+#include <isolates/actors/control/isolate.hpp>
+#include <isolates/actors/control/priority.hpp>
+#include <isolates/actors/control/this_isolate.hpp>
+#include <isolates/actors/core/diagnostics.hpp>
+#include <isolates/actors/core/error.hpp>
+#include <isolates/actors/core/notices.hpp>
+#include <isolates/actors/ports/messages.hpp>
+#include <isolates/actors/ports/raw_receive_port.hpp>
+#include <isolates/actors/ports/receive_port.hpp>
+#include <isolates/actors/ports/request.hpp>
+#include <isolates/actors/ports/send_port.hpp>
+#include <isolates/actors/ports/subscription.hpp>
+#include <isolates/actors/ports/transfer.hpp>
+#include <isolates/actors/runtime/runtime.hpp>
+#include <isolates/actors/runtime/runtime_options.hpp>
+#include <isolates/actors/runtime/shutdown_report.hpp>
+#include <isolates/actors/spawn/actor_ref.hpp>
+#include <isolates/actors/spawn/spawn.hpp>
+#include <isolates/actors/spawn/spawn_actor.hpp>
+#include <isolates/actors/spawn/spawn_options.hpp>
+#include <isolates/serialization/immutable.hpp>
+#include <isolates/serialization/sendable.hpp>
+#include <isolates/serialization/shared.hpp>

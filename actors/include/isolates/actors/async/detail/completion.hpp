@@ -1,0 +1,189 @@
+// Turns Asio's completion tokens into one type, so that the operations themselves need no
+// templates.
+#pragma once
+
+#include <isolates/actors/async/executor.hpp>
+#include <isolates/actors/async/moved.hpp>
+#include <isolates/actors/core/detail/letter.hpp>
+
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/associated_cancellation_slot.hpp>
+#include <boost/asio/associated_executor.hpp>
+#include <boost/asio/async_result.hpp>
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/deferred.hpp>
+#include <boost/asio/error.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/post.hpp>
+
+#include <memory>
+#include <optional>
+
+namespace isolates::detail {
+
+using boost::system::error_code;
+
+/// Where a completion handler has to run.
+enum class venue {
+    initiator,  ///< In the isolate that began the operation; on the pool if there was none.
+    elsewhere,  ///< On an executor of its own.
+    anywhere,   ///< It only wakes a thread.
+};
+
+/// A handler that waits for an error or a result. `run` gets it called, at its venue.
+class completion : public event {
+public:
+    void run() override { call(); }
+
+    /// A handler that is not the isolate's outlives it, and is told.
+    void discard() noexcept final {
+        if (where == venue::initiator) {
+            delete this;
+            return;
+        }
+        error = error ? error : boost::asio::error::operation_aborted;
+        try {
+            run();
+        } catch (
+            ...) {  // NOLINT(bugprone-empty-catch): with no memory to post it, it is destroyed.
+        }
+    }
+
+    event_kind kind() const noexcept final { return event_kind::handler; }
+
+    /// Deletes this and calls the handler, here and now.
+    virtual void call() = 0;
+
+    error_code error;
+    letter_ptr result;  ///< Null on failure.
+    boost::asio::cancellation_slot slot;
+    venue where = venue::initiator;
+};
+
+using completion_ptr = std::unique_ptr<completion>;
+
+/// How a handler gets its `Result` out of a letter.
+template <class Result>
+struct result_of_letter {
+    using signature = void(error_code, Result);
+
+    static Result take(letter* mail) {
+        static_assert(std::is_default_constructible_v<Result>,
+                      "isolates: a failed operation needs a default-constructible result; wrap the "
+                      "type in std::optional");
+        return mail != nullptr ? Result(std::move(content_of<Result>(*mail))) : Result();
+    }
+};
+
+template <>
+struct result_of_letter<void> {
+    using signature = void(error_code);
+};
+
+inline bool is_current_isolate(isolate_executor const& executor) noexcept {
+    return executor.running_in_this_thread();
+}
+
+inline bool is_current_isolate(boost::asio::any_io_executor const& executor) noexcept {
+    auto const* const ours = executor.target<isolate_executor>();
+    return ours != nullptr && ours->running_in_this_thread();
+}
+
+template <class Executor>
+bool is_current_isolate(Executor const&) noexcept {
+    return false;
+}
+
+struct call_completion {
+    void operator()() { pending.release()->call(); }
+
+    completion_ptr pending;
+};
+
+template <class Unpack, class Handler>
+class handler_completion : public completion {
+public:
+    explicit handler_completion(Handler&& handler) : handler_(std::move(handler)) {
+        slot = boost::asio::get_associated_cancellation_slot(handler_);
+    }
+
+    void call() final {
+        completion_ptr self(this);
+        error_code const outcome = error;
+        if constexpr (requires { &Unpack::take; }) {
+            auto value = Unpack::take(result.get());
+            Handler handler = std::move(handler_);
+            self.reset();
+            std::move(handler)(outcome, std::move(value));
+        } else {
+            Handler handler = std::move(handler_);
+            self.reset();
+            std::move(handler)(outcome);
+        }
+    }
+
+private:
+    Handler handler_;
+};
+
+template <class Unpack, class Handler, class Executor>
+class posted_completion final : public handler_completion<Unpack, Handler> {
+public:
+    posted_completion(Handler&& handler, Executor const& executor)
+        : handler_completion<Unpack, Handler>(std::move(handler)), work_(executor) {
+        this->where = venue::elsewhere;
+    }
+
+    void run() override {
+        Executor const executor = work_.get_executor();
+        boost::asio::post(executor, call_completion{completion_ptr(this)});
+    }
+
+private:
+    boost::asio::executor_work_guard<Executor> work_;
+};
+
+template <class Unpack, class Handler>
+completion_ptr make_completion(Handler handler) {
+    using executor_type = boost::asio::associated_executor_t<Handler, isolate_executor>;
+    constexpr bool is_promise = requires { handler.get_future(); };
+    constexpr bool has_executor =
+        !std::is_same_v<
+            boost::asio::associated_executor_t<Handler, boost::asio::io_context::executor_type>,
+            boost::asio::io_context::executor_type> ||
+        !std::is_same_v<executor_type, isolate_executor>;
+
+    if constexpr (has_executor && !is_promise) {
+        auto const executor = boost::asio::get_associated_executor(handler);
+        if (!is_current_isolate(executor)) {
+            using posted = posted_completion<Unpack, Handler, std::decay_t<decltype(executor)>>;
+            return completion_ptr(new posted(std::move(handler), executor));
+        }
+    }
+    completion_ptr made(new handler_completion<Unpack, Handler>(std::move(handler)));
+    made->where = is_promise ? venue::anywhere : venue::initiator;
+    return made;
+}
+
+template <class Unpack, class Start>
+struct initiation {
+    // Asio's `cancel_after` makes its timer on this.
+    using executor_type = isolate_executor;
+    executor_type get_executor() const { return this_isolate::executor(); }
+
+    template <class Handler>
+    void operator()(Handler&& handler) {
+        start(make_completion<Unpack>(std::forward<Handler>(handler)));
+    }
+
+    Start start;
+};
+
+/// The asynchronous operation that `start(completion_ptr)` begins.
+template <class Unpack, class Start, class Token>
+auto async_operation(Start start, Token&& token) {
+    return boost::asio::async_initiate<Token, typename Unpack::signature>(
+        initiation<Unpack, Start>{std::move(start)}, token);
+}
+
+}  // namespace isolates::detail

@@ -1,0 +1,198 @@
+#pragma once
+
+#include <isolates/actors/async/detail/wait.hpp>
+#include <isolates/actors/async/executor.hpp>
+#include <isolates/actors/async/moved.hpp>
+
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/this_coro.hpp>
+#include <boost/system/system_error.hpp>
+
+#include <memory>
+#include <type_traits>
+
+namespace isolates::detail {
+
+/// What a coroutine is started from, and what has to live as long as it does.
+class coroutine_source : public recycled {
+public:
+    virtual ~coroutine_source() = default;
+    virtual boost::asio::awaitable<void> start() = 0;
+};
+
+template <class Callable>
+class coroutine_source_of final : public coroutine_source {
+public:
+    explicit coroutine_source_of(Callable&& callable) : callable_(std::move(callable)) {}
+
+    boost::asio::awaitable<void> start() override { return callable_(); }
+
+private:
+    Callable callable_;
+};
+
+/// A coroutine that an isolate owns, and can therefore cancel and destroy.
+class coroutine final : public resident, public recycled {
+public:
+    /// Runs the coroutine up to its first suspension.
+    // A template only so that programs without coroutines don't compile `co_spawn`.
+    template <class Executor = isolate_executor>
+    static ref<coroutine> start(isolate_cell& cell, std::unique_ptr<coroutine_source> source) {
+        auto started = adopt(new coroutine(cell, std::move(source)));
+        if (cell.is_live()) {
+            frame_watch watch(started);
+            boost::asio::co_spawn(Executor(cell), started->template drive<Executor>(),
+                                  std::move(watch));
+        } else {
+            started->finish(error::died);
+        }
+        return started;
+    }
+
+    isolate_cell& owner() const noexcept { return *cell_; }
+
+    void cancel() {
+        if (source_) {
+            cancelled_ = true;
+            signal_.emit(boost::asio::cancellation_type::terminal);
+        }
+    }
+
+    void join(completion_ptr waiting) {
+        auto* const joiner = new listed_wait(*cell_, std::move(waiting), role::other);
+        if (source_) {
+            joiners_.push_back(*joiner);
+        } else {
+            joiner->complete_later(outcome_);
+        }
+    }
+
+    void add_ref() noexcept { refs_.add(); }
+
+    void release() noexcept {
+        if (refs_.drop()) {
+            delete this;
+        }
+    }
+
+    role current_role() const noexcept override { return source_ ? role::coroutine : role::other; }
+
+    void interrupt() noexcept override {
+        cell_->guard([this] { cancel(); });
+    }
+
+private:
+    /// The handler that `co_spawn` keeps in its bottom frame, and so destroys after all the others.
+    /// It also keeps the signal alive, to which Boost 1.81 has a raw pointer.
+    class frame_watch {
+    public:
+        explicit frame_watch(ref<coroutine> watched) noexcept : watched_(std::move(watched)) {
+            watched_->cell_->add_coroutine();
+            watched_->cell_->residents().push_back(*watched_);
+        }
+
+        frame_watch(frame_watch&&) noexcept = default;
+        frame_watch& operator=(frame_watch&&) = delete;
+
+        ~frame_watch() {
+            if (watched_) {
+                watched_->finish(error::died);
+                watched_->unlink();
+                watched_->cell_->remove_coroutine();
+            }
+        }
+
+        using cancellation_slot_type = boost::asio::cancellation_slot;
+
+        cancellation_slot_type get_cancellation_slot() const noexcept {
+            return watched_->signal_.slot();
+        }
+
+        /// `drive` lets nothing escape, so an exception here is Asio's own.
+        void operator()(std::exception_ptr const& thrown) const {
+            if (thrown && !watched_->cancelled_) {
+                watched_->cell_->guard([&] { std::rethrow_exception(thrown); });
+            }
+        }
+
+    private:
+        ref<coroutine> watched_;
+    };
+
+    coroutine(isolate_cell& cell, std::unique_ptr<coroutine_source> source) noexcept
+        : cell_(&cell), source_(std::move(source)) {}
+
+    ~coroutine() = default;
+
+    /// Acts on the outcome at once; `co_spawn` would report it an event later.
+    template <class>
+    boost::asio::awaitable<void> drive() {
+        error_code outcome;
+        try {
+            co_await source_->start();
+        } catch (...) {
+            outcome = handle_current_exception();
+        }
+        finish(outcome);
+        co_await boost::asio::this_coro::throw_if_cancelled(false);
+    }
+
+    BOOST_NOINLINE error_code handle_current_exception() noexcept {
+        try {
+            throw;
+        } catch (boost::system::system_error const& thrown) {
+            if (cancelled_ && thrown.code() == boost::asio::error::operation_aborted) {
+                return thrown.code();
+            }
+        } catch (...) {  // NOLINT(bugprone-empty-catch): reported below.
+        }
+        cell_->report_current_exception();
+        return error::handler_threw;
+    }
+
+    void finish(error_code outcome) noexcept {
+        if (source_) {
+            outcome_ = outcome;
+            source_.reset();
+            while (!joiners_.empty()) {
+                joiners_.front().complete_later(outcome);
+            }
+        }
+    }
+
+    cell_ref cell_;
+    std::unique_ptr<coroutine_source> source_;  // Null once finished.
+    boost::asio::cancellation_signal signal_;
+    wait_list joiners_;
+    error_code outcome_;
+    ref_count refs_;
+    bool cancelled_ = false;
+};
+
+/// Keeps `callable`, and runs the coroutine that it returns.
+template <class Callable>
+ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable) {
+    static_assert(std::is_same_v<std::invoke_result_t<Callable&>, boost::asio::awaitable<void>>,
+                  "isolates: nobody would get this coroutine's result; make it return "
+                  "asio::awaitable<void>");
+    return coroutine::start(cell, std::unique_ptr<coroutine_source>(
+                                      new coroutine_source_of<Callable>(std::move(callable))));
+}
+
+template <class Callable, class... Args>
+concept returns_awaitable = is_awaitable<std::invoke_result_t<Callable&, Args...>>;
+
+/// Calls a function that the current isolate is done with afterwards. If it is a coroutine, it is
+/// moved to where it outlives its frames.
+template <class Callable>
+void call_once(Callable& callable) {
+    if constexpr (returns_awaitable<Callable>) {
+        start_coroutine(*current_cell, std::move(callable));
+    } else {
+        callable();
+    }
+}
+
+}  // namespace isolates::detail

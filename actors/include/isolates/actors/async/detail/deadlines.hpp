@@ -1,0 +1,166 @@
+// An isolate's timers, sleeps and request deadlines. Only the earliest is known to the scheduler,
+// and removing one never touches the scheduler at all.
+//
+// The order is Dart's. Delayed entries that are due together run as one event, with microtasks
+// between them. An entry with no delay is an event of its own, queued like a message, and only the
+// delayed entries that were due before it was made go ahead of it.
+#pragma once
+
+#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/scheduler/detail/deadline_queue.hpp>
+
+#include <atomic>
+
+namespace isolates::detail {
+
+class deadlines;
+
+/// Something that happens inside an isolate at a deadline.
+class timed : public deadline_entry {
+public:
+    /// Called after the entry has left its `deadlines`.
+    virtual void expire() = 0;
+
+protected:
+    timed() = default;
+    ~timed() = default;
+
+private:
+    friend class deadlines;
+
+    timed** undelayed_ = nullptr;  // The pointer to this in its event, if it has no delay.
+};
+
+class deadlines final : public feature, alarm {
+public:
+    static constexpr feature_key key = feature_key::deadlines;
+
+    static deadlines& of(isolate_cell& cell) {
+        return cell.features().find_or_make<deadlines>(cell);
+    }
+
+    explicit deadlines(isolate_cell& cell) noexcept : feature(key), cell_(cell), due_(*this) {}
+
+    /// @pre `entry` is not waiting.
+    void add(timed& entry, duration delay) {
+        time_point const now = cell_.schedules().now();
+        if (delay.is_zero()) {
+            auto* const turn = new undelayed_event(*this, entry, now);
+            undelayed_.push_back(*turn);
+            cell_.post(*turn);
+        } else {
+            add_at(entry, delay.after(now));
+        }
+    }
+
+    void add_at(timed& entry, time_point due) noexcept {
+        waiting_.insert(entry, due);
+        if (due < armed_for_) {
+            arm(due);
+        }
+    }
+
+    /// Does nothing if `entry` is not waiting.
+    void remove(timed& entry) noexcept {
+        waiting_.erase(entry);
+        if (entry.undelayed_ != nullptr) {
+            *std::exchange(entry.undelayed_, nullptr) = nullptr;
+        }
+    }
+
+    void on_exit(exit_notice const&) noexcept override { cell_.schedules().disarm(*this); }
+
+private:
+    /// The event of an entry with no delay.
+    struct undelayed_event final : event, unlinking_hook {
+        undelayed_event(deadlines& all, timed& own, time_point now) noexcept
+            : owner(all), entry(&own), made(now) {
+            own.undelayed_ = &entry;
+        }
+
+        ~undelayed_event() override {
+            if (entry != nullptr) {
+                entry->undelayed_ = nullptr;
+            }
+        }
+
+        void run() override {
+            if (!owner.expire_one(made, *this)) {
+                timed* const own = entry;
+                delete this;
+                if (own != nullptr) {
+                    own->expire();
+                }
+            }
+        }
+
+        deadlines& owner;
+        timed* entry;  // Null once cancelled.
+        time_point made;
+    };
+
+    /// The event that the alarm queues.
+    struct due_event final : embedded_event {
+        explicit due_event(deadlines& all) noexcept : owner(all) {}
+
+        void run() override {
+            if (limit == time_point::min()) {
+                limit = owner.begin_batch();
+            }
+            if (!owner.expire_one(limit, *this)) {
+                limit = time_point::min();
+                owner.end_batch();
+            }
+        }
+
+        deadlines& owner;
+        time_point limit = time_point::min();  // Of the batch that is under way.
+    };
+
+    void ring() noexcept override {
+        // Acquire pairs with end_batch: the event is out of the queue before it is queued again.
+        if (!due_is_queued_.exchange(true, std::memory_order_acquire)) {
+            cell_.post(due_);
+        }
+    }
+
+    void arm(time_point due) noexcept {
+        if (cell_.is_live()) {
+            armed_for_ = due;
+            cell_.schedules().arm(*this, due);
+        }
+    }
+
+    time_point begin_batch() noexcept {
+        armed_for_ = time_point::min();  // Nothing that the batch adds needs to arm.
+        return undelayed_.empty() ? cell_.schedules().now() : undelayed_.front().made;
+    }
+
+    void end_batch() noexcept {
+        due_is_queued_.store(false, std::memory_order_release);
+        armed_for_ = time_point::max();
+        if (waiting_.earliest() != time_point::max()) {
+            arm(waiting_.earliest());
+        }
+    }
+
+    /// If an entry is due by `limit`, expires it and has `batch` run again afterwards.
+    bool expire_one(time_point limit, event& batch) {
+        timed* const entry = waiting_.pop_due(limit);
+        if (entry == nullptr) {
+            return false;
+        }
+        cell_.continue_event(batch);
+        entry->expire();
+        return true;
+    }
+
+    isolate_cell& cell_;
+    deadline_queue<timed> waiting_;
+    boost::intrusive::list<undelayed_event, boost::intrusive::constant_time_size<false>> undelayed_;
+    time_point armed_for_ = time_point::max();
+    due_event due_;
+    std::atomic<bool> due_is_queued_{false};
+};
+
+}  // namespace isolates::detail

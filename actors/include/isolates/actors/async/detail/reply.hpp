@@ -1,0 +1,236 @@
+// One answer from any thread to whoever waits for it: the way back for requests and joins.
+#pragma once
+
+#include <isolates/actors/async/detail/completion.hpp>
+#include <isolates/actors/async/detail/deadlines.hpp>
+#include <isolates/actors/async/detail/wait.hpp>
+#include <isolates/actors/core/detail/letter.hpp>
+
+#include <atomic>
+#include <exception>
+
+namespace isolates::detail {
+
+/// The answering side owns the channel, and gives it up by settling it exactly once.
+class reply_channel {
+public:
+    virtual void settle(error_code error, letter_ptr value) noexcept = 0;
+
+    /// Whether the waiter has timed out, cancelled or ended. Relaxed: it only saves work.
+    bool is_abandoned() const noexcept { return abandoned_.load(std::memory_order_relaxed); }
+
+protected:
+    reply_channel() = default;
+    ~reply_channel() = default;
+
+    void abandon() noexcept { abandoned_.store(true, std::memory_order_relaxed); }
+
+private:
+    std::atomic<bool> abandoned_{false};
+};
+
+/// Owns a channel. If it is destroyed unanswered, the waiter learns why.
+class responder {
+public:
+    responder() = default;
+    explicit responder(reply_channel& channel) noexcept : channel_(&channel) {}
+    responder(responder&& other) noexcept : channel_(std::exchange(other.channel_, nullptr)) {}
+
+    responder& operator=(responder&& other) noexcept {
+        responder replaced(std::move(other));
+        std::swap(channel_, replaced.channel_);
+        return *this;
+    }
+
+    ~responder() {
+        if (channel_ != nullptr) [[unlikely]] {
+            fail(why_unanswered());
+        }
+    }
+
+    bool is_abandoned() const noexcept { return channel_ != nullptr && channel_->is_abandoned(); }
+
+    // Both do nothing without a channel.
+    void succeed(letter_ptr value = nullptr) noexcept { settle({}, std::move(value)); }
+    void fail(error_code error) noexcept { settle(error, nullptr); }
+
+private:
+    void settle(error_code error, letter_ptr value) noexcept {
+        if (reply_channel* const channel = std::exchange(channel_, nullptr)) {
+            channel->settle(error, std::move(value));
+        }
+    }
+
+    static error why_unanswered() noexcept {
+        if (current_cell != nullptr && !current_cell->is_live()) {
+            return error::died;
+        }
+        return std::uncaught_exceptions() > 0 ? error::handler_threw : error::dropped;
+    }
+
+    reply_channel* channel_ = nullptr;
+};
+
+/// A reply for an isolate. The channel itself comes back as an event, also after a timeout, so the
+/// two sides never share its ownership.
+class reply_to_isolate final : public reply_channel, public event, wait, timed {
+public:
+    reply_to_isolate(isolate_cell& cell, completion_ptr waiting, duration timeout)
+        : wait(cell, std::move(waiting)), keeps_cell_(&cell) {
+        if (timeout != duration::forever()) {
+            deadlines_ = &deadlines::of(cell);
+            deadlines_->add(*this, timeout);
+        }
+    }
+
+    void settle(error_code error, letter_ptr value) noexcept override {
+        error_ = error;
+        value_ = std::move(value);
+        settled_.store(true, std::memory_order_relaxed);
+        cell().post(*this);
+    }
+
+private:
+    void run() override {
+        std::unique_ptr<reply_to_isolate> const self(this);
+        if (is_waiting()) {
+            complete(error_, std::move(value_));
+        } else if (value_) {
+            letter::reject(std::move(value_), cell(), error::timed_out);
+        }
+    }
+
+    void discard() noexcept override {
+        if (value_) {
+            letter::reject(std::move(value_), cell(), error::died);
+        }
+        if (is_waiting()) {
+            interrupt();
+        }
+        delete this;
+    }
+
+    event_kind kind() const noexcept override { return event_kind::mail; }
+
+    void expire() override {
+        // A reply that is already in the queue is in time. Relaxed: either answer is right.
+        if (!settled_.load(std::memory_order_relaxed)) {
+            complete(error::timed_out);
+        }
+    }
+
+    void withdraw() noexcept override {
+        abandon();
+        if (deadlines_ != nullptr) {
+            deadlines_->remove(*this);
+        }
+    }
+
+    cell_ref keeps_cell_;
+    deadlines* deadlines_ = nullptr;
+    error_code error_;
+    letter_ptr value_;
+    std::atomic<bool> settled_{false};
+};
+
+/// A reply for code outside any isolate. The answer, the alarm and the cancellation race for the
+/// completion, and the first one takes it.
+class reply_to_outside final : public reply_channel, alarm, runnable {
+public:
+    static reply_channel& open(runtime_state& runtime, completion_ptr waiting, duration timeout) {
+        auto reply = adopt(new reply_to_outside(runtime, timeout != duration::forever()));
+        if (waiting->slot.is_connected()) {
+            waiting->slot.assign([reply](boost::asio::cancellation_type type) {
+                if (type != boost::asio::cancellation_type::none) {
+                    reply->give_up(boost::asio::error::operation_aborted);
+                }
+            });
+        }
+        // Relaxed: handing the channel on publishes it.
+        reply->waiting_.store(waiting.release(), std::memory_order_relaxed);
+        if (reply->has_timeout_) {
+            runtime.schedules->arm(*reply, timeout.after(runtime.schedules->now()));
+        }
+        return *reply.detach();
+    }
+
+    void settle(error_code error, letter_ptr value) noexcept override {
+        if (has_timeout_) {
+            runtime_->schedules->disarm(*this);
+        }
+        if (completion* const waiting = take()) {
+            waiting->result = std::move(value);
+            complete(*waiting, error);
+        } else if (value) {
+            letter::reject(std::move(value), *runtime_, 0, error::timed_out);
+        }
+        release();
+    }
+
+    void add_ref() noexcept { refs_.add(); }
+
+    void release() noexcept {
+        if (refs_.drop()) {
+            delete this;
+        }
+    }
+
+private:
+    reply_to_outside(runtime_state& runtime, bool has_timeout) noexcept
+        : runtime_(&runtime), has_timeout_(has_timeout) {}
+
+    // Relaxed: each contender got the channel after the completion was stored.
+    completion* take() noexcept { return waiting_.exchange(nullptr, std::memory_order_relaxed); }
+
+    void ring() noexcept override { give_up(error::timed_out); }
+
+    void give_up(error_code why) noexcept {
+        if (completion* const waiting = take()) {
+            abandon();
+            complete(*waiting, why);
+        }
+    }
+
+    void complete(completion& waiting, error_code error) noexcept {
+        waiting.error = error;
+        if (waiting.where == venue::initiator) {
+            add_ref();
+            ready_ = &waiting;
+            runtime_->schedules->schedule(*this);
+        } else {
+            run_outside(waiting);
+        }
+    }
+
+    turn_result run_turn(time_slice const&) noexcept override {
+        run_outside(*ready_);
+        release();
+        return turn_result::finished;
+    }
+
+    void run_outside(completion& waiting) noexcept {
+        current_scope const outside(nullptr);
+        try {
+            waiting.run();
+        } catch (...) {
+            runtime_->report_stray_exception(std::current_exception());
+        }
+    }
+
+    ref<runtime_state> runtime_;
+    ref_count refs_;
+    bool const has_timeout_;
+    std::atomic<completion*> waiting_{nullptr};
+    completion* ready_ = nullptr;
+};
+
+/// Opens a channel to `waiting`. Outside any isolate, `runtime` keeps the time.
+inline responder open_reply(runtime_state& runtime, completion_ptr waiting,
+                            duration timeout = duration::forever()) {
+    if (current_cell != nullptr && waiting->where == venue::initiator) {
+        return responder(*new reply_to_isolate(*current_cell, std::move(waiting), timeout));
+    }
+    return responder(reply_to_outside::open(runtime, std::move(waiting), timeout));
+}
+
+}  // namespace isolates::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <isolates/actors/async/detail/deadlines.hpp>
+#include <isolates/actors/core/detail/cell.hpp>
+
+#include <cstdint>
+
+namespace isolates::detail {
+
+/// A timer, less its callback.
+///
+/// The isolate has one reference while the timer is among its residents, which is for as long as it
+/// is active or a handle could restart it. So the callback is always destroyed inside the isolate.
+class timer_state : public resident, timed, public recycled {
+public:
+    isolate_cell& owner() const noexcept { return *cell_; }
+    bool is_active() const noexcept { return active_; }
+    std::uint64_t ticks() const noexcept { return ticks_; }
+
+    void start(duration delay) {
+        if (!cell_->is_live()) {
+            return;
+        }
+        stop();
+        deadlines_.add(*this, delay);
+        period_ = delay;
+        ticks_ = 0;
+        active_ = true;
+        cell_->hold();
+    }
+
+    void stop() noexcept {
+        if (std::exchange(active_, false)) {
+            deadlines_.remove(*this);
+            cell_->release_hold();
+        }
+        repeats_after_call_ = false;
+    }
+
+    void add_ref() noexcept { refs_.add(); }
+
+    void release() noexcept {
+        // If only the isolate's reference would be left of an inactive timer, both go.
+        bool const forgotten =
+            cell_->is_current() && resident::is_linked() && !active_ && refs_.is(2);
+        if (forgotten || refs_.drop()) {
+            delete this;
+        }
+    }
+
+protected:
+    timer_state(isolate_cell& cell, bool periodic)
+        : cell_(&cell), deadlines_(deadlines::of(cell)), periodic_(periodic) {
+        cell.residents().push_back(*this);
+    }
+
+    virtual ~timer_state() = default;
+
+    virtual void call(ref<timer_state> self) = 0;
+    virtual void destroy_callback() noexcept = 0;
+
+private:
+    void expire() final {
+        ref<timer_state> self(this);
+        if (!periodic_) {
+            stop();
+            ticks_ = 1;
+            call(std::move(self));
+            return;
+        }
+
+        // Periods that were missed give one call, and the count jumps over them.
+        auto const period = period_.as_ticks();
+        auto const missed = period_.is_zero() ? 0 : (cell_->schedules().now() - deadline) / period;
+        ticks_ += static_cast<std::uint64_t>(missed) + 1;
+        time_point const next_deadline = period_.after(deadline + missed * period);
+
+        repeats_after_call_ = true;
+        cell_->guard([&] { call(self); });
+        if (!repeats_after_call_) {
+            return;
+        }
+        if (period_.is_zero()) {
+            deadlines_.add(*this, period_);
+        } else {
+            deadlines_.add_at(*this, next_deadline);
+        }
+    }
+
+    void interrupt() noexcept final { stop(); }
+
+    void evict() noexcept final {
+        destroy_callback();
+        release();
+    }
+
+    cell_ref cell_;
+    deadlines& deadlines_;
+    duration period_;
+    std::uint64_t ticks_ = 0;
+    ref_count refs_;
+    bool const periodic_;
+    bool active_ = false;
+    bool repeats_after_call_ = false;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <isolates/actors/async/detail/completion.hpp>
+#include <isolates/actors/core/detail/cell.hpp>
+
+#include <memory>
+
+namespace isolates::detail {
+
+/// An asynchronous operation that an isolate is waiting for. It keeps the isolate alive, can be
+/// cancelled, and drops its handler when the isolate ends. Used inside that isolate only.
+class wait : public resident {
+public:
+    wait(wait const&) = delete;
+    wait& operator=(wait const&) = delete;
+
+    bool is_waiting() const noexcept { return completion_ != nullptr; }
+
+    /// Calls the handler now, which only an event of its own may do.
+    void complete(error_code error, letter_ptr result = nullptr) {
+        completion* const waiting = finish(error);
+        waiting->result = std::move(result);
+        waiting->run();
+    }
+
+    /// Calls the handler in a later event.
+    void complete_later(error_code error) noexcept {
+        isolate_cell& cell = cell_;
+        cell.post(*finish(error));
+    }
+
+    void interrupt() noexcept final { finish({})->discard(); }
+
+    void evict() noexcept final { interrupt(); }
+
+protected:
+    wait(isolate_cell& cell, completion_ptr waiting) : cell_(cell) {
+        connect(*waiting);
+        completion_ = std::move(waiting);
+        cell_.residents().push_back(*this);
+        cell_.hold();
+    }
+
+    /// Only a constructor that throws leaves the wait unfinished.
+    virtual ~wait() {
+        if (is_waiting()) {
+            disconnect();
+        }
+    }
+
+    /// Leaves whatever the operation was waiting in. It may delete this.
+    virtual void withdraw() noexcept = 0;
+
+    isolate_cell& cell() const noexcept { return cell_; }
+
+    bool is_cancellable() const noexcept { return completion_->slot.is_connected(); }
+
+private:
+    void cancel() noexcept { complete_later(boost::asio::error::operation_aborted); }
+
+    void connect(completion& waiting) {
+        if (!waiting.slot.is_connected()) {
+            return;
+        }
+        if (waiting.where == venue::initiator) {
+            waiting.slot.assign([this](boost::asio::cancellation_type type) {
+                if (type != boost::asio::cancellation_type::none) {
+                    cancel();
+                }
+            });
+        } else {
+            connect_from_elsewhere(waiting.slot);
+        }
+    }
+
+    /// The signal is emitted on another executor, so it has to travel here.
+    BOOST_NOINLINE void connect_from_elsewhere(boost::asio::cancellation_slot slot) {
+        relay_ = std::make_shared<wait*>(this);
+        slot.assign([relay = relay_, cell = cell_ref(&cell_)](boost::asio::cancellation_type type) {
+            if (type != boost::asio::cancellation_type::none) {
+                cell->post(*make_event([relay] {
+                                if (*relay != nullptr) {
+                                    (*relay)->cancel();
+                                }
+                            }).release());
+            }
+        });
+    }
+
+    void disconnect() noexcept {
+        if (relay_) {
+            *relay_ = nullptr;
+        } else {
+            completion_->slot.clear();
+        }
+        unlink();
+        cell_.release_hold();
+    }
+
+    completion* finish(error_code error) noexcept {
+        disconnect();
+        completion* const waiting = completion_.release();
+        waiting->error = error;
+        withdraw();
+        return waiting;
+    }
+
+    isolate_cell& cell_;
+    completion_ptr completion_;
+    std::shared_ptr<wait*> relay_;
+};
+
+/// A wait in a list of like ones, oldest first. It deletes itself when it is over.
+class listed_wait final : public wait, public recycled {
+public:
+    using hook = boost::intrusive::list_member_hook<
+        boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+    listed_wait(isolate_cell& cell, completion_ptr waiting, role shown_as)
+        : wait(cell, std::move(waiting)), role_(shown_as) {}
+
+    // Only a coroutine's operations are connected to a signal without the user's doing.
+    role current_role() const noexcept override { return is_cancellable() ? role_ : role::other; }
+
+    hook place;
+
+private:
+    void withdraw() noexcept override { delete this; }
+
+    role role_;
+};
+
+using wait_list = boost::intrusive::list<
+    listed_wait, boost::intrusive::member_hook<listed_wait, listed_wait::hook, &listed_wait::place>,
+    boost::intrusive::constant_time_size<false>>;
+
+}  // namespace isolates::detail

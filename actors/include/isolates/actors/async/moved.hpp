@@ -1,0 +1,71 @@
+// GCC 12 destroys an aggregate temporary twice if it is made inside a `co_await` expression. So on
+// that compiler, the spellings of our operations that could hold one don't compile.
+#pragma once
+
+#include <boost/asio/async_result.hpp>
+#include <boost/asio/awaitable.hpp>
+
+#include <type_traits>
+
+namespace isolates {
+
+namespace detail {
+
+template <class T>
+struct moved_value {
+    T& value;
+};
+
+template <class T>
+inline constexpr bool is_awaitable = false;
+
+template <class T>
+inline constexpr bool is_awaitable<boost::asio::awaitable<T>> = true;
+
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
+template <class Result>
+inline constexpr bool breaks_temporaries =
+    is_awaitable<Result> || boost::asio::is_async_operation<Result>::value;
+#else
+template <class Result>
+inline constexpr bool breaks_temporaries = false;
+#endif
+
+template <>
+inline constexpr bool breaks_temporaries<void> = false;
+
+/// `Result` is what the operation returns, and `Argument` is as a forwarding reference deduced it.
+template <class Result, class Argument>
+constexpr auto require_safe_argument() {
+    static_assert(!(breaks_temporaries<Result> && std::is_aggregate_v<Argument> &&
+                    !std::is_trivially_destructible_v<Argument>),
+                  "isolates: GCC 12 destroys an aggregate temporary twice inside co_await; pass a "
+                  "named value, or iso::moved(named), or use GCC 13 or Clang");
+}
+
+template <class Result>
+constexpr auto require_named_handle() {
+    static_assert(!breaks_temporaries<Result>,
+                  "isolates: GCC 12 destroys the options and arguments of a spawn or launch twice "
+                  "inside co_await; give the handle a name first, or use GCC 13 or Clang");
+}
+
+template <class T>
+T&& unwrap(T&& value) noexcept {
+    return static_cast<T&&>(value);
+}
+
+template <class T>
+T&& unwrap(moved_value<T>&& wrapped) noexcept {
+    return static_cast<T&&>(wrapped.value);
+}
+
+}  // namespace detail
+
+/// `std::move` for a message that is passed inside `co_await`, which also compiles on GCC 12.
+template <class T>
+detail::moved_value<T> moved(T& named) noexcept {
+    return {named};
+}
+
+}  // namespace isolates

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/serial.hpp>
+#include <isolates/serialization/is_sendable.hpp>
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+
+namespace isolates {
+
+namespace detail {
+
+/// What a capability is for. An isolate's own two follow from its id, and so take no memory.
+enum class right : std::uint64_t { unspecified, pause, terminate };
+
+/// Zero stands for no capability.
+using capability_bits = std::uint64_t;
+
+constexpr capability_bits capability_for(std::uint64_t serial, right purpose) noexcept {
+    return serial << 2 | static_cast<std::uint64_t>(purpose);
+}
+
+}  // namespace detail
+
+/// A token that equals only its own copies. There is no way to make one that equals a given one.
+class capability {
+public:
+    /// A new token.
+    capability() noexcept
+        : inside_(detail::capability_for(detail::next_serial(), detail::right::unspecified)) {}
+
+    friend std::strong_ordering operator<=>(capability const&, capability const&) = default;
+
+private:
+    friend detail::access;
+
+    explicit capability(detail::capability_bits bits) noexcept : inside_(bits) {}
+
+    detail::capability_bits inside_;
+};
+
+template <>
+struct is_sendable<capability> : std::true_type {};
+
+}  // namespace isolates
+
+template <>
+struct std::hash<isolates::capability> {
+    std::size_t operator()(isolates::capability const& token) const noexcept {
+        return std::hash<std::uint64_t>{}(isolates::detail::access::inside(token));
+    }
+};

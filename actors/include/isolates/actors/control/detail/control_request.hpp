@@ -1,0 +1,42 @@
+#pragma once
+
+#include <isolates/actors/control/priority.hpp>
+#include <isolates/actors/core/detail/cell.hpp>
+
+#include <memory>
+#include <utility>
+
+namespace isolates::detail {
+
+/// An event for the control lane that calls `serve(cell)`, which must not throw.
+template <class Serve>
+class control_request final : public event {
+public:
+    control_request(priority when, Serve&& serve) : serve_(std::move(serve)), when_(when) {}
+
+    void run() override {
+        isolate_cell& cell = *current_cell;
+        if (std::exchange(when_, priority::immediate) != priority::immediate) {
+            cell.defer_control(*this);
+            return;
+        }
+        std::unique_ptr<control_request> const self(this);
+        serve_(cell);
+    }
+
+private:
+    Serve serve_;
+    priority when_;
+};
+
+template <class Serve>
+event_ptr make_control(Serve serve, priority when = priority::immediate) {
+    return event_ptr(new control_request<Serve>(when, std::move(serve)));
+}
+
+/// The event that makes an isolate stop, once its ordinary lane has come that far.
+inline event_ptr make_stop() {
+    return make_event<event_kind::duty>([] { current_cell->begin_stopping(); });
+}
+
+}  // namespace isolates::detail

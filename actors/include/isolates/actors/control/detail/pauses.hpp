@@ -1,0 +1,53 @@
+#pragma once
+
+#include <isolates/actors/control/capability.hpp>
+#include <isolates/actors/control/detail/control_request.hpp>
+
+#include <memory>
+#include <set>
+
+namespace isolates::detail {
+
+/// The capabilities that an isolate is paused with.
+class pauses final : public feature {
+public:
+    static constexpr feature_key key = feature_key::pauses;
+
+    pauses() noexcept : feature(key) {}
+
+    /// Without `resume`, the isolate's own pause capability ends the pause.
+    static event_ptr make_pause(capability_bits resume = 0) {
+        // All that serving it could need is allocated here, where the sender hears of a failure.
+        return make_control([spare = std::make_unique<pauses>(),
+                             added = std::set{resume}.extract(resume)](isolate_cell& cell) mutable {
+            if (added.value() == 0) {
+                added.value() = capability_for(cell.id(), right::pause);
+            }
+            if (cell.is_live()) {
+                cell.features().find_or(std::move(spare)).resumes_.insert(std::move(added));
+                cell.set_paused(true);
+            }
+        });
+    }
+
+    static event_ptr make_resume(capability_bits resume) {
+        return make_control([resume](isolate_cell& cell) {
+            if (auto* const paused = cell.features().find<pauses>()) {
+                paused->resumes_.erase(resume);
+                cell.set_paused(!paused->resumes_.empty());
+            }
+        });
+    }
+
+    static void lift_all(isolate_cell& cell) noexcept {
+        if (auto* const paused = cell.features().find<pauses>()) {
+            paused->resumes_.clear();
+            cell.set_paused(false);
+        }
+    }
+
+private:
+    std::set<capability_bits> resumes_;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,249 @@
+#pragma once
+
+#include <isolates/actors/async/detail/completion.hpp>
+#include <isolates/actors/control/capability.hpp>
+#include <isolates/actors/control/detail/control_request.hpp>
+#include <isolates/actors/control/detail/listeners.hpp>
+#include <isolates/actors/control/detail/pauses.hpp>
+#include <isolates/actors/control/priority.hpp>
+#include <isolates/actors/core/notices.hpp>
+#include <isolates/actors/ports/send_port.hpp>
+
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace isolates {
+
+/// The address of an isolate's control lane. By itself it lets one ping and listen, no more.
+class control_port {
+public:
+    control_port() = default;
+
+    explicit operator bool() const noexcept { return inside_ != nullptr; }
+
+    friend bool operator==(control_port const&, control_port const&) = default;
+
+private:
+    friend detail::access;
+
+    explicit control_port(detail::cell_ref cell) noexcept : inside_(std::move(cell)) {}
+
+    detail::cell_ref inside_;
+};
+
+/// A handle to an isolate, with the rights that its capabilities give.
+///
+/// It is sendable, may be used from any thread, and stays safe after the isolate and its runtime
+/// are gone. It does not keep the isolate alive. No member waits for the isolate; requests from one
+/// sender are served in the order sent, within each priority. A request that lacks its capability
+/// changes nothing, and is counted. Using an empty handle throws `usage_error`.
+class isolate {
+public:
+    isolate() = default;
+
+    /// A handle with only the given rights.
+    explicit isolate(isolates::control_port port, std::optional<capability> pause = {},
+                     std::optional<capability> terminate = {}) noexcept
+        : inside_(std::move(detail::access::inside(port))),
+          pause_(bits_of(pause)),
+          terminate_(bits_of(terminate)) {}
+
+    explicit operator bool() const noexcept { return inside_ != nullptr; }
+
+    /// Equal if they refer to the same isolate, whatever their rights.
+    friend bool operator==(isolate const& a, isolate const& b) noexcept {
+        return a.inside_ == b.inside_;
+    }
+
+    isolate_id id() const { return cell().id(); }
+
+    /// The `.name` that it was spawned with.
+    std::string name() const { return std::string(cell().name()); }
+
+    isolates::control_port control_port() const noexcept {
+        return detail::access::make<isolates::control_port>(inside_);
+    }
+
+    std::optional<capability> pause_capability() const noexcept { return capability_of(pause_); }
+
+    std::optional<capability> terminate_capability() const noexcept {
+        return capability_of(terminate_);
+    }
+
+    /// Holds back every event after the current one, until `resume` is called with the result.
+    /// Pauses form a set: each distinct capability must be resumed. Needs the pause capability.
+    capability pause(capability resume_with = {}) const {
+        if (may(detail::right::pause)) {
+            post(detail::pauses::make_pause(detail::access::inside(resume_with)));
+        }
+        return resume_with;
+    }
+
+    /// Ends one pause; an unknown capability is ignored. Needs the pause capability.
+    void resume(capability paused_with) const {
+        if (may(detail::right::pause)) {
+            post(detail::pauses::make_resume(detail::access::inside(paused_with)));
+        }
+    }
+
+    /// Ends the isolate without running its queued events or `on_stop`. An immediate kill of
+    /// oneself does not return. Needs the terminate capability.
+    void kill(priority when = priority::before_next_event) const {
+        if (may(detail::right::terminate)) {
+            auto const land = [](detail::isolate_cell& cell) {
+                cell.land_muted(exit_reason::killed);
+            };
+            post_and_serve(detail::make_control(land, when), when);
+        }
+    }
+
+    /// Has the isolate finish what is queued now, run its `on_stop`, and exit despite its ports,
+    /// timers and I/O. A paused isolate does so once resumed. Needs the terminate capability.
+    void stop() const {
+        if (may(detail::right::terminate)) {
+            inside_->post(*detail::make_stop().release());
+        }
+    }
+
+    /// Has the isolate send `response` to `port`, unless it has ended.
+    template <class Port, class Response>
+    void ping(Port const& port, Response&& response, priority when = priority::immediate) const {
+        auto answer = [pong = detail::sealing::notice(port, std::forward<Response>(response))](
+                          detail::isolate_cell& cell) mutable {
+            if (cell.is_live()) {
+                std::move(pong).post();
+            }
+        };
+        if (!detail::sender_is_muted()) {
+            post_and_serve(detail::make_control(std::move(answer), when), when);
+        }
+    }
+
+    /// Whether an uncaught error ends the isolate. Needs the terminate capability.
+    void set_errors_fatal(bool fatal) const {
+        if (may(detail::right::terminate)) {
+            post(detail::make_control(
+                [fatal](detail::isolate_cell& cell) { cell.set_errors_fatal(fatal); }));
+        }
+    }
+
+    /// Has `port` sent the `exit_notice`, exactly once, also if the isolate has already exited.
+    /// Listeners are told in the order first added; adding a port again replaces what it is sent.
+    void add_exit_listener(send_port<exit_notice> const& port) const {
+        add(topic::exits, std::make_unique<detail::exit_listener>(port));
+    }
+
+    /// The same, with `response` in place of the notice.
+    template <class Port, class Response>
+    void add_exit_listener(Port const& port, Response&& response) const {
+        add(topic::exits, std::make_unique<detail::exit_listener>(
+                              detail::sealing::notice(port, std::forward<Response>(response))));
+    }
+
+    void remove_exit_listener(detail::any_sender const& port) const { remove(topic::exits, port); }
+
+    /// Has `port` sent an `error_notice` for each uncaught error from now on, ahead of the exit
+    /// notice. To miss none, use `spawn_options::on_error`.
+    void add_error_listener(send_port<error_notice> port) const {
+        add(topic::errors, std::make_unique<detail::error_listener>(std::move(port)));
+    }
+
+    void remove_error_listener(detail::any_sender const& port) const {
+        remove(topic::errors, port);
+    }
+
+    /// Waits until the isolate has exited, inside or outside an isolate.
+    ///
+    /// Completes with `(error_code, exit_notice)`. Only cancellation makes it fail.
+    template <class Token = boost::asio::deferred_t>
+    [[nodiscard]] auto async_join(Token&& token = {}) const& {
+        return detail::async_operation<detail::result_of_letter<exit_notice>>(
+            [joined = detail::cell_ref(&cell())](detail::completion_ptr waiting) {
+                detail::start_join(*joined, std::move(waiting));
+            },
+            std::forward<Token>(token));
+    }
+
+    template <class Token = boost::asio::deferred_t>
+    [[nodiscard]] auto async_join(Token&& token = {}) && {
+        detail::require_named_handle<decltype(async_join(std::forward<Token>(token)))>();
+        return async_join(std::forward<Token>(token));
+    }
+
+private:
+    friend detail::access;
+
+    using topic = detail::listeners::topic;
+
+    /// A handle with all rights.
+    explicit isolate(detail::isolate_cell& cell) noexcept
+        : inside_(&cell),
+          pause_(detail::capability_for(cell.id(), detail::right::pause)),
+          terminate_(detail::capability_for(cell.id(), detail::right::terminate)) {}
+
+    static detail::capability_bits bits_of(std::optional<capability> const& given) noexcept {
+        return given ? detail::access::inside(*given) : 0;
+    }
+
+    static std::optional<capability> capability_of(detail::capability_bits bits) noexcept {
+        return bits != 0 ? std::optional(detail::access::make<capability>(bits)) : std::nullopt;
+    }
+
+    detail::isolate_cell& cell() const {
+        if (!inside_) {
+            detail::throw_usage_error("an isolate handle", "was used while empty");
+        }
+        return *inside_;
+    }
+
+    bool may(detail::right needed) const {
+        auto const held = needed == detail::right::pause ? pause_ : terminate_;
+        if (held == detail::capability_for(id(), needed)) {
+            return true;
+        }
+        inside_->runtime().reports.refused_control.add();
+        return false;
+    }
+
+    void post(detail::event_ptr request) const {
+        // Serving the request may destroy this handle.
+        detail::cell_ref const target(&cell());
+        target->post_control(*request.release());
+    }
+
+    void post_and_serve(detail::event_ptr request, priority when) const {
+        bool const inside_the_call = when == priority::immediate && cell().is_current();
+        post(std::move(request));
+        if (inside_the_call) {
+            detail::current_cell->checkpoint();
+        }
+    }
+
+    void add(topic about, std::unique_ptr<detail::listener> added) const {
+        post(detail::listeners::make_add(about, std::move(added)));
+    }
+
+    void remove(topic about, detail::any_sender const& port) const {
+        post(detail::listeners::make_remove(about, detail::access::inside(port)));
+    }
+
+    detail::cell_ref inside_;
+    detail::capability_bits pause_ = 0;
+    detail::capability_bits terminate_ = 0;
+};
+
+template <>
+struct is_sendable<control_port> : std::true_type {};
+
+template <>
+struct is_sendable<isolate> : std::true_type {};
+
+}  // namespace isolates
+
+template <>
+struct std::hash<isolates::isolate> {
+    std::size_t operator()(isolates::isolate const& handle) const noexcept {
+        return std::hash<void const*>{}(isolates::detail::access::inside(handle).get());
+    }
+};

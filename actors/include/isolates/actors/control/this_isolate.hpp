@@ -1,0 +1,67 @@
+#pragma once
+
+#include <isolates/actors/async/detail/coroutine.hpp>
+#include <isolates/actors/async/detail/owned.hpp>
+#include <isolates/actors/async/executor.hpp>
+#include <isolates/actors/control/isolate.hpp>
+
+#include <utility>
+
+namespace isolates {
+
+namespace detail {
+
+/// Calls `function`, and keeps the current isolate from stopping until any coroutine has finished.
+template <class Function>
+void call_to_completion(Function function) {
+    auto call = [function = std::move(function), owed = unfinished_work(*current_cell)]() mutable {
+        return function();
+    };
+    call_once(call);
+}
+
+}  // namespace detail
+
+namespace this_isolate {
+
+/// A handle to the current isolate, with both capabilities.
+inline isolate handle() {
+    return detail::access::make<isolate>(detail::require_isolate("this_isolate::handle"));
+}
+
+/// Serves immediate control in the middle of a long handler. If a kill has landed, it unwinds the
+/// stack with an exception that is no `std::exception`.
+inline void checkpoint() {
+    detail::require_isolate("this_isolate::checkpoint").checkpoint();
+}
+
+/// Ends the current isolate normally, at once: it unwinds as for a kill, and neither queued events
+/// nor `on_stop` run. Catching the exception does not undo it.
+[[noreturn]] inline void exit() {
+    detail::require_isolate("this_isolate::exit").land_muted(exit_reason::normal);
+    throw detail::isolate_exit{};
+}
+
+/// Sends `message` to `port`, ahead of the exit notice, and exits.
+template <class Port, class Message>
+[[noreturn]] void exit(Port const& port, Message&& message) {
+    detail::require_isolate("this_isolate::exit");
+    port.send(std::forward<Message>(message));
+    exit();
+}
+
+/// Has `function` called when the current isolate runs out of work or is stopped, but not when it
+/// is killed, fails or calls `exit`. It may be a coroutine, which the isolate waits for. Several
+/// run one after the other, the last registered first.
+template <class Function>
+void on_stop(Function function) {
+    detail::isolate_cell& cell = detail::require_isolate("this_isolate::on_stop");
+    auto last_word = detail::make_event([function = std::move(function)]() mutable {
+        detail::call_to_completion(std::move(function));
+    });
+    cell.last_words().push_front(*last_word.release());
+}
+
+}  // namespace this_isolate
+
+}  // namespace isolates

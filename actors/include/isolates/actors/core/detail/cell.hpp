@@ -1,0 +1,311 @@
+// The isolate itself: a strand, an event loop, and what keeps it alive.
+//
+// An isolate passes through these phases, and never goes back:
+//
+//   live          Events run.                                            cell_loop.ipp
+//   landed        It is to end, and the current event is unwinding.
+//   interrupting  Its residents are told, which cancels its coroutines.  cell_ending.ipp
+//   unwinding     It destroys completions until its coroutines are gone.
+//   exited        Its state is destroyed and its notice sent. It destroys its backlog, then
+//   retires.
+//
+// A retired cell needs no scheduler. Whoever next wakes its strand takes the turn on the spot,
+// which serves late control and destroys late events, one thread at a time.
+#pragma once
+
+#include <isolates/actors/core/detail/current.hpp>
+#include <isolates/actors/core/detail/event.hpp>
+#include <isolates/actors/core/detail/plug_ins.hpp>
+#include <isolates/actors/core/detail/ref.hpp>
+#include <isolates/actors/core/detail/runtime_state.hpp>
+#include <isolates/actors/core/detail/serial.hpp>
+#include <isolates/scheduler/strand.hpp>
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace isolates::detail {
+
+/// Unwinds the stack of an isolate that is ending. It is no `std::exception`, so that ordinary
+/// handlers let it pass.
+struct ISOLATES_VISIBLE isolate_exit{};
+
+/// Work that is in no queue, and that an isolate should not end without doing.
+enum class debt {
+    unfinished,  ///< A stop and a shutdown both wait for it.
+    unread,      ///< Only a shutdown does.
+};
+
+/// What an isolate shows to a shutdown, which looks at it from another thread.
+struct shutdown_view {
+    enum class state : std::uint8_t { idle, has_work, in_turn };
+
+    // Both are the owner's to set, relaxed: `strand::observe` orders them.
+    std::atomic<state> status{state::has_work};
+    std::atomic<bool> has_sent{false};  // To another isolate, since the shutdown last cleared it.
+
+    std::uint8_t marks = 0;  // The shutdown's own, guarded by the registry shard.
+};
+
+class isolate_cell : public strand<event>, public registry_entry, public recycled {
+public:
+    isolate_cell(runtime_state& runtime, std::unique_ptr<std::string const> name) noexcept
+        : scheduler_(*runtime.schedules), shard_(runtime.attach()), name_(std::move(name)) {}
+
+    // Any thread
+
+    isolate_id id() const noexcept { return id_; }
+    std::string_view name() const noexcept { return name_ ? *name_ : std::string_view{}; }
+    std::string describe() const { return describe_isolate(id_, name()); }
+    runtime_state& runtime() const noexcept { return *shard_.runtime; }
+    scheduler& schedules() const noexcept { return scheduler_; }
+
+    bool is_current() const noexcept { return current_cell == this; }
+
+    /// Acquire sees all that the isolate did before its exit notice.
+    bool has_exited() const noexcept {
+        return phase_.load(std::memory_order_acquire) == phase::exited;
+    }
+
+    /// Queues `entry` and hands the new isolate to the scheduler.
+    void start(event_ptr entry) noexcept {
+        collected().push_back(*entry.release());
+        runtime().enroll(shard_, *this);
+        follow_up(wake::schedule);
+    }
+
+    void post(event& posted) noexcept { follow_up(push(posted)); }
+
+    /// `request` runs in any phase, even after the exit, and must not throw.
+    /// @pre The caller keeps the cell alive by other means than `request`.
+    void post_control(event& request) noexcept { follow_up(push_control(request)); }
+
+    /// Has the isolate look again at what keeps it alive.
+    void nudge() noexcept { follow_up(signal()); }
+
+    // References keep the memory; holds keep the isolate running. Asio copies its executors all the
+    // time, so inside the isolate both are counted without atomics. Only the sums mean anything.
+
+    void add_ref() noexcept {
+        if (is_current() && !retired_) {
+            ++inside_refs_;
+        } else {
+            outside_refs_.fetch_add(1, std::memory_order_relaxed);  // As in ref_count.
+        }
+    }
+
+    void release() noexcept {
+        if (is_current() && !retired_) {
+            --inside_refs_;
+        } else if (outside_refs_.fetch_sub(1, std::memory_order_acq_rel) ==
+                   1) {  // As in ref_count.
+            destroy();
+        }
+    }
+
+    void hold() noexcept {
+        if (is_current()) {
+            ++inside_holds_;
+        } else {
+            // Relaxed: unless the caller has a hold already, it races with the exit anyway.
+            outside_holds_.fetch_add(1, std::memory_order_relaxed);
+        }
+    }
+
+    /// @pre The caller has a reference.
+    void release_hold() noexcept {
+        if (is_current()) {
+            --inside_holds_;
+        } else {
+            // Release: an isolate that sees the hold gone also sees what was posted under it.
+            outside_holds_.fetch_sub(1, std::memory_order_release);
+            nudge();
+        }
+    }
+
+    shutdown_view view;
+
+    // Inside the isolate only, or before `start`
+
+    bool is_live() const noexcept { return in(phase::live); }
+    bool is_muted() const noexcept { return muted_; }
+    bool is_paused() const noexcept { return paused_; }
+    bool is_stopping() const noexcept { return stopping_; }
+
+    /// Whether a `dispatch` may run its function inside the call.
+    bool runs_inline() const noexcept { return is_live() || in(phase::interrupting); }
+
+    void set_paused(bool paused) noexcept { paused_ = paused; }
+    void set_errors_fatal(bool fatal) noexcept { errors_are_fatal_ = fatal; }
+
+    /// Runs after the current event, ahead of any other. If the isolate is ending, it is destroyed
+    /// ahead of the backlog.
+    void post_microtask(event& task) noexcept { microtasks_.push_back(task); }
+
+    /// Runs after the microtasks as part of the current event, which a pause does not interrupt.
+    void continue_event(event& rest) noexcept { continuation_ = &rest; }
+
+    /// Runs before the next event, unless the isolate is paused.
+    void defer_control(event& request) noexcept { deferred_control_.push_back(request); }
+
+    /// Makes `next_up` the next ordinary event.
+    void post_first(event& next_up) noexcept { collected().push_front(next_up); }
+
+    /// Events that run one by one, from the front, when the isolate is about to end normally.
+    event_queue& last_words() noexcept { return last_words_; }
+
+    /// Hands over events to be discarded after the exit notice.
+    void add_to_backlog(event_queue events) noexcept { backlog_.append(std::move(events)); }
+
+    bool has_queued_events() const noexcept {
+        return any_job([](event const&) { return true; });
+    }
+
+    bool has_queued_mail() const noexcept;
+
+    void owe(debt kind) noexcept { ++debts(kind); }
+    void repay(debt kind) noexcept { --debts(kind); }
+    bool owes(debt kind) noexcept { return debts(kind) != 0; }
+
+    /// The isolate's state is not destroyed while a coroutine's frames exist.
+    void add_coroutine() noexcept { ++coroutines_; }
+    void remove_coroutine() noexcept { --coroutines_; }
+
+    resident_list& residents() noexcept { return residents_; }
+    feature_list& features() noexcept { return features_; }
+
+    /// Ends the isolate normally once nothing is unfinished and its last words have run.
+    void begin_stopping() noexcept { stopping_ = true; }
+
+    /// Ends the isolate at the next opportunity. Only the first call counts.
+    void land(exit_reason reason) noexcept;
+
+    /// Like `land`, and nothing that the isolate sends from now on is delivered.
+    void land_muted(exit_reason reason) noexcept;
+
+    /// Serves immediate control, and unwinds if the isolate is to end.
+    void checkpoint();
+
+    /// Unwinds if a kill or an exit has landed, unless that is already under way.
+    void unwind_if_muted() const;
+
+    /// Calls `function`, and treats what it throws as the isolate's uncaught error.
+    template <class Function>
+    void guard(Function&& function) noexcept {
+        try {
+            function();
+        } catch (...) {
+            report_current_exception();
+        }
+    }
+
+    /// @pre An exception is being handled.
+    void report_current_exception() noexcept;
+
+    /// The notice of an isolate that has exited.
+    exit_notice notice() const noexcept;
+
+    turn_result run_turn(time_slice const& slice) noexcept final;
+
+protected:
+    virtual ~isolate_cell() { runtime_state::detach(shard_); }
+
+    /// Destroys the user's state. Called once, inside the isolate, when its coroutines are gone.
+    virtual void destroy_state() noexcept {}
+
+    /// Called when the isolate begins to end.
+    virtual void close_mailbox() noexcept {}
+
+private:
+    enum class phase : std::uint8_t { live, landed, interrupting, unwinding, exited };
+    enum class idling { look_again, parked };
+
+    // Keeps outside_refs_ from reaching zero while inside_refs_ is not part of it.
+    static constexpr std::int64_t unretired_bias = std::int64_t{1} << 62;
+
+    class patience;
+
+    // Relaxed: only the owner changes the phase, and only the owner asks this.
+    bool in(phase expected) const noexcept {
+        return phase_.load(std::memory_order_relaxed) == expected;
+    }
+
+    // Release pairs with has_exited.
+    void enter(phase next_phase) noexcept { phase_.store(next_phase, std::memory_order_release); }
+
+    std::uint32_t& debts(debt kind) noexcept { return debts_[static_cast<std::size_t>(kind)]; }
+
+    void follow_up(wake duty) noexcept {
+        if (current_cell != nullptr && !is_current()) {
+            current_cell->view.has_sent.store(true, std::memory_order_relaxed);
+        }
+        if (duty == wake::nothing) {
+            return;
+        }
+        if (retired_) {
+            run_retired_turn();
+        } else {
+            scheduler_.schedule(*this);
+        }
+    }
+
+    BOOST_NOINLINE void destroy() noexcept { delete this; }
+
+    void serve_control() noexcept;
+    event* next_event() noexcept;
+    bool has_ready_event() noexcept;
+    bool is_held() const noexcept;
+    idling idle() noexcept;
+    idling idle_paused() noexcept;
+    void show(bool has_work) noexcept;
+
+    turn_result run_ending(time_slice const& slice) noexcept;
+    void interrupt_residents() noexcept;
+    idling await_coroutines() noexcept;
+    bool discard_handlers() noexcept;
+    void discard_microtasks() noexcept;
+    void release_state() noexcept;
+    turn_result destroy_backlog(time_slice const& slice) noexcept;
+    void retire() noexcept;
+    void run_retired_turn() noexcept;
+
+    std::atomic<phase> phase_{phase::live};
+    exit_reason reason_ = exit_reason::normal;
+    bool muted_ : 1 = false;
+    bool paused_ : 1 = false;
+    bool stopping_ : 1 = false;
+    bool errors_are_fatal_ : 1 = true;
+    bool state_released_ : 1 = false;
+    bool retired_ : 1 = false;
+
+    scheduler& scheduler_;
+    event_queue microtasks_;
+    event* continuation_ = nullptr;
+    event_queue deferred_control_;
+
+    std::uint32_t inside_holds_ = 0;
+    std::atomic<std::uint32_t> outside_holds_{0};
+    std::array<std::uint32_t, 2> debts_{};
+    std::int64_t inside_refs_ = 0;
+    std::atomic<std::int64_t> outside_refs_{unretired_bias};
+    std::uint32_t coroutines_ = 0;
+
+    feature_list features_;
+    resident_list residents_;
+    event_queue last_words_;
+    event_queue backlog_;
+
+    registry_shard& shard_;
+    isolate_id const id_ = next_serial();
+    std::unique_ptr<std::string const> const name_;
+    std::unique_ptr<std::string const> fatal_error_;
+};
+
+using cell_ref = ref<isolate_cell>;
+
+}  // namespace isolates::detail
+
+#include <isolates/actors/core/detail/cell_ending.ipp>
+#include <isolates/actors/core/detail/cell_loop.ipp>

@@ -1,0 +1,165 @@
+// The event loop of a live isolate.
+
+namespace isolates::detail {
+
+inline turn_result isolate_cell::run_turn(time_slice const& slice) noexcept {
+    current_scope const inside(this);
+    view.status.store(shutdown_view::state::in_turn, std::memory_order_relaxed);
+
+    for (;;) {
+        serve_control();
+        if (!is_live()) {
+            return run_ending(slice);
+        }
+        if (event* const ready = next_event()) {
+            guard([ready] { ready->run(); });
+            if (slice.is_over() && has_ready_event()) {
+                show(true);
+                return turn_result::yielded;
+            }
+        } else if ((paused_ ? idle_paused() : idle()) == idling::parked) {
+            return turn_result::finished;
+        }
+    }
+}
+
+inline void isolate_cell::serve_control() noexcept {
+    if (has_control()) [[unlikely]] {
+        event_queue requests = take_control();
+        while (event* const request = requests.pop()) {
+            request->run();
+        }
+    }
+}
+
+inline event* isolate_cell::next_event() noexcept {
+    if (!microtasks_.empty()) {
+        return microtasks_.pop();
+    }
+    if (continuation_ != nullptr) {
+        return std::exchange(continuation_, nullptr);
+    }
+    if (paused_) {
+        return nullptr;
+    }
+    if (!deferred_control_.empty()) {
+        return deferred_control_.pop();
+    }
+    if (stopping_ && !owes(debt::unfinished)) {
+        return last_words_.pop();
+    }
+    return collected().pop();
+}
+
+inline bool isolate_cell::has_ready_event() noexcept {
+    return !microtasks_.empty() || continuation_ != nullptr || (!paused_ && has_queued_events());
+}
+
+inline bool isolate_cell::is_held() const noexcept {
+    // Acquire pairs with release_hold.
+    return inside_holds_ + outside_holds_.load(std::memory_order_acquire) != 0;
+}
+
+inline bool isolate_cell::has_queued_mail() const noexcept {
+    return any_job([](event const& queued) {
+        return queued.kind() == event_kind::mail || queued.kind() == event_kind::duty;
+    });
+}
+
+inline void isolate_cell::show(bool has_work) noexcept {
+    using state = shutdown_view::state;
+    bool const in_debt = owes(debt::unfinished) || owes(debt::unread);
+    view.status.store(has_work || in_debt ? state::has_work : state::idle,
+                      std::memory_order_relaxed);
+}
+
+// In both forms of idling the holds are read before the lanes: what was posted under a hold is
+// visible by the time that the hold is seen to be gone.
+
+inline isolate_cell::idling isolate_cell::idle() noexcept {
+    if (stopping_ && !owes(debt::unfinished)) {
+        land(exit_reason::normal);
+        return idling::look_again;
+    }
+    bool const held_alive = is_held();
+    if (collect()) {
+        return idling::look_again;
+    }
+    if (!held_alive && !stopping_) {
+        stopping_ = !has_control();
+        return idling::look_again;
+    }
+    show(false);
+    if (try_park()) {
+        return idling::parked;
+    }
+    view.status.store(shutdown_view::state::in_turn, std::memory_order_relaxed);
+    return idling::look_again;
+}
+
+ISOLATES_COLD isolate_cell::idling isolate_cell::idle_paused() noexcept {
+    bool const alive =
+        is_held() || !last_words_.empty() || any_job([](event const& queued) {
+            return queued.kind() == event_kind::duty || queued.kind() == event_kind::handler;
+        });
+    if (has_control()) {
+        return idling::look_again;
+    }
+    if (!alive) {
+        land(exit_reason::normal);
+        return idling::look_again;
+    }
+
+    // Collecting what is no mail lets a shutdown tell that nothing has arrived since this look.
+    bool const has_mail = has_queued_mail();
+    if (!has_mail && collect()) {
+        return idling::look_again;
+    }
+    show(has_mail);
+    return try_hold() ? idling::parked : idling::look_again;
+}
+
+inline void isolate_cell::checkpoint() {
+    serve_control();
+    unwind_if_muted();
+}
+
+inline void isolate_cell::unwind_if_muted() const {
+    if (muted_ && in(phase::landed) && std::uncaught_exceptions() == 0) {
+        throw isolate_exit{};
+    }
+}
+
+ISOLATES_COLD void isolate_cell::report_current_exception() noexcept {
+    if (muted_) {
+        return;  // The kill's own unwinding, or whatever a handler has made of it.
+    }
+    runtime().reports.uncaught_errors.add();
+
+    uncaught_error uncaught{{id_}, std::current_exception(), errors_are_fatal_};
+    try {
+        uncaught.notice.what = describe_exception(uncaught.exception);
+        if (uncaught.is_fatal && is_live()) {
+            fatal_error_ = std::make_unique<std::string const>(uncaught.notice.what);
+        }
+        if (stack_of_current_exception != nullptr) {
+            uncaught.notice.stack = stack_of_current_exception();
+        }
+    } catch (std::bad_alloc const&) {  // NOLINT(bugprone-empty-catch): it is told without its text.
+    }
+
+    bool heard = false;
+    features_.for_each([&](feature& each) { heard |= each.on_error(uncaught); });
+    if (!heard) {
+        runtime().reports.report(diagnostic_kind::uncaught_error, id_, [&] {
+            auto const& [id, what, stack] = uncaught.notice;
+            return "uncaught error in " + describe() + ": " + printable(what) +
+                   (stack.empty() ? "" : "\n") + stack;
+        });
+    }
+    if (uncaught.is_fatal) {
+        land(exit_reason::error);
+    }
+}
+
+}  // namespace isolates::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <isolates/actors/core/error.hpp>
+#include <isolates/scheduler/config.hpp>
+
+#include <utility>
+
+namespace isolates::detail {
+
+class isolate_cell;
+
+/// The isolate whose turn this thread is in, or null.
+ISOLATES_VISIBLE inline constinit thread_local isolate_cell* current_cell = nullptr;
+
+/// The current isolate. Throws if there is none, naming `caller`.
+inline isolate_cell& require_isolate(char const* caller) {
+    if (current_cell == nullptr) {
+        throw_usage_error(caller, "needs an isolate, but was called outside one; call it from "
+                                  "iso::run, or from something that a runtime has spawned");
+    }
+    return *current_cell;
+}
+
+class current_scope {
+public:
+    explicit current_scope(isolate_cell* cell) noexcept
+        : outer_(std::exchange(current_cell, cell)) {}
+    current_scope(current_scope const&) = delete;
+    current_scope& operator=(current_scope const&) = delete;
+    ~current_scope() { current_cell = outer_; }
+
+private:
+    isolate_cell* outer_;
+};
+
+}  // namespace isolates::detail

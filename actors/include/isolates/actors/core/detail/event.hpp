@@ -1,0 +1,70 @@
+#pragma once
+
+#include <isolates/scheduler/detail/block_cache.hpp>
+#include <isolates/scheduler/detail/job_queue.hpp>
+
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace isolates::detail {
+
+/// What a queued event means to an isolate that is paused, shutting down or ending.
+enum class event_kind {
+    internal,  ///< Losing it loses nothing.
+    mail,      ///< Shutdown waits for it.
+    duty,      ///< Mail that also keeps a paused isolate alive: its entry, or an actor's message.
+    handler,   ///< An Asio handler. It keeps a paused isolate alive, and may own a coroutine.
+};
+
+/// Anything that an isolate queues: a message, a microtask, an Asio handler or a control request.
+///
+/// A queued event gets exactly one call of `run` or `discard`, inside the isolate, and disposes of
+/// itself there.
+class event : public recycled {
+public:
+    event() = default;
+    event(event const&) = delete;
+    event& operator=(event const&) = delete;
+    virtual ~event() = default;
+
+    virtual void run() = 0;
+    virtual void discard() noexcept { delete this; }
+    virtual event_kind kind() const noexcept { return event_kind::internal; }
+
+    event* next = nullptr;
+};
+
+using event_ptr = std::unique_ptr<event>;
+using event_queue = job_queue<event>;
+
+/// An event that is part of a longer-lived object.
+class embedded_event : public event {
+public:
+    void discard() noexcept override {}
+};
+
+template <event_kind Kind, class Function>
+class function_event final : public event {
+public:
+    template <class F>
+    function_event(std::in_place_t, F&& function) : function_(std::forward<F>(function)) {}
+
+    void run() override {
+        std::unique_ptr<function_event> const self(this);
+        function_();
+    }
+
+    event_kind kind() const noexcept override { return Kind; }
+
+private:
+    Function function_;
+};
+
+template <event_kind Kind = event_kind::internal, class Function>
+event_ptr make_event(Function&& function) {
+    return event_ptr(new function_event<Kind, std::decay_t<Function>>(
+        std::in_place, std::forward<Function>(function)));
+}
+
+}  // namespace isolates::detail

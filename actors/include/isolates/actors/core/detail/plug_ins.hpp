@@ -1,0 +1,109 @@
+// The two ways in which features attach to an isolate. The isolate knows only these interfaces, and
+// calls them only inside its own turns.
+#pragma once
+
+#include <isolates/actors/core/notices.hpp>
+#include <isolates/scheduler/detail/block_cache.hpp>
+
+#include <boost/intrusive/list.hpp>
+
+#include <exception>
+#include <memory>
+
+namespace isolates::detail {
+
+using unlinking_hook =
+    boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+/// One of the many things that an isolate may own: a port, a timer, a coroutine, a wait.
+class resident : public unlinking_hook {
+public:
+    enum class role { other, coroutine, receiving_coroutine };
+
+    virtual role current_role() const noexcept { return role::other; }
+
+    /// The isolate has begun to end. Its coroutines and its state still exist.
+    virtual void interrupt() noexcept = 0;
+
+    /// The isolate's state is gone, and this is no longer on its list.
+    virtual void evict() noexcept {}
+
+protected:
+    resident() = default;
+    ~resident() = default;
+};
+
+using resident_list = boost::intrusive::list<resident, boost::intrusive::constant_time_size<false>>;
+
+enum class feature_key : std::uint8_t { deadlines, pauses, listeners, outcome, patience };
+
+struct uncaught_error {
+    error_notice notice;
+    std::exception_ptr exception;
+    bool is_fatal;
+};
+
+/// State that an isolate has at most once, and only from its first use. A derived class has a
+/// `static constexpr feature_key key`. It is destroyed with the isolate's last handle, on any
+/// thread.
+class feature : public recycled {
+public:
+    explicit feature(feature_key key) noexcept : key_(key) {}
+    feature(feature const&) = delete;
+    feature& operator=(feature const&) = delete;
+    virtual ~feature() = default;
+
+    /// Returns whether somebody was told.
+    virtual bool on_error(uncaught_error const&) noexcept { return false; }
+
+    virtual void on_exit(exit_notice const&) noexcept {}
+
+private:
+    friend class feature_list;
+
+    feature_key key_;
+    std::unique_ptr<feature> next_;
+};
+
+class feature_list {
+public:
+    template <class Feature>
+    Feature* find() const noexcept {
+        feature* each = first_.get();
+        while (each != nullptr && each->key_ != Feature::key) {
+            each = each->next_.get();
+        }
+        return static_cast<Feature*>(each);
+    }
+
+    /// The `Feature` that is there, or else `spare`. A control request brings a spare along, so
+    /// that serving it can't fail.
+    template <class Feature>
+    Feature& find_or(std::unique_ptr<Feature> spare) noexcept {
+        if (auto* const present = find<Feature>()) {
+            return *present;
+        }
+        Feature& added = *spare;
+        spare->next_ = std::move(first_);
+        first_ = std::move(spare);
+        return added;
+    }
+
+    template <class Feature, class... Args>
+    Feature& find_or_make(Args&... args) {
+        auto* const present = find<Feature>();
+        return present != nullptr ? *present : find_or(std::make_unique<Feature>(args...));
+    }
+
+    template <class Visit>
+    void for_each(Visit visit) const {
+        for (feature* each = first_.get(); each != nullptr; each = each->next_.get()) {
+            visit(*each);
+        }
+    }
+
+private:
+    std::unique_ptr<feature> first_;
+};
+
+}  // namespace isolates::detail

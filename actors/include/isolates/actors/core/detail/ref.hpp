@@ -1,0 +1,57 @@
+#pragma once
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include <atomic>
+#include <cstdint>
+
+namespace isolates::detail {
+
+template <class T>
+concept counted = requires(T& object) {
+    object.add_ref();
+    object.release();
+};
+
+template <counted T>
+void intrusive_ptr_add_ref(T* object) noexcept {
+    object->add_ref();
+}
+
+template <counted T>
+void intrusive_ptr_release(T* object) noexcept {
+    object->release();
+}
+
+/// A pointer to an object that counts its own references, by `add_ref` and `release`.
+template <class T>
+using ref = boost::intrusive_ptr<T>;
+
+/// Takes over a reference that is already counted.
+template <class T>
+ref<T> adopt(T* object) noexcept {
+    return ref<T>(object, false);
+}
+
+/// A count of references from any thread. It starts at one.
+class ref_count {
+public:
+    /// Returns whether the count was zero. Relaxed: the caller can already reach the object.
+    bool add() noexcept { return count_.fetch_add(1, std::memory_order_relaxed) == 0; }
+
+    /// Returns whether that was the last. Release, then acquire, so that the last owner sees every
+    /// other owner's use.
+    [[nodiscard]] bool drop() noexcept {
+        return count_.fetch_sub(1, std::memory_order_acq_rel) == 1;
+    }
+
+    /// Acquire as in `drop`.
+    bool is(std::uint32_t count) const noexcept {
+        return count_.load(std::memory_order_acquire) == count;
+    }
+
+private:
+    std::atomic<std::uint32_t> count_{1};
+};
+
+}  // namespace isolates::detail

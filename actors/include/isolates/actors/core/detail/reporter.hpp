@@ -1,0 +1,115 @@
+#pragma once
+
+#include <isolates/actors/core/detail/current.hpp>
+#include <isolates/actors/core/detail/text.hpp>
+#include <isolates/actors/core/diagnostics.hpp>
+
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <functional>
+#include <mutex>
+
+namespace isolates::detail {
+
+/// A count of rare events. Relaxed throughout: it is read for people, and publishes nothing.
+class tally {
+public:
+    void add() noexcept { count_.fetch_add(1, std::memory_order_relaxed); }
+    std::uint64_t get() const noexcept { return count_.load(std::memory_order_relaxed); }
+
+private:
+    std::atomic<std::uint64_t> count_{0};
+};
+
+/// Passes a runtime's diagnostics and dead letters to its handlers: one call at a time, outside any
+/// isolate, and never after `close`.
+class reporter {
+public:
+    reporter(std::function<void(diagnostic const&)> on_diagnostic,
+             std::function<void(dead_letter const&)> on_dead_letter) noexcept
+        : on_diagnostic_(std::move(on_diagnostic)), on_dead_letter_(std::move(on_dead_letter)) {}
+
+    /// `compose` returns the text. It runs in here, where running out of memory does no harm.
+    template <class Compose>
+    void report(diagnostic_kind kind, isolate_id id, Compose compose) noexcept {
+        call_handler([&] { emit({kind, id, compose()}); });
+    }
+
+    void report(dead_letter const& letter) noexcept {
+        dead_letters.add();
+        call_handler([&] {
+            if (on_dead_letter_) {
+                on_dead_letter_(letter);
+                return;
+            }
+            latest_ = letter;
+            ++unreported_;
+            if (clock::now() >= next_summary_) {
+                summarize();
+            }
+        });
+    }
+
+    void close() noexcept {
+        call_handler([&] { summarize(); });
+        std::lock_guard const lock(mutex_);
+        closed_ = true;
+        on_diagnostic_ = nullptr;
+        on_dead_letter_ = nullptr;
+    }
+
+    tally dead_letters;
+    tally refused_control;
+    tally uncaught_errors;
+
+private:
+    using clock = std::chrono::steady_clock;
+
+    template <class Call>
+    void call_handler(Call call) noexcept {
+        std::lock_guard const lock(mutex_);
+        // What a handler causes itself is only counted, or it could go on for ever.
+        if (closed_ || std::exchange(in_handler_, true)) {
+            return;
+        }
+        current_scope const outside(nullptr);
+        try {
+            call();
+        } catch (...) {
+            std::fputs("isolates: a diagnostic was lost to an exception\n", stderr);
+        }
+        in_handler_ = false;
+    }
+
+    void emit(diagnostic const& said) const {
+        if (on_diagnostic_) {
+            on_diagnostic_(said);
+        } else {
+            std::fprintf(stderr, "isolates: %s\n", said.text.c_str());
+        }
+    }
+
+    void summarize() {
+        if (unreported_ == 0) {
+            return;
+        }
+        next_summary_ = clock::now() + std::chrono::seconds(1);
+        std::string text = std::to_string(std::exchange(unreported_, 0));
+        text.append(" undelivered message(s), the last of type ").append(latest_.type_name());
+        text.append(" for ").append(describe_isolate(latest_.target, {}));
+        text.append(": ").append(make_error_code(latest_.reason).message());
+        emit({diagnostic_kind::dead_letters, latest_.target, std::move(text)});
+    }
+
+    std::recursive_mutex mutex_;  // Guards all below.
+    std::function<void(diagnostic const&)> on_diagnostic_;
+    std::function<void(dead_letter const&)> on_dead_letter_;
+    dead_letter latest_;
+    std::uint64_t unreported_ = 0;
+    clock::time_point next_summary_ = clock::time_point::min();
+    bool in_handler_ = false;
+    bool closed_ = false;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,176 @@
+#pragma once
+
+#include <isolates/actors/core/detail/event.hpp>
+#include <isolates/actors/core/detail/ref.hpp>
+#include <isolates/actors/core/detail/reporter.hpp>
+#include <isolates/scheduler/scheduler.hpp>
+
+#include <boost/intrusive/list.hpp>
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+namespace isolates::detail {
+
+class runtime_state;
+
+/// An isolate as its runtime lists it.
+class registry_entry : public boost::intrusive::list_base_hook<> {};
+
+/// A part of a runtime's list of isolates. Each thread spawns into a part of its own, so that
+/// spawning touches nothing that all threads share.
+struct alignas(64) registry_shard {
+    runtime_state* runtime = nullptr;
+    std::atomic<std::size_t> cells{0};  // Live or not. Together they hold one runtime reference.
+    std::mutex mutex;                   // Guards the two below.
+    boost::intrusive::list<registry_entry> live;
+    std::uint64_t changes = 0;  // Of the list.
+};
+
+ISOLATES_VISIBLE inline constinit std::atomic<unsigned> threads_numbered{0};
+ISOLATES_VISIBLE inline constinit thread_local unsigned number_of_this_thread = 0;
+
+/// What a runtime's isolates share. Handles keep it beyond the `runtime` itself, by when its
+/// scheduler and reporter are closed; it owns no piece of the context.
+class runtime_state {
+public:
+    runtime_state(std::function<void(diagnostic const&)> on_diagnostic,
+                  std::function<void(dead_letter const&)> on_dead_letter) noexcept
+        : reports(std::move(on_diagnostic), std::move(on_dead_letter)) {
+        for (registry_shard& shard : shards_) {
+            shard.runtime = this;
+        }
+    }
+
+    void add_ref() noexcept { refs_.add(); }
+
+    void release() noexcept {
+        if (refs_.drop()) {
+            delete this;
+        }
+    }
+
+    /// Counts a new cell in the calling thread's shard, until `detach`.
+    registry_shard& attach() noexcept {
+        // Relaxed, twice: any number will do, and the caller keeps this object alive.
+        if (number_of_this_thread == 0) {
+            number_of_this_thread = threads_numbered.fetch_add(1, std::memory_order_relaxed) + 1;
+        }
+        registry_shard& shard = shards_[number_of_this_thread % shards_.size()];
+        if (shard.cells.fetch_add(1, std::memory_order_relaxed) == 0) {
+            add_ref();
+        }
+        return shard;
+    }
+
+    static void detach(registry_shard& shard) noexcept {
+        // Ordered as any reference count is.
+        runtime_state* const runtime = shard.runtime;
+        if (shard.cells.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+            runtime->release();
+        }
+    }
+
+    void enroll(registry_shard& shard, registry_entry& isolate) noexcept {
+        std::lock_guard const lock(shard.mutex);
+        shard.live.push_back(isolate);
+        ++shard.changes;
+        if (shard.live.size() == 1) {
+            std::lock_guard const occupancy_lock(occupancy_mutex_);
+            if (occupied_shards_++ == 0) {
+                schedules->hold();
+            }
+        }
+    }
+
+    void retire(registry_shard& shard, registry_entry& isolate) noexcept {
+        std::unique_lock lock(shard.mutex);
+        shard.live.erase(shard.live.iterator_to(isolate));
+        ++shard.changes;
+        if (!shard.live.empty()) {
+            return;
+        }
+        std::unique_lock occupancy_lock(occupancy_mutex_);
+        if (--occupied_shards_ != 0) {
+            return;
+        }
+        event_queue waiting = std::move(when_empty_);
+        occupancy_lock.unlock();
+        lock.unlock();
+
+        // The waiters queue their completions before the context may run out of work.
+        while (event* const waiter = waiting.pop()) {
+            waiter->run();
+        }
+        schedules->release();
+    }
+
+    /// Runs `waiter`, which must not throw, as soon as no isolate is left.
+    void when_empty(event_ptr waiter) noexcept {
+        std::unique_lock lock(occupancy_mutex_);
+        if (occupied_shards_ != 0) {
+            when_empty_.push_back(*waiter.release());
+        } else {
+            lock.unlock();
+            waiter.release()->run();
+        }
+    }
+
+    /// Calls `visit` for each live isolate, which can't retire meanwhile.
+    template <class Visit>
+    void for_each_isolate(Visit visit) {
+        for (registry_shard& shard : shards_) {
+            std::lock_guard const lock(shard.mutex);
+            for (registry_entry& isolate : shard.live) {
+                visit(isolate);
+            }
+        }
+    }
+
+    std::uint64_t isolate_count() noexcept {
+        return sum([](registry_shard const& shard) { return shard.live.size(); });
+    }
+
+    /// Grows with every spawn and every retirement.
+    std::uint64_t change_count() noexcept {
+        return sum([](registry_shard const& shard) { return shard.changes; });
+    }
+
+    /// For a handler that ran on the runtime's threads, but in no isolate.
+    void report_stray_exception(std::exception_ptr const& thrown) noexcept {
+        reports.uncaught_errors.add();
+        reports.report(diagnostic_kind::uncaught_error, 0, [&] {
+            return "uncaught error outside any isolate: " + printable(describe_exception(thrown));
+        });
+    }
+
+    std::shared_ptr<scheduler> schedules;  ///< Set once, before the first isolate.
+    reporter reports;
+
+    /// How long an ending isolate waits for its cancelled coroutines. Relaxed: any value will do.
+    std::atomic<duration> patience{std::chrono::seconds(1)};
+
+private:
+    ~runtime_state() = default;
+
+    template <class Figure>
+    std::uint64_t sum(Figure figure_of) noexcept {
+        std::uint64_t total = 0;
+        for (registry_shard& shard : shards_) {
+            std::lock_guard const lock(shard.mutex);
+            total += figure_of(shard);
+        }
+        return total;
+    }
+
+    ref_count refs_;
+    std::array<registry_shard, 16> shards_;
+
+    std::mutex occupancy_mutex_;  // Guards the two below. Taken after a shard's.
+    std::size_t occupied_shards_ = 0;
+    event_queue when_empty_;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <isolates/actors/core/error.hpp>
+#include <isolates/actors/core/notices.hpp>
+
+#include <boost/core/demangle.hpp>
+
+#include <string>
+#include <typeinfo>
+
+namespace isolates {
+
+enum class diagnostic_kind {
+    uncaught_error,  ///< An error that nobody listened for.
+    dead_letters,    ///< A summary of undelivered messages, at most one a second.
+    discarded_work,  ///< The runtime's destructor killed an isolate that had work left.
+    cut_short,       ///< Shutdown destroyed a suspended coroutine.
+    stuck_handler,   ///< Shutdown is waiting for a handler to return.
+};
+
+/// Something that went wrong, and that the runtime had nobody else to tell.
+struct diagnostic {
+    diagnostic_kind kind{};
+    isolate_id id = 0;   ///< The isolate concerned, or zero.
+    std::string text{};  ///< A sentence for people, on one line unless a stack follows it.
+};
+
+/// A message that was destroyed without being handled.
+struct dead_letter {
+    isolate_id target = 0;
+    std::type_info const* type = &typeid(void);
+    /// `closed` if the port was closed, `died` if the receiver ended with the message queued or the
+    /// sender had been killed, `dropped` if the port had no handler, and `timed_out` for a request
+    /// or a reply that nobody was waiting for any more.
+    error reason = error::closed;
+
+    std::string type_name() const { return boost::core::demangle(type->name()); }
+};
+
+}  // namespace isolates

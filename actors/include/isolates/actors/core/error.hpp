@@ -1,0 +1,80 @@
+#pragma once
+
+#include <isolates/scheduler/config.hpp>
+
+#include <boost/system/error_code.hpp>
+
+#include <stdexcept>
+#include <string>
+
+namespace isolates {
+
+/// Why a request or a wait failed.
+enum class error {
+    // The handler never ran.
+    closed = 1,      ///< The port is closed, or its isolate has exited.
+    would_deadlock,  ///< A blocking call was made on a thread that runs isolates.
+
+    // The handler may have run.
+    died = 32,      ///< The isolate ended before it replied.
+    handler_threw,  ///< An exception left the handler.
+    dropped,        ///< The request was destroyed without a reply.
+    timed_out,      ///< No reply came in time.
+};
+
+/// Thrown for a call that can't work where or when it was made. Its text says why.
+class ISOLATES_VISIBLE usage_error : public std::logic_error {
+public:
+    explicit usage_error(std::string const& why) : std::logic_error("isolates: " + why) {}
+};
+
+namespace detail {
+
+class ISOLATES_VISIBLE error_category_type final : public boost::system::error_category {
+public:
+    // With an id, categories compare equal across shared libraries.
+    constexpr error_category_type() noexcept : error_category(0x9c41'7be2'05d3'a86fULL) {}
+
+    char const* name() const noexcept override { return "isolates"; }
+
+    using error_category::message;
+
+    std::string message(int code) const override {
+        switch (static_cast<error>(code)) {
+        case error::closed:
+            return "the port is closed";
+        case error::would_deadlock:
+            return "blocking a thread that runs isolates could deadlock; use the async form";
+        case error::died:
+            return "the isolate ended first";
+        case error::handler_threw:
+            return "the handler threw an exception";
+        case error::dropped:
+            return "the request was dropped without a reply";
+        case error::timed_out:
+            return "the request timed out";
+        }
+        return "unknown error " + std::to_string(code);
+    }
+};
+
+ISOLATES_VISIBLE inline constexpr error_category_type the_error_category;
+
+[[noreturn]] ISOLATES_COLD void throw_usage_error(char const* subject, char const* complaint) {
+    throw usage_error(std::string(subject) + ' ' + complaint);
+}
+
+}  // namespace detail
+
+inline boost::system::error_category const& error_category() noexcept {
+    return detail::the_error_category;
+}
+
+inline boost::system::error_code make_error_code(error code) noexcept {
+    return {static_cast<int>(code), error_category()};
+}
+
+}  // namespace isolates
+
+template <>
+struct boost::system::is_error_code_enum<isolates::error> : std::true_type {};

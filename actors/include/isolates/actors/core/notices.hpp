@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace isolates {
+
+/// Names an isolate within its process. It is never zero and never used twice.
+using isolate_id = std::uint64_t;
+
+enum class exit_reason : std::uint8_t {
+    normal,        ///< It ran out of work, was stopped, or called `this_isolate::exit`.
+    error,         ///< An uncaught error was fatal.
+    killed,        ///< It was killed.
+    disconnected,  ///< It lives in another process, and the link to it was lost.
+};
+
+/// What an exit listener is sent.
+struct exit_notice {
+    isolate_id id = 0;
+    exit_reason reason = exit_reason::normal;
+    std::string detail{};  ///< The text of the fatal error, if there was one.
+
+    bool operator==(exit_notice const&) const = default;
+};
+
+/// What an error listener is sent.
+struct error_notice {
+    isolate_id id = 0;
+    std::string what{};
+    /// Where the exception was thrown. Empty unless the program links `isolates::stacktrace`
+    /// with Boost 1.85 or newer.
+    std::string stack{};
+
+    bool operator==(error_notice const&) const = default;
+};
+
+}  // namespace isolates

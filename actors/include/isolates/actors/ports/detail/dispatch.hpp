@@ -1,0 +1,108 @@
+// Calls a user's handler with a letter's content, in whichever form the handler has.
+#pragma once
+
+#include <isolates/actors/async/detail/coroutine.hpp>
+#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/ports/messages.hpp>
+#include <isolates/actors/ports/request.hpp>
+
+#include <type_traits>
+#include <utility>
+
+namespace isolates::detail {
+
+/// Whether the handler takes a request's bare message, and returns the reply.
+template <class Handler, class M>
+concept returns_reply = request_message<M> && !std::is_invocable_v<Handler&, request<M>>;
+
+template <class Handler, class M>
+using handler_argument = std::conditional_t<returns_reply<Handler, M>, M, arrival<M>>;
+
+template <class Handler, class M>
+concept suspends_on = returns_awaitable<Handler, handler_argument<Handler, M>>;
+
+template <class T>
+struct awaited {
+    using type = T;
+};
+
+template <class T>
+struct awaited<boost::asio::awaitable<T>> {
+    using type = T;
+};
+
+template <class Handler, class M>
+constexpr auto require_handler_for() {
+    using argument = handler_argument<Handler, M>;
+    static_assert(std::is_invocable_v<Handler&, argument>,
+                  "isolates: a message type has no handler; add an operator() that takes it by "
+                  "value or by const reference");
+    if constexpr (returns_reply<Handler, M> && std::is_invocable_v<Handler&, argument>) {
+        using given = typename awaited<std::invoke_result_t<Handler&, M>>::type;
+        static_assert(
+            std::is_convertible_v<given, typename M::reply_type>,
+            "isolates: a request's handler must return its reply_type, or an awaitable of "
+            "it, or take iso::request<M> and call reply");
+    }
+}
+
+template <class Handler, class... Ms>
+constexpr auto require_handlers(messages<Ms...>) {
+    (require_handler_for<Handler, Ms>(), ...);
+}
+
+template <class M, class Handler>
+boost::asio::awaitable<void> await_reply(Handler& handler, letter_ptr& owned) {
+    // As a local, the request is destroyed while an exception unwinds, and so knows of it.
+    letter_ptr const mail = std::move(owned);
+    auto& asked = content_of<request<M>>(*mail);
+    if constexpr (std::is_void_v<typename M::reply_type>) {
+        co_await handler(std::move(asked.message()));
+        asked.reply();
+    } else {
+        typename M::reply_type reply = co_await handler(std::move(asked.message()));
+        asked.reply(std::move(reply));
+    }
+}
+
+template <class M, class Handler>
+boost::asio::awaitable<void> await_handler(Handler& handler, letter_ptr& owned) {
+    letter_ptr const mail = std::move(owned);  // As in await_reply.
+    co_await handler(std::move(content_of<request<M>>(*mail)));
+}
+
+/// `keep()` makes an object that lives for as long as a coroutine handler does.
+template <class M, class Handler, class Keep>
+void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
+    auto& content = content_of<arrival<M>>(*mail);
+
+    if (is_stale<M>(*mail)) {
+        letter::reject(std::move(mail), *current_cell, error::timed_out);
+    } else if constexpr (suspends_on<Handler, M>) {
+        start_coroutine(*current_cell, [&handler, kept = keep(), mail = std::move(mail)]() mutable {
+            if constexpr (returns_reply<Handler, M>) {
+                return await_reply<M>(handler, mail);
+            } else if constexpr (request_message<M>) {
+                return await_handler<M>(handler, mail);
+            } else {
+                return handler(std::move(content_of<M>(*mail)));
+            }
+        });
+    } else if constexpr (!returns_reply<Handler, M>) {
+        handler(std::move(content));
+    } else if constexpr (std::is_void_v<typename M::reply_type>) {
+        handler(std::move(content.message()));
+        content.reply();
+    } else {
+        content.reply(handler(std::move(content.message())));
+    }
+}
+
+template <class Messages, class Handler, class Keep>
+void dispatch(Handler& handler, letter_ptr mail, Keep keep) {
+    visit_message(Messages{}, mail->index, [&]<class Entry>(Entry) {
+        dispatch_as<typename Entry::type>(handler, std::move(mail), keep);
+    });
+}
+
+}  // namespace isolates::detail

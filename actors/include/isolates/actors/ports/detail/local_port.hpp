@@ -1,0 +1,145 @@
+#pragma once
+
+#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/ports/detail/dispatch.hpp>
+
+#include <utility>
+
+namespace isolates::detail {
+
+/// What a port gives its letters to. It is counted so that it survives being replaced or closed
+/// while it runs. Used inside one isolate only.
+class receiver : public recycled {
+public:
+    virtual ~receiver() = default;
+
+    virtual void take(letter_ptr mail) = 0;
+
+    /// The port has closed. Returns whether the receiver is done with it.
+    virtual bool on_close() noexcept { return true; }
+
+    /// The isolate has begun to end.
+    virtual void on_interrupt() noexcept {}
+
+    void add_ref() noexcept { ++refs_; }
+
+    void release() noexcept {
+        if (--refs_ == 0) {
+            delete this;
+        }
+    }
+
+private:
+    std::size_t refs_ = 0;
+};
+
+template <class Messages, class Handler>
+class handler_receiver final : public receiver {
+public:
+    explicit handler_receiver(Handler&& handler) : handler_(std::move(handler)) {}
+
+    void take(letter_ptr mail) override {
+        dispatch<Messages>(handler_, std::move(mail), [this] { return ref<receiver>(this); });
+    }
+
+private:
+    Handler handler_;
+};
+
+template <class Messages, class Handler>
+auto make_receiver(Handler handler) {
+    if constexpr (std::is_null_pointer_v<Handler>) {
+        return ref<receiver>();
+    } else {
+        require_handlers<Handler>(Messages{});
+        return ref<receiver>(new handler_receiver<Messages, Handler>(std::move(handler)));
+    }
+}
+
+/// A port that an isolate has opened. The isolate has one reference for as long as it is open.
+///
+/// After the last reference, the port queues itself as an event behind the letters that still point
+/// to it, and that event deletes it.
+class local_port final : public port, resident, public event {
+public:
+    static ref<local_port> open(isolate_cell& cell, ref<receiver> handler) {
+        return ref<local_port>(new local_port(cell, std::move(handler)));
+    }
+
+    receiver* current_receiver() const noexcept { return receiver_.get(); }
+
+    void set_receiver(ref<receiver> handler) noexcept { receiver_ = std::move(handler); }
+
+    bool keeps_alive() const noexcept { return keeps_alive_; }
+
+    void set_keeps_alive(bool keep) noexcept {
+        if (is_open() && keep != std::exchange(keeps_alive_, keep)) {
+            keep ? cell_->hold() : cell_->release_hold();
+        }
+    }
+
+    void close() noexcept {
+        if (!is_open()) {
+            return;
+        }
+        set_keeps_alive(false);
+        mark_closed();
+        if (ref<receiver> const told = receiver_; told && told->on_close()) {
+            receiver_ = nullptr;
+        }
+        release();
+    }
+
+    void deliver(letter_ptr mail) override {
+        if (!is_open() || !receiver_) {
+            letter::reject(std::move(mail), *cell_, is_open() ? error::dropped : error::closed);
+            return;
+        }
+        ref<receiver> const handler = receiver_;
+        handler->take(std::move(mail));
+    }
+
+    event_kind kind_of_mail() const noexcept override { return event_kind::mail; }
+
+    /// Whether a `receive_port` has taken this over.
+    bool is_adopted = false;
+
+private:
+    local_port(isolate_cell& cell, ref<receiver> handler) noexcept
+        : port(cell), cell_(&cell), receiver_(std::move(handler)) {
+        cell.residents().push_back(*this);
+        set_keeps_alive(true);
+    }
+
+    void on_unreferenced() noexcept override {
+        if (cell_->is_current() && cell_->is_live() && !cell_->has_queued_events()) {
+            delete this;
+        } else {
+            cell_->post(*this);
+        }
+    }
+
+    void run() override { delete this; }
+
+    /// Closes the port, but keeps the handler, which a coroutine may still be running in.
+    void interrupt() noexcept override {
+        if (receiver_) {
+            receiver_->on_interrupt();
+        }
+        if (is_open()) {
+            mark_closed();
+            release();
+        }
+    }
+
+    void evict() noexcept override {
+        interrupt();
+        receiver_ = nullptr;
+    }
+
+    cell_ref cell_;
+    ref<receiver> receiver_;
+    bool keeps_alive_ = false;
+};
+
+}  // namespace isolates::detail

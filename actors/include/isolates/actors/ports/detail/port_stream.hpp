@@ -1,0 +1,220 @@
+// The buffer behind a receive_port, and its two kinds of reader.
+//
+// A listener gets what is buffered one message per microtask, as in Dart. A waiting `async_receive`
+// gets it as the next event, and leaves the message in the buffer until the moment of its call, so
+// that cancelling it loses nothing.
+#pragma once
+
+#include <isolates/actors/async/detail/wait.hpp>
+#include <isolates/actors/ports/detail/local_port.hpp>
+
+#include <utility>
+
+namespace isolates::detail {
+
+class port_stream final : public receiver {
+public:
+    using staleness_test = bool (*)(letter&) noexcept;
+
+    /// Makes a stream the receiver of `adopted`.
+    static void adopt(local_port& adopted, staleness_test is_stale) {
+        adopted.set_receiver(ref<receiver>(new port_stream(adopted, is_stale)));
+        adopted.is_adopted = true;
+    }
+
+    /// Null once the isolate has ended.
+    static port_stream* of(local_port& adopted) noexcept {
+        return static_cast<port_stream*>(adopted.current_receiver());
+    }
+
+    ~port_stream() override { drop_buffer(); }
+
+    void receive(completion_ptr waiting) {
+        auto const role = resident::role::receiving_coroutine;
+        waiters_.push_back(*new listed_wait(cell_, std::move(waiting), role));
+        is_read_ = true;
+        update();
+    }
+
+    void listen(ref<receiver> on_message, event_ptr on_done) noexcept {
+        listener_ = std::move(on_message);
+        on_done_ = std::move(on_done);
+        fail_waiters();
+        update();
+    }
+
+    bool is_paused() const noexcept { return pauses_ != 0; }
+
+    void pause() noexcept { ++pauses_; }
+
+    void resume() noexcept {
+        if (is_paused() && --pauses_ == 0) {
+            update();
+        }
+    }
+
+    /// Closes the port and forgets the readers and the buffer.
+    void cancel() noexcept {
+        ref<receiver> const kept(this);
+        listener_ = nullptr;
+        on_done_ = nullptr;
+        if (open_port_ != nullptr) {
+            open_port_->close();
+        }
+        fail_waiters();
+        drop_buffer();
+    }
+
+    void take(letter_ptr mail) override {
+        if (buffer_.empty() && listener_is_ready()) {
+            call_listener(std::move(mail));
+        } else if (buffer_.empty() && !waiters_.empty() && !is_stale_(*mail)) {
+            waiters_.front().complete({}, std::move(mail));
+        } else {
+            buffer_.push_back(*mail.release());
+            owed_ += cell_.is_stopping() ? 0U : 1U;
+            update();
+        }
+    }
+
+    bool on_close() noexcept override {
+        open_port_ = nullptr;
+        if (buffer_.empty() && listener_is_ready() && !flush_is_queued_) {
+            finish_listener();
+        }
+        update();
+        return false;
+    }
+
+    void on_interrupt() noexcept override {
+        open_port_ = nullptr;
+        cell_.add_to_backlog(std::move(buffer_));
+        update();
+    }
+
+private:
+    /// Gives one buffered message, or the news of the close, to a reader. It has a reference.
+    struct flush_event final : event {
+        explicit flush_event(port_stream& flushed) noexcept : stream(flushed) {}
+
+        void run() override {
+            ref<receiver> const kept = detail::adopt<receiver>(&stream);
+            stream.flush_is_queued_ = false;
+            stream.flush();
+        }
+
+        void discard() noexcept override { stream.release(); }
+
+        port_stream& stream;
+    };
+
+    port_stream(local_port& adopted, staleness_test is_stale) noexcept
+        : cell_(adopted.owner()),
+          open_port_(adopted.is_open() ? &adopted : nullptr),
+          is_stale_(is_stale),
+          flush_(*this) {}
+
+    bool listener_is_ready() const noexcept {
+        return listener_ && !is_paused() && !in_listener_ && cell_.is_live();
+    }
+
+    letter_ptr pop() noexcept {
+        owed_ -= owed_ != 0 ? 1U : 0U;
+        return letter_ptr(static_cast<letter*>(buffer_.pop()));
+    }
+
+    void flush() {
+        if (listener_is_ready()) {
+            if (!buffer_.empty()) {
+                call_listener(pop());
+            } else if (open_port_ == nullptr) {
+                finish_listener();
+            }
+        } else if (!waiters_.empty()) {
+            serve_waiter();
+        }
+    }
+
+    void serve_waiter() {
+        letter_ptr mail = pop();
+        if (mail && is_stale_(*mail)) {
+            letter::reject(std::move(mail), cell_, error::timed_out);
+            update();
+        } else if (mail || open_port_ == nullptr) {
+            error_code const outcome = mail ? error_code() : error::closed;
+            cell_.guard([&] { waiters_.front().complete(outcome, std::move(mail)); });
+            update();
+        }
+    }
+
+    void call_listener(letter_ptr mail) noexcept {
+        ref<receiver> const listener = listener_;
+        in_listener_ = true;
+        cell_.guard([&] { listener->take(std::move(mail)); });
+        in_listener_ = false;
+        update();
+    }
+
+    void finish_listener() noexcept {
+        listener_ = nullptr;
+        if (on_done_) {
+            cell_.guard([this] { on_done_.release()->run(); });
+        }
+    }
+
+    void fail_waiters() noexcept {
+        while (!waiters_.empty()) {
+            waiters_.front().complete_later(error::closed);
+        }
+    }
+
+    void drop_buffer() noexcept {
+        while (letter_ptr mail = pop()) {
+            letter::reject(std::move(mail), cell_, error::closed);
+        }
+        settle_debts();
+    }
+
+    /// Queues a flush if a reader can go on.
+    void update() noexcept {
+        settle_debts();
+        bool const has_news = !buffer_.empty() || open_port_ == nullptr;
+        if (!has_news || flush_is_queued_ || !cell_.is_live() ||
+            (!listener_is_ready() && waiters_.empty())) {
+            return;
+        }
+        flush_is_queued_ = true;
+        add_ref();
+        listener_ ? cell_.post_microtask(flush_) : cell_.post_first(flush_);
+    }
+
+    /// A stop waits for what was buffered before it, if `async_receive` is reading this port.
+    void settle_debts() noexcept {
+        set_debt(debt::unread, owes_unread_, !buffer_.empty());
+        set_debt(debt::unfinished, owes_unfinished_, is_read_ && owed_ != 0 && !buffer_.empty());
+    }
+
+    void set_debt(debt kind, bool& owes, bool should_owe) noexcept {
+        if (std::exchange(owes, should_owe) != should_owe) {
+            should_owe ? cell_.owe(kind) : cell_.repay(kind);
+        }
+    }
+
+    isolate_cell& cell_;
+    local_port* open_port_;  // A closed port may be gone.
+    staleness_test is_stale_;
+    event_queue buffer_;
+    std::size_t owed_ = 0;  // How many of the buffered messages came before any stop.
+    wait_list waiters_;
+    ref<receiver> listener_;
+    event_ptr on_done_;
+    flush_event flush_;
+    std::size_t pauses_ = 0;
+    bool flush_is_queued_ = false;
+    bool in_listener_ = false;
+    bool is_read_ = false;
+    bool owes_unread_ = false;
+    bool owes_unfinished_ = false;
+};
+
+}  // namespace isolates::detail

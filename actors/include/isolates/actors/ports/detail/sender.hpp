@@ -1,0 +1,187 @@
+#pragma once
+
+#include <isolates/actors/async/detail/blocking.hpp>
+#include <isolates/actors/async/detail/completion.hpp>
+#include <isolates/actors/async/detail/reply.hpp>
+#include <isolates/actors/async/moved.hpp>
+#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/ports/messages.hpp>
+#include <isolates/actors/ports/request.hpp>
+#include <isolates/serialization/sendable.hpp>
+
+#include <chrono>
+#include <utility>
+
+namespace isolates {
+
+/// How long a request waits for its reply unless it is told otherwise.
+inline constexpr std::chrono::seconds default_request_timeout{30};
+
+namespace detail {
+
+/// Begins a request whose letter is ready.
+struct request_start {
+    void operator()(completion_ptr waiting) {
+        *caller = open_reply(sealed.target->owner().runtime(), std::move(waiting), timeout);
+        std::move(sealed).post();
+    }
+
+    envelope sealed;
+    responder* caller;  // Inside the letter.
+    duration timeout;
+};
+
+/// All that a send port is, whatever its types: a reference to a port.
+class any_sender {
+public:
+    /// Whether this refers to a port at all, open or closed.
+    explicit operator bool() const noexcept { return inside_ != nullptr; }
+
+    /// Equal if they reach the same port, also after it has closed.
+    friend bool operator==(any_sender const& a, any_sender const& b) noexcept {
+        return a.inside_ == b.inside_;
+    }
+
+protected:
+    friend access;
+
+    any_sender() = default;
+    explicit any_sender(port_ref target) noexcept : inside_(std::move(target)) {}
+
+    port_ref inside_;
+};
+
+struct sender_hash {
+    std::size_t operator()(any_sender const& sender) const noexcept {
+        return std::hash<void const*>{}(access::inside(sender).get());
+    }
+};
+
+/// The members that `send_port` and `actor_ref` share. `Derived` has `message_list()`, and
+/// `index_at_port(index)` to translate a position in that list.
+template <class Derived>
+class sender : public any_sender {
+public:
+    /// Queues `message` and returns. It never blocks, and may be called from any thread.
+    ///
+    /// An rvalue is moved and an lvalue copied. If that or the allocation throws, nothing is sent.
+    /// If the port is closed, the message becomes a dead letter.
+    template <class Message>
+    auto send(Message&& message) const {
+        letter_ptr mail = write(unwrap(std::forward<Message>(message)));
+        post_letter(*inside_, std::move(mail));
+    }
+
+    /// Sends a request and waits for its reply, inside or outside an isolate.
+    ///
+    /// Completes with `(error_code, reply_type)`, or `(error_code)` if that is `void`, and never
+    /// inside the call. See `isolates::error` for the failures. Any type of cancellation abandons
+    /// the wait. A request that is abandoned or has timed out is not started, but one that has
+    /// started goes on. This handle need not outlive the operation.
+    template <class Message, class Token = boost::asio::deferred_t>
+    [[nodiscard]] auto async_request(Message&& message, duration timeout,
+                                     Token&& token = {}) const& {
+        using unpack = result_of_letter<reply_to<Message>>;
+        using result = decltype(async_operation<unpack>(std::declval<request_start>(),
+                                                        std::forward<Token>(token)));
+        require_safe_argument<result, Message>();
+        return async_operation<unpack>(prepare(std::forward<Message>(message), timeout),
+                                       std::forward<Token>(token));
+    }
+
+    template <class Message, class Token = boost::asio::deferred_t>
+        requires(!std::is_convertible_v<Token, duration>)
+    [[nodiscard]] auto async_request(Message&& message, Token&& token = {}) const& {
+        return async_request(std::forward<Message>(message), default_request_timeout,
+                             std::forward<Token>(token));
+    }
+
+    /// Sends a request and blocks until its reply, which it returns.
+    ///
+    /// Throws `boost::system::system_error` on failure, with `would_deadlock` on a thread that runs
+    /// isolates.
+    template <class Message>
+    auto blocking_request(Message&& message, duration timeout = default_request_timeout) const {
+        using reply_type = reply_to<Message>;
+        if (current_cell != nullptr || target().owner().schedules().needs_this_thread()) {
+            throw_would_deadlock("blocking_request");
+        }
+        letter_ptr const reply =
+            block_on("blocking_request", prepare(std::forward<Message>(message), timeout));
+        if constexpr (!std::is_void_v<reply_type>) {
+            return reply_type(std::move(content_of<reply_type>(*reply)));
+        }
+    }
+
+protected:
+    friend struct sealing;
+
+    using any_sender::any_sender;
+
+private:
+    template <class Argument, class Self = Derived>
+    using choice = decltype(choose_message<Argument>(Self::message_list()));
+
+    template <class Message>
+    static auto reply_identity() {
+        using plain = std::remove_cvref_t<decltype(unwrap(std::declval<Message>()))>;
+        static_assert(
+            request_message<plain>,
+            "isolates: this message is no request; give it a `using reply_type = ...`, or "
+            "use send");
+        if constexpr (!std::is_void_v<typename plain::reply_type>) {
+            require_sendable<typename plain::reply_type>();
+        }
+        return std::type_identity<typename plain::reply_type>{};
+    }
+
+    template <class Message>
+    using reply_to = typename decltype(reply_identity<Message>())::type;
+
+    port& target() const {
+        if (!inside_) {
+            throw_usage_error("a message", "was sent through an empty port or actor_ref");
+        }
+        return *inside_;
+    }
+
+    template <class Argument>
+    auto write(Argument&& argument) const {
+        using chosen = choice<Argument>;
+        using M = typename chosen::type;
+        require_sendable<M>();
+        target();
+
+        letter_ptr mail;
+        if constexpr (request_message<M> &&
+                      !std::is_same_v<std::remove_cvref_t<Argument>, request<M>>) {
+            mail = make_letter<request<M>>(std::in_place, std::forward<Argument>(argument));
+        } else {
+            mail = make_letter<arrival<M>>(std::forward<Argument>(argument));
+        }
+        mail->index = static_cast<Derived const&>(*this).index_at_port(chosen::index);
+        return mail;
+    }
+
+    template <class Message>
+    auto prepare(Message&& message, duration timeout) const {
+        using M = std::remove_cvref_t<decltype(unwrap(std::forward<Message>(message)))>;
+        letter_ptr mail = write(unwrap(std::forward<Message>(message)));
+        responder* const caller = &access::inside(content_of<request<M>>(*mail));
+        return request_start{{inside_, std::move(mail)}, caller, timeout};
+    }
+};
+
+struct sealing {
+    /// The letter that `to.send(message)` would send, as a notice for later.
+    template <class Derived, class Message>
+    static auto notice(sender<Derived> const& to, Message&& message) {
+        letter_ptr mail = to.write(std::forward<Message>(message));
+        mail->is_notice = true;
+        return envelope{to.inside_, std::move(mail)};
+    }
+};
+
+}  // namespace detail
+
+}  // namespace isolates

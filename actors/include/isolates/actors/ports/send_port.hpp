@@ -1,0 +1,57 @@
+#pragma once
+
+#include <isolates/actors/ports/detail/sender.hpp>
+#include <isolates/actors/ports/messages.hpp>
+#include <isolates/serialization/is_sendable.hpp>
+
+#include <array>
+#include <cstdint>
+#include <functional>
+
+namespace isolates {
+
+/// The sending end of a port that takes the types `Ms`, which may be incomplete here.
+///
+/// It is sendable and hashable, may be used from any thread, and stays safe after its isolate and
+/// its runtime are gone. Sending through an empty one throws `usage_error`. Its members are those
+/// of `detail::sender`: `send`, `async_request` and `blocking_request`.
+template <class... Ms>
+class send_port : public detail::sender<send_port<Ms...>> {
+public:
+    send_port() = default;
+
+    /// The same port, for fewer of its types or in another order.
+    template <class... Wider>
+        requires(detail::one_of<Ms, Wider...> && ...)
+    send_port(send_port<Wider...> wider) noexcept
+        : detail::sender<send_port>(std::move(detail::access::inside(wider))),
+          indices_{wider.indices_[detail::entry_of<Ms, Wider...>::index]...} {}
+
+private:
+    template <class...>
+    friend class send_port;
+    friend detail::sender<send_port>;
+    friend detail::access;
+
+    /// @pre `target` takes exactly `Ms`.
+    explicit send_port(detail::port_ref target) noexcept
+        : detail::sender<send_port>(std::move(target)) {
+        for (std::size_t i = 0; i < indices_.size(); ++i) {
+            indices_[i] = static_cast<std::uint8_t>(i);
+        }
+    }
+
+    static constexpr messages<Ms...> message_list() noexcept { return {}; }
+
+    std::uint8_t index_at_port(std::size_t index) const noexcept { return indices_[index]; }
+
+    std::array<std::uint8_t, sizeof...(Ms)> indices_{};
+};
+
+template <class... Ms>
+struct is_sendable<send_port<Ms...>> : std::true_type {};
+
+}  // namespace isolates
+
+template <class... Ms>
+struct std::hash<isolates::send_port<Ms...>> : isolates::detail::sender_hash {};

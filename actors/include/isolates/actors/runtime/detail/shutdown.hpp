@@ -1,0 +1,294 @@
+// Shutting down: wait until no isolate has work, stop them all, and kill what is left at the
+// deadline. It runs as an alarm, so it needs no free worker.
+//
+// A survey reads the isolates one by one while they run, so a message could slip from one that it
+// has yet to read to one that it has passed. But then the sender's `has_sent` is set, or the sender
+// is still in its turn, or it has exited and the count has changed. So a survey that finds none of
+// these, and no work, proves that there is no work.
+#pragma once
+
+#include <isolates/actors/async/detail/reply.hpp>
+#include <isolates/actors/control/detail/control_request.hpp>
+#include <isolates/actors/control/detail/pauses.hpp>
+#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/runtime/shutdown_report.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <vector>
+
+namespace isolates::detail {
+
+class shutdown_sequence final : alarm {
+public:
+    explicit shutdown_sequence(runtime_state& runtime) noexcept : runtime_(runtime) {}
+
+    ~shutdown_sequence() { runtime_.schedules->disarm(*this); }
+
+    /// Begins a shutdown, or joins the one under way. Nobody is spared.
+    void begin(duration grace) noexcept {
+        std::lock_guard const lock(mutex_);
+        begin_locked(grace, nullptr);
+    }
+
+    /// The same, and tells `waiting` the report. If that is an isolate of this runtime, it is
+    /// spared.
+    void begin(duration grace, completion_ptr waiting) {
+        bool const is_ours = current_cell != nullptr && &current_cell->runtime() == &runtime_;
+        waiter added{open_reply(runtime_, std::move(waiting)), is_ours ? current_cell : nullptr};
+
+        std::lock_guard const lock(mutex_);
+        waiters_.push_back(std::move(added));
+        begin_locked(grace, waiters_.back().spared.get());
+    }
+
+    /// Returns whether the shutdown has finished within `limit`.
+    bool wait_for(std::chrono::milliseconds limit) noexcept {
+        std::unique_lock lock(mutex_);
+        return finished_.wait_for(lock, limit, [this] { return !under_way_; });
+    }
+
+    shutdown_report take_report() noexcept {
+        std::lock_guard const lock(report_mutex_);
+        return std::move(report_);
+    }
+
+private:
+    static constexpr std::chrono::microseconds shortest_pause{50};
+    static constexpr std::chrono::microseconds longest_pause{10'000};
+    static constexpr std::chrono::milliseconds until_stuck{500};
+
+    enum mark : std::uint8_t { told_to_stop = 1, told_to_die = 2, was_in_turn = 4, named = 8 };
+
+    struct waiter {
+        responder reply;
+        cell_ref spared;
+    };
+
+    struct survey {
+        std::size_t left = 0;
+        bool is_quiet = true;
+    };
+
+    void begin_locked(duration grace, isolate_cell const* spared) noexcept {
+        time_point const now = runtime_.schedules->now();
+        if (!std::exchange(under_way_, true)) {
+            deadline_ = time_point::max();
+            spares_waiters_ = true;
+            take_report();
+        }
+        deadline_ = std::min(deadline_, grace.after(now));
+        spares_waiters_ = spares_waiters_ && spared != nullptr;
+        pause_ = shortest_pause;
+        runtime_.schedules->arm(*this, now);
+    }
+
+    void ring() noexcept override {
+        std::unique_lock lock(mutex_);
+        if (!under_way_) {
+            return;
+        }
+        std::vector<cell_ref> stuck;
+        try {
+            if (step(stuck)) {
+                finish(lock);
+                return;
+            }
+        } catch (std::bad_alloc const&) {  // NOLINT(bugprone-empty-catch): the next step goes on.
+        }
+        pause_ = std::min(2 * pause_, longest_pause);
+        runtime_.schedules->arm(*this, runtime_.schedules->now() + pause_);
+        lock.unlock();
+
+        for (cell_ref const& cell : stuck) {
+            runtime_.reports.report(diagnostic_kind::stuck_handler, cell->id(), [&] {
+                return "shutdown is waiting for a handler of " + cell->describe() +
+                       " to return; a long handler should call this_isolate::checkpoint()";
+            });
+        }
+    }
+
+    /// Returns whether no isolate is left.
+    bool step(std::vector<cell_ref>& stuck) {
+        time_point const now = runtime_.schedules->now();
+        std::uint64_t const changes = runtime_.change_count();
+        survey const found = take_survey();
+        bool const is_steady = runtime_.change_count() == changes;
+
+        if (found.left == 0) {
+            return is_steady;
+        }
+        if (now >= deadline_) {
+            kill_the_rest(now - deadline_ >= until_stuck ? &stuck : nullptr);
+        } else if (found.is_quiet && is_steady) {
+            stop_the_rest();
+        }
+        return false;
+    }
+
+    void finish(std::unique_lock<std::mutex>& lock) noexcept {
+        std::vector<waiter> told = std::move(waiters_);
+        for (waiter& each : told) {
+            try {
+                std::lock_guard const report_lock(report_mutex_);
+                letter_ptr report = make_letter<shutdown_report>(report_);
+                report->is_notice = true;
+                each.reply.succeed(std::move(report));
+            } catch (std::bad_alloc const&) {
+                each.reply.fail(boost::asio::error::no_memory);
+            }
+        }
+        under_way_ = false;
+        finished_.notify_all();
+        lock.unlock();
+    }
+
+    template <class Visit>
+    void for_each_unspared(Visit visit) {
+        runtime_.for_each_isolate([&](registry_entry& entry) {
+            auto& cell = static_cast<isolate_cell&>(entry);
+            auto const is_this = [&](waiter const& each) { return each.spared == &cell; };
+            if (!spares_waiters_ || std::none_of(waiters_.begin(), waiters_.end(), is_this)) {
+                visit(cell);
+            }
+        });
+    }
+
+    survey take_survey() {
+        using activity = isolate_cell::activity;
+        using state = shutdown_view::state;
+
+        survey found;
+        for_each_unspared([&](isolate_cell& cell) {
+            activity const seen = cell.observe();
+            state const status = cell.view.status.load(std::memory_order_relaxed);
+            bool const has_sent = cell.view.has_sent.exchange(false, std::memory_order_relaxed);
+
+            if (seen == activity::held_with_new_jobs && status == state::idle) {
+                cell.nudge();  // Only the isolate can tell whether they are mail.
+            }
+            if ((cell.view.marks & told_to_die) == 0) {
+                cell.view.marks &= static_cast<std::uint8_t>(~was_in_turn);
+                cell.view.marks |= status == state::in_turn ? was_in_turn : mark{};
+            }
+            ++found.left;
+            found.is_quiet &= seen == activity::parked && status == state::idle && !has_sent;
+        });
+        return found;
+    }
+
+    void stop_the_rest() {
+        for_each_unspared([&](isolate_cell& cell) {
+            if ((cell.view.marks & told_to_stop) == 0) {
+                cell.post_control(*make_stop_request().release());
+                cell.view.marks |= told_to_stop;
+                pause_ = shortest_pause;
+            }
+        });
+    }
+
+    void kill_the_rest(std::vector<cell_ref>* stuck) {
+        for_each_unspared([&](isolate_cell& cell) {
+            std::uint8_t& marks = cell.view.marks;
+            if ((marks & told_to_die) == 0) {
+                cell.post_control(*make_kill_request((marks & was_in_turn) != 0).release());
+                marks |= told_to_die;
+                pause_ = shortest_pause;
+            } else if (stuck != nullptr && (marks & named) == 0 &&
+                       cell.view.status.load(std::memory_order_relaxed) ==
+                           shutdown_view::state::in_turn) {
+                stuck->emplace_back(&cell);
+                marks |= named;
+            }
+        });
+    }
+
+    // The rest runs inside the isolates.
+
+    /// A paused isolate that has no mail has nothing to stay paused for.
+    static event_ptr make_stop_request() {
+        return make_control([stop = make_stop(), very_last = make_event([] { name_cut_short(); })](
+                                isolate_cell& cell) mutable {
+            if (cell.is_live()) {
+                pauses::lift_all(cell);
+                cell.last_words().push_back(*very_last.release());
+                cell.post(*stop.release());
+            }
+        });
+    }
+
+    event_ptr make_kill_request(bool was_running) {
+        return make_control([this, was_running](isolate_cell& cell) {
+            if (!cell.is_live()) {
+                return;
+            }
+            if (char const* const why = work_left(cell, was_running)) {
+                add_to_report(cell, why);
+            } else {
+                name_cut_short();
+            }
+            cell.land_muted(exit_reason::killed);
+        });
+    }
+
+    static char const* work_left(isolate_cell& cell, bool was_running) noexcept {
+        if (cell.has_queued_mail()) {
+            return cell.is_paused() ? "it was paused with messages waiting"
+                                    : "it still had messages waiting";
+        }
+        if (cell.owes(debt::unread)) {
+            return "a port of it had messages that nobody had received";
+        }
+        if (cell.owes(debt::unfinished)) {
+            return cell.is_stopping() ? "a handler or its on_stop was still suspended"
+                                      : "a handler was still suspended";
+        }
+        if (was_running) {
+            return "it was still running";
+        }
+        return cell.last_words().empty() ? nullptr : "its on_stop had not run";
+    }
+
+    void add_to_report(isolate_cell const& cell, char const* why) noexcept {
+        try {
+            std::lock_guard const lock(report_mutex_);
+            report_.killed.push_back({cell.id(), std::string(cell.name()), why});
+        } catch (std::bad_alloc const&) {
+            runtime_.reports.report(diagnostic_kind::discarded_work, cell.id(),
+                                    [why] { return std::string(why); });
+        }
+    }
+
+    static void name_cut_short() noexcept {
+        isolate_cell& cell = *current_cell;
+        std::ptrdiff_t count = 0;
+        for (resident const& each : cell.residents()) {
+            count += each.current_role() == resident::role::coroutine ? 1 : 0;
+            count -= each.current_role() == resident::role::receiving_coroutine ? 1 : 0;
+        }
+        if (count > 0) {
+            cell.runtime().reports.report(diagnostic_kind::cut_short, cell.id(), [&] {
+                return "shutdown cut short " + std::to_string(count) +
+                       " suspended coroutine(s) of " + cell.describe();
+            });
+        }
+    }
+
+    runtime_state& runtime_;
+
+    std::mutex mutex_;  // Guards all down to report_mutex_. Taken before a shard's.
+    std::condition_variable finished_;
+    std::vector<waiter> waiters_;
+    time_point deadline_;
+    std::chrono::microseconds pause_{};
+
+    bool under_way_ = false;
+    bool spares_waiters_ = false;
+
+    std::mutex report_mutex_;  // Guards report_.
+    shutdown_report report_;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,282 @@
+#pragma once
+
+#include <isolates/actors/async/detail/blocking.hpp>
+#include <isolates/actors/runtime/detail/root.hpp>
+#include <isolates/actors/runtime/detail/shutdown.hpp>
+#include <isolates/actors/runtime/runtime_options.hpp>
+#include <isolates/actors/runtime/shutdown_report.hpp>
+#include <isolates/actors/spawn/spawn.hpp>
+#include <isolates/actors/spawn/spawn_actor.hpp>
+#include <isolates/scheduler/pool/default_threads.hpp>
+#include <isolates/scheduler/pool/thread_pool.hpp>
+
+#include <boost/asio/io_context.hpp>
+
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace isolates {
+
+/// Counts since the runtime began, and its size at the moment.
+struct runtime_metrics {
+    std::uint64_t isolates = 0;
+    std::uint64_t threads = 0;
+    std::uint64_t dead_letters = 0;  ///< Late replies included.
+    std::uint64_t refused_control = 0;
+    std::uint64_t uncaught_errors = 0;
+};
+
+/// The threads and the `io_context` that isolates run on. Several may coexist and exchange
+/// messages.
+///
+/// Its members may be called from any thread, but not during its destruction. The blocking ones
+/// throw `boost::system::system_error` with `would_deadlock` on a thread that runs its isolates.
+class runtime {
+public:
+    /// Owns a context, and a pool that runs it. Throws `usage_error` for impossible thread counts.
+    explicit runtime(runtime_options options = {})
+        : own_context_(std::in_place),
+          grace_(options.grace),
+          state_(make_state(options)),
+          pool_(start_pool(options)),
+          shutdown_(*state_) {}
+
+    /// Borrows `context`, which the application runs and destroys afterwards. The runtime has work
+    /// outstanding on it only while isolates live. `run` and `join` throw `usage_error`.
+    explicit runtime(boost::asio::io_context& context, runtime_options options = {})
+        : grace_(options.grace),
+          state_(make_state(options)),
+          pool_(use(
+              thread_pool::borrow(context, checked(std::max<std::size_t>(options.threads, 1))))),
+          shutdown_(*state_) {}
+
+    runtime(runtime const&) = delete;
+    runtime& operator=(runtime const&) = delete;
+
+    /// Shuts down, and names any discarded work in the diagnostics. With a borrowed context it
+    /// gives no grace, and ends the isolates on the calling thread. No isolate of its own may call
+    /// it.
+    ~runtime() {
+        if (is_inside() || (own_context_ && pool_->needs_this_thread())) {
+            std::fputs("isolates: a runtime can't be destroyed by one of its own isolates\n",
+                       stderr);
+            std::terminate();
+        }
+        if (!own_context_) {
+            // Cancelled I/O comes back only if the context is running, which we can't count on.
+            state_->patience.store(std::chrono::milliseconds(50), std::memory_order_relaxed);
+        }
+        for (killed_isolate const& victim : end_all(own_context_ ? grace_ : duration{}).killed) {
+            state_->reports.report(diagnostic_kind::discarded_work, victim.id,
+                                   [&] { return detail::describe_kill(victim); });
+        }
+        pool_->close();
+        own_context_.reset();
+        state_->reports.close();
+        detail::blocks::release_spare_memory();
+    }
+
+    /// Runs `entry(args...)` as an isolate, and blocks until that exits. Others go on.
+    ///
+    /// Returns the entry's result, awaited if it is a coroutine, or rethrows the isolate's fatal
+    /// error. Throws `system_error` with `died` if it was killed, or exited without a result. Since
+    /// the caller waits, this entry may have captures.
+    template <class Entry, class... Args>
+    auto run(Entry entry, Args&&... args) {
+        require_own_context("runtime::run");
+        return detail::run_root(*state_, std::move(entry), std::forward<Args>(args)...);
+    }
+
+    /// See `iso::spawn`.
+    template <class Entry, class... Args>
+    isolate spawn(spawn_options options, Entry entry, Args&&... args) {
+        return detail::spawn_in(*state_, std::move(options), entry, std::forward<Args>(args)...);
+    }
+
+    template <class Entry, class... Args>
+        requires(!detail::starts_with_options<Entry>)
+    isolate spawn(Entry entry, Args&&... args) {
+        return detail::spawn_in(*state_, detail::no_options{}, entry, std::forward<Args>(args)...);
+    }
+
+    /// See `iso::spawn_actor`.
+    template <class A, class... Args>
+    actor_ref<A> spawn_actor(spawn_options options, Args&&... args) {
+        return detail::spawn_actor_in<A>(*state_, std::move(options), std::forward<Args>(args)...);
+    }
+
+    template <class A, class... Args>
+        requires(!detail::starts_with_options<Args...>)
+    actor_ref<A> spawn_actor(Args&&... args) {
+        return detail::spawn_actor_in<A>(*state_, detail::no_options{},
+                                         std::forward<Args>(args)...);
+    }
+
+    /// Blocks until every isolate has exited by itself, and its backlog is destroyed.
+    void join() {
+        require_own_context("runtime::join");
+        detail::block_on("runtime::join", join_start{state_});
+    }
+
+    /// Completes with `(error_code)` when `join` would return. An isolate of this runtime would
+    /// wait for itself, and gets `would_deadlock`.
+    template <class Token = boost::asio::deferred_t>
+    [[nodiscard]] auto async_join(Token&& token = {}) {
+        return detail::async_operation<detail::result_of_letter<void>>(join_start{state_},
+                                                                       std::forward<Token>(token));
+    }
+
+    /// Waits until no isolate has work and stops them all; kills those that are left after `grace`.
+    ///
+    /// Work is queued or unread mail, a running turn, or a suspended actor handler or `on_stop`.
+    /// It returns when every isolate has exited, and the runtime can then be used again. With a
+    /// borrowed context, the calling thread helps to run the isolates.
+    shutdown_report shutdown(duration grace) {
+        require_free_thread("runtime::shutdown");
+        return end_all(grace);
+    }
+
+    shutdown_report shutdown() { return shutdown(grace_); }
+
+    /// Like `shutdown`, and completes with `(error_code, shutdown_report)`. An isolate that calls
+    /// it is spared. Cancelling abandons the wait, not the shutdown.
+    template <class Token = boost::asio::deferred_t>
+    [[nodiscard]] auto async_shutdown(duration grace, Token&& token = {}) {
+        return detail::async_operation<detail::result_of_letter<shutdown_report>>(
+            [this, grace](detail::completion_ptr waiting) {
+                shutdown_.begin(grace, std::move(waiting));
+            },
+            std::forward<Token>(token));
+    }
+
+    template <class Token = boost::asio::deferred_t>
+        requires(!std::is_convertible_v<Token, duration>)
+    [[nodiscard]] auto async_shutdown(Token&& token = {}) {
+        return async_shutdown(grace_, std::forward<Token>(token));
+    }
+
+    runtime_metrics metrics() const noexcept {
+        detail::reporter const& reports = state_->reports;
+        return {state_->isolate_count(), pool_->thread_count(), reports.dead_letters.get(),
+                reports.refused_control.get(), reports.uncaught_errors.get()};
+    }
+
+private:
+    struct join_start {
+        void operator()(detail::completion_ptr waiting) const {
+            detail::responder reply = detail::open_reply(*state, std::move(waiting));
+            if (detail::current_cell != nullptr && &detail::current_cell->runtime() == state) {
+                reply.fail(error::would_deadlock);
+                return;
+            }
+            state->when_empty(
+                detail::make_event([reply = std::move(reply)]() mutable { reply.succeed(); }));
+        }
+
+        detail::ref<detail::runtime_state> state;
+    };
+
+    static constexpr std::size_t thread_limit = 32'768;
+
+    static std::size_t checked(std::size_t threads) {
+        if (threads > thread_limit) {
+            detail::throw_usage_error("a runtime", "can have at most 32768 threads");
+        }
+        return threads;
+    }
+
+    static detail::ref<detail::runtime_state> make_state(runtime_options& options) {
+        return detail::adopt(new detail::runtime_state(std::move(options.on_diagnostic),
+                                                       std::move(options.on_dead_letter)));
+    }
+
+    thread_pool* start_pool(runtime_options const& options) {
+        std::size_t threads = checked(options.threads);
+        std::size_t most = checked(options.max_threads);
+        if (threads == 0) {
+            threads = std::min(default_thread_count(), most != 0 ? most : thread_limit);
+        }
+        if (most == 0) {
+            most = threads + 256;
+        }
+        if (most < threads) {
+            detail::throw_usage_error("runtime_options::max_threads", "is less than threads");
+        }
+        return use(thread_pool::start(*own_context_, threads, most,
+                                      [state = state_.get()](std::exception_ptr const& thrown) {
+                                          state->report_stray_exception(thrown);
+                                      }));
+    }
+
+    thread_pool* use(std::shared_ptr<thread_pool> const& pool) noexcept {
+        state_->schedules = pool;
+        return pool.get();
+    }
+
+    bool is_inside() const noexcept {
+        return detail::current_cell != nullptr && &detail::current_cell->runtime() == state_;
+    }
+
+    void require_free_thread(char const* caller) const {
+        if (is_inside() || pool_->needs_this_thread()) {
+            detail::throw_would_deadlock(caller);
+        }
+    }
+
+    void require_own_context(char const* caller) const {
+        if (!own_context_) {
+            detail::throw_usage_error(caller,
+                                      "would block, and nothing may be running the borrowed "
+                                      "context; use spawn and async_join");
+        }
+        require_free_thread(caller);
+    }
+
+    shutdown_report end_all(duration grace) noexcept {
+        using namespace std::chrono_literals;
+        shutdown_.begin(grace);
+        do {
+            while (!own_context_ && pool_->run_one_here()) {
+            }
+        } while (!shutdown_.wait_for(own_context_ ? 1h : 1ms));
+        return shutdown_.take_report();
+    }
+
+    std::optional<boost::asio::io_context> own_context_;
+    duration grace_;
+    detail::ref<detail::runtime_state> state_;
+    thread_pool* pool_;  // Owned by state_.
+    detail::shutdown_sequence shutdown_;
+};
+
+/// Makes a runtime, runs `entry(args...)` as its root isolate, and shuts it down.
+///
+/// Returns and throws as `runtime::run` does. Throws `shutdown_error` if other isolates still had
+/// work at the end of the grace period.
+template <class Entry, class... Args>
+auto run(runtime_options options, Entry entry, Args&&... args) {
+    runtime rt(std::move(options));
+    auto const shut_down = [&rt] {
+        if (shutdown_report report = rt.shutdown(); !report.killed.empty()) {
+            throw shutdown_error(std::move(report));
+        }
+    };
+    if constexpr (std::is_void_v<decltype(rt.run(std::move(entry), std::forward<Args>(args)...))>) {
+        rt.run(std::move(entry), std::forward<Args>(args)...);
+        shut_down();
+    } else {
+        auto result = rt.run(std::move(entry), std::forward<Args>(args)...);
+        shut_down();
+        return result;
+    }
+}
+
+template <class Entry, class... Args>
+    requires(!std::is_same_v<Entry, runtime_options>)
+auto run(Entry entry, Args&&... args) {
+    return isolates::run(runtime_options{}, std::move(entry), std::forward<Args>(args)...);
+}
+
+}  // namespace isolates

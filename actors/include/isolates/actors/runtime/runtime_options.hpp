@@ -1,0 +1,33 @@
+#pragma once
+
+#include <isolates/actors/core/diagnostics.hpp>
+#include <isolates/scheduler/time.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+
+namespace isolates {
+
+/// The two handlers are called one at a time, on any thread, outside any isolate, and never after
+/// the runtime's destructor has returned. They may send, but must not wait for an isolate.
+struct runtime_options {
+    /// How many threads run isolates. Zero means `default_thread_count()`. For a borrowed context,
+    /// it is how many threads the application runs that on, and zero means one.
+    std::size_t threads = 0;
+
+    /// How far an owned pool may grow while all its threads are stuck in long handlers. Zero means
+    /// `threads` and 256 more. It is at most 32,768.
+    std::size_t max_threads = 0;
+
+    /// How long a shutdown waits for work before it kills.
+    duration grace = std::chrono::seconds(5);
+
+    /// By default, diagnostics are written to standard error.
+    std::function<void(diagnostic const&)> on_diagnostic{};
+
+    /// By default, dead letters are summarized in a diagnostic.
+    std::function<void(dead_letter const&)> on_dead_letter{};
+};
+
+}  // namespace isolates

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <isolates/actors/async/detail/coroutine.hpp>
+#include <isolates/actors/control/isolate.hpp>
+#include <isolates/actors/spawn/detail/birth.hpp>
+#include <isolates/actors/spawn/spawn_options.hpp>
+
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace isolates {
+
+namespace detail {
+
+template <class Entry, class... Args>
+constexpr auto require_callable_entry() {
+    static_assert(
+        std::is_invocable_v<Entry&, sent_as<Args>...>,
+        "isolates: the entry can't be called with these arguments; they arrive as rvalues, "
+        "so take them by value or by const reference");
+}
+
+/// The first event of an isolate. A coroutine keeps `call`, and with it the arguments.
+template <class Call>
+event_ptr make_entry(Call call) {
+    return make_event<event_kind::duty>([call = std::move(call)]() mutable { call_once(call); });
+}
+
+template <class Options, class Entry, class... Args>
+auto spawn_in(runtime_state& runtime, Options options, Entry entry, Args&&... args) {
+    static_assert(std::is_empty_v<Entry> || std::is_function_v<std::remove_pointer_t<Entry>>,
+                  "isolates: an entry's captures would be shared with the new isolate; use a "
+                  "function or a lambda without captures, and pass the values as arguments");
+    auto sent = send_arguments(std::forward<Args>(args)...);
+    require_callable_entry<Entry, Args...>();
+    using result = std::invoke_result_t<Entry&, sent_as<Args>...>;
+    static_assert(std::is_void_v<result> || std::is_same_v<result, boost::asio::awaitable<void>>,
+                  "isolates: nobody would get this entry's result; make it return void or "
+                  "asio::awaitable<void>, and send the result to a port");
+
+    event_ptr first = make_entry(
+        [entry, sent = std::move(sent)]() mutable { return std::apply(entry, std::move(sent)); });
+    birth<Options> newborn(std::move(options));
+    isolate_cell& cell = *new isolate_cell(runtime, newborn.take_name());
+    auto handle = access::make<isolate>(cell);
+    newborn.start(cell, std::move(first));
+    return handle;
+}
+
+}  // namespace detail
+
+/// Starts an isolate in the current one's runtime, and returns at once.
+///
+/// `entry` is a function or a lambda without captures that returns `void` or
+/// `asio::awaitable<void>`. Each argument is sent, during this call. The new isolate lives until
+/// nothing keeps it alive, whatever becomes of its spawner.
+template <class Entry, class... Args>
+isolate spawn(spawn_options options, Entry entry, Args&&... args) {
+    return detail::spawn_in(detail::require_isolate("spawn").runtime(), std::move(options), entry,
+                            std::forward<Args>(args)...);
+}
+
+template <class Entry, class... Args>
+    requires(!detail::starts_with_options<Entry>)
+isolate spawn(Entry entry, Args&&... args) {
+    return detail::spawn_in(detail::require_isolate("spawn").runtime(), detail::no_options{}, entry,
+                            std::forward<Args>(args)...);
+}
+
+}  // namespace isolates

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <isolates/actors/spawn/actor_ref.hpp>
+#include <isolates/actors/spawn/detail/actor_cell.hpp>
+#include <isolates/actors/spawn/detail/birth.hpp>
+#include <isolates/actors/spawn/spawn_options.hpp>
+
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+
+namespace isolates {
+
+namespace detail {
+
+template <class A, class... Args>
+constexpr auto require_actor() {
+    static_assert(
+        requires { typename A::messages; },
+        "isolates: an actor class lists what it handles; add `using messages = "
+        "iso::messages<...>;`");
+    require_handlers<A>(typename A::messages{});
+    static_assert(
+        std::is_constructible_v<A, sent_as<Args>...>,
+        "isolates: the actor can't be built from these arguments; they arrive as rvalues, "
+        "so take them by value or by const reference");
+}
+
+template <class A, class Options, class... Args>
+auto spawn_actor_in(runtime_state& runtime, Options options, Args&&... args) {
+    auto sent = send_arguments(std::forward<Args>(args)...);
+    require_actor<A, Args...>();
+
+    event_ptr first = make_event<event_kind::duty>([sent = std::move(sent)]() mutable {
+        static_cast<actor_cell<A>&>(*current_cell).create(sent);
+    });
+    birth<Options> newborn(std::move(options));
+    auto& cell = *new actor_cell<A>(runtime, newborn.take_name());
+    auto reference = access::make<actor_ref<A>>(adopt<port>(&cell));
+    newborn.start(cell, std::move(first));
+    return reference;
+}
+
+}  // namespace detail
+
+/// Builds an `A` from `args` inside a new isolate of the current one's runtime. Each argument is
+/// sent, during this call. The result can be used at once.
+///
+/// `A` has `using messages = iso::messages<Ms...>` and an `operator()` for each, in any of the
+/// forms that `open_port` describes. While a coroutine handler is suspended, further messages wait.
+/// `on_start()` runs before any message and `on_stop()` on a normal end; both are optional, and may
+/// be coroutines. If the constructor throws, the isolate ends with that error.
+template <class A, class... Args>
+actor_ref<A> spawn_actor(spawn_options options, Args&&... args) {
+    return detail::spawn_actor_in<A>(detail::require_isolate("spawn_actor").runtime(),
+                                     std::move(options), std::forward<Args>(args)...);
+}
+
+template <class A, class... Args>
+    requires(!detail::starts_with_options<Args...>)
+actor_ref<A> spawn_actor(Args&&... args) {
+    return detail::spawn_actor_in<A>(detail::require_isolate("spawn_actor").runtime(),
+                                     detail::no_options{}, std::forward<Args>(args)...);
+}
+
+/// The reference of the current actor, given its `this`, from the constructor on. An actor that
+/// keeps the result is never forgotten, and so lives until it is stopped.
+// The result is const only so that GCC 12 can tell it from that of a spawn; see moved.hpp.
+template <class A>
+actor_ref<A> const self(A const*) {  // NOLINT(readability-const-return-type)
+    detail::isolate_cell& cell = detail::require_isolate("self");
+    if (typeid(cell) != typeid(detail::actor_cell<A>)) {
+        detail::throw_usage_error("self", "was called outside an actor of that very class");
+    }
+    return detail::access::make<actor_ref<A>>(static_cast<detail::actor_cell<A>&>(cell).refer());
+}
+
+}  // namespace isolates
