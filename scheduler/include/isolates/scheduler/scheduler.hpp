@@ -69,7 +69,13 @@ public:
     /// @pre `ready` is not already waiting for a turn or in one.
     virtual void schedule(runnable& ready) noexcept = 0;
 
+    /// Cuts the running slices short, because a strand that has yielded has something urgent.
+    virtual void hurry() noexcept = 0;
+
     virtual time_point now() const noexcept = 0;
+
+    /// The deadline of a timeout. One of a second or more may be a little late, never early.
+    virtual time_point deadline_for(duration timeout) const noexcept = 0;
 
     /// Rings `bell` once at `deadline`, in place of any deadline that it had.
     virtual void arm(alarm& bell, time_point deadline) noexcept = 0;

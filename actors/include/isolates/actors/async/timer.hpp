@@ -8,7 +8,7 @@
 #include <isolates/scheduler/time.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
-#include <optional>
+#include <memory>
 #include <utility>
 
 namespace isolates {
@@ -68,27 +68,37 @@ public:
         : timer_state(cell, periodic), callback_(std::move(callback)) {}
 
 private:
-    void call(ref<timer_state> self) override {
-        auto once = [this, handle = access::make<timer>(std::move(self))]() mutable {
-            if constexpr (std::is_invocable_v<Callback&>) {
-                return (*callback_)();
-            } else {
-                return (*callback_)(handle);
-            }
-        };
-        call_once(once);
+    ~timer_of() override { destroy_callback(); }
+
+    void call() override {
+        if constexpr (!std::is_invocable_v<Callback&>) {
+            auto once = [this, own = handle()]() mutable { return callback_(own); };
+            call_once(once);
+        } else if constexpr (returns_awaitable<Callback>) {
+            start_coroutine(owner(), [this, own = handle()] { return callback_(); });
+        } else {
+            callback_();
+        }
     }
 
-    void destroy_callback() noexcept override { callback_.reset(); }
+    timer handle() noexcept { return access::make<timer>(ref<timer_state>(this)); }
 
-    std::optional<Callback> callback_;
+    void destroy_callback() noexcept override {
+        if (std::exchange(has_callback, false)) {
+            std::destroy_at(std::addressof(callback_));
+        }
+    }
+
+    union {
+        Callback callback_;
+    };
 };
 
 template <class Callback>
 timer start_timer(char const* caller, bool periodic, duration delay, Callback callback) {
     static_assert(std::is_invocable_v<Callback&> || std::is_invocable_v<Callback&, timer&>,
                   "isolates: a timer's callback takes no argument, or the iso::timer");
-    ref<timer_state> state(
+    auto state = adopt<timer_state>(
         new timer_of<Callback>(require_isolate(caller), periodic, std::move(callback)));
     state->start(delay);
     return access::make<timer>(std::move(state));

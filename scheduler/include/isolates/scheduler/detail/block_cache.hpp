@@ -2,15 +2,14 @@
 //
 // A burst of messages overflows malloc's own per-thread cache, and a message is often freed by
 // another thread than the one that made it. So each thread keeps up to two magazines of blocks per
-// size, and trades full magazines with a bounded depot: one lock per magazine, not per block.
+// size, and trades whole magazines with the depot: one lock per magazine, not per block.
 #pragma once
 
 #include <isolates/scheduler/config.hpp>
+#include <isolates/scheduler/detail/slab_depot.hpp>
 
 #include <array>
-#include <atomic>
 #include <cstddef>
-#include <mutex>
 #include <new>
 #include <utility>
 
@@ -31,77 +30,7 @@ inline constexpr bool recycling = false;
 inline constexpr bool recycling = true;
 #endif
 
-inline constexpr std::size_t class_count = 24;
 inline constexpr std::size_t magazine_size = 128;
-inline constexpr std::size_t depot_limit = std::size_t{16} << 20;  // Bytes.
-
-// Sizes are 8 more than a multiple of 16, which is what malloc hands out without padding.
-constexpr std::size_t class_of(std::size_t size) noexcept {
-    return size <= 24 ? 0 : (size - 9) / 16;
-}
-
-constexpr std::size_t size_of(std::size_t size_class) noexcept {
-    return size_class * 16 + 24;
-}
-
-struct block {
-    block* next;
-    block* next_magazine;  // Set in the first block of a magazine that is in the depot.
-};
-
-inline void free_all(block* list) noexcept {
-    while (list != nullptr) {
-        ::operator delete(std::exchange(list, list->next));
-    }
-}
-
-/// Full magazines that no thread needs at the moment.
-class depot {
-public:
-    void put(std::size_t size_class, block* magazine) noexcept {
-        std::unique_lock lock(mutex_);
-        if (bytes_ >= depot_limit) {
-            lock.unlock();
-            free_all(magazine);
-            return;
-        }
-        bytes_ += magazine_size * size_of(size_class);
-        magazine->next_magazine = stacks_[size_class].load(std::memory_order_relaxed);
-        stacks_[size_class].store(magazine, std::memory_order_relaxed);
-    }
-
-    block* take(std::size_t size_class) noexcept {
-        if (stacks_[size_class].load(std::memory_order_relaxed) == nullptr) {
-            return nullptr;
-        }
-        std::lock_guard const lock(mutex_);
-        block* const magazine = stacks_[size_class].load(std::memory_order_relaxed);
-        if (magazine != nullptr) {
-            bytes_ -= magazine_size * size_of(size_class);
-            stacks_[size_class].store(magazine->next_magazine, std::memory_order_relaxed);
-        }
-        return magazine;
-    }
-
-    /// Frees up to `most` magazines. Returns whether that emptied the depot.
-    bool trim(std::size_t most) noexcept {
-        for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
-            while (block* const magazine = take(size_class)) {
-                free_all(magazine);
-                if (--most == 0) {
-                    return false;
-                }
-            }
-        }
-        return true;
-    }
-
-private:
-    std::mutex mutex_;
-    std::size_t bytes_ = 0;  // Guarded by mutex_.
-    // Changed under mutex_, which orders the blocks' contents. An unlocked read is only a hint.
-    std::array<std::atomic<block*>, class_count> stacks_{};
-};
 
 /// One thread's blocks of one size.
 struct shelf {
@@ -115,25 +44,24 @@ struct thread_cache {
     bool closed = false;  // The thread is exiting.
 };
 
-ISOLATES_VISIBLE inline constinit depot shared_depot;
 ISOLATES_VISIBLE inline constinit thread_local thread_cache this_thread_cache;
 
-/// Frees the blocks that the calling thread keeps.
+/// Returns the blocks that the calling thread keeps.
 inline void flush_this_thread() noexcept {
-    for (shelf& kept : this_thread_cache.shelves) {
-        free_all(kept.open);
-        free_all(kept.spare);
-        kept = {};
+    for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
+        shelf const kept = std::exchange(this_thread_cache.shelves[size_class], {});
+        shared_depot.put(size_class, kept.open);
+        shared_depot.put(size_class, kept.spare);
     }
 }
 
-/// Frees all blocks but those that other threads keep.
+/// Frees every slab that is neither in use nor in another thread's cache.
 inline void release_spare_memory() noexcept {
     flush_this_thread();
-    shared_depot.trim(depot_limit);
+    shared_depot.trim();
 }
 
-/// Returns whether the calling thread may keep blocks, and if so has them freed when it exits.
+/// Returns whether the calling thread may keep blocks, and if so has them returned when it exits.
 ISOLATES_VISIBLE inline bool may_keep_blocks() noexcept {
     struct closer {
         ~closer() {
@@ -149,29 +77,27 @@ ISOLATES_VISIBLE inline bool may_keep_blocks() noexcept {
 }
 
 ISOLATES_COLD void* allocate_from_empty_shelf(std::size_t size_class) {
+    if (!may_keep_blocks()) {
+        return shared_depot.take(size_class, 1).first;
+    }
     shelf& kept = this_thread_cache.shelves[size_class];
-    block* magazine = std::exchange(kept.spare, nullptr);
-    if (magazine == nullptr && may_keep_blocks()) {
-        magazine = shared_depot.take(size_class);
-    }
-    if (magazine == nullptr) {
-        return ::operator new(size_of(size_class));
-    }
-    kept.open = magazine->next;
-    kept.room = 1;
-    return magazine;
+    magazine const opened = kept.spare != nullptr
+                                ? magazine{std::exchange(kept.spare, nullptr), magazine_size}
+                                : shared_depot.take(size_class, magazine_size);
+    kept.open = opened.first->next;
+    kept.room = magazine_size - opened.count + 1;
+    return opened.first;
 }
 
 ISOLATES_COLD void free_to_full_shelf(void* memory, std::size_t size_class) noexcept {
+    auto* const freed = ::new (memory) block{nullptr};
     if (!may_keep_blocks()) {
-        ::operator delete(memory);
+        shared_depot.put(size_class, freed);
         return;
     }
     shelf& kept = this_thread_cache.shelves[size_class];
-    if (block* const surplus = std::exchange(kept.spare, kept.open)) {
-        shared_depot.put(size_class, surplus);
-    }
-    kept.open = ::new (memory) block{nullptr, nullptr};
+    shared_depot.put(size_class, std::exchange(kept.spare, kept.open));
+    kept.open = freed;
     kept.room = magazine_size - 1;
 }
 

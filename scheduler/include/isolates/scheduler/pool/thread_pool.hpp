@@ -58,7 +58,18 @@ public:
 
     void schedule(runnable& ready) noexcept override { group_.schedule(ready); }
 
+    void hurry() noexcept override {
+        for (auto const& each : group_.workers()) {
+            each->slice.end();
+        }
+    }
+
     time_point now() const noexcept override { return time_point::clock::now(); }
+
+    time_point deadline_for(duration timeout) const noexcept override {
+        return timeout.after(timeout.as_ticks() >= std::chrono::seconds(1) ? detail::soon()
+                                                                           : now());
+    }
 
     void arm(alarm& bell, time_point deadline) noexcept override { clock_.arm(bell, deadline); }
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <isolates/actors/async/detail/completion.hpp>
+#include <isolates/scheduler/detail/spin.hpp>
 
 #include <boost/system/system_error.hpp>
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 
@@ -16,8 +18,11 @@ public:
 
     /// Returns the result, or throws the error as coming from `caller`.
     letter_ptr get(char const* caller) {
+        // Relaxed: the mutex orders the rest.
+        auto const is_done = [this] { return done_.load(std::memory_order_relaxed); };
+        spin_until(is_done);
         std::unique_lock lock(mutex_);
-        finished_.wait(lock, [this] { return done_; });
+        finished_.wait(lock, is_done);
         if (error_) {
             throw boost::system::system_error(error_, caller);
         }
@@ -36,7 +41,7 @@ private:
             std::lock_guard const lock(wait.mutex_);
             wait.error_ = error;
             wait.result_ = std::move(result);
-            wait.done_ = true;
+            wait.done_.store(true, std::memory_order_relaxed);
             wait.finished_.notify_one();
         }
 
@@ -47,7 +52,7 @@ private:
     std::condition_variable finished_;
     error_code error_;
     letter_ptr result_;
-    bool done_ = false;
+    std::atomic<bool> done_{false};
 };
 
 /// Runs the operation that `start(completion_ptr)` begins, and blocks until it completes.

@@ -79,7 +79,7 @@ public:
         : wait(cell, std::move(waiting)), keeps_cell_(&cell) {
         if (timeout != duration::forever()) {
             deadlines_ = &deadlines::of(cell);
-            deadlines_->add(*this, timeout);
+            deadlines_->add_at(*this, cell.schedules().deadline_for(timeout));
         }
     }
 
@@ -149,7 +149,7 @@ public:
         // Relaxed: handing the channel on publishes it.
         reply->waiting_.store(waiting.release(), std::memory_order_relaxed);
         if (reply->has_timeout_) {
-            runtime.schedules->arm(*reply, timeout.after(runtime.schedules->now()));
+            runtime.schedules->arm(*reply, runtime.schedules->deadline_for(timeout));
         }
         return *reply.detach();
     }

@@ -22,7 +22,7 @@ public:
             return;
         }
         stop();
-        deadlines_.add(*this, delay);
+        deadlines::of(*cell_).add(*this, delay);
         period_ = delay;
         ticks_ = 0;
         active_ = true;
@@ -31,7 +31,7 @@ public:
 
     void stop() noexcept {
         if (std::exchange(active_, false)) {
-            deadlines_.remove(*this);
+            deadlines::of(*cell_).remove(*this);
             cell_->release_hold();
         }
         repeats_after_call_ = false;
@@ -40,35 +40,45 @@ public:
     void add_ref() noexcept { refs_.add(); }
 
     void release() noexcept {
-        // If only the isolate's reference would be left of an inactive timer, both go.
-        bool const forgotten =
-            cell_->is_current() && resident::is_linked() && !active_ && refs_.is(2);
-        if (forgotten || refs_.drop()) {
+        if (is_forgotten(1) || refs_.drop()) {
             delete this;
         }
     }
 
 protected:
-    timer_state(isolate_cell& cell, bool periodic)
-        : cell_(&cell), deadlines_(deadlines::of(cell)), periodic_(periodic) {
+    /// It starts with the isolate's reference and its creator's.
+    timer_state(isolate_cell& cell, bool periodic) : cell_(&cell), periodic_(periodic) {
         cell.residents().push_back(*this);
     }
 
     virtual ~timer_state() = default;
 
-    virtual void call(ref<timer_state> self) = 0;
+    virtual void call() = 0;
     virtual void destroy_callback() noexcept = 0;
 
 private:
-    void expire() final {
-        ref<timer_state> self(this);
-        if (!periodic_) {
-            stop();
-            ticks_ = 1;
-            call(std::move(self));
-            return;
-        }
+    /// Whether nothing could start the timer again, once `leaving` handles are gone.
+    bool is_forgotten(std::uint32_t leaving) const noexcept {
+        return cell_->is_current() && resident::is_linked() && !active_ && !in_call_ &&
+               refs_.is(1 + leaving);
+    }
 
+    void expire() final {
+        in_call_ = true;
+        cell_->guard([this] { periodic_ ? expire_period() : expire_once(); });
+        in_call_ = false;
+        if (is_forgotten(0)) {
+            delete this;
+        }
+    }
+
+    void expire_once() {
+        stop();
+        ticks_ = 1;
+        call();
+    }
+
+    void expire_period() {
         // Periods that were missed give one call, and the count jumps over them.
         auto const period = period_.as_ticks();
         auto const missed = period_.is_zero() ? 0 : (cell_->schedules().now() - deadline) / period;
@@ -76,14 +86,16 @@ private:
         time_point const next_deadline = period_.after(deadline + missed * period);
 
         repeats_after_call_ = true;
-        cell_->guard([&] { call(self); });
+        cell_->guard([this] { call(); });
         if (!repeats_after_call_) {
             return;
         }
         if (period_.is_zero()) {
-            deadlines_.add(*this, period_);
+            auto const ticks_so_far = ticks_;
+            start(period_);
+            ticks_ = ticks_so_far;
         } else {
-            deadlines_.add_at(*this, next_deadline);
+            deadlines::of(*cell_).add_at(*this, next_deadline);
         }
     }
 
@@ -95,13 +107,17 @@ private:
     }
 
     cell_ref cell_;
-    deadlines& deadlines_;
+
     duration period_;
     std::uint64_t ticks_ = 0;
-    ref_count refs_;
+    ref_count refs_{2};
     bool const periodic_;
     bool active_ = false;
     bool repeats_after_call_ = false;
+    bool in_call_ = false;
+
+protected:
+    bool has_callback = true;  // Here, where it takes no space of its own.
 };
 
 }  // namespace isolates::detail

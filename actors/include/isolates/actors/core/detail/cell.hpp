@@ -25,6 +25,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <thread>
 
 namespace isolates::detail {
 
@@ -40,7 +41,7 @@ enum class debt {
 
 /// What an isolate shows to a shutdown, which looks at it from another thread.
 struct shutdown_view {
-    enum class state : std::uint8_t { idle, has_work, in_turn };
+    enum class state : std::uint8_t { idle, has_work, in_turn, yielded };
 
     // Both are the owner's to set, relaxed: `strand::observe` orders them.
     std::atomic<state> status{state::has_work};
@@ -80,7 +81,13 @@ public:
 
     /// `request` runs in any phase, even after the exit, and must not throw.
     /// @pre The caller keeps the cell alive by other means than `request`.
-    void post_control(event& request) noexcept { follow_up(push_control(request)); }
+    void post_control(event& request) noexcept {
+        wake const duty = push_control(request);
+        if (view.status.load(std::memory_order_relaxed) == shutdown_view::state::yielded) {
+            scheduler_.hurry();
+        }
+        follow_up(duty);
+    }
 
     /// Has the isolate look again at what keeps it alive.
     void nudge() noexcept { follow_up(signal()); }
@@ -260,6 +267,7 @@ private:
     idling idle() noexcept;
     idling idle_paused() noexcept;
     void show(bool has_work) noexcept;
+    turn_result yield() noexcept;
 
     turn_result run_ending(time_slice const& slice) noexcept;
     void interrupt_residents() noexcept;

@@ -71,10 +71,10 @@ ISOLATES_COLD turn_result isolate_cell::run_ending(time_slice const& slice) noex
         exit_notice const told = notice();
         features_.for_each([&](feature& each) { each.on_exit(told); });
 
-        // Whoever was waiting for the notice goes first.
+        // Whoever was waiting for the notice goes first, also a thread that shares this processor.
         if (!backlog_.empty() || has_queued_events()) {
-            show(true);
-            return turn_result::yielded;
+            std::this_thread::yield();
+            return yield();
         }
     }
     return destroy_backlog(slice);
@@ -176,8 +176,7 @@ inline turn_result isolate_cell::destroy_backlog(time_slice const& slice) noexce
         if (event* const left = backlog_.pop()) {
             left->discard();
             if (slice.is_over()) {
-                show(true);
-                return turn_result::yielded;
+                return yield();
             }
             continue;
         }

@@ -14,8 +14,7 @@ inline turn_result isolate_cell::run_turn(time_slice const& slice) noexcept {
         if (event* const ready = next_event()) {
             guard([ready] { ready->run(); });
             if (slice.is_over() && has_ready_event()) {
-                show(true);
-                return turn_result::yielded;
+                return yield();
             }
         } else if ((paused_ ? idle_paused() : idle()) == idling::parked) {
             return turn_result::finished;
@@ -71,6 +70,11 @@ inline void isolate_cell::show(bool has_work) noexcept {
     bool const in_debt = owes(debt::unfinished) || owes(debt::unread);
     view.status.store(has_work || in_debt ? state::has_work : state::idle,
                       std::memory_order_relaxed);
+}
+
+inline turn_result isolate_cell::yield() noexcept {
+    view.status.store(shutdown_view::state::yielded, std::memory_order_relaxed);
+    return turn_result::yielded;
 }
 
 // In both forms of idling the holds are read before the lanes: what was posted under a hold is

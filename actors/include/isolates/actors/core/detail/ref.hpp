@@ -33,9 +33,11 @@ ref<T> adopt(T* object) noexcept {
     return ref<T>(object, false);
 }
 
-/// A count of references from any thread. It starts at one.
+/// A count of references from any thread.
 class ref_count {
 public:
+    explicit ref_count(std::uint32_t initial = 1) noexcept : count_(initial) {}
+
     /// Returns whether the count was zero. Relaxed: the caller can already reach the object.
     bool add() noexcept { return count_.fetch_add(1, std::memory_order_relaxed) == 0; }
 
@@ -51,7 +53,7 @@ public:
     }
 
 private:
-    std::atomic<std::uint32_t> count_{1};
+    std::atomic<std::uint32_t> count_;
 };
 
 }  // namespace isolates::detail

@@ -3,6 +3,8 @@
 #include <isolates/actors/core/detail/current.hpp>
 #include <isolates/actors/core/detail/text.hpp>
 #include <isolates/actors/core/diagnostics.hpp>
+#include <isolates/scheduler/detail/platform.hpp>
+#include <isolates/scheduler/time.hpp>
 
 #include <atomic>
 #include <chrono>
@@ -38,17 +40,10 @@ public:
 
     void report(dead_letter const& letter) noexcept {
         dead_letters.add();
-        call_handler([&] {
-            if (on_dead_letter_) {
-                on_dead_letter_(letter);
-                return;
-            }
-            latest_ = letter;
-            ++unreported_;
-            if (clock::now() >= next_summary_) {
-                summarize();
-            }
-        });
+        // Relaxed: a stale value only moves a summary.
+        if (soon() >= just_count_until_.load(std::memory_order_relaxed)) {
+            call_handler([&] { on_dead_letter_ ? on_dead_letter_(letter) : note(letter); });
+        }
     }
 
     void close() noexcept {
@@ -64,8 +59,6 @@ public:
     tally uncaught_errors;
 
 private:
-    using clock = std::chrono::steady_clock;
-
     template <class Call>
     void call_handler(Call call) noexcept {
         std::lock_guard const lock(mutex_);
@@ -90,24 +83,39 @@ private:
         }
     }
 
+    /// Summarizes if a second has passed. Otherwise the rest of that second is only counted.
+    void note(dead_letter const& letter) {
+        example_ = letter;
+        if (soon() >= next_summary_) {
+            summarize();
+        } else {
+            just_count_until_.store(next_summary_, std::memory_order_relaxed);
+        }
+    }
+
     void summarize() {
-        if (unreported_ == 0) {
+        std::uint64_t const total = dead_letters.get();
+        std::uint64_t const count = total - std::exchange(summarized_, total);
+        if (count == 0 || on_dead_letter_) {
             return;
         }
-        next_summary_ = clock::now() + std::chrono::seconds(1);
-        std::string text = std::to_string(std::exchange(unreported_, 0));
-        text.append(" undelivered message(s), the last of type ").append(latest_.type_name());
-        text.append(" for ").append(describe_isolate(latest_.target, {}));
-        text.append(": ").append(make_error_code(latest_.reason).message());
-        emit({diagnostic_kind::dead_letters, latest_.target, std::move(text)});
+        next_summary_ = soon() + std::chrono::seconds(1);
+        std::string text = std::to_string(count);
+        text.append(count == 1 ? " undelivered message, a " : " undelivered messages, such as a ");
+        text.append(example_.type_name());
+        text.append(" for ").append(describe_isolate(example_.target, {}));
+        text.append(": ").append(make_error_code(example_.reason).message());
+        emit({diagnostic_kind::dead_letters, example_.target, std::move(text)});
     }
+
+    std::atomic<time_point> just_count_until_{time_point::min()};
 
     std::recursive_mutex mutex_;  // Guards all below.
     std::function<void(diagnostic const&)> on_diagnostic_;
     std::function<void(dead_letter const&)> on_dead_letter_;
-    dead_letter latest_;
-    std::uint64_t unreported_ = 0;
-    clock::time_point next_summary_ = clock::time_point::min();
+    dead_letter example_;
+    std::uint64_t summarized_ = 0;
+    time_point next_summary_ = time_point::min();
     bool in_handler_ = false;
     bool closed_ = false;
 };

@@ -21,8 +21,9 @@ public:
     void ring() noexcept override {
         if (sample()) {
             quiet_samples_ = 0;
-        } else if (may_rest() && group_.report_quiet()) {
+        } else if (++quiet_samples_ >= samples_until_rest && group_.report_quiet()) {
             quiet_samples_ = 0;
+            blocks::release_spare_memory();
             return;
         }
         on_activity();
@@ -34,8 +35,6 @@ private:
     static constexpr unsigned samples_until_blocked = 2;
     // Resting at once would cost each short burst of work a system call to wake the monitor.
     static constexpr unsigned samples_until_rest = 8;
-    static constexpr unsigned most_samples_for_trimming = 64;
-    static constexpr std::size_t magazines_per_trim = 64;
 
     /// Returns whether any worker is running.
     bool sample() noexcept {
@@ -60,13 +59,6 @@ private:
             group_.wake_one();
         }
         return any_running;
-    }
-
-    /// Before resting, gives recycled memory back, a little at each sample.
-    bool may_rest() noexcept {
-        return ++quiet_samples_ >= samples_until_rest &&
-               (quiet_samples_ >= most_samples_for_trimming ||
-                blocks::shared_depot.trim(magazines_per_trim));
     }
 
     alarm_clock& clock_;

@@ -12,6 +12,7 @@
 #pragma once
 
 #include <isolates/scheduler/detail/job_queue.hpp>
+#include <isolates/scheduler/detail/spin.hpp>
 #include <isolates/scheduler/pool/detail/worker.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 
@@ -138,6 +139,8 @@ private:
     static constexpr unsigned longest_streak = 16;
     // How often a busy worker looks at the strands woken from outside.
     static constexpr unsigned turns_per_shared_look = 32;
+    // How many of those a worker with nothing to do takes at once.
+    static constexpr unsigned strands_per_refill = 16;
 
     struct shared_queue {
         // Relaxed: a hint that saves taking the mutex. Parking reads the queue itself.
@@ -176,6 +179,10 @@ private:
         }
         queue.strands.append(std::move(strands));
         queue.update_hint();
+        if (this_thread_worker == nullptr && !context_.get_executor().running_in_this_thread()) {
+            auto const now = time_point::clock::now();
+            visitors_are_frequent_ = now - std::exchange(last_visit_, now) < 2 * spin_time;
+        }
         // A worker that yields a strand is free to take it again, so it need not wake another.
         if (&queue == &woken_ || this_thread_worker == nullptr) {
             wake_one_and_unlock(lock);
@@ -238,9 +245,17 @@ private:
         self.running.store(false, std::memory_order_relaxed);
         self.stuck.store(false, std::memory_order_relaxed);
 
-        std::lock_guard const lock(mutex_);
+        std::unique_lock lock(mutex_);
         --running_;
         if (!out_of_work || has_shared_work()) {
+            return true;
+        }
+        // A plain thread that has been sending in quick succession is likely to send again. The
+        // worker counts as just woken, so that the thread need not wake one.
+        if (std::exchange(visitors_are_frequent_, false) && !waking_) {
+            waking_ = self.is_new = true;
+            lock.unlock();
+            spin_until([this] { return has_shared_work(); });
             return true;
         }
         --active_;
@@ -293,7 +308,7 @@ private:
     }
 
     ISOLATES_COLD runnable* find_elsewhere(worker& self) noexcept {
-        runnable* ready = take_shared(woken_);
+        runnable* ready = keep_all_but_first(self, take_shared(woken_, strands_per_refill));
         ready = ready != nullptr ? ready : steal(self);
         ready = ready != nullptr ? ready : take_shared(yielded_);
 
@@ -305,24 +320,34 @@ private:
     }
 
     runnable* take_shared(shared_queue& queue) noexcept {
-        if (!queue.has_work()) {
-            return nullptr;
+        return queue.has_work() ? take_shared(queue, 1).pop() : nullptr;
+    }
+
+    job_queue<runnable> take_shared(shared_queue& queue, unsigned most) noexcept {
+        job_queue<runnable> taken;
+        if (queue.has_work()) {
+            std::lock_guard const lock(mutex_);
+            for (; most > 0 && !queue.strands.empty(); --most) {
+                taken.push_back(*queue.strands.pop());
+            }
+            queue.update_hint();
         }
-        std::lock_guard const lock(mutex_);
-        runnable* const ready = queue.strands.pop();
-        queue.update_hint();
-        return ready;
+        return taken;
+    }
+
+    runnable* keep_all_but_first(worker& self, job_queue<runnable> strands) noexcept {
+        runnable* const first = strands.pop();
+        while (runnable* const rest = strands.pop()) {
+            push_or_overflow(self, *rest);
+        }
+        return first;
     }
 
     runnable* steal(worker& self) noexcept {
         auto const all = workers();
         for (std::size_t i = 0; i < all.size(); ++i) {
             worker& victim = *all[(self.turns + i) % all.size()];
-            job_queue<runnable> loot = victim.ready.take_half();
-            if (runnable* const first = loot.pop()) {
-                while (runnable* const rest = loot.pop()) {
-                    push_or_overflow(self, *rest);
-                }
+            if (runnable* const first = keep_all_but_first(self, victim.ready.take_half())) {
                 return first;
             }
             // A worker that keeps moving is about to take this one itself, with a warm cache.
@@ -350,7 +375,9 @@ private:
     std::size_t limit_ = 0;
     std::size_t active_ = 0;
     std::size_t running_ = 0;
-    bool waking_ = false;
+    time_point last_visit_;  // When a thread outside the context last made a strand ready.
+    bool visitors_are_frequent_ = false;
+    bool waking_ = false;  // A worker is on its way to look for work.
     bool reported_quiet_ = true;
     bool closed_ = false;
 };

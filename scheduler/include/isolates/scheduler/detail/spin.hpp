@@ -1,0 +1,20 @@
+#pragma once
+
+#include <chrono>
+#include <thread>
+
+namespace isolates::detail {
+
+/// About what it costs to put a thread to sleep and wake it again.
+inline constexpr std::chrono::microseconds spin_time{40};
+
+/// Waits for `is_done()` without sleeping, for `spin_time` at most.
+template <class Condition>
+void spin_until(Condition is_done) noexcept {
+    auto const end = std::chrono::steady_clock::now() + spin_time;
+    while (!is_done() && std::chrono::steady_clock::now() < end) {
+        std::this_thread::yield();
+    }
+}
+
+}  // namespace isolates::detail
