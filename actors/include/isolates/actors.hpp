@@ -1,4 +1,4 @@
-// Isolates, ports, control, timers and the runtime.
+// Isolates, ports, control, timers, zones and the runtime.
 #pragma once
 
 #include <isolates/actors/async/executor.hpp>
@@ -13,6 +13,8 @@
 #include <isolates/actors/core/diagnostics.hpp>
 #include <isolates/actors/core/error.hpp>
 #include <isolates/actors/core/notices.hpp>
+#include <isolates/actors/placement/group.hpp>
+#include <isolates/actors/placement/runner.hpp>
 #include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/ports/raw_receive_port.hpp>
 #include <isolates/actors/ports/receive_port.hpp>
@@ -22,11 +24,15 @@
 #include <isolates/actors/ports/transfer.hpp>
 #include <isolates/actors/runtime/runtime.hpp>
 #include <isolates/actors/runtime/runtime_options.hpp>
-#include <isolates/actors/runtime/shutdown_report.hpp>
+#include <isolates/actors/shutdown/shutdown_report.hpp>
 #include <isolates/actors/spawn/actor_ref.hpp>
 #include <isolates/actors/spawn/spawn.hpp>
 #include <isolates/actors/spawn/spawn_actor.hpp>
 #include <isolates/actors/spawn/spawn_options.hpp>
+#include <isolates/actors/state/isolate_local.hpp>
+#include <isolates/actors/state/memory.hpp>
+#include <isolates/actors/zones/zone.hpp>
+#include <isolates/actors/zones/zone_key.hpp>
 #include <isolates/serialization/immutable.hpp>
 #include <isolates/serialization/sendable.hpp>
 #include <isolates/serialization/shared.hpp>

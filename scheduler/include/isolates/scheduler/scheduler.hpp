@@ -93,6 +93,13 @@ public:
     /// Whether blocking the calling thread could keep turns from running.
     virtual bool needs_this_thread() noexcept = 0;
 
+    /// Lends the calling thread, which is waiting for a shutdown, to a scheduler whose own threads
+    /// may never come. `overdue` says that the grace period is over. Returns whether it ran a turn.
+    virtual bool help(bool overdue) noexcept = 0;
+
+    /// Ends its threads, and its use of anything that it borrows. Called once.
+    virtual void close() noexcept = 0;
+
     /// How many threads give turns at the moment.
     virtual std::size_t thread_count() const noexcept = 0;
 };

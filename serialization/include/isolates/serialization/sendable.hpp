@@ -30,5 +30,11 @@ constexpr auto require_sendable() {
         sending::report_refusal<T, sending::usage::sent>();
 }
 
+/// What the receiver's `T` is built from, when `argument` is sent as a `T`.
+template <class T, class Argument>
+Argument&& to_send(Argument&& argument) noexcept {
+    return static_cast<Argument&&>(argument);
+}
+
 }  // namespace detail
 }  // namespace isolates

@@ -27,12 +27,20 @@ public:
     explicit isolate_executor(detail::isolate_cell& cell) noexcept : cell_(&cell) {}
 
     isolate_executor(isolate_executor const& other) noexcept
-        : isolate_executor(other.cell_, other.never_blocks_, other.tracks_work_) {}
+        : cell_(other.cell_),
+          work_zone_(other.work_zone_),
+          never_blocks_(other.never_blocks_),
+          tracks_work_(other.tracks_work_) {
+        if (cell_ && tracks_work_) {
+            cell_->hold();
+        }
+    }
 
     isolate_executor(isolate_executor&&) noexcept = default;
 
     isolate_executor& operator=(isolate_executor other) noexcept {
         std::swap(cell_, other.cell_);
+        std::swap(work_zone_, other.work_zone_);
         std::swap(never_blocks_, other.never_blocks_);
         std::swap(tracks_work_, other.tracks_work_);
         return *this;
@@ -47,13 +55,18 @@ public:
     template <class Function>
     void execute(Function&& function) const {
         detail::isolate_cell& cell = *cell_;
+        detail::zone_binding home{tracks_work_ ? work_zone_ : zone_of_caller()};
+
         if (!never_blocks_ && cell.is_current() && cell.runs_inline()) {
+            detail::zone_scope const entered(std::move(home.zone));
             std::decay_t<Function> local(std::forward<Function>(function));
             local();
             return;
         }
-        auto handler =
-            detail::make_event<detail::event_kind::handler>(std::forward<Function>(function));
+        auto handler = detail::make_event<detail::event_kind::handler>(
+            [home = std::move(home), function = std::forward<Function>(function)]() mutable {
+                home.run(*detail::current_cell, function);
+            });
         if (cell.is_current() && !cell.is_live()) {
             cell.post_microtask(*handler.release());
         } else {
@@ -76,33 +89,43 @@ public:
         return tracks_work_ ? work_t(work_t::tracked) : work_t(work_t::untracked);
     }
 
-    isolate_executor require(blocking_t::never_t) const noexcept {
-        return {cell_, true, tracks_work_};
-    }
+    isolate_executor require(blocking_t::never_t) const noexcept { return blocking(false); }
 
-    isolate_executor require(blocking_t::possibly_t) const noexcept {
-        return {cell_, false, tracks_work_};
-    }
+    isolate_executor require(blocking_t::possibly_t) const noexcept { return blocking(true); }
 
+    /// Asio asks for this when an operation begins, so it is where the handler's zone is noted.
     isolate_executor require(work_t::tracked_t) const noexcept {
-        return {cell_, never_blocks_, true};
+        isolate_executor tracked = require(work_t::untracked);
+        tracked.work_zone_ = cell_->is_current() ? detail::current_zone : work_zone_.get();
+        tracked.tracks_work_ = true;
+        cell_->hold();
+        return tracked;
     }
 
     isolate_executor require(work_t::untracked_t) const noexcept {
-        return {cell_, never_blocks_, false};
+        isolate_executor untracked(*cell_);
+        untracked.never_blocks_ = never_blocks_;
+        return untracked;
     }
 
-    friend bool operator==(isolate_executor const&, isolate_executor const&) noexcept = default;
+    friend bool operator==(isolate_executor const& a, isolate_executor const& b) noexcept {
+        return a.cell_ == b.cell_ && a.never_blocks_ == b.never_blocks_ &&
+               a.tracks_work_ == b.tracks_work_;
+    }
 
 private:
-    isolate_executor(detail::cell_ref cell, bool never_blocks, bool tracks_work) noexcept
-        : cell_(std::move(cell)), never_blocks_(never_blocks), tracks_work_(tracks_work) {
-        if (tracks_work_) {
-            cell_->hold();
-        }
+    isolate_executor blocking(bool possibly) const noexcept {
+        isolate_executor changed(*this);
+        changed.never_blocks_ = !possibly;
+        return changed;
+    }
+
+    detail::zone_base* zone_of_caller() const noexcept {
+        return cell_->is_current() ? detail::current_zone : nullptr;
     }
 
     detail::cell_ref cell_;
+    detail::ref<detail::zone_base> work_zone_;
     bool never_blocks_ = false;
     bool tracks_work_ = false;
 };

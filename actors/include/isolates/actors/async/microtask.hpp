@@ -13,8 +13,15 @@ template <class Function>
 void schedule_microtask(Function function) {
     detail::isolate_cell& cell = detail::require_isolate("schedule_microtask");
     auto microtask = detail::make_event(
-        [function = std::move(function)]() mutable { detail::call_once(function); });
-    cell.post_microtask(*microtask.release());
+        [function = std::move(function), home = detail::zone_binding()]() mutable {
+            home.run(*detail::current_cell, [&] { detail::call_once(function); });
+        });
+    if (detail::current_zone != nullptr) {
+        detail::current_zone->offer_microtask(microtask);
+    }
+    if (microtask) {
+        cell.post_microtask(*microtask.release());
+    }
 }
 
 }  // namespace isolates

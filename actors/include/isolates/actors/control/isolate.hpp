@@ -91,10 +91,7 @@ public:
     /// oneself does not return. Needs the terminate capability.
     void kill(priority when = priority::before_next_event) const {
         if (may(detail::right::terminate)) {
-            auto const land = [](detail::isolate_cell& cell) {
-                cell.land_muted(exit_reason::killed);
-            };
-            post_and_serve(detail::make_control(land, when), when);
+            post_and_serve(detail::make_kill(when), when);
         }
     }
 

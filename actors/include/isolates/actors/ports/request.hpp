@@ -58,7 +58,7 @@ public:
     void reply(std::type_identity_t<typename Message::reply_type> value) {
         using reply_type = typename M::reply_type;
         detail::require_sendable<reply_type>();
-        succeed(detail::make_letter<reply_type>(std::move(value)));
+        succeed(detail::make_letter<reply_type>(detail::to_send<reply_type>(std::move(value))));
     }
 
     void reply()

@@ -1,20 +1,20 @@
 #pragma once
 
 #include <isolates/actors/async/detail/blocking.hpp>
+#include <isolates/actors/placement/detail/make_runner.hpp>
 #include <isolates/actors/runtime/detail/root.hpp>
-#include <isolates/actors/runtime/detail/shutdown.hpp>
+#include <isolates/actors/runtime/detail/set_up.hpp>
 #include <isolates/actors/runtime/runtime_options.hpp>
-#include <isolates/actors/runtime/shutdown_report.hpp>
+#include <isolates/actors/shutdown/detail/shutdown_sequence.hpp>
+#include <isolates/actors/shutdown/shutdown_report.hpp>
 #include <isolates/actors/spawn/spawn.hpp>
 #include <isolates/actors/spawn/spawn_actor.hpp>
-#include <isolates/scheduler/pool/default_threads.hpp>
 #include <isolates/scheduler/pool/thread_pool.hpp>
 
 #include <boost/asio/io_context.hpp>
 
 #include <cstdio>
-#include <memory>
-#include <optional>
+#include <string>
 #include <utility>
 
 namespace isolates {
@@ -37,20 +37,18 @@ class runtime {
 public:
     /// Owns a context, and a pool that runs it. Throws `usage_error` for impossible thread counts.
     explicit runtime(runtime_options options = {})
-        : own_context_(std::in_place),
-          grace_(options.grace),
-          state_(make_state(options)),
-          pool_(start_pool(options)),
-          shutdown_(*state_) {}
+        : runtime(options, [&](detail::runtime_state& state) {
+              return detail::start_pool(options.threads, options.max_threads, state.hooks);
+          }) {}
 
     /// Borrows `context`, which the application runs and destroys afterwards. The runtime has work
     /// outstanding on it only while isolates live. `run` and `join` throw `usage_error`.
     explicit runtime(boost::asio::io_context& context, runtime_options options = {})
-        : grace_(options.grace),
-          state_(make_state(options)),
-          pool_(use(
-              thread_pool::borrow(context, checked(std::max<std::size_t>(options.threads, 1))))),
-          shutdown_(*state_) {}
+        : runtime(options, [&](detail::runtime_state& state) {
+              state.borrows_threads = true;
+              auto const threads = detail::checked_thread_count(options.threads);
+              return thread_pool::borrow(context, std::max<std::size_t>(threads, 1));
+          }) {}
 
     runtime(runtime const&) = delete;
     runtime& operator=(runtime const&) = delete;
@@ -59,22 +57,22 @@ public:
     /// gives no grace, and ends the isolates on the calling thread. No isolate of its own may call
     /// it.
     ~runtime() {
-        if (is_inside() || (own_context_ && pool_->needs_this_thread())) {
+        if (is_inside() || (!is_borrowed() && inside_->schedules->needs_this_thread())) {
             std::fputs("isolates: a runtime can't be destroyed by one of its own isolates\n",
                        stderr);
             std::terminate();
         }
-        if (!own_context_) {
+        if (is_borrowed()) {
             // Cancelled I/O comes back only if the context is running, which we can't count on.
-            state_->patience.store(std::chrono::milliseconds(50), std::memory_order_relaxed);
+            inside_->patience.store(std::chrono::milliseconds(50), std::memory_order_relaxed);
         }
-        for (killed_isolate const& victim : end_all(own_context_ ? grace_ : duration{}).killed) {
-            state_->reports.report(diagnostic_kind::discarded_work, victim.id,
-                                   [&] { return detail::describe_kill(victim); });
+        for (killed_isolate const& victim : end_all(!is_borrowed() ? grace_ : duration{}).killed) {
+            inside_->reports.report(diagnostic_kind::discarded_work, victim.id,
+                                    [&] { return detail::describe_kill(victim); });
         }
-        pool_->close();
-        own_context_.reset();
-        state_->reports.close();
+        inside_->all_schedulers.close();
+        inside_->hooks = {};
+        inside_->reports.close();
         detail::blocks::release_spare_memory();
     }
 
@@ -86,45 +84,63 @@ public:
     template <class Entry, class... Args>
     auto run(Entry entry, Args&&... args) {
         require_own_context("runtime::run");
-        return detail::run_root(*state_, std::move(entry), std::forward<Args>(args)...);
+        return detail::run_root(*inside_, std::move(entry), std::forward<Args>(args)...);
     }
 
     /// See `iso::spawn`.
     template <class Entry, class... Args>
     isolate spawn(spawn_options options, Entry entry, Args&&... args) {
-        return detail::spawn_in(*state_, std::move(options), entry, std::forward<Args>(args)...);
+        return detail::spawn_in(*inside_, std::move(options), entry, std::forward<Args>(args)...);
     }
 
     template <class Entry, class... Args>
         requires(!detail::starts_with_options<Entry>)
     isolate spawn(Entry entry, Args&&... args) {
-        return detail::spawn_in(*state_, detail::no_options{}, entry, std::forward<Args>(args)...);
+        return detail::spawn_in(*inside_, detail::no_options{}, entry, std::forward<Args>(args)...);
     }
 
     /// See `iso::spawn_actor`.
     template <class A, class... Args>
     actor_ref<A> spawn_actor(spawn_options options, Args&&... args) {
-        return detail::spawn_actor_in<A>(*state_, std::move(options), std::forward<Args>(args)...);
+        return detail::spawn_actor_in<A>(*inside_, std::move(options), std::forward<Args>(args)...);
     }
 
     template <class A, class... Args>
         requires(!detail::starts_with_options<Args...>)
     actor_ref<A> spawn_actor(Args&&... args) {
-        return detail::spawn_actor_in<A>(*state_, detail::no_options{},
+        return detail::spawn_actor_in<A>(*inside_, detail::no_options{},
                                          std::forward<Args>(args)...);
+    }
+
+    /// Starts a thread called `name`, for the isolates that are spawned with the result as their
+    /// `.runner`. They take turns on it, so one that blocks holds up the others there, and no more.
+    runner add_runner(std::string name) {
+        return add_runner(std::move(name), detail::own_thread{});
+    }
+
+    /// The same, on a loop of the application's: any Asio executor, an `asio::strand` too, or a
+    /// function that queues a `std::function<void()>` on a GUI's loop, from any thread.
+    ///
+    /// A task runs isolates for about a millisecond, and never two at once. An executor has work
+    /// outstanding while isolates live on it. The loop must outlive the runtime, but need not be
+    /// running at its end: a blocking shutdown runs the isolates itself, at once if it is called on
+    /// the thread that last ran them, and otherwise after the grace period.
+    template <class Loop>
+    runner add_runner(std::string name, Loop loop) {
+        return detail::make_runner(*inside_, std::move(name), std::move(loop));
     }
 
     /// Blocks until every isolate has exited by itself, and its backlog is destroyed.
     void join() {
         require_own_context("runtime::join");
-        detail::block_on("runtime::join", join_start{state_});
+        detail::block_on("runtime::join", join_start{inside_});
     }
 
     /// Completes with `(error_code)` when `join` would return. An isolate of this runtime would
     /// wait for itself, and gets `would_deadlock`.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_join(Token&& token = {}) {
-        return detail::async_operation<detail::result_of_letter<void>>(join_start{state_},
+        return detail::async_operation<detail::result_of_letter<void>>(join_start{inside_},
                                                                        std::forward<Token>(token));
     }
 
@@ -158,9 +174,10 @@ public:
     }
 
     runtime_metrics metrics() const noexcept {
-        detail::reporter const& reports = state_->reports;
-        return {state_->isolate_count(), pool_->thread_count(), reports.dead_letters.get(),
-                reports.refused_control.get(), reports.uncaught_errors.get()};
+        detail::reporter const& reports = inside_->reports;
+        return {inside_->isolate_count(), inside_->schedules->thread_count(),
+                reports.dead_letters.get(), reports.refused_control.get(),
+                reports.uncaught_errors.get()};
     }
 
 private:
@@ -178,55 +195,29 @@ private:
         detail::ref<detail::runtime_state> state;
     };
 
-    static constexpr std::size_t thread_limit = 32'768;
+    friend detail::access;
 
-    static std::size_t checked(std::size_t threads) {
-        if (threads > thread_limit) {
-            detail::throw_usage_error("a runtime", "can have at most 32768 threads");
-        }
-        return threads;
-    }
+    template <class Make>
+    runtime(runtime_options& options, Make make_scheduler)
+        : grace_(options.grace),
+          inside_(detail::make_runtime_state(options, make_scheduler)),
+          everyone_(*inside_),
+          shutdown_(*inside_, everyone_) {}
 
-    static detail::ref<detail::runtime_state> make_state(runtime_options& options) {
-        return detail::adopt(new detail::runtime_state(std::move(options.on_diagnostic),
-                                                       std::move(options.on_dead_letter)));
-    }
-
-    thread_pool* start_pool(runtime_options const& options) {
-        std::size_t threads = checked(options.threads);
-        std::size_t most = checked(options.max_threads);
-        if (threads == 0) {
-            threads = std::min(default_thread_count(), most != 0 ? most : thread_limit);
-        }
-        if (most == 0) {
-            most = threads + 256;
-        }
-        if (most < threads) {
-            detail::throw_usage_error("runtime_options::max_threads", "is less than threads");
-        }
-        return use(thread_pool::start(*own_context_, threads, most,
-                                      [state = state_.get()](std::exception_ptr const& thrown) {
-                                          state->report_stray_exception(thrown);
-                                      }));
-    }
-
-    thread_pool* use(std::shared_ptr<thread_pool> const& pool) noexcept {
-        state_->schedules = pool;
-        return pool.get();
-    }
+    bool is_borrowed() const noexcept { return inside_->borrows_threads; }
 
     bool is_inside() const noexcept {
-        return detail::current_cell != nullptr && &detail::current_cell->runtime() == state_;
+        return detail::current_cell != nullptr && &detail::current_cell->runtime() == inside_;
     }
 
     void require_free_thread(char const* caller) const {
-        if (is_inside() || pool_->needs_this_thread()) {
+        if (is_inside() || inside_->schedules->needs_this_thread()) {
             detail::throw_would_deadlock(caller);
         }
     }
 
     void require_own_context(char const* caller) const {
-        if (!own_context_) {
+        if (is_borrowed()) {
             detail::throw_usage_error(caller,
                                       "would block, and nothing may be running the borrowed "
                                       "context; use spawn and async_join");
@@ -236,18 +227,19 @@ private:
 
     shutdown_report end_all(duration grace) noexcept {
         using namespace std::chrono_literals;
+        scheduler const& clock = *inside_->schedules;
+        time_point const deadline = grace.after(clock.now());
         shutdown_.begin(grace);
         do {
-            while (!own_context_ && pool_->run_one_here()) {
+            while (inside_->all_schedulers.help(clock.now() >= deadline)) {
             }
-        } while (!shutdown_.wait_for(own_context_ ? 1h : 1ms));
+        } while (!shutdown_.wait_for(1ms));
         return shutdown_.take_report();
     }
 
-    std::optional<boost::asio::io_context> own_context_;
     duration grace_;
-    detail::ref<detail::runtime_state> state_;
-    thread_pool* pool_;  // Owned by state_.
+    detail::ref<detail::runtime_state> inside_;
+    detail::all_isolates everyone_;
     detail::shutdown_sequence shutdown_;
 };
 

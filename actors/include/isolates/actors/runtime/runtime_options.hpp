@@ -6,11 +6,13 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <string>
 
 namespace isolates {
 
-/// The two handlers are called one at a time, on any thread, outside any isolate, and never after
-/// the runtime's destructor has returned. They may send, but must not wait for an isolate.
+/// The diagnostic and dead-letter handlers are called one at a time, on any thread, outside any
+/// isolate, and never after the runtime's destructor has returned. They may send, but must not wait
+/// for an isolate.
 struct runtime_options {
     /// How many threads run isolates. Zero means `default_thread_count()`. For a borrowed context,
     /// it is how many threads the application runs that on, and zero means one.
@@ -28,6 +30,11 @@ struct runtime_options {
 
     /// By default, dead letters are summarized in a diagnostic.
     std::function<void(dead_letter const&)> on_dead_letter{};
+
+    /// Called first and last on each thread that the runtime starts to run isolates on, with the
+    /// name that a debugger shows: `iso-worker-N`, or a runner's. Calls may overlap.
+    std::function<void(std::string const& name)> on_thread_start{};
+    std::function<void(std::string const& name)> on_thread_exit{};
 };
 
 }  // namespace isolates

@@ -41,8 +41,8 @@ auto spawn_in(runtime_state& runtime, Options options, Entry entry, Args&&... ar
 
     event_ptr first = make_entry(
         [entry, sent = std::move(sent)]() mutable { return std::apply(entry, std::move(sent)); });
-    birth<Options> newborn(std::move(options));
-    isolate_cell& cell = *new isolate_cell(runtime, newborn.take_name());
+    birth newborn(runtime, std::move(options));
+    isolate_cell& cell = *new isolate_cell(newborn.basics);
     auto handle = access::make<isolate>(cell);
     newborn.start(cell, std::move(first));
     return handle;

@@ -34,8 +34,8 @@ auto spawn_actor_in(runtime_state& runtime, Options options, Args&&... args) {
     event_ptr first = make_event<event_kind::duty>([sent = std::move(sent)]() mutable {
         static_cast<actor_cell<A>&>(*current_cell).create(sent);
     });
-    birth<Options> newborn(std::move(options));
-    auto& cell = *new actor_cell<A>(runtime, newborn.take_name());
+    birth newborn(runtime, std::move(options));
+    auto& cell = *new actor_cell<A>(newborn.basics);
     auto reference = access::make<actor_ref<A>>(adopt<port>(&cell));
     newborn.start(cell, std::move(first));
     return reference;

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <isolates/actors/core/notices.hpp>
+#include <isolates/actors/placement/group.hpp>
+#include <isolates/actors/placement/runner.hpp>
 #include <isolates/actors/ports/send_port.hpp>
 
+#include <cstddef>
 #include <string>
 
 namespace isolates {
@@ -23,6 +26,15 @@ struct spawn_options {
 
     /// As for `isolate::add_error_listener`.
     send_port<error_notice> on_error{};
+
+    /// By default, its spawner's.
+    isolates::group group{};
+
+    /// By default the pool, wherever its spawner runs.
+    isolates::runner runner{};
+
+    /// The most bytes that it may allocate from `this_isolate::memory()`. Zero means no limit.
+    std::size_t memory_limit = 0;
 };
 
 }  // namespace isolates

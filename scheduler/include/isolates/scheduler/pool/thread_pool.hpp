@@ -5,56 +5,56 @@
 #include <isolates/scheduler/pool/detail/pool_size.hpp>
 #include <isolates/scheduler/pool/detail/worker_group.hpp>
 #include <isolates/scheduler/scheduler.hpp>
+#include <isolates/scheduler/thread_hooks.hpp>
 
 #include <boost/asio/io_context.hpp>
 
-#include <exception>
-#include <functional>
 #include <memory>
+#include <optional>
 
 namespace isolates {
 
 /// The scheduler of real threads and real time: work-stealing workers on one `io_context`.
 ///
-/// It must be closed before its context is destroyed, and may be kept for any time afterwards.
+/// It must be closed, and may be kept for any time afterwards.
 class thread_pool final : public scheduler {
     struct private_key {};
 
 public:
-    /// Runs `context` on `threads` new threads, and on up to `max_threads` while all are blocked.
-    /// `on_error` is given what escapes from a handler that was posted straight to the context.
-    static std::shared_ptr<thread_pool> start(boost::asio::io_context& context, std::size_t threads,
-                                              std::size_t max_threads,
-                                              std::function<void(std::exception_ptr)> on_error) {
-        auto pool = make(context, true, threads, max_threads);
-        pool->size_.start(context, std::move(on_error));
+    /// Runs a context of its own on `threads` new threads, and on up to `max_threads` while all are
+    /// blocked. Closing the pool destroys that context.
+    static std::shared_ptr<thread_pool> start(std::size_t threads, std::size_t max_threads,
+                                              thread_hooks hooks) {
+        auto pool = make(nullptr, threads, max_threads);
+        pool->size_.start(pool->context_, std::move(hooks));
         return pool;
     }
 
-    /// Uses a context that the application runs on `threads` threads.
+    /// Uses a context that the application runs on `threads` threads, and destroys after the pool
+    /// has been closed.
     static std::shared_ptr<thread_pool> borrow(boost::asio::io_context& context,
                                                std::size_t threads) {
-        return make(context, false, threads, threads);
+        return make(&context, threads, threads);
     }
 
-    thread_pool(private_key, boost::asio::io_context& context, bool owned, std::size_t threads,
+    thread_pool(private_key, boost::asio::io_context* borrowed, std::size_t threads,
                 std::size_t max_threads)
-        : context_(context),
-          group_(context, owned, max_threads, monitor_),
+        : is_borrowed_(borrowed != nullptr),
+          context_(is_borrowed_ ? *borrowed : own_context_.emplace()),
+          group_(context_, !is_borrowed_, max_threads, monitor_),
           size_(clock_, group_, threads, max_threads),
           monitor_(clock_, group_, size_) {
         group_.set_limit(threads);
     }
 
-    /// Ends the pool's own threads, and runs what is still ready on the calling one.
-    void close() noexcept {
+    void close() noexcept override {
         clock_.close();
         group_.close();
         size_.stop();
+        own_context_.reset();
     }
 
-    /// Gives one ready strand a short turn on the calling thread. False if none was ready.
-    bool run_one_here() noexcept { return group_.run_one_here(); }
+    bool help(bool) noexcept override { return is_borrowed_ && group_.run_one_here(); }
 
     void schedule(runnable& ready) noexcept override { group_.schedule(ready); }
 
@@ -96,14 +96,15 @@ public:
 private:
     using executor = boost::asio::io_context::executor_type;
 
-    static std::shared_ptr<thread_pool> make(boost::asio::io_context& context, bool owned,
-                                             std::size_t threads, std::size_t max_threads) {
-        auto pool =
-            std::make_shared<thread_pool>(private_key{}, context, owned, threads, max_threads);
+    static std::shared_ptr<thread_pool> make(boost::asio::io_context* borrowed, std::size_t threads,
+                                             std::size_t max_threads) {
+        auto pool = std::make_shared<thread_pool>(private_key{}, borrowed, threads, max_threads);
         pool->group_.set_owner(pool);
         return pool;
     }
 
+    bool const is_borrowed_;
+    std::optional<boost::asio::io_context> own_context_;
     boost::asio::io_context& context_;
     detail::alarm_clock clock_;
     detail::worker_group group_;

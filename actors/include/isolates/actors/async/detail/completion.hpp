@@ -33,7 +33,13 @@ enum class venue {
 /// A handler that waits for an error or a result. `run` gets it called, at its venue.
 class completion : public event {
 public:
-    void run() override { call(); }
+    void run() override {
+        if (home_.zone && current_cell != nullptr && where == venue::initiator) {
+            home_.run(*current_cell, [this] { call(); });
+        } else {
+            call();
+        }
+    }
 
     /// A handler that is not the isolate's outlives it, and is told.
     void discard() noexcept final {
@@ -58,6 +64,12 @@ public:
     letter_ptr result;  ///< Null on failure.
     boost::asio::cancellation_slot slot;
     venue where = venue::initiator;
+
+    /// Destroyed with this, however the operation ends. It is never run.
+    event_ptr attachment;
+
+private:
+    zone_binding home_;
 };
 
 using completion_ptr = std::unique_ptr<completion>;

@@ -148,6 +148,7 @@ private:
             }
         } catch (...) {  // NOLINT(bugprone-empty-catch): reported below.
         }
+        zone_scope const own(home_.zone);
         cell_->report_current_exception();
         return error::handler_threw;
     }
@@ -163,6 +164,7 @@ private:
     }
 
     cell_ref cell_;
+    zone_binding home_;
     std::unique_ptr<coroutine_source> source_;  // Null once finished.
     boost::asio::cancellation_signal signal_;
     wait_list joiners_;

@@ -65,7 +65,7 @@ private:
 
     void expire() final {
         in_call_ = true;
-        cell_->guard([this] { periodic_ ? expire_period() : expire_once(); });
+        home_.run(*cell_, [this] { periodic_ ? expire_period() : expire_once(); });
         in_call_ = false;
         if (is_forgotten(0)) {
             delete this;
@@ -107,6 +107,7 @@ private:
     }
 
     cell_ref cell_;
+    zone_binding home_;
 
     duration period_;
     std::uint64_t ticks_ = 0;

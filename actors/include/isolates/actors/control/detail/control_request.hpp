@@ -34,6 +34,10 @@ event_ptr make_control(Serve serve, priority when = priority::immediate) {
     return event_ptr(new control_request<Serve>(when, std::move(serve)));
 }
 
+inline event_ptr make_kill(priority when) {
+    return make_control([](isolate_cell& cell) { cell.land_muted(exit_reason::killed); }, when);
+}
+
 /// The event that makes an isolate stop, once its ordinary lane has come that far.
 inline event_ptr make_stop() {
     return make_event<event_kind::duty>([] { current_cell->begin_stopping(); });

@@ -19,6 +19,7 @@
 #include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/actors/core/detail/runtime_state.hpp>
 #include <isolates/actors/core/detail/serial.hpp>
+#include <isolates/actors/core/detail/zone_binding.hpp>
 #include <isolates/scheduler/strand.hpp>
 
 #include <atomic>
@@ -47,13 +48,24 @@ struct shutdown_view {
     std::atomic<state> status{state::has_work};
     std::atomic<bool> has_sent{false};  // To another isolate, since the shutdown last cleared it.
 
-    std::uint8_t marks = 0;  // The shutdown's own, guarded by the registry shard.
+    std::uint8_t marks = 0;  // The shutdowns' own, which are alarms and so never overlap.
+};
+
+/// What an isolate is made with.
+struct cell_basics {
+    runtime_state& runtime;
+    scheduler* schedules = runtime.schedules;
+    std::unique_ptr<std::string const> name{};
+    feature_list features{};
 };
 
 class isolate_cell : public strand<event>, public registry_entry, public recycled {
 public:
-    isolate_cell(runtime_state& runtime, std::unique_ptr<std::string const> name) noexcept
-        : scheduler_(*runtime.schedules), shard_(runtime.attach()), name_(std::move(name)) {}
+    explicit isolate_cell(cell_basics& basics) noexcept
+        : scheduler_(*basics.schedules),
+          features_(std::move(basics.features)),
+          shard_(basics.runtime.attach()),
+          name_(std::move(basics.name)) {}
 
     // Any thread
 
@@ -73,6 +85,7 @@ public:
     /// Queues `entry` and hands the new isolate to the scheduler.
     void start(event_ptr entry) noexcept {
         collected().push_back(*entry.release());
+        features_.for_each([this](feature& each) { each.on_birth(*this); });
         runtime().enroll(shard_, *this);
         follow_up(wake::schedule);
     }
@@ -198,7 +211,7 @@ public:
     /// Unwinds if a kill or an exit has landed, unless that is already under way.
     void unwind_if_muted() const;
 
-    /// Calls `function`, and treats what it throws as the isolate's uncaught error.
+    /// Calls `function`, and treats what it throws as an uncaught error of the current zone.
     template <class Function>
     void guard(Function&& function) noexcept {
         try {
@@ -221,6 +234,9 @@ protected:
 
     /// Destroys the user's state. Called once, inside the isolate, when its coroutines are gone.
     virtual void destroy_state() noexcept {}
+
+    /// Whether it has a mailbox that something refers to, which keeps it alive.
+    virtual bool is_referred_to() const noexcept { return false; }
 
     /// Called when the isolate begins to end.
     virtual void close_mailbox() noexcept {}
@@ -264,6 +280,7 @@ private:
     event* next_event() noexcept;
     bool has_ready_event() noexcept;
     bool is_held() const noexcept;
+    bool is_kept_alive() const noexcept { return is_held() || is_referred_to(); }
     idling idle() noexcept;
     idling idle_paused() noexcept;
     void show(bool has_work) noexcept;

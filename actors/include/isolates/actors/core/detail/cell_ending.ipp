@@ -180,6 +180,9 @@ inline turn_result isolate_cell::destroy_backlog(time_slice const& slice) noexce
             }
             continue;
         }
+        if (coroutines_ == 0 && !is_held() && !has_queued_events()) {
+            features_.for_each([](feature& each) { each.on_abandoned(); });
+        }
         if (!retired_) {
             retire();
         }

@@ -85,7 +85,7 @@ inline isolate_cell::idling isolate_cell::idle() noexcept {
         land(exit_reason::normal);
         return idling::look_again;
     }
-    bool const held_alive = is_held();
+    bool const held_alive = is_kept_alive();
     if (collect()) {
         return idling::look_again;
     }
@@ -103,7 +103,7 @@ inline isolate_cell::idling isolate_cell::idle() noexcept {
 
 ISOLATES_COLD isolate_cell::idling isolate_cell::idle_paused() noexcept {
     bool const alive =
-        is_held() || !last_words_.empty() || any_job([](event const& queued) {
+        is_kept_alive() || !last_words_.empty() || any_job([](event const& queued) {
             return queued.kind() == event_kind::duty || queued.kind() == event_kind::handler;
         });
     if (has_control()) {
@@ -137,6 +137,9 @@ inline void isolate_cell::unwind_if_muted() const {
 ISOLATES_COLD void isolate_cell::report_current_exception() noexcept {
     if (muted_) {
         return;  // The kill's own unwinding, or whatever a handler has made of it.
+    }
+    if (current_zone != nullptr && current_zone->catch_current_exception()) {
+        return;
     }
     runtime().reports.uncaught_errors.add();
 

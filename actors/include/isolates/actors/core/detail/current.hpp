@@ -8,9 +8,13 @@
 namespace isolates::detail {
 
 class isolate_cell;
+class zone_base;
 
 /// The isolate whose turn this thread is in, or null.
 ISOLATES_VISIBLE inline constinit thread_local isolate_cell* current_cell = nullptr;
+
+/// That isolate's current zone; null for the root.
+ISOLATES_VISIBLE inline constinit thread_local zone_base* current_zone = nullptr;
 
 /// The current isolate. Throws if there is none, naming `caller`.
 inline isolate_cell& require_isolate(char const* caller) {
@@ -24,13 +28,18 @@ inline isolate_cell& require_isolate(char const* caller) {
 class current_scope {
 public:
     explicit current_scope(isolate_cell* cell) noexcept
-        : outer_(std::exchange(current_cell, cell)) {}
+        : outer_(std::exchange(current_cell, cell)),
+          outer_zone_(std::exchange(current_zone, nullptr)) {}
     current_scope(current_scope const&) = delete;
     current_scope& operator=(current_scope const&) = delete;
-    ~current_scope() { current_cell = outer_; }
+    ~current_scope() {
+        current_cell = outer_;
+        current_zone = outer_zone_;
+    }
 
 private:
     isolate_cell* outer_;
+    zone_base* outer_zone_;
 };
 
 }  // namespace isolates::detail

@@ -12,6 +12,9 @@
 
 namespace isolates::detail {
 
+class isolate_cell;
+class runtime_state;
+
 using unlinking_hook =
     boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
@@ -35,7 +38,18 @@ protected:
 
 using resident_list = boost::intrusive::list<resident, boost::intrusive::constant_time_size<false>>;
 
-enum class feature_key : std::uint8_t { deadlines, pauses, listeners, outcome, patience };
+enum class feature_key : std::uint8_t {
+    deadlines,
+    group,
+    heap,
+    listeners,
+    locals,
+    memory_limit,
+    outcome,
+    patience,
+    pauses,
+    runner,
+};
 
 struct uncaught_error {
     error_notice notice;
@@ -53,10 +67,19 @@ public:
     feature& operator=(feature const&) = delete;
     virtual ~feature() = default;
 
+    /// What a child that is spawned into `runtime` gets of this, unless its options say otherwise.
+    virtual std::unique_ptr<feature> bequeath(runtime_state&) const { return nullptr; }
+
+    /// Called by the spawner, for a feature that an isolate has from the start.
+    virtual void on_birth(isolate_cell&) noexcept {}
+
     /// Returns whether somebody was told.
     virtual bool on_error(uncaught_error const&) noexcept { return false; }
 
     virtual void on_exit(exit_notice const&) noexcept {}
+
+    /// After the exit, when no event, coroutine or Asio handler is left. It may be called again.
+    virtual void on_abandoned() noexcept {}
 
 private:
     friend class feature_list;
@@ -76,17 +99,18 @@ public:
         return static_cast<Feature*>(each);
     }
 
-    /// The `Feature` that is there, or else `spare`. A control request brings a spare along, so
-    /// that serving it can't fail.
+    /// The feature of that key that is there, or else `spare`, which goes last. A control request
+    /// brings a spare along, so that serving it can't fail.
     template <class Feature>
     Feature& find_or(std::unique_ptr<Feature> spare) noexcept {
-        if (auto* const present = find<Feature>()) {
-            return *present;
+        std::unique_ptr<feature>* place = &first_;
+        while (*place != nullptr && (*place)->key_ != spare->key_) {
+            place = &(*place)->next_;
         }
-        Feature& added = *spare;
-        spare->next_ = std::move(first_);
-        first_ = std::move(spare);
-        return added;
+        if (*place == nullptr) {
+            *place = std::move(spare);
+        }
+        return static_cast<Feature&>(**place);
     }
 
     template <class Feature, class... Args>

@@ -3,7 +3,9 @@
 #include <isolates/actors/core/detail/event.hpp>
 #include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/actors/core/detail/reporter.hpp>
+#include <isolates/actors/core/detail/scheduler_set.hpp>
 #include <isolates/scheduler/scheduler.hpp>
+#include <isolates/scheduler/thread_hooks.hpp>
 
 #include <boost/intrusive/list.hpp>
 
@@ -146,7 +148,12 @@ public:
         });
     }
 
-    std::shared_ptr<scheduler> schedules;  ///< Set once, before the first isolate.
+    // These three are set once, before the first isolate.
+    scheduler* schedules = nullptr;  ///< The main one.
+    bool borrows_threads = false;
+    thread_hooks hooks;
+
+    scheduler_set all_schedulers;
     reporter reports;
 
     /// How long an ending isolate waits for its cancelled coroutines. Relaxed: any value will do.

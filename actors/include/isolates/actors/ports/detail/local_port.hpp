@@ -127,6 +127,7 @@ private:
             receiver_->on_interrupt();
         }
         if (is_open()) {
+            set_keeps_alive(false);
             mark_closed();
             release();
         }

@@ -39,6 +39,7 @@ public:
     void listen(ref<receiver> on_message, event_ptr on_done) noexcept {
         listener_ = std::move(on_message);
         on_done_ = std::move(on_done);
+        home_ = {};
         fail_waiters();
         update();
     }
@@ -150,7 +151,7 @@ private:
     void call_listener(letter_ptr mail) noexcept {
         ref<receiver> const listener = listener_;
         in_listener_ = true;
-        cell_.guard([&] { listener->take(std::move(mail)); });
+        home_.run(cell_, [&] { listener->take(std::move(mail)); });
         in_listener_ = false;
         update();
     }
@@ -158,7 +159,7 @@ private:
     void finish_listener() noexcept {
         listener_ = nullptr;
         if (on_done_) {
-            cell_.guard([this] { on_done_.release()->run(); });
+            home_.run(cell_, [this] { on_done_.release()->run(); });
         }
     }
 
@@ -208,6 +209,7 @@ private:
     wait_list waiters_;
     ref<receiver> listener_;
     event_ptr on_done_;
+    zone_binding home_{nullptr};  // The listener's.
     flush_event flush_;
     std::size_t pauses_ = 0;
     bool flush_is_queued_ = false;

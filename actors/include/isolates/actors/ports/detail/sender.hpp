@@ -155,9 +155,10 @@ private:
         letter_ptr mail;
         if constexpr (request_message<M> &&
                       !std::is_same_v<std::remove_cvref_t<Argument>, request<M>>) {
-            mail = make_letter<request<M>>(std::in_place, std::forward<Argument>(argument));
+            mail = make_letter<request<M>>(std::in_place,
+                                           to_send<M>(std::forward<Argument>(argument)));
         } else {
-            mail = make_letter<arrival<M>>(std::forward<Argument>(argument));
+            mail = make_letter<arrival<M>>(to_send<arrival<M>>(std::forward<Argument>(argument)));
         }
         mail->index = static_cast<Derived const&>(*this).index_at_port(chosen::index);
         return mail;

@@ -43,11 +43,10 @@ private:
 inline void run_root_event(runtime_state& runtime, event_ptr first) {
     std::exception_ptr fatal_error;
     block_on("the root isolate was killed", [&](completion_ptr waiting) {
-        auto outcome = std::make_unique<root_outcome>(fatal_error, std::move(waiting));
-        auto name = std::make_unique<std::string const>("root");
-        isolate_cell& cell = *new isolate_cell(runtime, std::move(name));
-        cell.features().find_or(std::move(outcome));
-        cell.start(std::move(first));
+        cell_basics basics{runtime};
+        basics.name = std::make_unique<std::string const>("root");
+        basics.features.find_or(std::make_unique<root_outcome>(fatal_error, std::move(waiting)));
+        (new isolate_cell(basics))->start(std::move(first));
     });
     if (fatal_error) {
         std::rethrow_exception(fatal_error);

@@ -18,7 +18,7 @@ public:
     /// A new reference, made inside the actor, which may have had none left.
     port_ref refer() noexcept {
         if (refs.add()) {
-            on_referenced();
+            owner().add_ref();
         }
         return adopt<port>(this);
     }
@@ -27,18 +27,15 @@ public:
 
 protected:
     /// It starts with one reference.
-    explicit mailbox(isolate_cell& owner) noexcept : port(owner) { on_referenced(); }
+    explicit mailbox(isolate_cell& owner) noexcept : port(owner) { owner.add_ref(); }
     ~mailbox() = default;
 
 private:
-    void on_referenced() noexcept {
-        owner().add_ref();
-        owner().hold();
-    }
-
     void on_unreferenced() noexcept final {
         isolate_cell& cell = owner();
-        cell.release_hold();
+        if (!cell.is_current()) {
+            cell.nudge();
+        }
         cell.release();
     }
 };
@@ -147,8 +144,8 @@ constexpr bool has_coroutines(messages<Ms...>) {
 template <class A>
 class actor_cell final : public isolate_cell, public mailbox {
 public:
-    actor_cell(runtime_state& runtime, std::unique_ptr<std::string const> name) noexcept
-        : isolate_cell(runtime, std::move(name)), mailbox(static_cast<isolate_cell&>(*this)) {}
+    explicit actor_cell(cell_basics& basics) noexcept
+        : isolate_cell(basics), mailbox(static_cast<isolate_cell&>(*this)) {}
 
     /// Builds the actor. It is the isolate's first event.
     template <class... Args>
@@ -201,6 +198,8 @@ private:
     static void handle_in_current(letter_ptr mail) {
         static_cast<actor_cell&>(*current_cell).handle(std::move(mail));
     }
+
+    bool is_referred_to() const noexcept override { return !refs.is(0); }
 
     void close_mailbox() noexcept override {
         mark_closed();

@@ -4,6 +4,7 @@
 #include <isolates/actors/control/detail/pauses.hpp>
 #include <isolates/actors/core/detail/cell.hpp>
 #include <isolates/actors/spawn/spawn_options.hpp>
+#include <isolates/actors/state/detail/memory_limit.hpp>
 #include <isolates/serialization/sendable.hpp>
 
 #include <array>
@@ -23,7 +24,7 @@ using sent_as = std::conditional_t<std::is_array_v<std::remove_reference_t<Arg>>
 template <class... Args>
 auto send_arguments(Args&&... args) {
     (require_sendable<sent_as<Args>>(), ...);
-    return std::tuple<sent_as<Args>...>(std::forward<Args>(args)...);
+    return std::tuple<sent_as<Args>...>(to_send<sent_as<Args>>(std::forward<Args>(args))...);
 }
 
 template <class... Args>
@@ -36,34 +37,50 @@ inline constexpr bool starts_with_options<First, Rest...> =
 /// Stands for default options, so that a spawn without any pays for none.
 struct no_options {};
 
-/// Everything about a new isolate that can fail to be allocated is, before the isolate exists.
-template <class Options>
-class birth;
-
-template <>
-class birth<no_options> {
+/// Whatever a new isolate needs is allocated here before it exists, so a spawn that throws leaves
+/// no trace.
+class birth {
 public:
-    explicit birth(no_options) noexcept {}
+    birth(runtime_state& runtime, no_options) : basics{runtime} { inherit(); }
 
-    std::unique_ptr<std::string const> take_name() noexcept { return nullptr; }
+    birth(runtime_state& runtime, spawn_options options)
+        : basics{runtime}, errors_are_fatal_(options.errors_are_fatal) {
+        if (!options.name.empty()) {
+            basics.name = std::make_unique<std::string const>(std::move(options.name));
+        }
+        prepare_control(options);
+        if (options.group) {
+            basics.features.find_or(
+                std::make_unique<membership>(std::move(options.group), runtime));
+        }
+        if (options.runner) {
+            place_on(*access::inside(options.runner));
+        }
+        if (options.memory_limit != 0) {
+            basics.features.find_or(std::make_unique<memory_limit>(options.memory_limit));
+        }
+        inherit();
+    }
 
     void start(isolate_cell& cell, event_ptr entry) noexcept {
+        cell.set_errors_fatal(errors_are_fatal_);
+        for (event_ptr& request : requests_) {
+            if (request) {
+                cell.post_control(*request.release());
+            }
+        }
         // Arguments are sent, so a spawner that may no longer send gets a child that never runs.
         if (current_cell != nullptr && (current_cell->is_muted() || current_cell->has_exited())) {
             cell.land_muted(exit_reason::killed);
         }
         cell.start(std::move(entry));
     }
-};
 
-template <>
-class birth<spawn_options> {
-public:
-    explicit birth(spawn_options options) : errors_are_fatal_(options.errors_are_fatal) {
+    cell_basics basics;
+
+private:
+    void prepare_control(spawn_options& options) {
         using topic = listeners::topic;
-        if (!options.name.empty()) {
-            name_ = std::make_unique<std::string const>(std::move(options.name));
-        }
         if (options.paused) {
             requests_[0] = pauses::make_pause();
         }
@@ -77,22 +94,28 @@ public:
         }
     }
 
-    std::unique_ptr<std::string const> take_name() noexcept { return std::move(name_); }
-
-    void start(isolate_cell& cell, event_ptr entry) noexcept {
-        cell.set_errors_fatal(errors_are_fatal_);
-        for (event_ptr& request : requests_) {
-            if (request) {
-                cell.post_control(*request.release());
-            }
+    void place_on(runner_state const& runner) {
+        if (runner.runtime != &basics.runtime) {
+            throw_usage_error("spawn_options::runner", "belongs to another runtime");
         }
-        birth<no_options>({}).start(cell, std::move(entry));
+        basics.schedules = runner.schedules;
+        if (runner.make_work) {
+            basics.features.find_or(std::make_unique<runner_work>(runner.make_work()));
+        }
     }
 
-private:
-    std::unique_ptr<std::string const> name_;
+    void inherit() {
+        if (current_cell != nullptr) {
+            current_cell->features().for_each([this](feature const& each) {
+                if (std::unique_ptr<feature> inherited = each.bequeath(basics.runtime)) {
+                    basics.features.find_or(std::move(inherited));
+                }
+            });
+        }
+    }
+
     std::array<event_ptr, 3> requests_;
-    bool errors_are_fatal_;
+    bool errors_are_fatal_ = true;
 };
 
 }  // namespace isolates::detail

@@ -19,8 +19,8 @@ public:
         : clock_(clock), group_(group), usual_(usual), most_(most), size_(usual) {}
 
     /// Runs `context` on threads of our own. Without this call the size never changes.
-    void start(boost::asio::io_context& context, std::function<void(std::exception_ptr)> on_error) {
-        threads_.emplace(context, std::move(on_error));
+    void start(boost::asio::io_context& context, thread_hooks hooks) {
+        threads_.emplace(context, std::move(hooks));
         for (std::size_t i = 0; i < usual_; ++i) {
             threads_->add();
         }

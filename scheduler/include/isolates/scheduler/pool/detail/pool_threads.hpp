@@ -1,14 +1,14 @@
 #pragma once
 
-#include <isolates/scheduler/detail/platform.hpp>
+#include <isolates/scheduler/thread_hooks.hpp>
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 
 #include <atomic>
 #include <exception>
-#include <functional>
 #include <list>
+#include <string>
 #include <thread>
 
 namespace isolates::detail {
@@ -16,9 +16,8 @@ namespace isolates::detail {
 /// The threads that run an owned context. One thread at a time may use this object.
 class pool_threads {
 public:
-    /// `on_error` is given what escapes from a handler that was posted straight to the context.
-    pool_threads(boost::asio::io_context& context, std::function<void(std::exception_ptr)> on_error)
-        : context_(context), work_(context.get_executor()), on_error_(std::move(on_error)) {}
+    pool_threads(boost::asio::io_context& context, thread_hooks hooks)
+        : context_(context), work_(context.get_executor()), hooks_(std::move(hooks)) {}
 
     ~pool_threads() {
         context_.stop();
@@ -30,7 +29,11 @@ public:
     /// Starts one more thread, or throws.
     void add() {
         std::list<member> added(1);
-        added.front().thread = std::thread([this, &self = added.front()] { run(self); });
+        added.front().thread = std::thread(
+            [this, &self = added.front(), name = "iso-worker-" + std::to_string(++started_)] {
+                run_thread(name, hooks_, [this] { run(); });
+                self.retired.store(true, std::memory_order_relaxed);
+            });
         members_.splice(members_.end(), added);
     }
 
@@ -63,25 +66,24 @@ private:
         std::atomic<bool> retired{false};
     };
 
-    void run(member& self) noexcept {
-        name_this_thread("iso-worker");
+    void run() noexcept {
         for (;;) {
             try {
                 context_.run();
                 return;
             } catch (retirement const&) {
-                self.retired.store(true, std::memory_order_relaxed);
                 return;
             } catch (...) {
-                on_error_(std::current_exception());
+                hooks_.on_error(std::current_exception());
             }
         }
     }
 
     boost::asio::io_context& context_;
     boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_;
-    std::function<void(std::exception_ptr)> on_error_;
+    thread_hooks hooks_;
     std::list<member> members_;
+    std::size_t started_ = 0;
     std::size_t retiring_ = 0;
 };
 

@@ -11,7 +11,8 @@
 #include <isolates/actors/control/detail/control_request.hpp>
 #include <isolates/actors/control/detail/pauses.hpp>
 #include <isolates/actors/core/detail/cell.hpp>
-#include <isolates/actors/runtime/shutdown_report.hpp>
+#include <isolates/actors/shutdown/detail/population.hpp>
+#include <isolates/actors/shutdown/shutdown_report.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -23,7 +24,8 @@ namespace isolates::detail {
 
 class shutdown_sequence final : alarm {
 public:
-    explicit shutdown_sequence(runtime_state& runtime) noexcept : runtime_(runtime) {}
+    shutdown_sequence(runtime_state& runtime, population& isolates) noexcept
+        : runtime_(runtime), isolates_(isolates) {}
 
     ~shutdown_sequence() { runtime_.schedules->disarm(*this); }
 
@@ -35,9 +37,11 @@ public:
 
     /// The same, and tells `waiting` the report. If that is an isolate of this runtime, it is
     /// spared.
-    void begin(duration grace, completion_ptr waiting) {
+    /// `owner` is kept until then.
+    void begin(duration grace, completion_ptr waiting, std::shared_ptr<void> owner = nullptr) {
         bool const is_ours = current_cell != nullptr && &current_cell->runtime() == &runtime_;
-        waiter added{open_reply(runtime_, std::move(waiting)), is_ours ? current_cell : nullptr};
+        waiter added{open_reply(runtime_, std::move(waiting)), is_ours ? current_cell : nullptr,
+                     std::move(owner)};
 
         std::lock_guard const lock(mutex_);
         waiters_.push_back(std::move(added));
@@ -65,6 +69,7 @@ private:
     struct waiter {
         responder reply;
         cell_ref spared;
+        std::shared_ptr<void> owner;
     };
 
     struct survey {
@@ -113,9 +118,9 @@ private:
     /// Returns whether no isolate is left.
     bool step(std::vector<cell_ref>& stuck) {
         time_point const now = runtime_.schedules->now();
-        std::uint64_t const changes = runtime_.change_count();
+        std::uint64_t const changes = isolates_.change_count();
         survey const found = take_survey();
-        bool const is_steady = runtime_.change_count() == changes;
+        bool const is_steady = isolates_.change_count() == changes;
 
         if (found.left == 0) {
             return is_steady;
@@ -147,8 +152,7 @@ private:
 
     template <class Visit>
     void for_each_unspared(Visit visit) {
-        runtime_.for_each_isolate([&](registry_entry& entry) {
-            auto& cell = static_cast<isolate_cell&>(entry);
+        isolates_.for_each_isolate([&](isolate_cell& cell) {
             auto const is_this = [&](waiter const& each) { return each.spared == &cell; };
             if (!spares_waiters_ || std::none_of(waiters_.begin(), waiters_.end(), is_this)) {
                 visit(cell);
@@ -277,6 +281,7 @@ private:
     }
 
     runtime_state& runtime_;
+    population& isolates_;
 
     std::mutex mutex_;  // Guards all down to report_mutex_. Taken before a shard's.
     std::condition_variable finished_;

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <isolates/scheduler/scheduler.hpp>
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace isolates::detail {
+
+/// A runtime's schedulers: its main one first, then those of its runners. They are never removed.
+class scheduler_set {
+public:
+    /// `make` returns a `shared_ptr` to an open scheduler.
+    template <class Make>
+    scheduler& add(Make make) {
+        std::lock_guard const lock(mutex_);
+        return add_locked(make);
+    }
+
+    /// Where work goes that must stay off a borrowed context's threads. `make` is called once.
+    template <class Make>
+    scheduler& background(Make make) {
+        std::lock_guard const lock(mutex_);
+        if (background_ == nullptr) {
+            background_ = &add_locked(make);
+        }
+        return *background_;
+    }
+
+    bool help(bool overdue) noexcept {
+        bool helped = false;
+        for (std::size_t i = 0; scheduler* const each = at(i); ++i) {
+            helped |= each->help(overdue);
+        }
+        return helped;
+    }
+
+    /// The main one closes last, for the others use its clock and its context.
+    void close() noexcept {
+        for (std::size_t i = 1; scheduler* const each = at(i); ++i) {
+            each->close();
+        }
+        at(0)->close();
+    }
+
+private:
+    template <class Make>
+    scheduler& add_locked(Make& make) {
+        all_.reserve(all_.size() + 1);
+        return *all_.emplace_back(make());
+    }
+
+    scheduler* at(std::size_t index) noexcept {
+        std::lock_guard const lock(mutex_);
+        return index < all_.size() ? all_[index].get() : nullptr;
+    }
+
+    std::mutex mutex_;  // Guards all below.
+    std::vector<std::shared_ptr<scheduler>> all_;
+    scheduler* background_ = nullptr;
+};
+
+}  // namespace isolates::detail

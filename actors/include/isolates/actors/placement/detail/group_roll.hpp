@@ -1,0 +1,115 @@
+#pragma once
+
+#include <isolates/actors/control/detail/control_request.hpp>
+#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/shutdown/detail/population.hpp>
+#include <isolates/actors/shutdown/detail/shutdown_sequence.hpp>
+
+#include <boost/intrusive/list.hpp>
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+namespace isolates::detail {
+
+struct group_member : boost::intrusive::list_base_hook<> {
+    isolate_cell* cell = nullptr;
+    bool is_doomed = false;  // A kill is on its way. Guarded by the group's mutex.
+};
+
+/// Who is in a group. A member leaves at its exit, and so before it retires.
+class group_roll : public population {
+public:
+    /// A group belongs to the runtime of its first member. Throws for any other.
+    void bind_to(runtime_state& runtime) {
+        std::lock_guard const lock(mutex_);
+        if (!runtime_) {
+            runtime_ = &runtime;
+            shutdown_.emplace(runtime, *this);
+        } else if (runtime_ != &runtime) {
+            throw_usage_error("a group", "was used with two runtimes");
+        }
+    }
+
+    /// Null until `bind_to`.
+    runtime_state* runtime() noexcept {
+        std::lock_guard const lock(mutex_);
+        return runtime_.get();
+    }
+
+    /// @pre The group is bound.
+    shutdown_sequence& shutdown() noexcept { return *shutdown_; }  // NOLINT(*-optional-access)
+
+    /// The child of a member that is being killed is born dead, so that none escapes the kill.
+    void enter(group_member& member, isolate_cell& cell, group_member const* parent) noexcept {
+        std::lock_guard const lock(mutex_);
+        member.cell = &cell;
+        members_.push_back(member);
+        ++changes_;
+        if (parent != nullptr && parent->is_doomed) {
+            cell.land_muted(exit_reason::killed);
+        }
+    }
+
+    void leave(group_member& member) noexcept {
+        std::unique_lock lock(mutex_);
+        members_.erase(members_.iterator_to(member));
+        ++changes_;
+        event_queue waiting = members_.empty() ? std::move(when_empty_) : event_queue();
+        lock.unlock();
+        while (event* const waiter = waiting.pop()) {
+            waiter->run();
+        }
+    }
+
+    /// Runs `waiter`, which must not throw, as soon as no member is left.
+    void when_empty(event_ptr waiter) noexcept {
+        std::unique_lock lock(mutex_);
+        if (!members_.empty()) {
+            when_empty_.push_back(*waiter.release());
+        } else {
+            lock.unlock();
+            waiter.release()->run();
+        }
+    }
+
+    std::size_t size() noexcept {
+        std::lock_guard const lock(mutex_);
+        return members_.size();
+    }
+
+    void kill(priority when) {
+        std::lock_guard const lock(mutex_);
+        for (group_member& member : members_) {
+            member.cell->post_control(*make_kill(when).release());
+            member.is_doomed = true;
+        }
+    }
+
+    void for_each_isolate(std::function<void(isolate_cell&)> const& visit) override {
+        std::lock_guard const lock(mutex_);
+        for (group_member& member : members_) {
+            visit(*member.cell);
+        }
+    }
+
+    std::uint64_t change_count() noexcept override {
+        std::lock_guard const lock(mutex_);
+        return changes_;
+    }
+
+protected:
+    group_roll() = default;
+    ~group_roll() { shutdown_.reset(); }
+
+private:
+    std::mutex mutex_;  // Guards all below.
+    ref<runtime_state> runtime_;
+    std::optional<shutdown_sequence> shutdown_;
+    boost::intrusive::list<group_member> members_;
+    std::uint64_t changes_ = 0;
+    event_queue when_empty_;
+};
+
+}  // namespace isolates::detail

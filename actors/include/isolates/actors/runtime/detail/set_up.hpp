@@ -1,0 +1,76 @@
+// Turns a runtime's options into its state and its main scheduler.
+#pragma once
+
+#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/runtime/runtime_options.hpp>
+#include <isolates/actors/shutdown/detail/population.hpp>
+#include <isolates/scheduler/pool/default_threads.hpp>
+#include <isolates/scheduler/pool/thread_pool.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace isolates::detail {
+
+inline constexpr std::size_t thread_limit = 32'768;
+inline constexpr std::size_t default_extra_threads = 256;
+
+inline std::size_t checked_thread_count(std::size_t threads) {
+    if (threads > thread_limit) {
+        throw_usage_error("a runtime", "can have at most 32768 threads");
+    }
+    return threads;
+}
+
+/// Zero stands for the default, in both counts.
+inline std::shared_ptr<thread_pool> start_pool(std::size_t threads, std::size_t most,
+                                               thread_hooks hooks) {
+    if (checked_thread_count(threads) == 0) {
+        threads = std::min(default_thread_count(), most != 0 ? most : thread_limit);
+    }
+    if (checked_thread_count(most) == 0) {
+        most = threads + default_extra_threads;
+    }
+    if (most < threads) {
+        throw_usage_error("runtime_options::max_threads", "is less than threads");
+    }
+    return thread_pool::start(threads, most, std::move(hooks));
+}
+
+/// `make_scheduler(state)` gives the main scheduler.
+template <class Make>
+ref<runtime_state> make_runtime_state(runtime_options& options, Make make_scheduler) {
+    auto state = adopt(
+        new runtime_state(std::move(options.on_diagnostic), std::move(options.on_dead_letter)));
+    state->hooks = {std::move(options.on_thread_start), std::move(options.on_thread_exit),
+                    [owner = state.get()](std::exception_ptr const& thrown) {
+                        owner->report_stray_exception(thrown);
+                    }};
+    state->schedules = &state->all_schedulers.add([&] { return make_scheduler(*state); });
+    return state;
+}
+
+/// Where a computation runs: the runtime's pool, or if that is borrowed, one that starts now.
+inline scheduler& background_scheduler(runtime_state& runtime) {
+    if (!runtime.borrows_threads) {
+        return *runtime.schedules;
+    }
+    return runtime.all_schedulers.background([&] { return start_pool(0, 0, runtime.hooks); });
+}
+
+class all_isolates final : public population {
+public:
+    explicit all_isolates(runtime_state& runtime) noexcept : runtime_(runtime) {}
+
+    void for_each_isolate(std::function<void(isolate_cell&)> const& visit) override {
+        runtime_.for_each_isolate(
+            [&](registry_entry& entry) { visit(static_cast<isolate_cell&>(entry)); });
+    }
+
+    std::uint64_t change_count() noexcept override { return runtime_.change_count(); }
+
+private:
+    runtime_state& runtime_;
+};
+
+}  // namespace isolates::detail

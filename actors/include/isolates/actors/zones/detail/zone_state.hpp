@@ -1,0 +1,102 @@
+#pragma once
+
+#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/zone_binding.hpp>
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace isolates::detail {
+
+struct zone_entry {
+    void const* key;
+    std::shared_ptr<void const> value;
+};
+
+/// A zone other than the root. Asio handlers carry references to other threads, so the last one
+/// queues the zone as an event, and what the user put in it is destroyed inside the isolate.
+class zone_state final : public zone_base, resident, public event {
+public:
+    struct contents {
+        std::function<void(std::exception_ptr)> on_error;
+        std::function<void(event_ptr, zone_base& origin)> on_microtask;
+        std::vector<zone_entry> values;
+    };
+
+    zone_state(isolate_cell& cell, zone_state* parent, contents own) noexcept
+        : cell_(&cell), parent_(parent), own_(std::move(own)) {
+        // However deep zones nest, finding one of a kind skips all the others.
+        guard_ = own_.on_error ? this : inherited(&zone_state::guard_);
+        hook_ = own_.on_microtask ? this : inherited(&zone_state::hook_);
+        valued_ = !own_.values.empty() ? this : inherited(&zone_state::valued_);
+        cell.residents().push_back(*this);
+    }
+
+    static zone_state* current() noexcept { return static_cast<zone_state*>(current_zone); }
+
+    isolate_cell& owner() const noexcept { return *cell_; }
+
+    void const* find(void const* key) const noexcept {
+        for (auto* zone = valued_; zone != nullptr; zone = zone->inherited(&zone_state::valued_)) {
+            for (auto entry = zone->own_.values.rbegin(); entry != zone->own_.values.rend();
+                 ++entry) {
+                if (entry->key == key) {
+                    return entry->value.get();
+                }
+            }
+        }
+        return nullptr;
+    }
+
+    /// A guard runs in its parent zone, so what it throws goes to the next guard out.
+    bool catch_current_exception() noexcept override {
+        if (guard_ == nullptr || !guard_->own_.on_error) {
+            return false;
+        }
+        zone_binding{guard_->parent_}.run(
+            *cell_, [this] { guard_->own_.on_error(std::current_exception()); });
+        return true;
+    }
+
+    void offer_microtask(event_ptr& task) override { offer_microtask(task, *this); }
+
+    /// A hook runs in its parent zone too, so what it schedules goes to the next hook out.
+    void offer_microtask(event_ptr& task, zone_base& origin) {
+        if (hook_ != nullptr && hook_->own_.on_microtask) {
+            zone_scope const outer(hook_->parent_);
+            hook_->own_.on_microtask(std::move(task), origin);
+        }
+    }
+
+private:
+    zone_state* inherited(zone_state* zone_state::* nearest) const noexcept {
+        return parent_ ? parent_.get()->*nearest : nullptr;
+    }
+
+    void on_unreferenced() noexcept override {
+        if (!cell_->is_current()) {
+            cell_->post(*this);
+        } else {
+            // Not here and now, so that a long chain of parents goes without recursion.
+            cell_->post_microtask(*this);
+        }
+    }
+
+    void run() override { delete this; }
+
+    void interrupt() noexcept override {}
+
+    void evict() noexcept override { own_ = {}; }
+
+    cell_ref cell_;
+    ref<zone_state> parent_;
+    contents own_;
+    zone_state* guard_;
+    zone_state* hook_;
+    zone_state* valued_;
+};
+
+}  // namespace isolates::detail

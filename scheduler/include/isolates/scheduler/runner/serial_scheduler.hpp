@@ -1,0 +1,133 @@
+#pragma once
+
+#include <isolates/scheduler/detail/job_queue.hpp>
+#include <isolates/scheduler/scheduler.hpp>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+namespace isolates {
+
+/// Gives turns one at a time, in tasks on somebody else's loop. Time and the context are those of
+/// another scheduler.
+///
+/// At most one task is queued or running. It returns after about a millisecond, so that the loop's
+/// own work goes on.
+class serial_scheduler : public scheduler, public std::enable_shared_from_this<serial_scheduler> {
+public:
+    /// Queues a task on the loop, from any thread. It must not run the task inside the call.
+    using post_function = std::function<void(std::function<void()>)>;
+
+    serial_scheduler(scheduler& base, post_function post) noexcept
+        : base_(base), post_(std::move(post)) {}
+
+    void schedule(runnable& ready) noexcept override {
+        std::unique_lock lock(mutex_);
+        ready_.push_back(ready);
+        if (post_ == nullptr) {
+            run_ready(lock, time_point::max());
+        } else {
+            post_locked();
+        }
+    }
+
+    /// The loop may have ended for good, as a GUI's has by the time that `main` returns. So its own
+    /// thread may always help, and any other when it is overdue.
+    bool help(bool overdue) noexcept override {
+        std::unique_lock lock(mutex_);
+        bool const may_help = overdue || loop_thread_ == std::this_thread::get_id();
+        if (!may_help || running_ || ready_.empty()) {
+            return false;
+        }
+        run_ready(lock, time_point::clock::now() + task_length);
+        return true;
+    }
+
+    void close() noexcept override {
+        std::unique_lock lock(mutex_);
+        post_ = nullptr;
+        run_ready(lock, time_point::max());
+    }
+
+    bool needs_this_thread() noexcept override {
+        std::lock_guard const lock(mutex_);
+        return post_ != nullptr && loop_thread_ == std::this_thread::get_id();
+    }
+
+    void hurry() noexcept override {}
+    time_point now() const noexcept override { return base_.now(); }
+    time_point deadline_for(duration timeout) const noexcept override {
+        return base_.deadline_for(timeout);
+    }
+    void arm(alarm& bell, time_point deadline) noexcept override { base_.arm(bell, deadline); }
+    void disarm(alarm& bell) noexcept override { base_.disarm(bell); }
+    boost::asio::io_context& context() noexcept override { return base_.context(); }
+    void hold() noexcept override { base_.hold(); }
+    void release() noexcept override { base_.release(); }
+    std::size_t thread_count() const noexcept override { return 1; }
+
+private:
+    static constexpr std::chrono::milliseconds task_length{1};
+
+    /// Posting under the lock keeps `close` from returning while a thread is inside the loop's
+    /// code.
+    void post_locked() noexcept {
+        if (posted_ || running_ || ready_.empty() || post_ == nullptr) {
+            return;
+        }
+        try {
+            post_([self = shared_from_this()] { self->run_task(); });
+            posted_ = true;
+        } catch (...) {  // NOLINT(bugprone-empty-catch): the next strand that is ready tries again.
+        }
+    }
+
+    void run_task() noexcept {
+        std::unique_lock lock(mutex_);
+        posted_ = false;
+        loop_thread_ = std::this_thread::get_id();
+        run_ready(lock, time_point::clock::now() + task_length);
+    }
+
+    /// Does nothing if a turn is running, on another thread or in a nested loop of this one.
+    void run_ready(std::unique_lock<std::mutex>& lock, time_point until) noexcept {
+        if (std::exchange(running_, true)) {
+            return;
+        }
+        time_slice one_step;
+        one_step.end();
+        while (runnable* const ready = ready_.pop()) {
+            lock.unlock();
+            bool finished = false;
+            bool in_time = true;
+            while (!finished && in_time) {
+                finished = ready->run_turn(one_step) == turn_result::finished;
+                in_time = time_point::clock::now() < until;
+            }
+            lock.lock();
+            if (!finished) {
+                ready_.push_back(*ready);
+            }
+            if (!in_time && post_ != nullptr) {
+                break;
+            }
+        }
+        running_ = false;
+        post_locked();
+    }
+
+    scheduler& base_;
+
+    std::mutex mutex_;    // Guards all below.
+    post_function post_;  // Null once closed.
+    detail::job_queue<runnable> ready_;
+    // The thread that last ran a task; until then, the one that made this.
+    std::thread::id loop_thread_ = std::this_thread::get_id();
+    bool posted_ = false;
+    bool running_ = false;
+};
+
+}  // namespace isolates
