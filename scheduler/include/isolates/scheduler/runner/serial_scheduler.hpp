@@ -81,7 +81,7 @@ private:
         try {
             post_([self = shared_from_this()] { self->run_task(); });
             posted_ = true;
-        } catch (...) {  // NOLINT(bugprone-empty-catch): the next strand that is ready tries again.
+        } catch (...) {  // The next strand that is ready tries again.
         }
     }
 

@@ -50,8 +50,7 @@ public:
         error = error ? error : boost::asio::error::operation_aborted;
         try {
             run();
-        } catch (
-            ...) {  // NOLINT(bugprone-empty-catch): with no memory to post it, it is destroyed.
+        } catch (...) {  // With no memory to post it, it is destroyed.
         }
     }
 
@@ -177,25 +176,23 @@ completion_ptr make_completion(Handler handler) {
     return made;
 }
 
-template <class Unpack, class Start>
+template <class Unpack>
 struct initiation {
     // Asio's `cancel_after` makes its timer on this.
     using executor_type = isolate_executor;
-    executor_type get_executor() const { return this_isolate::executor(); }
+    static executor_type get_executor() { return this_isolate::executor(); }
 
-    template <class Handler>
-    void operator()(Handler&& handler) {
+    template <class Handler, class Start>
+    void operator()(Handler&& handler, Start start) const {
         start(make_completion<Unpack>(std::forward<Handler>(handler)));
     }
-
-    Start start;
 };
 
 /// The asynchronous operation that `start(completion_ptr)` begins.
 template <class Unpack, class Start, class Token>
 auto async_operation(Start start, Token&& token) {
-    return boost::asio::async_initiate<Token, typename Unpack::signature>(
-        initiation<Unpack, Start>{std::move(start)}, token);
+    return boost::asio::async_initiate<Token, typename Unpack::signature>(initiation<Unpack>{},
+                                                                          token, std::move(start));
 }
 
 }  // namespace isolates::detail

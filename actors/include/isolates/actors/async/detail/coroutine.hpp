@@ -146,7 +146,7 @@ private:
             if (cancelled_ && thrown.code() == boost::asio::error::operation_aborted) {
                 return thrown.code();
             }
-        } catch (...) {  // NOLINT(bugprone-empty-catch): reported below.
+        } catch (...) {  // Reported below.
         }
         zone_scope const own(home_.zone);
         cell_->report_current_exception();

@@ -146,7 +146,7 @@ inline void write_notice(letter& mail, exit_notice const& notice) noexcept {
     written.reason = notice.reason;
     try {
         written.detail = notice.detail;
-    } catch (std::bad_alloc const&) {  // NOLINT(bugprone-empty-catch): it is told without its text.
+    } catch (std::bad_alloc const&) {  // It is told without its text.
     }
 }
 

@@ -51,7 +51,7 @@ inline exit_notice isolate_cell::notice() const noexcept {
         if (fatal_error_) {
             told.detail = *fatal_error_;
         }
-    } catch (std::bad_alloc const&) {  // NOLINT(bugprone-empty-catch): it is told without its text.
+    } catch (std::bad_alloc const&) {  // It is told without its text.
     }
     return told;
 }

@@ -152,7 +152,7 @@ ISOLATES_COLD void isolate_cell::report_current_exception() noexcept {
         if (stack_of_current_exception != nullptr) {
             uncaught.notice.stack = stack_of_current_exception();
         }
-    } catch (std::bad_alloc const&) {  // NOLINT(bugprone-empty-catch): it is told without its text.
+    } catch (std::bad_alloc const&) {  // It is told without its text.
     }
 
     bool heard = false;

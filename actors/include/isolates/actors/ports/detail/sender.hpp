@@ -113,12 +113,13 @@ public:
         }
     }
 
-protected:
+private:
+    friend Derived;
     friend struct sealing;
 
-    using any_sender::any_sender;
+    sender() = default;
+    explicit sender(port_ref reached) noexcept : any_sender(std::move(reached)) {}
 
-private:
     template <class Argument, class Self = Derived>
     using choice = decltype(choose_message<Argument>(Self::message_list()));
 
@@ -148,17 +149,18 @@ private:
     template <class Argument>
     auto write(Argument&& argument) const {
         using chosen = choice<Argument>;
-        using M = typename chosen::type;
-        require_sendable<M>();
+        using sent = typename chosen::type;
+        require_sendable<sent>();
         target();
 
         letter_ptr mail;
-        if constexpr (request_message<M> &&
-                      !std::is_same_v<std::remove_cvref_t<Argument>, request<M>>) {
-            mail = make_letter<request<M>>(std::in_place,
-                                           to_send<M>(std::forward<Argument>(argument)));
+        if constexpr (request_message<sent> &&
+                      !std::is_same_v<std::remove_cvref_t<Argument>, request<sent>>) {
+            mail = make_letter<request<sent>>(std::in_place,
+                                              to_send<sent>(std::forward<Argument>(argument)));
         } else {
-            mail = make_letter<arrival<M>>(to_send<arrival<M>>(std::forward<Argument>(argument)));
+            mail = make_letter<arrival<sent>>(
+                to_send<arrival<sent>>(std::forward<Argument>(argument)));
         }
         mail->index = static_cast<Derived const&>(*this).index_at_port(chosen::index);
         return mail;
@@ -166,9 +168,9 @@ private:
 
     template <class Message>
     auto prepare(Message&& message, duration timeout) const {
-        using M = std::remove_cvref_t<decltype(unwrap(std::forward<Message>(message)))>;
+        using sent = std::remove_cvref_t<decltype(unwrap(std::forward<Message>(message)))>;
         letter_ptr mail = write(unwrap(std::forward<Message>(message)));
-        responder* const caller = &access::inside(content_of<request<M>>(*mail));
+        responder* const caller = &access::inside(content_of<request<sent>>(*mail));
         return request_start{{inside_, std::move(mail)}, caller, timeout};
     }
 };

@@ -101,7 +101,7 @@ private:
                 finish(lock);
                 return;
             }
-        } catch (std::bad_alloc const&) {  // NOLINT(bugprone-empty-catch): the next step goes on.
+        } catch (std::bad_alloc const&) {  // The next step goes on.
         }
         pause_ = std::min(2 * pause_, longest_pause);
         runtime_.schedules->arm(*this, runtime_.schedules->now() + pause_);

@@ -47,7 +47,7 @@ public:
                 threads_->retire_one();
                 resize(get() - 1);
             }
-        } catch (...) {  // NOLINT(bugprone-empty-catch): the next review tries again.
+        } catch (...) {  // The next review tries again.
         }
         reviewing_ = false;
         if (!settled) {

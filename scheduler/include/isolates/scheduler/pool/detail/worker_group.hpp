@@ -289,21 +289,21 @@ private:
     }
 
     runnable* pick(worker& self) noexcept {
-        runnable* ready = nullptr;
-        if (++self.turns % turns_per_shared_look == 0 && (ready = take_shared(woken_))) {
-            return ready;
-        }
-        if (self.ready.has_latest() && (ready = self.ready.take_latest())) {
-            if (++self.latest_streak < longest_streak) {
-                return ready;
+        if (++self.turns % turns_per_shared_look == 0) {
+            if (runnable* const woken = take_shared(woken_)) {
+                return woken;
             }
-            push_or_overflow(self, *ready);
+        }
+        if (runnable* const latest = self.ready.take_latest()) {
+            if (++self.latest_streak < longest_streak) {
+                return latest;
+            }
+            push_or_overflow(self, *latest);
         }
         self.latest_streak = 0;
-        if (self.favours_yielded && (ready = take_shared(yielded_))) {
-            return ready;
-        }
-        ready = self.ready.take_oldest();
+
+        runnable* ready = self.favours_yielded ? take_shared(yielded_) : nullptr;
+        ready = ready != nullptr ? ready : self.ready.take_oldest();
         return ready != nullptr ? ready : find_elsewhere(self);
     }
 
