@@ -7,6 +7,7 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/multiple_exceptions.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/system/system_error.hpp>
 
@@ -32,6 +33,19 @@ public:
 private:
     Callable callable_;
 };
+
+/// Asio's `||` and `&&` wrap the exceptions of their operands when more than one has thrown.
+inline bool is_cancellation(std::exception_ptr const& thrown) noexcept {
+    try {
+        std::rethrow_exception(thrown);
+    } catch (boost::system::system_error const& failure) {
+        return failure.code() == boost::asio::error::operation_aborted;
+    } catch (boost::asio::multiple_exceptions const& several) {
+        return several.first_exception() && is_cancellation(several.first_exception());
+    } catch (...) {
+        return false;
+    }
+}
 
 /// A coroutine that an isolate owns, and can therefore cancel and destroy.
 class coroutine final : public resident, public recycled {
@@ -140,13 +154,8 @@ private:
     }
 
     BOOST_NOINLINE error_code handle_current_exception() noexcept {
-        try {
-            throw;
-        } catch (boost::system::system_error const& thrown) {
-            if (cancelled_ && thrown.code() == boost::asio::error::operation_aborted) {
-                return thrown.code();
-            }
-        } catch (...) {  // Reported below.
+        if (cancelled_ && is_cancellation(std::current_exception())) {
+            return boost::asio::error::operation_aborted;
         }
         zone_scope const own(home_.zone);
         cell_->report_current_exception();
