@@ -19,8 +19,8 @@ struct moved_value {
 template <class T>
 inline constexpr bool is_awaitable = false;
 
-template <class T>
-inline constexpr bool is_awaitable<boost::asio::awaitable<T>> = true;
+template <class T, class Executor>
+inline constexpr bool is_awaitable<boost::asio::awaitable<T, Executor>> = true;
 
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
 template <class Result>

@@ -185,9 +185,10 @@ private:
 /// Keeps `callable`, and runs the coroutine that it returns.
 template <class Callable>
 ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable) {
-    static_assert(std::is_same_v<std::invoke_result_t<Callable&>, boost::asio::awaitable<void>>,
-                  "isolates: nobody would get this coroutine's result; make it return "
-                  "asio::awaitable<void>");
+    static_assert(
+        std::is_same_v<std::invoke_result_t<Callable&>, boost::asio::awaitable<void>>,
+        "isolates: an isolate runs coroutines that have no result and the default executor "
+        "type; make this one return asio::awaitable<void>");
     return coroutine::start(cell, std::unique_ptr<coroutine_source>(
                                       new coroutine_source_of<Callable>(std::move(callable))));
 }
