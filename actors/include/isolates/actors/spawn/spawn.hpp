@@ -21,6 +21,23 @@ constexpr auto require_callable_entry() {
         "so take them by value or by const reference");
 }
 
+template <class Coroutine, class Entry, class Arguments, std::size_t... Indices>
+Coroutine await_entry(Entry& entry, Arguments& sent, std::index_sequence<Indices...>) {
+    co_return co_await entry(std::get<Indices>(std::move(sent))...);
+}
+
+/// A coroutine is called from a frame of ours, where the temporaries that its reference parameters
+/// are converted into live as long as it does.
+template <class Entry, class... Args>
+auto call_entry(Entry& entry, std::tuple<Args...>& sent) {
+    if constexpr (sizeof...(Args) != 0 && returns_awaitable<Entry, Args...>) {
+        using coroutine_type = std::invoke_result_t<Entry&, Args...>;
+        return await_entry<coroutine_type>(entry, sent, std::index_sequence_for<Args...>{});
+    } else {
+        return std::apply(entry, std::move(sent));
+    }
+}
+
 /// The first event of an isolate. A coroutine keeps `call`, and with it the arguments.
 template <class Call>
 event_ptr make_entry(Call call) {
@@ -39,8 +56,8 @@ auto spawn_in(runtime_state& runtime, Options options, Entry entry, Args&&... ar
                   "isolates: nobody would get this entry's result; make it return void or "
                   "asio::awaitable<void>, and send the result to a port");
 
-    event_ptr first = make_entry(
-        [entry, sent = std::move(sent)]() mutable { return std::apply(entry, std::move(sent)); });
+    event_ptr first =
+        make_entry([entry, sent = std::move(sent)]() mutable { return call_entry(entry, sent); });
     birth newborn(runtime, std::move(options));
     isolate_cell& cell = *new isolate_cell(newborn.basics);
     auto handle = access::make<isolate>(cell);

@@ -182,13 +182,18 @@ private:
     bool cancelled_ = false;
 };
 
+template <class Coroutine>
+constexpr auto require_runnable() {
+    static_assert(
+        std::is_same_v<Coroutine, boost::asio::awaitable<void>>,
+        "isolates: an isolate runs coroutines that have no result and the default executor "
+        "type; make this one return asio::awaitable<void>");
+}
+
 /// Keeps `callable`, and runs the coroutine that it returns.
 template <class Callable>
 ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable) {
-    static_assert(
-        std::is_same_v<std::invoke_result_t<Callable&>, boost::asio::awaitable<void>>,
-        "isolates: an isolate runs coroutines that have no result and the default executor "
-        "type; make this one return asio::awaitable<void>");
+    require_runnable<std::invoke_result_t<Callable&>>();
     return coroutine::start(cell, std::unique_ptr<coroutine_source>(
                                       new coroutine_source_of<Callable>(std::move(callable))));
 }

@@ -37,6 +37,9 @@ constexpr auto require_handler_for() {
     static_assert(std::is_invocable_v<Handler&, argument>,
                   "isolates: a message type has no handler; add an operator() that takes it by "
                   "value or by const reference");
+    if constexpr (!returns_reply<Handler, M> && suspends_on<Handler, M>) {
+        require_runnable<std::invoke_result_t<Handler&, argument>>();
+    }
     if constexpr (returns_reply<Handler, M> && std::is_invocable_v<Handler&, argument>) {
         using given = typename awaited<std::invoke_result_t<Handler&, M>>::type;
         static_assert(
@@ -65,10 +68,11 @@ boost::asio::awaitable<void> await_reply(Handler& handler, letter_ptr& owned) {
     }
 }
 
+/// If the handler's parameter needs a conversion, the temporary lives in this frame.
 template <class M, class Handler>
 boost::asio::awaitable<void> await_handler(Handler& handler, letter_ptr& owned) {
     letter_ptr const mail = std::move(owned);  // As in await_reply.
-    co_await handler(std::move(content_of<request<M>>(*mail)));
+    co_await handler(std::move(content_of<arrival<M>>(*mail)));
 }
 
 /// `keep()` makes an object that lives for as long as a coroutine handler does.
@@ -82,10 +86,8 @@ void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
         start_coroutine(*current_cell, [&handler, kept = keep(), mail = std::move(mail)]() mutable {
             if constexpr (returns_reply<Handler, M>) {
                 return await_reply<M>(handler, mail);
-            } else if constexpr (request_message<M>) {
-                return await_handler<M>(handler, mail);
             } else {
-                return handler(std::move(content_of<M>(*mail)));
+                return await_handler<M>(handler, mail);
             }
         });
     } else if constexpr (!returns_reply<Handler, M>) {
