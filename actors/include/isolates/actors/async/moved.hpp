@@ -1,5 +1,9 @@
 // GCC 12 destroys an aggregate temporary twice if it is made inside a `co_await` expression. So on
 // that compiler, the spellings of our operations that could hold one don't compile.
+//
+// The whole expression around the `co_await` is affected. A plain call with one among its
+// arguments, as in `spawn({.name = "x"}, f, co_await g())`, can't be told from any other, and so
+// can't be refused: await into a variable first.
 #pragma once
 
 #include <boost/asio/async_result.hpp>

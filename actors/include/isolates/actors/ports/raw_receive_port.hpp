@@ -19,9 +19,12 @@ public:
 
     explicit operator bool() const noexcept { return inside_ != nullptr; }
 
-    send_port<Ms...> sender() const noexcept {
+    send_port<Ms...> sender() const& noexcept {
         return detail::access::make<send_port<Ms...>>(detail::port_ref(inside_));
     }
+
+    // NOLINTNEXTLINE(readability-const-return-type)
+    send_port<Ms...> const sender() && noexcept { return sender(); }
 
     /// Replaces the handler, also for messages that are already queued. With `nullptr`, messages
     /// become dead letters.

@@ -27,6 +27,20 @@ public:
         : detail::sender<send_port>(std::move(detail::access::inside(wider))),
           indices_{wider.indices_[detail::entry_of<Ms, Wider...>::index]...} {}
 
+    using detail::sender<send_port>::async_request;
+
+    template <class... Args>
+    [[nodiscard]] auto async_request(Args&&... args) && {
+        return async_request(std::forward<Args>(args)...);
+    }
+
+    // Only a port that comes straight from a spawn or from `open_port` is const; see moved.hpp.
+    template <class... Args>
+    [[nodiscard]] auto async_request(Args&&... args) const&& {
+        detail::require_named_handle<decltype(async_request(std::forward<Args>(args)...))>();
+        return async_request(std::forward<Args>(args)...);
+    }
+
 private:
     template <class...>
     friend class send_port;

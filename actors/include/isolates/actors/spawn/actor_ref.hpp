@@ -30,7 +30,10 @@ public:
     actor_ref() = default;
 
     /// A `send_port` of all the actor's types.
-    auto port() const noexcept { return detail::port_for(message_list(), this->inside_); }
+    auto port() const& noexcept { return detail::port_for(message_list(), this->inside_); }
+
+    // The result is const; see `send_port::async_request`.
+    decltype(auto) port() && noexcept { return static_cast<decltype(port()) const>(port()); }
 
     /// The actor's port, for some of its types.
     template <class... Ms, class Actor = A>
