@@ -54,6 +54,12 @@ constexpr auto require_handlers(messages<Ms...>) {
     (require_handler_for<Handler, Ms>(), ...);
 }
 
+// GCC 12 warns about the frames that it makes for these when `Handler` is a lambda.
+#ifdef BOOST_GCC
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+#endif
+
 template <class M, class Handler>
 boost::asio::awaitable<void> await_reply(Handler& handler, letter_ptr& owned) {
     // As a local, the request is destroyed while an exception unwinds, and so knows of it.
@@ -74,6 +80,10 @@ boost::asio::awaitable<void> await_handler(Handler& handler, letter_ptr& owned) 
     letter_ptr const mail = std::move(owned);  // As in await_reply.
     co_await handler(std::move(content_of<arrival<M>>(*mail)));
 }
+
+#ifdef BOOST_GCC
+#pragma GCC diagnostic pop
+#endif
 
 /// `keep()` makes an object that lives for as long as a coroutine handler does.
 template <class M, class Handler, class Keep>
