@@ -3,6 +3,7 @@ isolates_add_program(isolates-bench
     workloads/cpu.cpp
     workloads/lifecycle.cpp
     workloads/messaging.cpp
+    workloads/microtasks.cpp
     workloads/ports.cpp
     workloads/requests.cpp
     workloads/timers.cpp)

@@ -26,6 +26,7 @@ constexpr workload known_workloads[] = {
     {"timers", workloads::timers},
     {"idle", workloads::idle},
     {"control", workloads::control},
+    {"microtasks", workloads::microtasks},
     {"cpu", workloads::cpu},
     {"via_coroutine_handlers", workloads::via_coroutine_handlers},
     {"via_raw_port", workloads::via_raw_port},

@@ -10,13 +10,14 @@ import signal
 import sys
 from typing import Callable
 
-from runner import comparison, compile_time, interfaces, scaling
+from runner import comparison, compile_time, dart_model, interfaces, scaling
 from runner.options import Options, parse_options
 from runner.process import Failure
 from runner.report import Section, progress
 
 SECTIONS: dict[str, Callable[[Options], Section]] = {
     "peers": comparison.measure,
+    "dart": dart_model.measure,
     "scaling": scaling.measure,
     "interfaces": interfaces.measure,
     "compile": compile_time.measure,

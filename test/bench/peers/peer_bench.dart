@@ -293,6 +293,16 @@ Future<(int ops, int expected, Timing)> run(String workload, double scale) async
       final median = (times..sort())[times.length ~/ 2];
       extra..clear()..['median_us'] = 1e6 * median;
       return (1, controlTrials, (median, times.length));
+    case 'microtasks':
+      final n = scaled(10000000), result = Completer<int>();
+      void step(int ordinal, int sum) {
+        if (ordinal > n) return result.complete(sum);
+        scheduleMicrotask(() => step(ordinal + 1, sum + ordinal));
+      }
+      return (n, triangle(n), await timed(() {
+        step(1, 0);
+        return result.future;
+      }));
     default:
       stderr.writeln('not supported: $workload');
       exit(3);

@@ -10,7 +10,7 @@ from .sampling import Series, sample
 
 def measure(options: Options) -> Section:
     ours = our_program(options.program)
-    peers, notes = _gather_peers(options)
+    peers, notes = gather_peers(options, [*packaged_peers.BUILDERS, *options.peers])
     programs = [ours, *peers]
 
     groups = [
@@ -21,11 +21,7 @@ def measure(options: Options) -> Section:
     all_series = [series for group in groups for series in group]
     sample(all_series, options)
 
-    notes += [
-        f"{series.program.name} failed on {series.workload}, threads {series.threads}: "
-        f"`{series.failure.splitlines()[0]}`"
-        for series in all_series if series.failure
-    ]
+    notes += failures(all_series)
 
     if options.scale < 1:
         notes.append("The targets are meant for scale 1. Below it, fixed costs weigh more: "
@@ -36,20 +32,19 @@ def measure(options: Options) -> Section:
         caption=f"Medians of interleaved runs ({options.runs} each) at scale {options.scale:g}; "
                 "lower is better. The ratio is the figure of the best peer in this table over "
                 "ours; control is compared with Dart.",
-        header=["Workload", "Threads", *(program.name for program in programs),
-                "Against", "Ratio", "Target", "Met"],
-        rows=[_row(group) for group in groups],
+        header=header(programs),
+        rows=[row(group) for group in groups],
         data=[series.as_json() for series in all_series],
         notes=notes,
     )
 
 
-def _gather_peers(options: Options) -> tuple[list[Program], list[str]]:
+def gather_peers(options: Options, names: list[str]) -> tuple[list[Program], list[str]]:
     """The peers to run, and a note on each that is wanted but can't run."""
     peers = []
     notes = []
 
-    for name in dict.fromkeys([*packaged_peers.BUILDERS, *options.peers]):
+    for name in dict.fromkeys(names):
         if options.only is not None and name not in options.only:
             continue
 
@@ -69,7 +64,20 @@ def _gather_peers(options: Options) -> tuple[list[Program], list[str]]:
     return peers, notes
 
 
-def _row(group: list[Series]) -> list[str]:
+def failures(all_series: list[Series]) -> list[str]:
+    return [
+        f"{series.program.name} failed on {series.workload}, threads {series.threads}: "
+        f"`{series.failure.splitlines()[0]}`"
+        for series in all_series if series.failure
+    ]
+
+
+def header(programs: list[Program]) -> list[str]:
+    return ["Workload", "Threads", *(program.name for program in programs),
+            "Against", "Ratio", "Target", "Met"]
+
+
+def row(group: list[Series]) -> list[str]:
     ours, *peers = group
     name = f"{ours.workload}, {ours.target.unit}"
     return [name, str(ours.threads), *map(_cell, group), *_judge(ours, peers)]

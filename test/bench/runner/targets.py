@@ -27,5 +27,9 @@ WORKLOADS = {
     "control": Target(field="median_us", unit="µs", ratio=1.0, rival="dart"),
 }
 
+DART_WORKLOADS = {
+    "microtasks": Target(rival="dart"),
+}
+
 MIN_SPEEDUP_ON_TWO_THREADS = 1.9
 MAX_COMPILE_TIME_RATIO = 2.0

@@ -27,6 +27,11 @@ void timers(iso::runtime& rt);
 void idle(iso::runtime& rt);
 void control(iso::runtime& rt);
 
+// Those that only Dart runs too.
+
+/// A chain of microtasks, each of which schedules the next.
+void microtasks(iso::runtime& rt);
+
 /// A fixed amount of arithmetic, divided among several isolates.
 void cpu(iso::runtime& rt);
 
