@@ -23,7 +23,7 @@ constexpr auto require_callable_entry() {
 
 template <class Coroutine, class Entry, class Arguments, std::size_t... Indices>
 Coroutine await_entry(Entry& entry, Arguments& sent, std::index_sequence<Indices...>) {
-    co_return co_await entry(std::get<Indices>(std::move(sent))...);
+    co_return co_await entry(std::move(std::get<Indices>(sent))...);
 }
 
 /// A coroutine is called from a frame of ours, where the temporaries that its reference parameters
