@@ -9,10 +9,13 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-FEW, SOME, MANY = 10, 50, 100
+COUNTS = 10, 50, 100, 200
 
-# Quadratic growth would make the later types cost 2.5 times as much as the earlier ones.
-LARGEST_RATIO = 1.8
+# Fifty types cost too little beside the headers to give a steady slope, so wider steps are judged.
+FEW, SOME, MANY = 10, 100, 200
+
+# Quadratic growth would make the later types cost 2.7 times as much as the earlier ones.
+LARGEST_RATIO = 2.0
 ATTEMPTS = 3
 
 
@@ -58,7 +61,7 @@ def seconds_to_compile(count: int) -> float:
 
 
 def main() -> int:
-    best = dict.fromkeys((FEW, SOME, MANY), float("inf"))
+    best = dict.fromkeys(COUNTS, float("inf"))
 
     for _ in range(ATTEMPTS):
         for count in best:
