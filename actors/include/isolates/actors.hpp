@@ -6,6 +6,8 @@
 #include <isolates/actors/async/moved.hpp>
 #include <isolates/actors/async/task.hpp>
 #include <isolates/actors/async/timer.hpp>
+#include <isolates/actors/compute/compute.hpp>
+#include <isolates/actors/compute/worker_pool.hpp>
 #include <isolates/actors/control/capability.hpp>
 #include <isolates/actors/control/isolate.hpp>
 #include <isolates/actors/control/priority.hpp>

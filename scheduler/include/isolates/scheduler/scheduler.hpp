@@ -72,6 +72,10 @@ public:
     /// Cuts the running slices short, because a strand that has yielded has something urgent.
     virtual void hurry() noexcept = 0;
 
+    /// Offers what the calling thread has just scheduled to another thread, because it is known to
+    /// take long. That costs a system call, and saves the time that the scheduler takes to notice.
+    virtual void spread() noexcept {}
+
     virtual time_point now() const noexcept = 0;
 
     /// The deadline of a timeout. One of a second or more may be a little late, never early.

@@ -64,6 +64,8 @@ public:
         }
     }
 
+    void spread() noexcept override { group_.share_latest(); }
+
     time_point now() const noexcept override { return time_point::clock::now(); }
 
     time_point deadline_for(duration timeout) const noexcept override {

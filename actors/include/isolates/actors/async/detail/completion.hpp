@@ -120,20 +120,29 @@ public:
 
     void call() final {
         completion_ptr self(this);
-        error_code const outcome = error;
+        auto outcome = take_failure();
         if constexpr (requires { &Unpack::take; }) {
             auto value = Unpack::take(result.get());
             Handler handler = std::move(handler_);
             self.reset();
-            std::move(handler)(outcome, std::move(value));
+            std::move(handler)(std::move(outcome), std::move(value));
         } else {
             Handler handler = std::move(handler_);
             self.reset();
-            std::move(handler)(outcome);
+            std::move(handler)(std::move(outcome));
         }
     }
 
 private:
+    /// The handler's first argument: the error itself, unless `Unpack` makes something else of it.
+    auto take_failure() {
+        if constexpr (requires { &Unpack::take_failure; }) {
+            return Unpack::take_failure(error, result);
+        } else {
+            return error;
+        }
+    }
+
     Handler handler_;
 };
 

@@ -75,6 +75,16 @@ public:
         }
     }
 
+    /// Moves the strand that the calling worker would run next to the shared queue.
+    void share_latest() noexcept {
+        worker* const self = this_thread_worker;
+        if (self != nullptr && &self->group == this) {
+            if (runnable* const latest = self->ready.take_latest()) {
+                share(woken_, *latest);
+            }
+        }
+    }
+
     /// Activates an idle worker, if there is one and none is already on its way.
     void wake_one() noexcept {
         std::unique_lock lock(mutex_);

@@ -1,0 +1,87 @@
+// One function in an isolate of its own.
+#pragma once
+
+#include <isolates/actors/compute/detail/attempt.hpp>
+#include <isolates/actors/compute/detail/outcome.hpp>
+#include <isolates/actors/compute/options.hpp>
+#include <isolates/actors/control/detail/control_request.hpp>
+#include <isolates/actors/runtime/detail/set_up.hpp>
+#include <isolates/actors/spawn/detail/birth.hpp>
+
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace isolates::detail {
+
+/// Keeps the outcome until the exit, so that the caller resumes when the isolate's state is gone.
+class computation final : public computing_feature {
+public:
+    void finish(std::exception_ptr thrown) noexcept {
+        thrown_ = std::move(thrown);
+        has_finished_ = true;
+        current_cell->land_muted(exit_reason::normal);
+    }
+
+    void on_exit(exit_notice const& notice) noexcept override {
+        answer(std::move(reply), has_finished_ ? std::move(thrown_) : premature_end(notice),
+               std::move(result));
+    }
+
+    responder reply;
+    letter_ptr result;
+
+private:
+    bool is_awaited() noexcept override { return !reply.is_abandoned(); }
+
+    std::exception_ptr thrown_;
+    bool has_finished_ = false;
+};
+
+/// A completion's attachment that kills an isolate when nobody waits for it any more.
+class kill_switch final : public event {
+public:
+    ~kill_switch() override {
+        if (victim && !victim->has_exited()) {
+            victim->post_control(*kill_.release());
+        }
+    }
+
+    void run() override {}
+
+    cell_ref victim;
+
+private:
+    event_ptr kill_ = make_kill(priority::immediate);
+};
+
+struct launch_in_new_isolate {
+    template <class Call>
+    void operator()(Call call, completion_ptr waiting) const {
+        birth newborn(*runtime, no_options{});
+        newborn.basics.schedules = &background_scheduler(*runtime);
+        if (!options.name.view().empty()) {
+            newborn.basics.name = std::make_unique<std::string const>(options.name.view());
+        }
+
+        auto& own = newborn.basics.features.find_or_make<computation>();
+        event_ptr entry = make_event<event_kind::duty>([&own, call = std::move(call)]() mutable {
+            attempt(
+                [&own, kept = std::move(call)]() mutable { return call_into(own.result, kept); },
+                [&own](std::exception_ptr thrown) { own.finish(std::move(thrown)); });
+        });
+
+        auto* const on_abandon = new kill_switch;
+        waiting->attachment.reset(on_abandon);
+        own.reply = open_reply(*runtime, std::move(waiting));
+
+        isolate_cell& cell = *new isolate_cell(newborn.basics);
+        on_abandon->victim = &cell;
+        newborn.start(cell, std::move(entry));
+    }
+
+    ref<runtime_state> runtime;
+    compute_options options;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <isolates/actors/async/detail/reply.hpp>
+#include <isolates/actors/compute/detail/chunks.hpp>
+#include <isolates/actors/compute/detail/progress.hpp>
+
+#include <boost/intrusive/list.hpp>
+
+#include <atomic>
+#include <exception>
+
+namespace isolates::detail {
+
+/// What a job sees of the worker that runs a chunk of it. Used inside that worker.
+class shift {
+public:
+    /// Notes that `items.first` is done. Returns whether to go on with the next.
+    bool advance() noexcept {
+        // Relaxed: it is advice, and the mutex orders what follows from it.
+        return ++items.first != items.last && !recalled_.load(std::memory_order_relaxed) &&
+               current_cell->is_live();
+    }
+
+    virtual void finish(std::exception_ptr thrown) noexcept = 0;
+
+    chunk items;
+
+protected:
+    shift() = default;
+    ~shift() = default;
+
+    std::atomic<bool> recalled_{false};
+};
+
+class pool_job : public boost::intrusive::list_base_hook<>, public recycled {
+public:
+    explicit pool_job(std::size_t items) noexcept : plan(items) {}
+    pool_job(pool_job const&) = delete;
+    pool_job& operator=(pool_job const&) = delete;
+    virtual ~pool_job() = default;
+
+    /// Does one or more of the shift's items and then finishes it, perhaps in a later event.
+    virtual void run(shift& work) = 0;
+
+    /// @pre All items are done.
+    virtual letter_ptr take_result() = 0;
+
+    void add_ref() noexcept { refs_.add(); }
+
+    void release() noexcept {
+        if (refs_.drop()) {
+            delete this;
+        }
+    }
+
+    // Guarded by the pool's mutex.
+    chunk_plan plan;
+    responder reply;
+    ref<progress> reports;
+    bool has_ended = false;
+
+private:
+    ref_count refs_;
+};
+
+}  // namespace isolates::detail

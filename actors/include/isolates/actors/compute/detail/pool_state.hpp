@@ -1,0 +1,389 @@
+// A pool's workers and its queue of jobs.
+//
+// The jobs that have unclaimed items take turns: a worker claims a chunk of the first, and moves it
+// to the back. After a chunk the worker comes back through its own event loop. It is asked to come
+// back early, with the rest of its chunk, when another worker runs dry or a new job arrives.
+//
+// A job ends once: by its last item, an exception, the death of a worker, its caller's loss of
+// interest, or the pool's end. Workers that are still on it are then killed. A worker is spawned
+// only when work is waiting, so one that a shutdown has stopped stays away.
+//
+// One mutex guards it all. No user code runs under it, which includes answering and destroying
+// jobs.
+#pragma once
+
+#include <isolates/actors/compute/detail/outcome.hpp>
+#include <isolates/actors/compute/detail/pool_job.hpp>
+#include <isolates/actors/control/detail/control_request.hpp>
+#include <isolates/actors/runtime/detail/set_up.hpp>
+#include <isolates/actors/spawn/detail/birth.hpp>
+
+#include <boost/intrusive/list.hpp>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+namespace isolates::detail {
+
+/// A template only so that programs without a pool don't compile it.
+template <class Mutex = std::mutex>
+class basic_pool_state {
+public:
+    basic_pool_state(runtime_state& runtime, std::size_t size, group workers_group)
+        : runtime_(&runtime),
+          schedules_(background_scheduler(runtime)),
+          size_(size != 0 ? size : default_thread_count()),
+          group_(std::move(workers_group)) {}
+
+    std::size_t size() const noexcept { return size_; }
+
+    void submit(ref<pool_job> const& job, map_options options, completion_ptr waiting) {
+        waiting->attachment = std::make_unique<interest>(*this, job);
+        if (options.on_progress) {
+            job->reports = adopt(new progress(require_isolate("map_options::on_progress"),
+                                              std::move(options), job->plan.total()));
+        }
+        job->reply = open_reply(*runtime_, std::move(waiting));
+
+        lock held(mutex_);
+        if (is_closed_ || sender_is_muted()) {
+            abort(held, *job);
+        } else if (job->plan.is_done()) {
+            end(held, *job, nullptr);
+        } else {
+            waiting_.push_back(*job);
+            recall_all();
+            call_workers(held);
+        }
+    }
+
+    /// Fails every job, and lets the workers exit.
+    void close() noexcept {
+        lock held(mutex_);
+        is_closed_ = true;
+        while (pool_job* const job = any_job()) {
+            abort(held, *job);
+        }
+        for (worker& each : workers_) {
+            each.stop();
+        }
+    }
+
+    void add_ref() noexcept { refs_.add(); }
+
+    void release() noexcept {
+        if (refs_.drop()) {
+            delete this;
+        }
+    }
+
+private:
+    using lock = std::unique_lock<Mutex>;
+
+    /// A completion's attachment. It keeps the job until that has ended, and ends it if need be.
+    class interest final : public event {
+    public:
+        interest(basic_pool_state& pool, ref<pool_job> job) noexcept
+            : pool_(&pool), job_(std::move(job)) {}
+
+        ~interest() override {
+            lock held(pool_->mutex_);
+            pool_->abort(held, *job_);
+            held.unlock();
+            if (job_->reports) {
+                job_->reports->close();
+            }
+        }
+
+        void run() override {}
+
+    private:
+        ref<basic_pool_state> pool_;
+        ref<pool_job> job_;
+    };
+
+    class worker final : public computing_feature,
+                         public shift,
+                         public boost::intrusive::list_base_hook<> {
+    public:
+        explicit worker(basic_pool_state& pool) noexcept : pool_(&pool) {}
+
+        // Under the mutex
+
+        bool is_idle() const noexcept { return state_ == state::idle; }
+        bool is_coming() const noexcept { return state_ == state::coming; }
+        pool_job* job() const noexcept { return job_.get(); }
+
+        void start(birth& newborn) {
+            event_ptr entry = make_event<event_kind::duty>([this] { take_work(); });
+            cell_ = new isolate_cell(newborn.basics);
+            cell_->hold();
+            newborn.start(*cell_, std::move(entry));
+        }
+
+        void wake() noexcept {
+            state_ = state::coming;
+            cell_->post(next_shift_);
+        }
+
+        // Relaxed: see `advance`.
+        void recall() noexcept { recalled_.store(true, std::memory_order_relaxed); }
+
+        void kill() noexcept {
+            recall();
+            dismiss([this] { cell_->post_control(*kill_.release()); });
+        }
+
+        void stop() noexcept {
+            dismiss([this] { cell_->post(*stop_.release()); });
+        }
+
+        // Inside the worker
+
+        void finish(std::exception_ptr thrown) noexcept override {
+            auto const time = pool_->schedules_.now() - began_;
+            ref<pool_job> finished;
+            lock held(pool_->mutex_);
+            finished.swap(job_);
+            if (state_ == state::busy) {
+                wake();
+            }
+            pool_->record(held, *finished, items.first - first_, time, items, std::move(thrown));
+        }
+
+        void on_exit(exit_notice const& notice) noexcept override {
+            cell_->release_hold();
+            lock held(pool_->mutex_);
+            pool_->workers_.erase(pool_->workers_.iterator_to(*this));
+            if (job_) {
+                pool_->end(held, *job_, premature_end(notice));
+            } else if (!has_worked_ && state_ != state::dismissed && !pool_->waiting_.empty()) {
+                // Its successor may fare no better, if the group's on_start throws for instance.
+                pool_->end(held, pool_->waiting_.front(), premature_end(notice));
+            }
+            pool_->call_workers(held);
+        }
+
+        /// Not at the exit: frames that outlast the isolate's patience may still refer to the job.
+        void on_abandoned() noexcept override { job_.reset(); }
+
+    private:
+        enum class state { idle, coming, busy, dismissed };
+
+        struct shift_event final : embedded_event {
+            explicit shift_event(worker& of) noexcept : owner(of) {}
+
+            void run() override { owner.take_work(); }
+            event_kind kind() const noexcept override { return event_kind::duty; }
+
+            worker& owner;
+        };
+
+        template <class Tell>
+        void dismiss(Tell tell) noexcept {
+            if (std::exchange(state_, state::dismissed) != state::dismissed) {
+                tell();
+            }
+        }
+
+        bool is_awaited() noexcept override {
+            lock const held(pool_->mutex_);
+            return job_ && !job_->has_ended;
+        }
+
+        void take_work() {
+            lock held(pool_->mutex_);
+            has_worked_ = true;
+            if (state_ == state::dismissed) {
+                return;
+            }
+            job_ = pool_->claim(items);
+            if (!job_) {
+                state_ = state::idle;
+                pool_->recall_all();
+                return;
+            }
+            state_ = state::busy;
+            recalled_.store(false, std::memory_order_relaxed);  // Ordered by the mutex.
+            pool_->call_workers(held);
+            held.unlock();
+
+            first_ = items.first;
+            began_ = pool_->schedules_.now();
+            job_->run(*this);
+        }
+
+        ref<basic_pool_state> const pool_;
+        isolate_cell* cell_ = nullptr;  // Owns this.
+        shift_event next_shift_{*this};
+        event_ptr kill_ = make_kill(priority::immediate);
+        event_ptr stop_ = make_stop();
+
+        state state_ = state::coming;  // Guarded by the pool's mutex.
+        ref<pool_job> job_;            // Written by the worker under that mutex.
+
+        std::size_t first_ = 0;
+        time_point began_;
+        bool has_worked_ = false;
+    };
+
+    // All below is called under the mutex. What takes the lock may release it for a while.
+
+    pool_job* claim(chunk& items) noexcept {
+        if (waiting_.empty()) {
+            return nullptr;
+        }
+        pool_job& job = waiting_.front();
+        waiting_.pop_front();
+        items = job.plan.claim(size_);
+        if (job.plan.has_unclaimed()) {
+            waiting_.push_back(job);
+        }
+        return &job;
+    }
+
+    void record(lock& held, pool_job& job, std::size_t count, std::chrono::nanoseconds time,
+                chunk rest, std::exception_ptr thrown) noexcept {
+        if (!thrown && !job.has_ended) {
+            try {
+                job.plan.record(count, time, rest);
+            } catch (...) {
+                thrown = std::current_exception();
+            }
+        }
+        if (thrown || job.has_ended) {
+            end(held, job, std::move(thrown));
+            return;
+        }
+        if (job.reports) {
+            job.reports->report(job.plan.done());
+        }
+        if (job.plan.is_done()) {
+            end(held, job, nullptr);
+        } else if (job.plan.has_unclaimed() && !job.is_linked()) {
+            waiting_.push_back(job);
+        }
+    }
+
+    /// Sees to it that somebody is on the way to each waiting item, as far as the size allows.
+    void call_workers(lock& held) noexcept {
+        try {
+            std::size_t wanted = 0;
+            for (auto job = waiting_.begin(); job != waiting_.end() && wanted < size_; ++job) {
+                wanted += job->plan.unclaimed();
+            }
+            for (worker const& each : workers_) {
+                wanted -= wanted != 0 && each.is_coming() ? 1U : 0U;
+            }
+            while (wanted != 0 && call_worker()) {
+                --wanted;
+            }
+        } catch (...) {
+            while (workers_.empty() && !waiting_.empty()) {
+                end(held, waiting_.front(), std::current_exception());
+            }
+        }
+    }
+
+    /// Returns false if all are at work.
+    bool call_worker() {
+        worker* idle = nullptr;
+        bool others_work = false;
+        for (worker& each : workers_) {
+            idle = idle == nullptr && each.is_idle() ? &each : idle;
+            others_work |= !each.is_idle();
+        }
+
+        if (idle != nullptr) {
+            idle->wake();
+        } else if (workers_.size() < size_) {
+            spawn_worker();
+        } else {
+            return false;
+        }
+        // The first may as well follow the caller on its thread. The others need their own.
+        if (others_work) {
+            schedules_.spread();
+        }
+        return true;
+    }
+
+    void spawn_worker() {
+        current_scope const outside(nullptr);  // It inherits nothing from whoever needs it first.
+        birth newborn(*runtime_, spawn_options{.name = "pool worker", .group = group_});
+        newborn.basics.schedules = &schedules_;
+        worker& added = newborn.basics.features.find_or(std::make_unique<worker>(*this));
+        added.start(newborn);
+        workers_.push_back(added);
+    }
+
+    void recall_all() noexcept {
+        for (worker& each : workers_) {
+            each.recall();
+        }
+    }
+
+    pool_job* any_job() noexcept {
+        for (worker const& each : workers_) {
+            if (each.job() != nullptr && !each.job()->has_ended) {
+                return each.job();
+            }
+        }
+        return waiting_.empty() ? nullptr : &waiting_.front();
+    }
+
+    /// Takes the job off the queue and the workers, and calls `tell(reply)` without the lock.
+    /// Only the first call for a job counts.
+    template <class Tell>
+    void withdraw(lock& held, pool_job& job, Tell tell) noexcept {
+        if (std::exchange(job.has_ended, true)) {
+            return;
+        }
+        if (job.is_linked()) {
+            waiting_.erase(waiting_.iterator_to(job));
+        }
+        for (worker& each : workers_) {
+            if (each.job() == &job) {
+                each.kill();
+            }
+        }
+
+        ref<pool_job> kept(&job);
+        held.unlock();
+        tell(std::move(job.reply));
+        kept.reset();
+        held.lock();
+    }
+
+    void abort(lock& held, pool_job& job) noexcept {
+        withdraw(held, job,
+                 [](responder reply) { reply.fail(boost::asio::error::operation_aborted); });
+    }
+
+    void end(lock& held, pool_job& job, std::exception_ptr thrown) noexcept {
+        withdraw(held, job, [&](responder reply) {
+            letter_ptr result;
+            try {
+                result = thrown ? nullptr : job.take_result();
+            } catch (...) {
+                thrown = std::current_exception();
+            }
+            answer(std::move(reply), std::move(thrown), std::move(result));
+        });
+    }
+
+    ref<runtime_state> const runtime_;
+    scheduler& schedules_;
+    std::size_t const size_;
+    group const group_;
+    ref_count refs_;
+
+    Mutex mutex_;  // Guards all below. Taken before the runtime's and the scheduler's.
+    boost::intrusive::list<pool_job> waiting_;  // Those with unclaimed items.
+    boost::intrusive::list<worker> workers_;    // Until their exit.
+    bool is_closed_ = false;
+};
+
+}  // namespace isolates::detail
