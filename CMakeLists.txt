@@ -31,6 +31,7 @@ set(isolates_modules "")
 isolates_add_module(scheduler scheduler Boost::headers Threads::Threads)
 isolates_add_module(sendable serialization Boost::headers)
 isolates_add_module(actors actors isolates::scheduler isolates::sendable)
+isolates_add_module(testing actors isolates::actors)
 isolates_add_stacktrace_target()
 
 option(ISOLATES_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})

@@ -117,6 +117,8 @@ private:
         deadlines_.add(*this, delay);
     }
 
+    role current_role() const noexcept override { return role::sleep; }
+
     void expire() override { complete({}); }
 
     void withdraw() noexcept override {

@@ -22,6 +22,11 @@ constexpr capability_bits capability_for(std::uint64_t serial, right purpose) no
     return serial << 2 | static_cast<std::uint64_t>(purpose);
 }
 
+inline std::uint64_t next_capability_serial() noexcept {
+    constexpr std::uint64_t simulated = std::uint64_t{1} << 60;  // Apart from all real ones.
+    return simulated_serials != nullptr ? simulated | ++*simulated_serials : next_serial();
+}
+
 }  // namespace detail
 
 /// A token that equals only its own copies. There is no way to make one that equals a given one.
@@ -29,7 +34,8 @@ class capability {
 public:
     /// A new token.
     capability() noexcept
-        : inside_(detail::capability_for(detail::next_serial(), detail::right::unspecified)) {}
+        : inside_(detail::capability_for(detail::next_capability_serial(),
+                                         detail::right::unspecified)) {}
 
     friend std::strong_ordering operator<=>(capability const&, capability const&) = default;
 

@@ -113,15 +113,16 @@ public:
             }
         };
         if (!detail::sender_is_muted()) {
-            post_and_serve(detail::make_control(std::move(answer), when), when);
+            post_and_serve(detail::make_control("ping", std::move(answer), when), when);
         }
     }
 
     /// Whether an uncaught error ends the isolate. Needs the terminate capability.
     void set_errors_fatal(bool fatal) const {
         if (may(detail::right::terminate)) {
-            post(detail::make_control(
-                [fatal](detail::isolate_cell& cell) { cell.set_errors_fatal(fatal); }));
+            post(detail::make_control("set_errors_fatal", [fatal](detail::isolate_cell& cell) {
+                cell.set_errors_fatal(fatal);
+            }));
         }
     }
 

@@ -32,7 +32,11 @@ inline isolate handle() {
 /// Serves immediate control in the middle of a long handler. If a kill has landed, it unwinds the
 /// stack with an exception that is no `std::exception`.
 inline void checkpoint() {
-    detail::require_isolate("this_isolate::checkpoint").checkpoint();
+    detail::isolate_cell& cell = detail::require_isolate("this_isolate::checkpoint");
+    if (detail::event_tap* const tap = cell.runtime().tap; tap != nullptr && cell.is_live()) {
+        tap->on_checkpoint();
+    }
+    cell.checkpoint();
 }
 
 /// Ends the current isolate normally, at once: it unwinds as for a kill, and neither queued events

@@ -37,18 +37,20 @@ class runtime {
 public:
     /// Owns a context, and a pool that runs it. Throws `usage_error` for impossible thread counts.
     explicit runtime(runtime_options options = {})
-        : runtime(options, [&](detail::runtime_state& state) {
-              return detail::start_pool(options.threads, options.max_threads, state.hooks);
+        : runtime(std::move(options), [threads = options.threads,
+                                       most = options.max_threads](detail::runtime_state& state) {
+              return detail::start_pool(threads, most, state.hooks);
           }) {}
 
     /// Borrows `context`, which the application runs and destroys afterwards. The runtime has work
     /// outstanding on it only while isolates live. `run` and `join` throw `usage_error`.
     explicit runtime(boost::asio::io_context& context, runtime_options options = {})
-        : runtime(options, [&](detail::runtime_state& state) {
-              state.borrows_threads = true;
-              auto const threads = detail::checked_thread_count(options.threads);
-              return thread_pool::borrow(context, std::max<std::size_t>(threads, 1));
-          }) {}
+        : runtime(std::move(options),
+                  [threads = options.threads, &context](detail::runtime_state& state) {
+                      state.borrows_threads = true;
+                      detail::checked_thread_count(threads);
+                      return thread_pool::borrow(context, std::max<std::size_t>(threads, 1));
+                  }) {}
 
     runtime(runtime const&) = delete;
     runtime& operator=(runtime const&) = delete;
@@ -73,7 +75,6 @@ public:
         inside_->all_schedulers.close();
         inside_->hooks = {};
         inside_->reports.close();
-        detail::blocks::release_spare_memory();
     }
 
     /// Runs `entry(args...)` as an isolate, and blocks until that exits. Others go on.
@@ -133,7 +134,7 @@ public:
     /// Blocks until every isolate has exited by itself, and its backlog is destroyed.
     void join() {
         require_own_context("runtime::join");
-        detail::block_on("runtime::join", join_start{inside_});
+        detail::block_on(*inside_, "runtime::join", join_start{inside_});
     }
 
     /// Completes with `(error_code)` when `join` would return. An isolate of this runtime would
@@ -180,6 +181,15 @@ public:
                 reports.uncaught_errors.get()};
     }
 
+protected:
+    /// `make_scheduler(state)` gives the main scheduler.
+    template <class Make>
+    runtime(runtime_options&& options, Make make_scheduler)
+        : grace_(options.grace),
+          inside_(detail::make_runtime_state(options, make_scheduler)),
+          everyone_(*inside_),
+          shutdown_(*inside_, everyone_) {}
+
 private:
     struct join_start {
         void operator()(detail::completion_ptr waiting) const {
@@ -196,13 +206,6 @@ private:
     };
 
     friend detail::access;
-
-    template <class Make>
-    runtime(runtime_options& options, Make make_scheduler)
-        : grace_(options.grace),
-          inside_(detail::make_runtime_state(options, make_scheduler)),
-          everyone_(*inside_),
-          shutdown_(*inside_, everyone_) {}
 
     bool is_borrowed() const noexcept { return inside_->borrows_threads; }
 
@@ -225,11 +228,17 @@ private:
         require_free_thread(caller);
     }
 
-    shutdown_report end_all(duration grace) noexcept {
+    shutdown_report end_all(duration grace) {
         using namespace std::chrono_literals;
         scheduler const& clock = *inside_->schedules;
         time_point const deadline = grace.after(clock.now());
+        if (!inside_->has_isolates() && !shutdown_.is_under_way()) {
+            return {};
+        }
         shutdown_.begin(grace);
+        if (inside_->tap != nullptr) {
+            inside_->tap->drive_until([this] { return !shutdown_.is_under_way(); }, "shutdown");
+        }
         do {
             while (inside_->all_schedulers.help(clock.now() >= deadline)) {
             }

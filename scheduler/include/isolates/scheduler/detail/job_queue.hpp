@@ -33,6 +33,9 @@ public:
 
     bool empty() const noexcept { return back_ == nullptr; }
 
+    /// The oldest job; null if there is none.
+    Job* front() const noexcept { return empty() ? nullptr : back_->next; }
+
     void push_front(Job& job) noexcept {
         if (empty()) {
             job.next = &job;

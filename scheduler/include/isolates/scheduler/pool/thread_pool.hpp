@@ -52,6 +52,7 @@ public:
         group_.close();
         size_.stop();
         own_context_.reset();
+        detail::blocks::release_spare_memory();
     }
 
     bool help(bool) noexcept override { return is_borrowed_ && group_.run_one_here(); }

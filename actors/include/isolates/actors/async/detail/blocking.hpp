@@ -14,12 +14,26 @@ namespace isolates::detail {
 /// Lets a plain thread wait for one completion.
 class blocking_wait {
 public:
-    completion_ptr make_completion() { return completion_ptr(new wake_up(*this)); }
+    blocking_wait() = default;
+    blocking_wait(blocking_wait const&) = delete;
+    blocking_wait& operator=(blocking_wait const&) = delete;
+
+    /// Only a simulation, which has one thread, gives up on a completion that still exists.
+    ~blocking_wait() {
+        if (pending_ != nullptr) {
+            pending_->wait = nullptr;
+        }
+    }
+
+    completion_ptr make_completion() { return completion_ptr(pending_ = new wake_up(*this)); }
 
     /// Returns the result, or throws the error as coming from `caller`.
-    letter_ptr get(char const* caller) {
+    letter_ptr get(runtime_state const& runtime, char const* caller) {
         // Relaxed: the mutex orders the rest.
         auto const is_done = [this] { return done_.load(std::memory_order_relaxed); };
+        if (runtime.tap != nullptr) {
+            runtime.tap->drive_until(is_done, caller);
+        }
         spin_until(is_done);
         std::unique_lock lock(mutex_);
         finished_.wait(lock, is_done);
@@ -31,25 +45,30 @@ public:
 
 private:
     struct wake_up final : completion {
-        explicit wake_up(blocking_wait& waiting) noexcept : wait(waiting) {
+        explicit wake_up(blocking_wait& waiting) noexcept : wait(&waiting) {
             where = venue::anywhere;
         }
 
-        void call() override {
-            completion_ptr const self(this);
-            // Notifying under the lock keeps the waiter from destroying `wait` too early.
-            std::lock_guard const lock(wait.mutex_);
-            wait.error_ = error;
-            wait.result_ = std::move(result);
-            wait.done_.store(true, std::memory_order_relaxed);
-            wait.finished_.notify_one();
+        /// Notifying under the lock keeps the waiter from destroying `wait` too early.
+        ~wake_up() override {
+            if (wait != nullptr) {
+                std::lock_guard const lock(wait->mutex_);
+                wait->error_ = error;
+                wait->result_ = std::move(result);
+                wait->pending_ = nullptr;
+                wait->done_.store(true, std::memory_order_relaxed);
+                wait->finished_.notify_one();
+            }
         }
 
-        blocking_wait& wait;
+        void call() override { delete this; }
+
+        blocking_wait* wait;
     };
 
     std::mutex mutex_;  // Guards all below.
     std::condition_variable finished_;
+    wake_up* pending_ = nullptr;
     error_code error_;
     letter_ptr result_;
     std::atomic<bool> done_{false};
@@ -57,10 +76,10 @@ private:
 
 /// Runs the operation that `start(completion_ptr)` begins, and blocks until it completes.
 template <class Start>
-letter_ptr block_on(char const* caller, Start start) {
+letter_ptr block_on(runtime_state const& runtime, char const* caller, Start start) {
     blocking_wait wait;
     start(wait.make_completion());
-    return wait.get(caller);
+    return wait.get(runtime, caller);
 }
 
 [[noreturn]] ISOLATES_COLD void throw_would_deadlock(char const* caller) {

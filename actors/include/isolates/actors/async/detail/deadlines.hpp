@@ -113,6 +113,8 @@ private:
             }
         }
 
+        event_summary summary() noexcept override { return {"a timer or timeout is due"}; }
+
         deadlines& owner;
         time_point limit = time_point::min();  // Of the batch that is under way.
     };

@@ -71,12 +71,19 @@ private:
     reply_channel* channel_ = nullptr;
 };
 
+/// What a reply is, and whose, for a report to say.
+struct reply_origin {
+    resident::role role = resident::role::other;
+    isolate_id id = 0;
+};
+
 /// A reply for an isolate. The channel itself comes back as an event, also after a timeout, so the
 /// two sides never share its ownership.
 class reply_to_isolate final : public reply_channel, public event, wait, timed {
 public:
-    reply_to_isolate(isolate_cell& cell, completion_ptr waiting, duration timeout)
-        : wait(cell, std::move(waiting)), keeps_cell_(&cell) {
+    reply_to_isolate(isolate_cell& cell, completion_ptr waiting, reply_origin origin,
+                     duration timeout)
+        : wait(cell, std::move(waiting)), keeps_cell_(&cell), origin_(origin) {
         if (timeout != duration::forever()) {
             deadlines_ = &deadlines::of(cell);
             deadlines_->add_at(*this, cell.schedules().deadline_for(timeout));
@@ -111,6 +118,9 @@ private:
     }
 
     event_kind kind() const noexcept override { return event_kind::mail; }
+    event_summary summary() noexcept override { return {"reply", value_.get(), &error_}; }
+    role current_role() const noexcept override { return origin_.role; }
+    isolate_id awaited() const noexcept override { return origin_.id; }
 
     void expire() override {
         // A reply that is already in the queue is in time. Relaxed: either answer is right.
@@ -127,6 +137,7 @@ private:
     }
 
     cell_ref keeps_cell_;
+    reply_origin origin_;
     deadlines* deadlines_ = nullptr;
     error_code error_;
     letter_ptr value_;
@@ -226,9 +237,9 @@ private:
 
 /// Opens a channel to `waiting`. Outside any isolate, `runtime` keeps the time.
 inline responder open_reply(runtime_state& runtime, completion_ptr waiting,
-                            duration timeout = duration::forever()) {
+                            reply_origin origin = {}, duration timeout = duration::forever()) {
     if (current_cell != nullptr && waiting->where == venue::initiator) {
-        return responder(*new reply_to_isolate(*current_cell, std::move(waiting), timeout));
+        return responder(*new reply_to_isolate(*current_cell, std::move(waiting), origin, timeout));
     }
     return responder(reply_to_outside::open(runtime, std::move(waiting), timeout));
 }

@@ -99,6 +99,8 @@ private:
         }
     }
 
+    role current_role() const noexcept final { return active_ ? role::timer : role::other; }
+
     void interrupt() noexcept final { stop(); }
 
     void evict() noexcept final {

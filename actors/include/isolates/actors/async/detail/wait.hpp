@@ -120,7 +120,9 @@ public:
         : wait(cell, std::move(waiting)), role_(shown_as) {}
 
     // Only a coroutine's operations are connected to a signal without the user's doing.
-    role current_role() const noexcept override { return is_cancellable() ? role_ : role::other; }
+    role current_role() const noexcept override {
+        return role_ == role::receive && is_cancellable() ? role::receiving_coroutine : role_;
+    }
 
     hook place;
 

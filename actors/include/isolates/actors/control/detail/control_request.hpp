@@ -12,7 +12,10 @@ namespace isolates::detail {
 template <class Serve>
 class control_request final : public event {
 public:
-    control_request(priority when, Serve&& serve) : serve_(std::move(serve)), when_(when) {}
+    control_request(char const* verb, priority when, Serve&& serve)
+        : serve_(std::move(serve)), verb_(verb), when_(when) {}
+
+    event_summary summary() noexcept override { return {verb_}; }
 
     void run() override {
         isolate_cell& cell = *current_cell;
@@ -26,21 +29,33 @@ public:
 
 private:
     Serve serve_;
+    char const* verb_;
     priority when_;
 };
 
+/// `verb` is what a trace calls it.
 template <class Serve>
-event_ptr make_control(Serve serve, priority when = priority::immediate) {
-    return event_ptr(new control_request<Serve>(when, std::move(serve)));
+event_ptr make_control(char const* verb, Serve serve, priority when = priority::immediate) {
+    return event_ptr(new control_request<Serve>(verb, when, std::move(serve)));
 }
 
 inline event_ptr make_kill(priority when) {
-    return make_control([](isolate_cell& cell) { cell.land_muted(exit_reason::killed); }, when);
+    return make_control(
+        "kill", [](isolate_cell& cell) { cell.land_muted(exit_reason::killed); }, when);
 }
 
 /// The event that makes an isolate stop, once its ordinary lane has come that far.
 inline event_ptr make_stop() {
-    return make_event<event_kind::duty>([] { current_cell->begin_stopping(); });
+    struct stop final : event {
+        void run() override {
+            delete this;
+            current_cell->begin_stopping();
+        }
+
+        event_kind kind() const noexcept override { return event_kind::duty; }
+        event_summary summary() noexcept override { return {"stop"}; }
+    };
+    return std::make_unique<stop>();
 }
 
 }  // namespace isolates::detail

@@ -103,19 +103,20 @@ public:
 
     static event_ptr make_add(topic about, std::unique_ptr<listener> added) {
         // All that serving it could need is allocated here, where the sender hears of a failure.
-        return make_control([about, spare = std::make_unique<listeners>(),
+        return make_control("add listener",
+                            [about, spare = std::make_unique<listeners>(),
                              one = listener_set(std::move(added))](isolate_cell& cell) mutable {
-            if (!cell.has_exited()) {
-                cell.features().find_or(std::move(spare)).of(about).merge(one);
-            } else if (about == topic::exits) {
-                one.tell(cell.notice());
-            }
-        });
+                                if (!cell.has_exited()) {
+                                    cell.features().find_or(std::move(spare)).of(about).merge(one);
+                                } else if (about == topic::exits) {
+                                    one.tell(cell.notice());
+                                }
+                            });
     }
 
     /// The request keeps `port`, so that no other one can take its address meanwhile.
     static event_ptr make_remove(topic about, port_ref port) {
-        return make_control([about, port = std::move(port)](isolate_cell& cell) {
+        return make_control("remove listener", [about, port = std::move(port)](isolate_cell& cell) {
             if (auto* const present = cell.features().find<listeners>()) {
                 present->of(about).remove(port.get());
             }
@@ -229,7 +230,7 @@ inline void start_join(isolate_cell& cell, completion_ptr waiting) {
     auto joiner = std::make_unique<join_listener>();
     responder& slot = joiner->waiting;
     event_ptr request = listeners::make_add(listeners::topic::exits, std::move(joiner));
-    slot = open_reply(cell.runtime(), std::move(waiting));
+    slot = open_reply(cell.runtime(), std::move(waiting), {resident::role::join, cell.id()});
     cell.post_control(*request.release());
 }
 

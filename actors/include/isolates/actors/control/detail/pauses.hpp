@@ -18,20 +18,21 @@ public:
     /// Without `resume`, the isolate's own pause capability ends the pause.
     static event_ptr make_pause(capability_bits resume = 0) {
         // All that serving it could need is allocated here, where the sender hears of a failure.
-        return make_control([spare = std::make_unique<pauses>(),
-                             added = std::set{resume}.extract(resume)](isolate_cell& cell) mutable {
-            if (added.value() == 0) {
-                added.value() = capability_for(cell.id(), right::pause);
-            }
-            if (cell.is_live()) {
-                cell.features().find_or(std::move(spare)).resumes_.insert(std::move(added));
-                cell.set_paused(true);
-            }
-        });
+        return make_control(
+            "pause", [spare = std::make_unique<pauses>(),
+                      added = std::set{resume}.extract(resume)](isolate_cell& cell) mutable {
+                if (added.value() == 0) {
+                    added.value() = capability_for(cell.id(), right::pause);
+                }
+                if (cell.is_live()) {
+                    cell.features().find_or(std::move(spare)).resumes_.insert(std::move(added));
+                    cell.set_paused(true);
+                }
+            });
     }
 
     static event_ptr make_resume(capability_bits resume) {
-        return make_control([resume](isolate_cell& cell) {
+        return make_control("resume", [resume](isolate_cell& cell) {
             if (auto* const paused = cell.features().find<pauses>()) {
                 paused->resumes_.erase(resume);
                 cell.set_paused(!paused->resumes_.empty());

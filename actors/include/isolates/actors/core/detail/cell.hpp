@@ -62,7 +62,8 @@ struct cell_basics {
 class isolate_cell : public strand<event>, public registry_entry, public recycled {
 public:
     explicit isolate_cell(cell_basics& basics) noexcept
-        : scheduler_(*basics.schedules),
+        : is_tapped_(basics.runtime.tap != nullptr),
+          scheduler_(*basics.schedules),
           features_(std::move(basics.features)),
           shard_(basics.runtime.attach()),
           name_(std::move(basics.name)) {}
@@ -87,14 +88,23 @@ public:
         collected().push_back(*entry.release());
         features_.for_each([this](feature& each) { each.on_birth(*this); });
         runtime().enroll(shard_, *this);
-        follow_up(wake::schedule);
+        if (!is_intercepted(lane::birth)) {
+            follow_up(wake::schedule);
+        }
     }
 
-    void post(event& posted) noexcept { follow_up(push(posted)); }
+    void post(event& posted) noexcept {
+        if (!is_intercepted(lane::ordinary, &posted)) {
+            follow_up(push(posted));
+        }
+    }
 
     /// `request` runs in any phase, even after the exit, and must not throw.
     /// @pre The caller keeps the cell alive by other means than `request`.
     void post_control(event& request) noexcept {
+        if (is_intercepted(lane::control, &request)) {
+            return;
+        }
         wake const duty = push_control(request);
         if (view.status.load(std::memory_order_relaxed) == shutdown_view::state::yielded) {
             scheduler_.hurry();
@@ -103,24 +113,28 @@ public:
     }
 
     /// Has the isolate look again at what keeps it alive.
-    void nudge() noexcept { follow_up(signal()); }
+    void nudge() noexcept {
+        if (!is_intercepted(lane::signal)) {
+            follow_up(signal());
+        }
+    }
 
     // References keep the memory; holds keep the isolate running. Asio copies its executors all the
     // time, so inside the isolate both are counted without atomics. Only the sums mean anything.
+    // The references are ordered as in ref_count.
 
     void add_ref() noexcept {
         if (is_current() && !retired_) {
             ++inside_refs_;
         } else {
-            outside_refs_.fetch_add(1, std::memory_order_relaxed);  // As in ref_count.
+            outside_refs_.fetch_add(1, std::memory_order_relaxed);
         }
     }
 
     void release() noexcept {
         if (is_current() && !retired_) {
             --inside_refs_;
-        } else if (outside_refs_.fetch_sub(1, std::memory_order_acq_rel) ==
-                   1) {  // As in ref_count.
+        } else if (outside_refs_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
             destroy();
         }
     }
@@ -185,6 +199,14 @@ public:
 
     bool has_queued_mail() const noexcept;
 
+    /// Whether it has a mailbox that something refers to.
+    virtual bool is_referred_to() const noexcept { return false; }
+
+    bool is_kept_alive() const noexcept { return is_held() || is_referred_to(); }
+
+    /// Whether another turn would find nothing to do.
+    bool would_just_park() noexcept;
+
     void owe(debt kind) noexcept { ++debts(kind); }
     void repay(debt kind) noexcept { --debts(kind); }
     bool owes(debt kind) noexcept { return debts(kind) != 0; }
@@ -235,9 +257,6 @@ protected:
     /// Destroys the user's state. Called once, inside the isolate, when its coroutines are gone.
     virtual void destroy_state() noexcept {}
 
-    /// Whether it has a mailbox that something refers to, which keeps it alive.
-    virtual bool is_referred_to() const noexcept { return false; }
-
     /// Called when the isolate begins to end.
     virtual void close_mailbox() noexcept {}
 
@@ -260,6 +279,10 @@ private:
 
     std::uint32_t& debts(debt kind) noexcept { return debts_[static_cast<std::size_t>(kind)]; }
 
+    bool is_intercepted(lane way, event* posted = nullptr) noexcept {
+        return BOOST_UNLIKELY(is_tapped_) && runtime().tap->intercept(*this, way, posted);
+    }
+
     void follow_up(wake duty) noexcept {
         if (current_cell != nullptr && !is_current()) {
             current_cell->view.has_sent.store(true, std::memory_order_relaxed);
@@ -280,7 +303,7 @@ private:
     event* next_event() noexcept;
     bool has_ready_event() noexcept;
     bool is_held() const noexcept;
-    bool is_kept_alive() const noexcept { return is_held() || is_referred_to(); }
+
     idling idle() noexcept;
     idling idle_paused() noexcept;
     void show(bool has_work) noexcept;
@@ -297,6 +320,7 @@ private:
     void run_retired_turn() noexcept;
 
     std::atomic<phase> phase_{phase::live};
+    bool const is_tapped_;
     exit_reason reason_ = exit_reason::normal;
     bool muted_ : 1 = false;
     bool paused_ : 1 = false;
@@ -323,7 +347,7 @@ private:
     event_queue backlog_;
 
     registry_shard& shard_;
-    isolate_id const id_ = next_serial();
+    isolate_id const id_ = is_tapped_ ? runtime().tap->enlist(*this) : next_serial();
     std::unique_ptr<std::string const> const name_;
     std::unique_ptr<std::string const> fatal_error_;
 };

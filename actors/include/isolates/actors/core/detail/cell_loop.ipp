@@ -13,7 +13,7 @@ inline turn_result isolate_cell::run_turn(time_slice const& slice) noexcept {
         }
         if (event* const ready = next_event()) {
             guard([ready] { ready->run(); });
-            if (slice.is_over() && has_ready_event()) {
+            if (slice.is_over() && (is_tapped_ || has_ready_event())) {
                 return yield();
             }
         } else if ((paused_ ? idle_paused() : idle()) == idling::parked) {
@@ -52,6 +52,11 @@ inline event* isolate_cell::next_event() noexcept {
 
 inline bool isolate_cell::has_ready_event() noexcept {
     return !microtasks_.empty() || continuation_ != nullptr || (!paused_ && has_queued_events());
+}
+
+inline bool isolate_cell::would_just_park() noexcept {
+    return is_live() && !stopping_ && !has_control() && deferred_control_.empty() &&
+           !has_ready_event() && is_kept_alive();
 }
 
 inline bool isolate_cell::is_held() const noexcept {

@@ -3,6 +3,8 @@
 #include <isolates/scheduler/detail/block_cache.hpp>
 #include <isolates/scheduler/detail/job_queue.hpp>
 
+#include <boost/system/error_code.hpp>
+
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -15,6 +17,15 @@ enum class event_kind {
     mail,      ///< Shutdown waits for it.
     duty,      ///< Mail that also keeps a paused isolate alive: its entry, or an actor's message.
     handler,   ///< An Asio handler. It keeps a paused isolate alive, and may own a coroutine.
+};
+
+class letter;
+
+/// How a trace shows an event. Each part may be null.
+struct event_summary {
+    char const* verb = nullptr;
+    letter* mail = nullptr;
+    boost::system::error_code const* failure = nullptr;
 };
 
 /// Anything that an isolate queues: a message, a microtask, an Asio handler or a control request.
@@ -31,6 +42,7 @@ public:
     virtual void run() = 0;
     virtual void discard() noexcept { delete this; }
     virtual event_kind kind() const noexcept { return event_kind::internal; }
+    virtual event_summary summary() noexcept { return {}; }
 
     event* next = nullptr;
 };
@@ -56,6 +68,10 @@ public:
     }
 
     event_kind kind() const noexcept override { return Kind; }
+
+    event_summary summary() noexcept override {
+        return {Kind == event_kind::handler ? "an Asio handler" : nullptr};
+    }
 
 private:
     Function function_;

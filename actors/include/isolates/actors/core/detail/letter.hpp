@@ -11,7 +11,6 @@
 
 namespace isolates::detail {
 
-class letter;
 using letter_ptr = std::unique_ptr<letter>;
 
 /// Where letters are sent: an open port, or an actor's mailbox.
@@ -69,6 +68,12 @@ public:
 
     event_kind kind() const noexcept final { return target->kind_of_mail(); }
 
+    event_summary summary() noexcept final { return {nullptr, this}; }
+
+    /// The message's type, and that of what holds it: they differ for a request.
+    virtual std::type_info const& type() const noexcept = 0;
+    virtual std::type_info const& content_type() const noexcept = 0;
+
     /// Destroys a letter for `addressee` that won't be handled, and says so.
     static void reject(letter_ptr mail, isolate_cell& addressee, error reason) noexcept {
         reject(std::move(mail), addressee.runtime(), addressee.id(), reason);
@@ -87,7 +92,6 @@ public:
     bool is_notice = false;  ///< The runtime's own. It is never muted, and no loss if undelivered.
 
 protected:
-    virtual std::type_info const& type() const noexcept = 0;
     virtual void fail_request(error reason) noexcept = 0;
 };
 
@@ -109,6 +113,8 @@ private:
     std::type_info const& type() const noexcept override {
         return typeid(typename message_traits<T>::message_type);
     }
+
+    std::type_info const& content_type() const noexcept override { return typeid(T); }
 
     void fail_request(error reason) noexcept override { message_traits<T>::fail(content, reason); }
 };

@@ -21,9 +21,23 @@ using unlinking_hook =
 /// One of the many things that an isolate may own: a port, a timer, a coroutine, a wait.
 class resident : public unlinking_hook {
 public:
-    enum class role { other, coroutine, receiving_coroutine };
+    /// What it is, for a shutdown or a report to say.
+    enum class role {
+        other,
+        port,
+        timer,
+        sleep,
+        receive,
+        receiving_coroutine,
+        request,
+        join,
+        coroutine,
+    };
 
     virtual role current_role() const noexcept { return role::other; }
+
+    /// The isolate whose reply or exit this waits for, or zero.
+    virtual isolate_id awaited() const noexcept { return 0; }
 
     /// The isolate has begun to end. Its coroutines and its state still exist.
     virtual void interrupt() noexcept = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/actors/core/detail/event.hpp>
+#include <isolates/actors/core/detail/event_tap.hpp>
 #include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/actors/core/detail/reporter.hpp>
 #include <isolates/actors/core/detail/scheduler_set.hpp>
@@ -131,6 +132,11 @@ public:
         }
     }
 
+    bool has_isolates() noexcept {
+        std::lock_guard const lock(occupancy_mutex_);
+        return occupied_shards_ != 0;
+    }
+
     std::uint64_t isolate_count() noexcept {
         return sum([](registry_shard const& shard) { return shard.live.size(); });
     }
@@ -148,9 +154,10 @@ public:
         });
     }
 
-    // These three are set once, before the first isolate.
+    // These four are set once, before the first isolate.
     scheduler* schedules = nullptr;  ///< The main one.
     bool borrows_threads = false;
+    event_tap* tap = nullptr;  ///< A simulation's.
     thread_hooks hooks;
 
     scheduler_set all_schedulers;

@@ -10,6 +10,9 @@ namespace isolates::detail {
 ISOLATES_VISIBLE inline constinit std::atomic<std::uint64_t> serials_handed_out{0};
 ISOLATES_VISIBLE inline constinit thread_local std::uint64_t last_serial_of_this_thread = 0;
 
+/// While a simulation exists on this thread, the count that its capabilities come from.
+ISOLATES_VISIBLE inline constinit thread_local std::uint64_t* simulated_serials = nullptr;
+
 /// A number that this process has not used before, and not zero.
 inline std::uint64_t next_serial() noexcept {
     constexpr std::uint64_t block = 1000;

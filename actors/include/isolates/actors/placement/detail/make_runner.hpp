@@ -22,6 +22,10 @@ runner make_runner(runtime_state& runtime, std::string name, Loop loop) {
     state->runtime = &runtime;
     state->name = std::move(name);
     scheduler& base = *runtime.schedules;
+    if (runtime.tap != nullptr) {
+        state->schedules = &base;  // A simulation stands in for every loop.
+        return access::make<runner>(std::move(state));
+    }
 
     state->schedules = &runtime.all_schedulers.add([&] {
         if constexpr (std::is_same_v<Loop, own_thread>) {

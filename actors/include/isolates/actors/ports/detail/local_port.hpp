@@ -121,6 +121,8 @@ private:
 
     void run() override { delete this; }
 
+    role current_role() const noexcept override { return keeps_alive_ ? role::port : role::other; }
+
     /// Closes the port, but keeps the handler, which a coroutine may still be running in.
     void interrupt() noexcept override {
         if (receiver_) {

@@ -30,7 +30,7 @@ public:
     ~port_stream() override { drop_buffer(); }
 
     void receive(completion_ptr waiting) {
-        auto const role = resident::role::receiving_coroutine;
+        auto const role = resident::role::receive;
         waiters_.push_back(*new listed_wait(cell_, std::move(waiting), role));
         is_read_ = true;
         update();

@@ -22,7 +22,9 @@ namespace detail {
 /// Begins a request whose letter is ready.
 struct request_start {
     void operator()(completion_ptr waiting) {
-        *caller = open_reply(sealed.target->owner().runtime(), std::move(waiting), timeout);
+        isolate_cell const& asked = sealed.target->owner();
+        *caller = open_reply(asked.runtime(), std::move(waiting),
+                             {resident::role::request, asked.id()}, timeout);
         std::move(sealed).post();
     }
 
@@ -106,8 +108,8 @@ public:
         if (current_cell != nullptr || target().owner().schedules().needs_this_thread()) {
             throw_would_deadlock("blocking_request");
         }
-        letter_ptr const reply =
-            block_on("blocking_request", prepare(std::forward<Message>(message), timeout));
+        letter_ptr const reply = block_on(target().owner().runtime(), "blocking_request",
+                                          prepare(std::forward<Message>(message), timeout));
         if constexpr (!std::is_void_v<reply_type>) {
             return reply_type(std::move(content_of<reply_type>(*reply)));
         }

@@ -42,7 +42,7 @@ private:
 /// Runs `first` in a new isolate and blocks until that has exited. Throws if it did so abnormally.
 inline void run_root_event(runtime_state& runtime, event_ptr first) {
     std::exception_ptr fatal_error;
-    block_on("the root isolate was killed", [&](completion_ptr waiting) {
+    block_on(runtime, "the root isolate", [&](completion_ptr waiting) {
         cell_basics basics{runtime};
         basics.name = std::make_unique<std::string const>("root");
         basics.features.find_or(std::make_unique<root_outcome>(fatal_error, std::move(waiting)));
@@ -63,7 +63,7 @@ auto run_root(runtime_state& runtime, Entry entry, Args&&... args) {
     auto sent = send_arguments(std::forward<Args>(args)...);
     require_callable_entry<Entry, Args...>();
     auto call = [entry = std::move(entry), sent = std::move(sent)]() mutable {
-        return std::apply(entry, std::move(sent));
+        return call_entry(entry, sent);
     };
     using returned = decltype(call());
     using result_type = typename awaited<returned>::type;

@@ -48,6 +48,11 @@ public:
         begin_locked(grace, waiters_.back().spared.get());
     }
 
+    bool is_under_way() noexcept {
+        std::lock_guard const lock(mutex_);
+        return under_way_;
+    }
+
     /// Returns whether the shutdown has finished within `limit`.
     bool wait_for(std::chrono::milliseconds limit) noexcept {
         std::unique_lock lock(mutex_);
@@ -213,8 +218,9 @@ private:
 
     /// A paused isolate that has no mail has nothing to stay paused for.
     static event_ptr make_stop_request() {
-        return make_control([stop = make_stop(), very_last = make_event([] { name_cut_short(); })](
-                                isolate_cell& cell) mutable {
+        return make_control("shutdown", [stop = make_stop(), very_last = make_event([] {
+                                                                 name_cut_short();
+                                                             })](isolate_cell& cell) mutable {
             if (cell.is_live()) {
                 pauses::lift_all(cell);
                 cell.last_words().push_back(*very_last.release());
@@ -224,7 +230,7 @@ private:
     }
 
     event_ptr make_kill_request(bool was_running) {
-        return make_control([this, was_running](isolate_cell& cell) {
+        return make_control("kill", [this, was_running](isolate_cell& cell) {
             if (!cell.is_live()) {
                 return;
             }

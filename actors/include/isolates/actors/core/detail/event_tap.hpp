@@ -1,0 +1,37 @@
+#pragma once
+
+#include <isolates/actors/core/notices.hpp>
+
+#include <functional>
+
+namespace isolates::detail {
+
+class event;
+class isolate_cell;
+
+/// The ways in which something reaches an isolate.
+enum class lane { ordinary, control, signal, birth };
+
+/// Stands between the isolates of a runtime that has no threads, and decides when what they post to
+/// each other arrives. A tapped isolate yields after every event.
+class event_tap {
+public:
+    /// Gives a new isolate its id.
+    virtual isolate_id enlist(isolate_cell& cell) noexcept = 0;
+
+    /// Returns whether it has taken `posted`, to post it again later. Only the ordinary and the
+    /// control lane have an event.
+    virtual bool intercept(isolate_cell& target, lane way, event* posted) noexcept = 0;
+
+    /// A long handler of the current isolate lets the others go on.
+    virtual void on_checkpoint() = 0;
+
+    /// Takes the place of blocking. If `is_done` never comes true, it ends all isolates and throws.
+    virtual void drive_until(std::function<bool()> const& is_done, char const* caller) = 0;
+
+protected:
+    event_tap() = default;
+    ~event_tap() = default;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/testing/detail/orders/order.hpp>
+#include <isolates/actors/testing/print.hpp>
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace isolates::detail {
+
+/// Something that an agent has sent, and that has not arrived yet.
+struct parcel : recycled {
+    parcel* next = nullptr;
+    isolate_cell* target = nullptr;  // Null for a completion that runs outside the isolates.
+    lane way = lane::ordinary;
+    event* posted = nullptr;
+    runnable* completion = nullptr;
+    port_ref through;  // A letter's port, which its sender would still have had.
+};
+
+struct agent {
+    cell_ref cell;  // Null for the test and the clock.
+    job_queue<parcel> outbox;
+    std::size_t steps = 0;
+    std::size_t place = 0;  // In the ready list, plus one; zero if it is not there.
+    bool wants_turn = false;
+    bool in_turn = false;  // Below us on the stack, at a checkpoint.
+};
+
+/// A simulation's agents, and which of them can take a step.
+class agents {
+public:
+    explicit agents(isolate_id id_base) : id_base_(id_base) {
+        all_.reserve(16);
+        all_.resize(first_isolate_agent);
+        ready_.reserve(64);
+    }
+
+    /// The reference lasts until the next spawn.
+    agent& operator[](agent_id id) noexcept { return all_[id]; }
+    agent const& operator[](agent_id id) const noexcept { return all_[id]; }
+
+    agent_id end_id() const noexcept { return static_cast<agent_id>(all_.size()); }
+
+    isolate_id add(isolate_cell& cell) {
+        all_.emplace_back().cell = &cell;
+        return id_base_ + (all_.size() - first_isolate_agent);
+    }
+
+    /// The test stands in for any id that is not of this simulation.
+    agent_id of(isolate_id id) const noexcept {
+        isolate_id const index = id - id_base_ - 1;
+        return index < all_.size() - first_isolate_agent
+                   ? static_cast<agent_id>(index) + first_isolate_agent
+                   : test_agent;
+    }
+
+    /// Its name if it has one, or else its actor's class, and its number.
+    std::string label(agent_id id) const {
+        if (id < first_isolate_agent) {
+            return id == test_agent ? "test" : "clock";
+        }
+        isolate_cell const& cell = *all_[id].cell;
+        std::string name = printable(cell.name());
+        if (name.empty()) {
+            std::string const type = printing::short_name(typeid(cell));
+            std::size_t const open = type.find('<');
+            name = open == std::string::npos ? "isolate"
+                                             : type.substr(open + 1, type.rfind('>') - open - 1);
+        }
+        return name + '#' + std::to_string(id - first_isolate_agent + 1);
+    }
+
+    std::span<agent_id const> ready() const noexcept { return std::span(ready_).subspan(front_); }
+
+    /// An agent that becomes ready goes to the back.
+    void set_ready(agent_id id, bool is_ready) {
+        if (is_ready && all_[id].place == 0) {
+            ready_.push_back(id);
+            all_[id].place = ready_.size();
+        } else if (!is_ready && all_[id].place != 0) {
+            remove(id);
+        }
+    }
+
+    void clear() noexcept { all_.resize(first_isolate_agent); }
+
+private:
+    /// The front one takes its place, so that this takes constant time.
+    void remove(agent_id id) {
+        agent_id const moved = ready_[front_++];
+        ready_[all_[id].place - 1] = moved;
+        all_[moved].place = all_[id].place;
+        all_[id].place = 0;
+
+        if (front_ >= 32 && 2 * front_ >= ready_.size()) {
+            ready_.erase(ready_.begin(), ready_.begin() + static_cast<std::ptrdiff_t>(front_));
+            for (agent_id const each : ready_) {
+                all_[each].place -= front_;
+            }
+            front_ = 0;
+        }
+    }
+
+    isolate_id id_base_;
+    std::vector<agent> all_;
+    std::vector<agent_id> ready_;  // From front_ on.
+    std::size_t front_ = 0;
+};
+
+}  // namespace isolates::detail

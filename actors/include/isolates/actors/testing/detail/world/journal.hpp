@@ -1,0 +1,97 @@
+#pragma once
+
+#include <isolates/actors/ports/messages.hpp>
+#include <isolates/actors/testing/detail/world/agents.hpp>
+#include <isolates/actors/testing/print.hpp>
+#include <isolates/actors/testing/trace.hpp>
+
+#include <string>
+#include <typeindex>
+#include <unordered_map>
+#include <vector>
+
+namespace isolates::detail {
+
+/// Writes a simulation's trace. While it is off, as in all but an exploration's last run, it costs
+/// one test a step.
+class journal {
+public:
+    explicit journal(bool is_on) : is_on_(is_on) {
+        show_fields(messages<bool, int, long, unsigned, unsigned long, double, std::string,
+                             exit_notice, error_notice>{});
+    }
+
+    /// Has messages of these types, and the replies to them, shown with their fields.
+    template <class... Ms>
+    void show_fields(messages<Ms...>) {
+        if (is_on_) {
+            (add_printer<Ms>(), ...);
+        }
+    }
+
+    /// `what()` gives the text.
+    template <class What>
+    void note(duration at, agent_id from, agent_id to, What what) {
+        if (!is_on_) {
+            return;
+        }
+        if (entries_.size() == most_entries) {
+            ++omitted_;
+        } else if (std::string text = what(); !text.empty()) {
+            entries_.push_back({at, from, to, std::move(text)});
+        }
+    }
+
+    /// Empty for an event that means nothing to a reader.
+    std::string describe(event& posted) const {
+        auto const [verb, mail, failure] = posted.summary();
+        std::string text = verb != nullptr ? verb : "";
+        if (mail != nullptr) {
+            auto const printer = printers_.find(mail->content_type());
+            text.append(text.empty() ? "" : " ")
+                .append(printer != printers_.end() ? printer->second(*mail)
+                                                   : printing::short_name(mail->type()));
+        }
+        return failure != nullptr && *failure ? text + ": " + failure->message() : text;
+    }
+
+    testing::trace read(agents const& names) const {
+        testing::trace written{.omitted = omitted_};
+        for (auto const& [at, from, to, what] : entries_) {
+            bool const by_itself = from == clock_agent;
+            written.entries.push_back(
+                {at, by_itself ? "" : names.label(from), names.label(to), what});
+        }
+        return written;
+    }
+
+private:
+    static constexpr std::size_t most_entries = 10'000;
+
+    struct entry {
+        duration at;
+        agent_id from;
+        agent_id to;
+        std::string what;
+    };
+
+    template <class M>
+    void add_printer() {
+        printers_[typeid(arrival<M>)] = [](letter& mail) {
+            return testing::to_text(content_of<arrival<M>>(mail));
+        };
+        if constexpr (request_message<M>) {
+            using reply = typename M::reply_type;
+            if constexpr (!std::is_void_v<reply> && !request_message<reply>) {
+                add_printer<reply>();
+            }
+        }
+    }
+
+    bool is_on_;
+    std::vector<entry> entries_;
+    std::size_t omitted_ = 0;
+    std::unordered_map<std::type_index, std::string (*)(letter&)> printers_;
+};
+
+}  // namespace isolates::detail

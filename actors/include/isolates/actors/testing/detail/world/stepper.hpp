@@ -1,0 +1,283 @@
+// Takes single steps of a simulation.
+//
+// Whatever an agent posts waits in its outbox, and arrives in later steps of that agent, in the
+// order posted. An isolate takes its next event only when its outbox is empty. That is all that two
+// threads can see of each other, so every order here is a real one, and every real one is here.
+#pragma once
+
+#include <isolates/actors/core/detail/event_tap.hpp>
+#include <isolates/actors/testing/detail/world/agents.hpp>
+#include <isolates/actors/testing/detail/world/fault_table.hpp>
+#include <isolates/actors/testing/detail/world/journal.hpp>
+#include <isolates/actors/testing/detail/world/virtual_clock.hpp>
+
+#include <memory>
+#include <utility>
+
+namespace isolates::detail {
+
+class stepper : public virtual_clock, public event_tap {
+public:
+    stepper(isolate_id id_base, bool keeps_trace) : all(id_base), log(keeps_trace) {
+        one_event_.end();
+    }
+
+    /// The owner of the test's own ports, which has long exited. Their letters need no turn.
+    isolate_cell& test_cell() {
+        if (!test_cell_) {
+            cell_basics basics{*runtime};
+            event_ptr nothing = make_event([] {});
+            is_making_test_cell_ = true;
+            test_cell_ = new isolate_cell(basics);
+            passes_next_ = true;
+            test_cell_->start(std::move(nothing));
+            is_making_test_cell_ = false;
+            test_cell_->run_turn(time_slice{});
+        }
+        return *test_cell_;
+    }
+
+    isolate_id enlist(isolate_cell& cell) noexcept final {
+        return is_making_test_cell_ ? 0 : all.add(cell);
+    }
+
+    bool intercept(isolate_cell& target, lane way, event* posted) noexcept final {
+        // What an isolate does to itself counts at once, unless it has a place among its mail.
+        bool const is_private = target.is_current() && (way != lane::ordinary || !target.is_live());
+        if (std::exchange(passes_next_, false) || is_private || is_closed_) {
+            return false;
+        }
+        auto* const sent = make_parcel({{}, nullptr, &target, way, posted, nullptr, nullptr});
+        if (letter* const mail = posted != nullptr ? as_letter(*posted) : nullptr) {
+            sent->through = mail->target;
+        } else if (keeps_alive(*sent)) {
+            target.hold();
+        }
+        send(*sent);
+        return true;
+    }
+
+    void schedule(runnable& ready) noexcept final {
+        if (is_closed_) {
+            ready.run_turn(time_slice{});
+        } else if (arriving_at_ != nullptr && arriving_at_ == &ready) {
+            agent_id const id = agent_of(*arriving_at_);
+            all[id].wants_turn = true;
+            refresh(id);
+        } else if (!is_making_test_cell_) {
+            send(*make_parcel({{}, nullptr, nullptr, lane::ordinary, nullptr, &ready, nullptr}));
+        }
+    }
+
+    runtime_state* runtime = nullptr;  ///< Which owns this.
+    agents all;
+    journal log;
+    fault_table faults;
+
+protected:
+    /// Whether the test has sent something that has not arrived.
+    bool test_is_sending() const noexcept { return !all[test_agent].outbox.empty(); }
+
+    /// What the next step of a ready agent will use.
+    agent_id subject_of(agent_id id) noexcept {
+        parcel const* const sent = all[id].outbox.front();
+        if (sent == nullptr) {
+            return id;
+        }
+        return sent->target != nullptr ? agent_of(*sent->target) : test_agent;
+    }
+
+    /// Returns whether an isolate handled an event.
+    bool take_step(agent_id id) noexcept {
+        current_scope const outside(nullptr);
+        agent_id const outer = std::exchange(acting_, id);
+        bool const is_turn = id >= first_isolate_agent && all[id].outbox.empty();
+        ++all[id].steps;
+
+        if (is_turn) {
+            give_turn(id);
+        } else if (id == clock_agent) {
+            ring();
+        } else {
+            deliver(id);
+        }
+        if (id >= first_isolate_agent) {
+            finish_step(id);
+        }
+        acting_ = outer;
+        return is_turn;
+    }
+
+    /// For a handler that is at a checkpoint, or goes on from there.
+    void refresh(agent_id id) noexcept {
+        agent const& each = all[id];
+        all.set_ready(id, !each.outbox.empty() || (each.wants_turn && !each.in_turn));
+    }
+
+    agent_id agent_of(isolate_cell const& cell) const noexcept { return all.of(cell.id()); }
+
+    /// Whether a message has arrived since the last call.
+    bool take_news() noexcept { return std::exchange(has_arrivals_, false); }
+
+    /// From here on, nothing waits in an outbox, and nothing has to be kept alive.
+    void forget_isolates() noexcept {
+        is_closed_ = true;
+        all.clear();
+        test_cell_ = nullptr;
+    }
+
+private:
+    /// Posting can't fail, so a simulation that runs out of memory terminates.
+    static parcel* make_parcel(parcel made) { return new parcel(std::move(made)); }
+
+    static letter* as_letter(event& posted) noexcept {
+        letter* const mail = posted.summary().mail;
+        return mail == &posted ? mail : nullptr;
+    }
+
+    /// The sender still had its hold on the target when it posted these.
+    static bool keeps_alive(parcel const& sent) noexcept {
+        return sent.way == lane::signal ||
+               (sent.way == lane::ordinary && sent.posted->kind() == event_kind::handler);
+    }
+
+    void send(parcel& sent) noexcept {
+        bool const from_ours = current_cell != nullptr && &current_cell->schedules() == this;
+        agent_id const sender = from_ours ? agent_of(*current_cell) : acting_;
+        all[sender].outbox.push_back(sent);
+        if (sender != clock_agent) {
+            refresh(sender);
+        }
+    }
+
+    void give_turn(agent_id id) noexcept {
+        isolate_cell& cell = *all[id].cell;
+        bool const had_exited = cell.has_exited();
+        all[id].wants_turn = false;
+        all[id].in_turn = true;
+        bool const yielded = cell.run_turn(one_event_) == turn_result::yielded;
+        all[id].in_turn = false;
+        all[id].wants_turn |= yielded;
+
+        if (!had_exited && cell.has_exited()) {
+            log.note(elapsed(), clock_agent, id, [&] {
+                exit_notice const notice = cell.notice();
+                return notice.reason == exit_reason::normal  ? "exits"
+                       : notice.reason == exit_reason::error ? "fails: " + printable(notice.detail)
+                                                             : "is killed";
+            });
+        }
+    }
+
+    void finish_step(agent_id id) noexcept {
+        if (!all[id].outbox.empty()) {
+            return;
+        }
+        // Nobody can tell when an isolate parks, so that is no step of its own.
+        if (all[id].wants_turn && !all[id].in_turn && all[id].cell->would_just_park()) {
+            give_turn(id);
+        }
+        all.set_ready(id, false);
+        refresh(id);
+    }
+
+    void ring() noexcept {
+        // A shutdown must not take for idle an isolate that something is still on its way to.
+        for (agent_id const sender : all.ready()) {
+            all[sender].outbox.any_of([](parcel const& sent) {
+                if (sent.target != nullptr) {
+                    sent.target->view.has_sent.store(true, std::memory_order_relaxed);
+                }
+                return false;
+            });
+        }
+        ring_next_alarm();
+        while (!all[clock_agent].outbox.empty()) {
+            deliver(clock_agent);
+        }
+        all.set_ready(clock_agent, false);
+    }
+
+    void deliver(agent_id sender) noexcept {
+        std::unique_ptr<parcel> const sent(all[sender].outbox.pop());
+        if (sent->completion != nullptr) {
+            log.note(elapsed(), sender, test_agent,
+                     [&] { return std::string(sender == clock_agent ? "times out" : "answers"); });
+            acting_ = test_agent;
+            sent->completion->run_turn(one_event_);
+            acting_ = sender;
+        } else if (sent->through) {
+            deliver_letter(sender, *sent);
+        } else {
+            bool const held = keeps_alive(*sent);
+            note_arrival(sender, *sent, "");
+            arrive(*sent);
+            if (held) {
+                // As if by the isolate itself: it has just been woken, and will look again.
+                current_scope const inside(sent->target);
+                sent->target->release_hold();
+            }
+        }
+    }
+
+    void deliver_letter(agent_id sender, parcel& sent) noexcept {
+        auto& mail = static_cast<letter&>(*sent.posted);
+        has_arrivals_ = true;
+        if (!sent.through->is_open()) {
+            note_arrival(sender, sent, " (the port is closed)");
+            letter::reject(letter_ptr(&mail), *sent.target, error::closed);
+            return;
+        }
+        // Only a letter that has already been delayed comes from the clock.
+        using verdict = fault_table::verdict;
+        verdict const fate = sender == clock_agent ? verdict::passes : faults.judge(mail, *this);
+        note_arrival(sender, sent,
+                     fate == verdict::passes    ? ""
+                     : fate == verdict::dropped ? " (dropped)"
+                                                : " (delayed)");
+
+        if (fate == verdict::passes) {
+            sent.target == test_cell_ ? mail.run() : arrive(sent);
+        }
+    }
+
+    void note_arrival(agent_id sender, parcel const& sent, char const* remark) noexcept {
+        log.note(elapsed(), sender, agent_of(*sent.target), [&] {
+            return sent.way == lane::birth  ? std::string("spawn")
+                   : sent.posted != nullptr ? log.describe(*sent.posted) + remark
+                                            : std::string();
+        });
+    }
+
+    void arrive(parcel const& sent) noexcept {
+        isolate_cell& target = *sent.target;
+        isolate_cell* const outer = std::exchange(arriving_at_, &target);
+        passes_next_ = sent.way != lane::birth;
+        switch (sent.way) {
+        case lane::ordinary:
+            target.post(*sent.posted);
+            break;
+        case lane::control:
+            target.post_control(*sent.posted);
+            break;
+        case lane::signal:
+            target.nudge();
+            break;
+        case lane::birth:
+            schedule(target);
+            break;
+        }
+        arriving_at_ = outer;
+    }
+
+    time_slice one_event_;
+    cell_ref test_cell_;
+    isolate_cell* arriving_at_ = nullptr;
+    agent_id acting_ = test_agent;  // Who is sending, unless the sender is an isolate.
+    bool passes_next_ = false;      // The next interception is of our own delivery.
+    bool is_making_test_cell_ = false;
+    bool is_closed_ = false;
+    bool has_arrivals_ = false;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <isolates/scheduler/scheduler.hpp>
+
+#include <boost/asio/io_context.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+
+namespace isolates::detail {
+
+/// The part of a scheduler that a simulation's time and I/O need. Time moves only when it is told.
+class virtual_clock : public scheduler {
+public:
+    time_point now() const noexcept final { return now_; }
+    time_point deadline_for(duration timeout) const noexcept final { return timeout.after(now_); }
+
+    void arm(alarm& bell, time_point deadline) noexcept final {
+        alarms_.erase(bell);
+        alarms_.insert(bell, deadline);
+    }
+
+    void disarm(alarm& bell) noexcept final { alarms_.erase(bell); }
+
+    /// It is made on first use, for that costs more than a whole small run.
+    boost::asio::io_context& context() noexcept final {
+        return context_ ? *context_ : context_.emplace();
+    }
+
+    void hurry() noexcept final {}
+    void hold() noexcept final {}
+    void release() noexcept final {}
+    bool needs_this_thread() noexcept final { return false; }
+    bool help(bool) noexcept final { return false; }
+    std::size_t thread_count() const noexcept final { return 0; }
+
+    duration elapsed() const noexcept { return now_ - time_point{}; }
+
+    void advance_to(time_point later) noexcept { now_ = std::max(now_, later); }
+
+protected:
+    /// `time_point::max()` if none will ring.
+    time_point next_alarm() const noexcept { return alarms_.earliest(); }
+
+    /// @pre One will.
+    void ring_next_alarm() noexcept {
+        advance_to(next_alarm());
+        alarms_.pop_due(now_)->ring();
+    }
+
+    /// Runs one handler of real I/O, waiting up to `patience` of real time if any is outstanding.
+    bool run_real_io(std::chrono::milliseconds patience) {
+        if (!context_) {
+            return false;
+        }
+        context_->restart();
+        return (patience.count() == 0 ? context_->poll_one() : context_->run_one_for(patience)) !=
+               0;
+    }
+
+    void destroy_context() noexcept { context_.reset(); }
+
+private:
+    time_point now_{};
+    deadline_queue<alarm> alarms_;
+    std::optional<boost::asio::io_context> context_;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,329 @@
+// Drives a simulation: chooses steps, moves time, and tells when a run is stuck or endless.
+#pragma once
+
+#include <isolates/actors/control/detail/control_request.hpp>
+#include <isolates/actors/core/detail/serial.hpp>
+#include <isolates/actors/testing/detail/orders/random_orders.hpp>
+#include <isolates/actors/testing/detail/world/inspection.hpp>
+#include <isolates/actors/testing/detail/world/stepper.hpp>
+#include <isolates/actors/testing/failure.hpp>
+#include <isolates/actors/testing/report.hpp>
+
+#include <functional>
+#include <optional>
+#include <sstream>
+#include <string>
+
+namespace isolates::detail {
+
+struct world_settings {
+    std::uint64_t seed = 0;
+    std::size_t step_limit = 0;
+    /// How far time may move on while some agent is ready.
+    duration stall{};
+    /// Null for the seed's own: first come, first served for zero, and uniform for any other.
+    order* chooser = nullptr;
+    bool keeps_trace = true;
+    bool fails_on_uncaught_errors = false;
+};
+
+class world final : public stepper, public failure_sink {
+public:
+    explicit world(world_settings const& settings)
+        : stepper(id_base(settings.seed), settings.keeps_trace),
+          settings_(settings),
+          seeded_(settings.seed),
+          chooser_(settings.chooser != nullptr ? settings.chooser
+                   : settings.seed != 0        ? &seeded_
+                                               : nullptr),
+          serials_(id_base(settings.seed)) {}
+
+    /// Takes steps until the test may go on because `is_done()`. Returns false if nothing more can
+    /// happen up to `horizon`, in which case time has not moved past the last thing that did.
+    template <class Done>
+    bool drive(Done const& is_done, time_point horizon, std::source_location place) {
+        if (current_cell != nullptr || is_driving_) {
+            throw_usage_error("a simulation",
+                              "can't be driven from inside an isolate or a callback");
+        }
+        driving_scope const scope(*this, horizon);
+        for (;;) {
+            throw_if_failed(place);
+            bool const may_go_on = !test_is_sending() && is_done();
+            all.set_ready(test_agent, may_go_on || test_is_sending());
+
+            if (all.ready().empty() && run_real_io({})) {
+                count_step();
+            } else if (offer_clock(may_go_on); all.ready().empty()) {
+                if (!wait_for_real_io()) {
+                    return false;
+                }
+            } else if (agent_id const chosen = choose(); chosen == test_agent && may_go_on) {
+                all.set_ready(test_agent, false);
+                return true;
+            } else {
+                step_within_limit(chosen);
+            }
+        }
+    }
+
+    /// Lets time pass in which nothing happens.
+    void rest_until(time_point later) noexcept {
+        advance_to(later);
+        busy_since_ = now();
+    }
+
+    /// How many events the isolates have handled.
+    std::size_t turns() const noexcept { return turns_; }
+
+    void drive_until(std::function<bool()> const& is_done, char const* caller) override {
+        try {
+            if (!drive(is_done, time_point::max(), {})) {
+                throw_failure(std::string(caller) + " can make no progress", {});
+            }
+        } catch (testing::failure const&) {
+            end_everything();
+            throw;
+        }
+    }
+
+    /// A long handler takes a little virtual time, and the others take steps meanwhile.
+    void on_checkpoint() override {
+        isolate_cell& cell = *current_cell;
+        agent_id const self = agent_of(cell);
+        ++all[self].steps;
+        advance_to(checkpoint_time.after(now()));
+        count_step();
+
+        // The handler is on offer too, and goes on when it is chosen with nothing left to send.
+        while (!failed_) {
+            all.set_ready(self, true);
+            all.set_ready(test_agent, test_is_sending());
+            all.set_ready(clock_agent, next_alarm() <= now());
+            agent_id const chosen = choose();
+            if (chosen == self && all[self].outbox.empty()) {
+                break;
+            }
+            step_within_limit(chosen);
+        }
+        refresh(self);
+        if (failed_ || is_ending_) {
+            cell.land_muted(exit_reason::killed);
+        }
+    }
+
+    void fail(testing::failure const& failed) noexcept override {
+        if (!failed_ && !is_ending_) {
+            failed_ = failed;
+        }
+    }
+
+    /// Throws what went wrong inside an isolate, if anything has since the last call.
+    void throw_if_failed(std::source_location place) {
+        if (failed_) [[unlikely]] {
+            testing::failure const failed = *std::exchange(failed_, std::nullopt);
+            raise(failed.place().line() != 0 ? failed : testing::failure(failed.what(), place));
+        }
+    }
+
+    /// Throws `text`, and the state of every isolate.
+    [[noreturn]] void throw_failure(std::string const& text, std::source_location place) {
+        raise(testing::failure(with_report(text), place));
+    }
+
+    testing::report report() const {
+        testing::report seen = history_;
+        for (agent_id id = first_isolate_agent; id < all.end_id(); ++id) {
+            if (!all[id].cell->has_exited()) {
+                seen.isolates.push_back(inspect(all, id));
+            }
+        }
+        wait_graph(all, wait_graph::among::everyone).find_cycles(seen.wait_cycles);
+        return seen;
+    }
+
+    void note(dead_letter const& lost) {
+        if (!is_ending_) {
+            history_.dead_letters.push_back(printing::short_name(*lost.type) + " for " +
+                                            all.label(all.of(lost.target)) + ": " +
+                                            make_error_code(lost.reason).message());
+        }
+    }
+
+    void note(diagnostic const& said) {
+        if (is_ending_ || is_crashing || said.kind != diagnostic_kind::uncaught_error) {
+            return;
+        }
+        history_.uncaught_errors.push_back(all.label(all.of(said.id)) + ": " + said.text);
+        if (settings_.fails_on_uncaught_errors) {
+            fail(testing::failure(history_.uncaught_errors.back()));
+        }
+    }
+
+    /// Kills every isolate, in no order that matters, and reports nothing of it.
+    void end_everything() noexcept {
+        is_ending_ = true;
+        faults.clear(*this);
+        for (agent_id killed = first_isolate_agent;;) {
+            for (; killed < all.end_id(); ++killed) {
+                kill_now(*all[killed].cell);
+            }
+            all.set_ready(test_agent, test_is_sending());
+            all.set_ready(clock_agent, false);
+            if (!all.ready().empty()) {
+                take_step(all.ready().front());
+            } else if (!has_live_isolates()) {
+                break;
+            } else if (!run_real_io({})) {
+                // An isolate is waiting for an operation that goes on, and has set an alarm.
+                take_step(clock_agent);
+            }
+        }
+        is_ending_ = false;
+    }
+
+    void close() noexcept override {
+        destroy_context();
+        end_everything();
+
+        forget_isolates();
+    }
+
+    /// Called with each failure before it is thrown. It may throw something else.
+    std::function<void(testing::failure const&)> on_failure;
+
+    bool is_crashing = false;  ///< The error that is being reported is the test's own doing.
+
+    /// Where the capabilities that are made on this thread come from.
+    std::uint64_t* serials() noexcept { return &serials_; }
+
+private:
+    static constexpr duration checkpoint_time = std::chrono::microseconds(10);
+    static constexpr std::chrono::milliseconds real_io_patience{5000};
+
+    class driving_scope {
+    public:
+        driving_scope(world& driven, time_point horizon) noexcept
+            : driven_(driven), outer_(std::exchange(current_failure_sink, &driven)) {
+            driven.is_driving_ = true;
+            driven.horizon_ = horizon;
+            driven.steps_ = 0;
+        }
+
+        driving_scope(driving_scope const&) = delete;
+        driving_scope& operator=(driving_scope const&) = delete;
+
+        ~driving_scope() {
+            driven_.is_driving_ = false;
+            current_failure_sink = outer_;
+        }
+
+    private:
+        world& driven_;
+        failure_sink* outer_;
+    };
+
+    static isolate_id id_base(std::uint64_t seed) noexcept {
+        return seed % 1'000'000'007 * 1'000'000;
+    }
+
+    /// Puts the clock among the ready agents if an alarm may ring now.
+    void offer_clock(bool test_may_go_on) {
+        time_point const due = next_alarm();
+        all.set_ready(clock_agent,
+                      due <= now() && all[clock_agent].place != 0);  // It keeps its place.
+        bool const is_idle = all.ready().empty();
+
+        bool const rings =
+            due <= now() || (due <= horizon_ && due != time_point::max() && !test_may_go_on &&
+                             (is_idle || due <= settings_.stall.after(busy_since_)));
+        if (rings && is_idle && due > now()) {
+            before_time_passes(due);
+        }
+        all.set_ready(clock_agent, rings);
+    }
+
+    void before_time_passes(time_point until) {
+        busy_since_ = until;
+        // Within a horizon, a run that lets time pass is coming to its end.
+        if (horizon_ != time_point::max()) {
+            steps_ = 0;
+        }
+        // A timeout is about to break any cycle. Only a reader of the trace will ask.
+        if (settings_.keeps_trace && take_news()) {
+            wait_graph(all, wait_graph::among::blocked_actors).find_cycles(history_.wait_cycles);
+        }
+    }
+
+    bool wait_for_real_io() {
+        return horizon_ == time_point::max() && run_real_io(real_io_patience);
+    }
+
+    agent_id choose() {
+        auto const ready = all.ready();
+        if (chooser_ == nullptr) {
+            return ready.front();
+        }
+        agent_id const chosen = ready[chooser_->choose(ready)];
+        chooser_->on_step({chosen, subject_of(chosen)});
+        return chosen;
+    }
+
+    void step_within_limit(agent_id chosen) {
+        turns_ += take_step(chosen) ? 1U : 0U;
+        count_step();
+    }
+
+    void count_step() {
+        if (++steps_ == settings_.step_limit) [[unlikely]] {
+            fail(testing::failure(with_report("the run has not ended after " +
+                                              std::to_string(steps_) +
+                                              " steps; busiest: " + describe_busiest(all))));
+        }
+    }
+
+    bool has_live_isolates() const noexcept {
+        for (agent_id id = first_isolate_agent; id < all.end_id(); ++id) {
+            if (!all[id].cell->has_exited()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    void kill_now(isolate_cell& cell) noexcept {
+        if (cell.is_live()) {
+            cell.land_muted(exit_reason::killed);
+            cell.nudge();
+        }
+    }
+
+    std::string with_report(std::string const& text) const {
+        std::ostringstream out;
+        out << text << "\nat " << printing::time_text(elapsed()) << " of virtual time:\n"
+            << report();
+        return out.str();
+    }
+
+    [[noreturn]] void raise(testing::failure const& failed) const {
+        if (on_failure) {
+            on_failure(failed);
+        }
+        throw testing::failure(failed);
+    }
+
+    world_settings settings_;
+    uniform_order seeded_;
+    order* chooser_;
+    std::uint64_t serials_;
+    testing::report history_;
+    std::optional<testing::failure> failed_;
+    time_point horizon_;
+    time_point busy_since_;  // When time last passed with no agent ready.
+    std::size_t steps_ = 0;
+    std::size_t turns_ = 0;
+    bool is_driving_ = false;
+    bool is_ending_ = false;
+};
+
+}  // namespace isolates::detail

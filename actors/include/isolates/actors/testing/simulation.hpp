@@ -1,0 +1,133 @@
+#pragma once
+
+#include <isolates/actors/runtime/runtime.hpp>
+#include <isolates/actors/testing/detail/world/world.hpp>
+#include <isolates/actors/testing/faults.hpp>
+#include <isolates/actors/testing/pending.hpp>
+#include <isolates/actors/testing/report.hpp>
+#include <isolates/actors/testing/trace.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <source_location>
+#include <utility>
+
+namespace isolates::testing {
+
+struct simulation_options {
+    /// Decides the order, the ids and the capabilities. With zero, isolates take turns first come,
+    /// first served, and ids count from one.
+    std::uint64_t seed = 0;
+
+    /// A call that drives the simulation fails after this many steps; a message takes two. Where
+    /// the call has a time limit, the count starts again whenever time passes.
+    std::size_t step_limit = 1'000'000;
+};
+
+/// A runtime without threads, whose time is virtual.
+///
+/// Isolates run only while a call drives it: its own, a probe's or a `pending`'s, or a blocking one
+/// such as `run`, `join`, `shutdown` and `blocking_request`. These throw `failure` where they would
+/// hang, and the blocking ones then end every isolate. Runners and computations are simulated too;
+/// Asio's own sockets and timers stay real.
+///
+/// It, and every handle of its isolates, must be used on one thread only. Its destructor kills what
+/// is left, and reports nothing.
+class simulation : public runtime {
+public:
+    explicit simulation(simulation_options options = {})
+        : simulation(std::make_shared<detail::world>(
+              detail::world_settings{.seed = options.seed, .step_limit = options.step_limit})) {}
+
+    ~simulation() {
+        inside_.end_everything();
+        if (detail::simulated_serials == inside_.serials()) {
+            detail::simulated_serials = nullptr;
+        }
+    }
+
+    /// As `runtime::spawn_actor`. The trace shows the fields of `A`'s messages from now on.
+    template <class A, class... Args>
+    actor_ref<A> spawn_actor(spawn_options options, Args&&... args) {
+        inside_.log.show_fields(typename A::messages{});
+        return runtime::spawn_actor<A>(std::move(options), std::forward<Args>(args)...);
+    }
+
+    template <class A, class... Args>
+        requires(!detail::starts_with_options<Args...>)
+    actor_ref<A> spawn_actor(Args&&... args) {
+        inside_.log.show_fields(typename A::messages{});
+        return runtime::spawn_actor<A>(std::forward<Args>(args)...);
+    }
+
+    /// Has the trace show the fields of further types.
+    template <class... Ms>
+    void show_fields() {
+        inside_.log.show_fields(messages<Ms...>{});
+    }
+
+    /// The virtual time, which begins at `time_point{}`.
+    time_point now() const noexcept { return inside_.now(); }
+
+    /// Has one isolate take one turn, which handles one event at most. Returns false if none could
+    /// without time passing. With a seed other than zero, others may take turns as well.
+    bool step(std::source_location place = std::source_location::current()) {
+        std::size_t const before = inside_.turns();
+        return inside_.drive([&] { return inside_.turns() != before; }, now(), place);
+    }
+
+    /// Runs until nothing more can happen without time passing.
+    void run_until_idle(std::source_location place = std::source_location::current()) {
+        advance({}, place);
+    }
+
+    /// Lets `length` pass, and runs all that happens up to and including its end.
+    void advance(duration length, std::source_location place = std::source_location::current()) {
+        time_point const end =
+            std::min(length.after(now()), time_point::max() - duration::ticks(1));
+        inside_.drive([] { return false; }, end, place);
+        inside_.rest_until(end);
+    }
+
+    /// A completion token that makes an operation return a `pending`.
+    use_pending_t use_pending() noexcept { return {&inside_}; }
+
+    testing::faults faults() noexcept { return testing::faults(inside_); }
+
+    testing::report report() const { return inside_.report(); }
+
+    /// The first 10,000 arrivals. Inside `explore` it is empty, except in the run that is reported.
+    testing::trace trace() const { return inside_.log.read(inside_.all); }
+
+    /// `handler` is called with each failure before it is thrown, and may throw something else.
+    /// This is how a test framework reports it at the right line.
+    void on_failure(std::function<void(failure const&)> handler) {
+        inside_.on_failure = std::move(handler);
+    }
+
+private:
+    friend detail::access;
+
+    explicit simulation(std::shared_ptr<detail::world> const& world)
+        : runtime(options_for(*world),
+                  [&](detail::runtime_state& state) {
+                      state.tap = world.get();
+                      world->runtime = &state;
+                      return world;
+                  }),
+          inside_(*world) {
+        if (detail::simulated_serials == nullptr) {
+            detail::simulated_serials = inside_.serials();
+        }
+    }
+
+    static runtime_options options_for(detail::world& world) {
+        return {.on_diagnostic = [&world](diagnostic const& said) { world.note(said); },
+                .on_dead_letter = [&world](dead_letter const& lost) { world.note(lost); }};
+    }
+
+    detail::world& inside_;
+};
+
+}  // namespace isolates::testing
