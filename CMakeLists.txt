@@ -33,6 +33,7 @@ isolates_add_module(sendable serialization Boost::headers)
 isolates_add_module(actors actors isolates::scheduler isolates::sendable)
 isolates_add_module(testing actors isolates::actors)
 isolates_add_stacktrace_target()
+isolates_add_serialization_target()
 
 option(ISOLATES_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 if(ISOLATES_INSTALL)

@@ -57,3 +57,23 @@ function(isolates_add_stacktrace_target)
     target_link_libraries(isolates::stacktrace INTERFACE
         Boost::stacktrace_from_exception ${backend} ${CMAKE_DL_LIBS})
 endfunction()
+
+# Defines isolates::serialization, for deep copies, if Boost.Serialization is installed.
+function(isolates_add_serialization_target)
+    if(TARGET isolates::serialization)
+        return()
+    endif()
+
+    find_package(Boost 1.81 CONFIG QUIET OPTIONAL_COMPONENTS serialization)
+    if(NOT TARGET Boost::serialization)
+        return()
+    endif()
+
+    add_library(isolates::serialization INTERFACE IMPORTED)
+    target_link_libraries(isolates::serialization INTERFACE isolates::actors Boost::serialization)
+
+    # A parent project that added us as a subdirectory must see the target too.
+    if(TARGET isolates_actors)
+        set_target_properties(isolates::serialization PROPERTIES IMPORTED_GLOBAL TRUE)
+    endif()
+endfunction()

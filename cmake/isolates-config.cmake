@@ -10,3 +10,4 @@ endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/isolates-targets.cmake")
 isolates_add_stacktrace_target()
+isolates_add_serialization_target()

@@ -5,6 +5,10 @@ function(isolates_add_samples kind folder)
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
     file(GLOB outputs CONFIGURE_DEPENDS "${folder}/*.expected")
 
+    if(NOT TARGET isolates::serialization)
+        list(FILTER sources EXCLUDE REGEX "/deep_copy\\.cpp$")
+    endif()
+
     foreach(source IN LISTS sources)
         cmake_path(GET source STEM name)
         isolates_add_program(${name} "${source}")
@@ -21,3 +25,8 @@ endfunction()
 
 isolates_add_samples(sample "${CMAKE_CURRENT_SOURCE_DIR}")
 isolates_add_samples(example "${PROJECT_SOURCE_DIR}/docs/examples")
+
+if(TARGET deep_copy)
+    target_link_libraries(deep_copy PRIVATE isolates::serialization)
+    set_target_properties(deep_copy PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endif()

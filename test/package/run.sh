@@ -52,6 +52,7 @@ check_consumer() {
     "$CMAKE" --build build
     check_counter build/counter
     build/traced
+    build/copied
 
     if grep '"file":' build/compile_commands.json | grep -v /consumer/; then
         fail "the consumer compiles our sources"
@@ -61,6 +62,9 @@ check_consumer() {
     fi
     if grep -a -q boost_stacktrace build/counter; then
         fail "isolates::actors links Boost.Stacktrace"
+    fi
+    if grep -a -q boost_serialization build/counter; then
+        fail "isolates::actors links Boost.Serialization"
     fi
 }
 

@@ -40,6 +40,9 @@ if(TARGET isolates-unit-stacktrace)
     set_target_properties(isolates-unit-stacktrace PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
+target_link_libraries(isolates-unit-deep_copy PRIVATE isolates::serialization)
+set_target_properties(isolates-unit-deep_copy PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+
 # Two shared libraries that hide their symbols must still share one library state.
 file(GLOB sources CONFIGURE_DEPENDS visibility/test.cpp)
 

@@ -16,3 +16,6 @@ target_link_libraries(counter PRIVATE isolates::actors)
 
 add_executable(traced traced.cpp)
 target_link_libraries(traced PRIVATE isolates::stacktrace)
+
+add_executable(copied copied.cpp)
+target_link_libraries(copied PRIVATE isolates::serialization)

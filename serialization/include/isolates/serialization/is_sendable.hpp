@@ -21,5 +21,14 @@ struct sendable_parts {};
 template <class T>
 inline constexpr bool is_isolate_bound = false;
 
+/// Specialized as true for a type that points into another object.
+template <class T>
+inline constexpr bool is_view = false;
+
+/// Specialized for a handle that a send moves even from an lvalue, with a `static void check(T
+/// const&)` that throws if it has been spent already.
+template <class T>
+struct spent_by_sending {};
+
 }  // namespace detail
 }  // namespace isolates

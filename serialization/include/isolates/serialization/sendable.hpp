@@ -10,15 +10,21 @@ namespace detail {
 template <class T>
 concept sent_by_move = sending::refusal_of<T, sending::usage::sent> == sending::refusal::none;
 
+/// Whether `T` is deep-copied instead: what it does not own, a `serialize` function reaches.
+template <class T>
+concept sent_by_copy =
+    !sent_by_move<T> && sending::refusal_of<T, sending::usage::copied> == sending::refusal::none;
+
 }  // namespace detail
 
 /// Whether a `T` may be sent to another isolate: nothing in it, at any depth, can alias the
-/// sender's memory. `const` is ignored; a reference type is never sendable.
+/// sender's memory, or a Boost `serialize` function copies it. `const` is ignored; a reference type
+/// is never sendable.
 ///
-/// `T` and its parts must be complete, and their specializations of `is_sendable` declared, where
-/// this is first asked.
+/// `T` and its parts must be complete, and their `serialize` functions and specializations of
+/// `is_sendable` declared, where this is first asked.
 template <class T>
-concept sendable = detail::sent_by_move<T>;  // Each way of sending is one alternative here.
+concept sendable = detail::sent_by_move<T> || detail::sent_by_copy<T>;
 
 namespace detail {
 
@@ -27,13 +33,30 @@ namespace detail {
 template <class T>
 constexpr auto require_sendable() {
     if constexpr (!sendable<T>)
-        sending::report_refusal<T, sending::usage::sent>();
+        sending::report_refusal<T, sending::usage::copied>();
 }
+
+/// Defined by deep_copy.hpp.
+template <class T>
+struct deep_copier;
 
 /// What the receiver's `T` is built from, when `argument` is sent as a `T`.
 template <class T, class Argument>
-Argument&& to_send(Argument&& argument) noexcept {
-    return static_cast<Argument&&>(argument);
+decltype(auto) to_send(Argument&& argument) {
+    if constexpr (requires { spent_by_sending<T>::check(argument); }) {
+        static_assert(!std::is_const_v<std::remove_reference_t<Argument>>,
+                      "isolates: sending this handle spends it, so it must not be const");
+        spent_by_sending<T>::check(argument);
+        return static_cast<T&&>(argument);
+    } else if constexpr (sent_by_copy<T>) {
+        static_assert(
+            requires { sizeof(deep_copier<T>); },
+            "isolates: this message is deep-copied by its serialize function; include "
+            "<isolates/serialization/deep_copy.hpp> and link isolates::serialization");
+        return deep_copier<T>::copy(static_cast<Argument&&>(argument));
+    } else {
+        return static_cast<Argument&&>(argument);
+    }
 }
 
 }  // namespace detail

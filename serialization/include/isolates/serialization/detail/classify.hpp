@@ -58,7 +58,7 @@ template <class T>
 constexpr refusal refusal_of_opaque_class() {
     if (shape::reference_wrapper<T>)
         return refusal::reference;
-    if (shape::view<T>)
+    if (shape::view<T> || is_view<T>)
         return refusal::view;
     if (shape::shared_pointer<T>)
         return refusal::shared_pointer;

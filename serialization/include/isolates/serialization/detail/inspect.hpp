@@ -7,6 +7,7 @@
 // first one found. The compiler's trace then leads from the message to the offending type.
 
 #include <isolates/serialization/detail/classify.hpp>
+#include <isolates/serialization/detail/copyable.hpp>
 #include <isolates/serialization/detail/fields.hpp>
 #include <isolates/serialization/detail/refusal.hpp>
 
@@ -18,6 +19,7 @@ namespace isolates::detail::sending {
 /// What will be done with the value.
 enum class usage {
     sent,       ///< One isolate will own it.
+    copied,     ///< One isolate will own a deep copy of it.
     read_only,  ///< Many isolates will read it at once.
 };
 
@@ -112,18 +114,41 @@ constexpr refusal inspect_as(refused<Why>) {
     return found<T, Walk, Why>();
 }
 
+template <class T, usage Usage>
+inline constexpr refusal refusal_of = inspect<std::remove_cv_t<T>, walk<Usage, refusal::none>>();
+
+template <class T, class Walk>
+constexpr refusal inspect_for_copy() {
+    if constexpr (refusal_of<T, usage::sent> == refusal::none || serialized_pointer<T>)
+        return refusal::none;
+    else if constexpr (serialized<T>) {
+        if constexpr (std::is_move_constructible_v<T>)
+            return refusal::none;
+        else
+            return found<T, Walk, refusal::immovable_copy>();
+    } else {
+        constexpr refusal why = inspect_as<T, Walk>(classification<T>{});
+
+        if constexpr (why != refusal::none)
+            return why;
+        else if constexpr (rebuildable<T>)
+            return refusal::none;
+        else
+            return found<T, Walk, refusal::not_rebuildable>();
+    }
+}
+
 template <class T, class Walk>
 constexpr refusal inspect() {
     if constexpr (std::is_same_v<classification<T>, accepted>)
         return refusal::none;
     else if constexpr (Walk::template is_inside<T>)
         return refusal::none;
+    else if constexpr (Walk::used_as == usage::copied)
+        return inspect_for_copy<T, Walk>();
     else
         return inspect_as<T, Walk>(classification<T>{});
 }
-
-template <class T, usage Usage>
-inline constexpr refusal refusal_of = inspect<std::remove_cv_t<T>, walk<Usage, refusal::none>>();
 
 /// Fails to compile if `T` is refused. The deduced return type makes the error appear at the call,
 /// ahead of any that follow from it.

@@ -21,6 +21,8 @@ enum class refusal {
     incomplete,
     unmovable_field,
     uncountable_fields,
+    immovable_copy,
+    not_rebuildable,
     private_state,  // Stays last: a search through all refusals ends here.
 };
 
@@ -36,8 +38,9 @@ struct refuse {
                   "send a port's sender() instead");
 
     static_assert(Why != refusal::pointer,
-                  "isolates: a pointer would alias the sender's memory; send the value, or use "
-                  "immutable<T> for read-only data or shared<T> for a thread-safe object");
+                  "isolates: a pointer would alias the sender's memory; send the value, give its "
+                  "holder a serialize function for a deep copy, or use immutable<T> for read-only "
+                  "data or shared<T> for a thread-safe object");
 
     static_assert(Why != refusal::c_string,
                   "isolates: a string literal or char pointer does not own its text; use "
@@ -54,7 +57,7 @@ struct refuse {
     static_assert(Why != refusal::shared_pointer,
                   "isolates: a shared_ptr or weak_ptr would share an object between isolates; use "
                   "make_immutable<T>(...) for read-only data or share(pointer) for a thread-safe "
-                  "object");
+                  "object, or give its holder a serialize function for a deep copy");
 
     static_assert(Why != refusal::stateful_callable,
                   "isolates: a capturing lambda or std::function may refer to the sender's "
@@ -66,8 +69,8 @@ struct refuse {
 
     static_assert(Why != refusal::polymorphic_pointee,
                   "isolates: a unique_ptr to a polymorphic type hides what the derived class "
-                  "holds; send a std::variant of the values, or specialize is_sendable for the "
-                  "unique_ptr");
+                  "holds; give the classes serialize functions, send a std::variant of the values, "
+                  "or specialize is_sendable for the unique_ptr");
 
     static_assert(Why != refusal::custom_deleter,
                   "isolates: a unique_ptr with a custom deleter may not own its object; send the "
@@ -93,10 +96,20 @@ struct refuse {
                   "isolates: this struct has over 1024 fields and C array elements, or a field "
                   "that cannot be inspected; use std::array, or specialize is_sendable");
 
+    static_assert(Why != refusal::immovable_copy,
+                  "isolates: a deep copy must be moved to its receiver, and this type cannot be; "
+                  "give it a move constructor, or send it in a unique_ptr");
+
+    static_assert(Why != refusal::not_rebuildable,
+                  "isolates: a part that needs a deep copy is inside a struct with a base or a C "
+                  "array, or a container that cannot be rebuilt; give the enclosing struct a "
+                  "serialize function, or use std::vector");
+
     static_assert(Why != refusal::private_state,
                   "isolates: a union or a class with constructors or private state cannot be "
-                  "checked; send a plain struct, specialize is_sendable if it owns all it holds, "
-                  "or use shared<T> if it is thread-safe");
+                  "checked; send a plain struct, give it a serialize function (a public one if it "
+                  "is final), specialize is_sendable if it owns all it holds, or use shared<T> if "
+                  "it is thread-safe");
 };
 
 }  // namespace isolates::detail::sending
