@@ -1,0 +1,73 @@
+#pragma once
+
+#include <isolates/actors/values/detail/graph.hpp>
+
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace isolates::detail::values {
+
+/// Copies parts of one graph to another, with all that they reach and without recursion. Whatever
+/// is reached twice through the same copier is copied once.
+class copier {
+public:
+    /// How much of the source will be copied. It only affects speed.
+    enum class extent { part, whole };
+
+    /// @pre `from` and `to` are different graphs.
+    copier(graph const& from, graph& to, extent expected)
+        : from_(from), to_(to), all_(expected == extent::whole ? from.container_count() : 0) {}
+
+    slot operator()(slot original) {
+        slot const result = begin_copy(original);
+        while (!unfilled_.empty()) {
+            slot const next = unfilled_.back();
+            unfilled_.pop_back();
+            fill(next);
+        }
+        return result;
+    }
+
+private:
+    slot& copy_of(slot container) {
+        return all_.empty() ? some_[container.bits] : all_[container.bits];
+    }
+
+    slot begin_copy(slot original) {
+        if (original.kind == value_kind::string || original.kind == value_kind::bytes)
+            return to_.add_text(original.kind, from_.text(original));
+        if (original.kind == value_kind::port)
+            return to_.add_port(from_.port(original));
+        if (!original.is_container())
+            return original;
+
+        slot& copy = copy_of(original);
+        if (copy.kind == value_kind::null) {
+            copy = to_.add_container(original.kind, from_.cells(original).size());
+            unfilled_.push_back(original);
+        }
+        return copy;
+    }
+
+    void fill(slot original) {
+        slot const copy = copy_of(original);
+        std::span<slot const> const cells = from_.cells(original);
+
+        if (original.kind == value_kind::list) {
+            for (slot const item : cells)
+                to_.append(copy, begin_copy(item));
+        } else {
+            for (std::size_t key = 0; key < cells.size(); key += 2)
+                to_.append(copy, begin_copy(cells[key]), begin_copy(cells[key + 1]));
+        }
+    }
+
+    graph const& from_;
+    graph& to_;
+    std::vector<slot> all_;
+    std::unordered_map<std::uint64_t, slot> some_;
+    std::vector<slot> unfilled_;
+};
+
+}  // namespace isolates::detail::values
