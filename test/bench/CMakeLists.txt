@@ -6,4 +6,5 @@ isolates_add_program(isolates-bench
     workloads/microtasks.cpp
     workloads/ports.cpp
     workloads/requests.cpp
-    workloads/timers.cpp)
+    workloads/timers.cpp
+    workloads/values.cpp)

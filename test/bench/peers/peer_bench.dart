@@ -12,6 +12,7 @@ import 'dart:ffi';
 import 'dart:io';
 import 'dart:isolate';
 import 'dart:math';
+import 'dart:typed_data';
 
 const ringActors = 1000, faninSenders = 100, bigActors = 120;
 const timerActors = 1000, controlTrials = 3;
@@ -198,6 +199,31 @@ Future<Timing> timed(Future<int> Function() body) async {
   return (seconds, checksum);
 }
 
+/// The id in the last record, or 1 for transferable bytes, which can't tell their size.
+int inspect(Object? message) => message is List ? (message.last as List)[0] as int : 1;
+
+void player(Setup s) {
+  late SendPort other;
+  var received = 0, sum = 0;
+  serve(s, (m) {
+    if (m is SendPort) {
+      other = m;
+      return;
+    }
+    sum += inspect(m);
+    other.send(m);
+    if (++received == s.n) s.main.send(sum);
+  });
+}
+
+/// Two isolates pass [message] back and forth [n] times.
+Future<Timing> play(Object message, int n) async {
+  final [first, second] = await spawnAll(player, 2, n);
+  first.send(second);
+  second.send(first);
+  return timed(() => sendAll([first], message, 2));
+}
+
 Future<(int ops, int expected, Timing)> run(String workload, double scale) async {
   int scaled(int x) => max(1, (x * scale).round());
   switch (workload) {
@@ -303,6 +329,15 @@ Future<(int ops, int expected, Timing)> run(String workload, double scale) async
         step(1, 0);
         return result.future;
       }));
+    case 'value_10' || 'value_100k':
+      final (nodes, n) = workload == 'value_10' ? (10, scaled(200000)) : (100000, scaled(100));
+      final records = <Object>[
+        for (var id = 1; id <= nodes ~/ 3; id++) List<Object>.filled(2, id)..[1] = 'name $id',
+      ];
+      return (2 * n, 2 * n * (nodes ~/ 3), await play(records, n));
+    case 'transfer_1kb' || 'transfer_100mb':
+      final n = scaled(20000), size = workload == 'transfer_1kb' ? 1000 : 100000000;
+      return (2 * n, 2 * n, await play(TransferableTypedData.fromList([Uint8List(size)]), n));
     default:
       stderr.writeln('not supported: $workload');
       exit(3);

@@ -3,7 +3,7 @@
 from . import comparison, targets
 from .options import Options
 from .programs import our_program
-from .report import Section
+from .report import Section, times, verdict
 from .sampling import Series, sample
 
 
@@ -27,5 +27,20 @@ def measure(options: Options) -> Section:
         header=comparison.header(programs),
         rows=[comparison.row(group) for group in groups],
         data=[series.as_json() for series in all_series],
-        notes=notes + comparison.failures(all_series),
+        notes=notes + comparison.failures(all_series) + _transfer_notes(groups),
     )
+
+
+def _transfer_notes(groups: list[list[Series]]) -> list[str]:
+    """Whether our send takes the same time at either size."""
+    ours = {(group[0].workload, group[0].threads): group[0] for group in groups}
+    limit = targets.MAX_TRANSFER_TIME_RATIO
+    notes = []
+
+    for (workload, threads), large in ours.items():
+        if workload == "transfer_100mb":
+            ratio = large.median() / ours["transfer_1kb", threads].median()
+            notes.append(f"Threads {threads}: transferring 100 MB takes {times(ratio)} the time of "
+                         f"1 KB. At most {limit:g}x: {verdict(ratio <= limit)}.")
+
+    return notes

@@ -29,7 +29,12 @@ WORKLOADS = {
 
 DART_WORKLOADS = {
     "microtasks": Target(rival="dart"),
+    "value_10": Target(rival="dart"),
+    "value_100k": Target(rival="dart"),
+    "transfer_1kb": Target(ratio=1.0, rival="dart"),
+    "transfer_100mb": Target(ratio=1.0, rival="dart"),
 }
 
 MIN_SPEEDUP_ON_TWO_THREADS = 1.9
+MAX_TRANSFER_TIME_RATIO = 1.5
 MAX_COMPILE_TIME_RATIO = 2.0

@@ -32,6 +32,14 @@ void control(iso::runtime& rt);
 /// A chain of microtasks, each of which schedules the next.
 void microtasks(iso::runtime& rt);
 
+/// Two isolates copy a `value` of 10 or 100,000 nodes back and forth.
+void value_10(iso::runtime& rt);
+void value_100k(iso::runtime& rt);
+
+/// The same with `transferable_bytes`, whose size should make no difference.
+void transfer_1kb(iso::runtime& rt);
+void transfer_100mb(iso::runtime& rt);
+
 /// A fixed amount of arithmetic, divided among several isolates.
 void cpu(iso::runtime& rt);
 
