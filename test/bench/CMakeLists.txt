@@ -1,5 +1,6 @@
 isolates_add_program(isolates-bench
     main.cpp
+    workloads/compute.cpp
     workloads/cpu.cpp
     workloads/lifecycle.cpp
     workloads/messaging.cpp

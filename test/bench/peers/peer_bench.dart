@@ -4,8 +4,8 @@
 //   taskset -c 0-1 ./peer_bench WORKLOAD 2 [SCALE]
 //
 // The VM sizes its own thread pool, so THREADS is only a label: restrict the
-// process to that many CPUs. Isolates are heavy, so skynet has 100,000 leaves
-// and idle 2,000 isolates at scale 1.
+// process to that many CPUs. Isolates are heavy, so skynet has 100,000 leaves,
+// idle 2,000 isolates and compute 10,000 at scale 1.
 import 'dart:async';
 import 'dart:convert';
 import 'dart:ffi';
@@ -185,6 +185,9 @@ Future<int> ask(SendPort server, int x) {
   return reply.future;
 }
 
+/// At the top level, so that the closure holds nothing but [x].
+Future<int> successor(int x) => Isolate.run(() => x + 1);
+
 /// C's clock(): the process's CPU time in microseconds.
 final cpuMicros = DynamicLibrary.process().lookupFunction<Long Function(), int Function()>('clock');
 
@@ -319,6 +322,15 @@ Future<(int ops, int expected, Timing)> run(String workload, double scale) async
       final median = (times..sort())[times.length ~/ 2];
       extra..clear()..['median_us'] = 1e6 * median;
       return (1, controlTrials, (median, times.length));
+    case 'compute':
+      final n = scaled(10000);
+      return (n, triangle(n), await timed(() async {
+        var sum = 0;
+        for (var i = 0; i < n; i++) {
+          sum += await successor(i);
+        }
+        return sum;
+      }));
     case 'microtasks':
       final n = scaled(10000000), result = Completer<int>();
       void step(int ordinal, int sum) {

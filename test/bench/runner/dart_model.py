@@ -3,7 +3,11 @@
 from . import comparison, targets
 from .options import Options
 from .programs import our_program
+<<<<<<< Updated upstream
 from .report import Section, times, verdict
+=======
+from .report import Section, figure, times, verdict
+>>>>>>> Stashed changes
 from .sampling import Series, sample
 
 
@@ -17,7 +21,11 @@ def measure(options: Options) -> Section:
         for workload in targets.DART_WORKLOADS
         for threads in options.threads
     ]
-    all_series = [series for group in groups for series in group]
+    maps = [
+        [Series(ours, "map", threads), Series(ours, "map_on_threads", threads)]
+        for threads in options.threads
+    ]
+    all_series = [series for group in groups + maps for series in group]
     sample(all_series, options)
 
     return Section(
@@ -25,12 +33,14 @@ def measure(options: Options) -> Section:
         caption=f"Medians of interleaved runs ({options.runs} each) at scale {options.scale:g}; "
                 "lower is better. The ratio is the other figure over ours.",
         header=comparison.header(programs),
-        rows=[comparison.row(group) for group in groups],
+        rows=[comparison.row(group) for group in groups]
+        + [_map_row(mapped, plain, len(peers)) for mapped, plain in maps],
         data=[series.as_json() for series in all_series],
         notes=notes + comparison.failures(all_series) + _transfer_notes(groups),
     )
 
 
+<<<<<<< Updated upstream
 def _transfer_notes(groups: list[list[Series]]) -> list[str]:
     """Whether our send takes the same time at either size."""
     ours = {(group[0].workload, group[0].threads): group[0] for group in groups}
@@ -44,3 +54,10 @@ def _transfer_notes(groups: list[list[Series]]) -> list[str]:
                          f"1 KB. At most {limit:g}x: {verdict(ratio <= limit)}.")
 
     return notes
+=======
+def _map_row(mapped: Series, plain: Series, peer_count: int) -> list[str]:
+    ratio = plain.median() / mapped.median()
+    goal = 1 / targets.MAX_MAP_TIME_OVER_THREADS
+    return ["map, ns", str(mapped.threads), figure(mapped.median()), *["-"] * peer_count,
+            "plain threads", times(ratio), times(goal), verdict(ratio >= goal)]
+>>>>>>> Stashed changes

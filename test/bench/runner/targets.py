@@ -28,6 +28,7 @@ WORKLOADS = {
 }
 
 DART_WORKLOADS = {
+    "compute": Target(ratio=20.0, rival="dart"),
     "microtasks": Target(rival="dart"),
     "value_10": Target(rival="dart"),
     "value_100k": Target(rival="dart"),
@@ -36,5 +37,9 @@ DART_WORKLOADS = {
 }
 
 MIN_SPEEDUP_ON_TWO_THREADS = 1.9
+<<<<<<< Updated upstream
 MAX_TRANSFER_TIME_RATIO = 1.5
+=======
+MAX_MAP_TIME_OVER_THREADS = 1.1
+>>>>>>> Stashed changes
 MAX_COMPILE_TIME_RATIO = 2.0

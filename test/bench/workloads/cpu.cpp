@@ -1,24 +1,13 @@
 // CPU-bound isolates. One isolate hands out all the work, so the scheduler has to spread it.
+#include "crunch.hpp"
 #include "workloads.hpp"
 
-#include <cstdint>
 #include <vector>
 
 namespace workloads {
 namespace {
 
 constexpr i64 cruncher_count = 8;
-
-/// Runs a xorshift generator, which a compiler can neither skip nor vectorize.
-i64 crunch(i64 rounds) {
-    std::uint64_t state = 88172645463325252u;
-    for (i64 i = 0; i < rounds; ++i) {
-        state ^= state << 13;
-        state ^= state >> 7;
-        state ^= state << 17;
-    }
-    return static_cast<i64>(state >> 32);
-}
 
 struct cruncher {
     using messages = iso::messages<go>;

@@ -3,24 +3,50 @@
 #include <isolates/actors/async/detail/coroutine.hpp>
 #include <isolates/actors/core/detail/cell.hpp>
 
+#include <memory>
 #include <utility>
 
 namespace isolates {
+
+namespace detail {
+
+/// It has no zone to enter, and the event loop guards it.
+template <class Function>
+class root_microtask final : public event {
+public:
+    explicit root_microtask(Function&& function) : function_(std::move(function)) {}
+
+    void run() override {
+        std::unique_ptr<root_microtask> const self(this);
+        call_once(function_);
+    }
+
+private:
+    Function function_;
+};
+
+template <class Function>
+BOOST_NOINLINE void schedule_in_zone(isolate_cell& cell, Function function) {
+    auto microtask = make_event([function = std::move(function), home = zone_binding()]() mutable {
+        home.run(*current_cell, [&] { call_once(function); });
+    });
+    current_zone->offer_microtask(microtask);
+    if (microtask) {
+        cell.post_microtask(*microtask.release());
+    }
+}
+
+}  // namespace detail
 
 /// Runs `function` after the current event and the microtasks before it, ahead of any other event.
 /// A pause does not hold it back.
 template <class Function>
 void schedule_microtask(Function function) {
     detail::isolate_cell& cell = detail::require_isolate("schedule_microtask");
-    auto microtask = detail::make_event(
-        [function = std::move(function), home = detail::zone_binding()]() mutable {
-            home.run(*detail::current_cell, [&] { detail::call_once(function); });
-        });
-    if (detail::current_zone != nullptr) {
-        detail::current_zone->offer_microtask(microtask);
-    }
-    if (microtask) {
-        cell.post_microtask(*microtask.release());
+    if (detail::current_zone != nullptr) [[unlikely]] {
+        detail::schedule_in_zone(cell, std::move(function));
+    } else {
+        cell.post_microtask(*new detail::root_microtask<Function>(std::move(function)));
     }
 }
 
