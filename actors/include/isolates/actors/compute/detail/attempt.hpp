@@ -12,7 +12,7 @@
 #include <utility>
 
 // GCC 12 takes the frame of a coroutine template for a class that other files could see.
-#if defined(__GNUC__) && !defined(__clang__)
+#ifdef BOOST_GCC
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wsubobject-linkage"
 #endif
@@ -107,6 +107,6 @@ void attempt(Body body, Finish finish) {
 
 }  // namespace isolates::detail
 
-#if defined(__GNUC__) && !defined(__clang__)
+#ifdef BOOST_GCC
 #pragma GCC diagnostic pop
 #endif

@@ -19,6 +19,9 @@ public:
 
     /// @pre `done` is not zero, and calls don't overlap.
     void report(std::size_t done) noexcept {
+        if (caller_->has_exited()) {
+            return;
+        }
         // Acquire sees the event leave the caller's queue, from the release in `deliver`.
         if (unreported_.exchange(done, std::memory_order_acquire) == 0) {
             add_ref();
