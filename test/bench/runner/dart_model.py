@@ -3,11 +3,7 @@
 from . import comparison, targets
 from .options import Options
 from .programs import our_program
-<<<<<<< Updated upstream
-from .report import Section, times, verdict
-=======
 from .report import Section, figure, times, verdict
->>>>>>> Stashed changes
 from .sampling import Series, sample
 
 
@@ -40,7 +36,6 @@ def measure(options: Options) -> Section:
     )
 
 
-<<<<<<< Updated upstream
 def _transfer_notes(groups: list[list[Series]]) -> list[str]:
     """Whether our send takes the same time at either size."""
     ours = {(group[0].workload, group[0].threads): group[0] for group in groups}
@@ -54,10 +49,10 @@ def _transfer_notes(groups: list[list[Series]]) -> list[str]:
                          f"1 KB. At most {limit:g}x: {verdict(ratio <= limit)}.")
 
     return notes
-=======
+
+
 def _map_row(mapped: Series, plain: Series, peer_count: int) -> list[str]:
     ratio = plain.median() / mapped.median()
     goal = 1 / targets.MAX_MAP_TIME_OVER_THREADS
     return ["map, ns", str(mapped.threads), figure(mapped.median()), *["-"] * peer_count,
             "plain threads", times(ratio), times(goal), verdict(ratio >= goal)]
->>>>>>> Stashed changes

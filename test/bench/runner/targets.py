@@ -37,9 +37,6 @@ DART_WORKLOADS = {
 }
 
 MIN_SPEEDUP_ON_TWO_THREADS = 1.9
-<<<<<<< Updated upstream
 MAX_TRANSFER_TIME_RATIO = 1.5
-=======
 MAX_MAP_TIME_OVER_THREADS = 1.1
->>>>>>> Stashed changes
 MAX_COMPILE_TIME_RATIO = 2.0

@@ -35,7 +35,6 @@ void compute(iso::runtime& rt);
 /// A chain of microtasks, each of which schedules the next.
 void microtasks(iso::runtime& rt);
 
-<<<<<<< Updated upstream
 /// Two isolates copy a `value` of 10 or 100,000 nodes back and forth.
 void value_10(iso::runtime& rt);
 void value_100k(iso::runtime& rt);
@@ -43,12 +42,11 @@ void value_100k(iso::runtime& rt);
 /// The same with `transferable_bytes`, whose size should make no difference.
 void transfer_1kb(iso::runtime& rt);
 void transfer_100mb(iso::runtime& rt);
-=======
+
 // Uneven CPU-bound items: by async_map, and by plain threads that share a counter.
 // Starting the workers or the threads is part of the time.
 void map(iso::runtime& rt);
 void map_on_threads(iso::runtime& rt);
->>>>>>> Stashed changes
 
 /// A fixed amount of arithmetic, divided among several isolates.
 void cpu(iso::runtime& rt);
