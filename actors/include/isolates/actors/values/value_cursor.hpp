@@ -77,6 +77,10 @@ protected:
     Cursor cursor_at(slot part) { return access::make<Cursor>(owner(), part); }
 
 private:
+    friend Derived;
+
+    writer() = default;
+
     heap& owner() { return static_cast<Derived&>(*this).storage(); }
     graph& parts() { return owner().parts; }
     slot own_slot() const { return this->where().part; }

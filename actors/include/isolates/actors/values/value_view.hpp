@@ -187,6 +187,11 @@ protected:
 private:
     template <class, class>
     friend class reader;
+    template <class, class, class>
+    friend class writer;
+    friend Derived;
+
+    reader() = default;
 };
 
 }  // namespace detail::values

@@ -156,7 +156,7 @@ public:
     }
 
     template <class T>
-    void load(T& primitive) {
+    void load(T& primitive) {  // NOLINT(bugprone-virtual-near-miss): Boost calls it by this name.
         load_binary(std::addressof(primitive), sizeof(T));
     }
 

@@ -22,7 +22,8 @@ class pin : public boost::intrusive::list_base_hook<
 public:
     pin() = default;
     pin(heap& home, slot pinned) noexcept : part(pinned), owner_(&home) { attach(); }
-    pin(pin const& other) noexcept : list_base_hook(), part(other.part), owner_(other.owner()) {
+    pin(pin const& other) noexcept
+        : list_base_hook(other), part(other.part), owner_(other.owner()) {
         attach();
     }
 
