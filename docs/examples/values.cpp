@@ -1,7 +1,6 @@
 // The code of "Dynamic values" and "Transferable bytes" in docs/sending.md.
 
 #include <isolates/actors.hpp>
-#include <isolates/actors/values/transferable_bytes.hpp>
 #include <isolates/actors/values/value.hpp>
 
 #include <iostream>

@@ -33,6 +33,7 @@
 #include <isolates/actors/spawn/spawn_options.hpp>
 #include <isolates/actors/state/isolate_local.hpp>
 #include <isolates/actors/state/memory.hpp>
+#include <isolates/actors/values/transferable_bytes.hpp>
 #include <isolates/actors/zones/zone.hpp>
 #include <isolates/actors/zones/zone_key.hpp>
 #include <isolates/serialization/immutable.hpp>
