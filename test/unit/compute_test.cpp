@@ -333,7 +333,7 @@ TEST_CASE_FIXTURE(world, "a short job does not wait for the whole of a long one"
 
 TEST_CASE_FIXTURE(world, "destroying a pool fails what is running and what is queued") {
     run([this]() -> coroutine {
-        auto pool = std::make_optional<iso::worker_pool>(iso::pool_options{.size = 1});
+        auto pool = std::make_optional<iso::worker_pool>(iso::worker_pool_options{.size = 1});
         iso::receive_port<iso::isolate> started;
         auto const note = [this](std::exception_ptr const& thrown) { log.add(describe(thrown)); };
 

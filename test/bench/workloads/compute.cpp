@@ -17,6 +17,7 @@ std::vector<i64> plan_map() {
     bench::set_size(1e4);
 
     std::vector<i64> results_by_kind;
+    results_by_kind.reserve(kinds);
     for (i64 kind = 0; kind < kinds; ++kind)
         results_by_kind.push_back(crunch(1000 * (kind + 1)));
 

@@ -13,7 +13,7 @@ struct compute_options {
     detail::short_name name{};
 };
 
-struct pool_options {
+struct worker_pool_options {
     /// The most workers. Zero means one for each processor that the program may use.
     std::size_t size = 0;
 };

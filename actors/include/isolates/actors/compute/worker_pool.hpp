@@ -25,11 +25,11 @@ template <class State>
 class basic_worker_pool {
 public:
     /// In the current isolate's runtime and group.
-    explicit basic_worker_pool(pool_options options = {})
+    explicit basic_worker_pool(worker_pool_options options = {})
         : inside_(open(require_isolate("worker_pool").runtime(), options, group::current())) {}
 
     /// In `rt` and in no group, from any thread.
-    explicit basic_worker_pool(runtime& rt, pool_options options = {})
+    explicit basic_worker_pool(runtime& rt, worker_pool_options options = {})
         : inside_(open(*access::inside(rt), options, group())) {}
 
     /// Leaves `other` closed.
@@ -93,7 +93,7 @@ public:
     }
 
 private:
-    static ref<State> open(runtime_state& home, pool_options options, group workers_group) {
+    static ref<State> open(runtime_state& home, worker_pool_options options, group workers_group) {
         return adopt(new State(home, options.size, std::move(workers_group)));
     }
 

@@ -60,10 +60,12 @@ concept token_after = boost::asio::completion_token_for<
 /// last argument is the token, if it is one and the function does not take it.
 template <class Launch, class Function, class... Args>
 auto compute_operation(Launch launch, Function function, Args&&... args) {
+    using types = std::tuple<Args...>;
     auto all = std::forward_as_tuple(std::forward<Args>(args)...);
     auto const with_first = [&]<std::size_t... I>(std::index_sequence<I...>, auto&& token) {
-        return compute_with_token(std::move(launch), std::forward<decltype(token)>(token), function,
-                                  std::get<I>(std::move(all))...);
+        return compute_with_token(
+            std::move(launch), std::forward<decltype(token)>(token), function,
+            std::forward<std::tuple_element_t<I, types>>(std::get<I>(all))...);
     };
 
     constexpr std::size_t count = sizeof...(Args);
@@ -71,7 +73,6 @@ auto compute_operation(Launch launch, Function function, Args&&... args) {
         if constexpr (count == 0 || std::is_invocable_v<Function&, arriving<Args>...>) {
             return false;
         } else {
-            using types = std::tuple<Args...>;
             return []<std::size_t... I>(std::index_sequence<I...>) {
                 return token_after<std::tuple_element_t<count - 1, types>, Function,
                                    std::tuple_element_t<I, types>...>;
@@ -80,8 +81,9 @@ auto compute_operation(Launch launch, Function function, Args&&... args) {
     }();
 
     if constexpr (ends_in_token) {
-        return with_first(std::make_index_sequence<count - 1>(),
-                          std::get<count - 1>(std::move(all)));
+        return with_first(
+            std::make_index_sequence<count - 1>(),
+            std::forward<std::tuple_element_t<count - 1, types>>(std::get<count - 1>(all)));
     } else {
         return with_first(std::make_index_sequence<count>(), boost::asio::deferred_t());
     }
