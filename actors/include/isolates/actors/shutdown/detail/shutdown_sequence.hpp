@@ -45,6 +45,7 @@ public:
 
         std::lock_guard const lock(mutex_);
         waiters_.push_back(std::move(added));
+        runtime_.schedules->hold();  // The report may come after the last isolate has gone.
         begin_locked(grace, waiters_.back().spared.get());
     }
 
@@ -149,6 +150,7 @@ private:
             } catch (std::bad_alloc const&) {
                 each.reply.fail(boost::asio::error::no_memory);
             }
+            runtime_.schedules->release();
         }
         under_way_ = false;
         finished_.notify_all();
