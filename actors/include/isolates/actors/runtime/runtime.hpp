@@ -235,15 +235,16 @@ private:
         if (!inside_->has_isolates() && !shutdown_.is_under_way()) {
             return {};
         }
-        shutdown_.begin(grace);
+        detail::shutdown_sequence::outcome result;
+        shutdown_.begin(grace, result);
         if (inside_->tap != nullptr) {
             inside_->tap->drive_until([this] { return !shutdown_.is_under_way(); }, "shutdown");
         }
         do {
             while (inside_->all_schedulers.help(clock.now() >= deadline)) {
             }
-        } while (!shutdown_.wait_for(1ms));
-        return shutdown_.take_report();
+        } while (!shutdown_.wait_for(result, 1ms));
+        return std::move(*result.report);
     }
 
     duration grace_;

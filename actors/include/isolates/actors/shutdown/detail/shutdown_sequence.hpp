@@ -18,6 +18,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 namespace isolates::detail {
@@ -29,9 +30,17 @@ public:
 
     ~shutdown_sequence() { runtime_.schedules->disarm(*this); }
 
-    /// Begins a shutdown, or joins the one under way. Nobody is spared.
-    void begin(duration grace) noexcept {
+    /// Where a blocked thread gets its report.
+    struct outcome {
+        std::optional<shutdown_report> report;  // Guarded by mutex_.
+        outcome* next = nullptr;
+    };
+
+    /// Begins a shutdown, or joins the one under way. Nobody is spared. `result` must stay until
+    /// `wait_for` has returned true.
+    void begin(duration grace, outcome& result) noexcept {
         std::lock_guard const lock(mutex_);
+        result.next = std::exchange(blocked_, &result);
         begin_locked(grace, nullptr);
     }
 
@@ -54,15 +63,10 @@ public:
         return under_way_;
     }
 
-    /// Returns whether the shutdown has finished within `limit`.
-    bool wait_for(std::chrono::milliseconds limit) noexcept {
+    /// Returns whether `result` has its report within `limit`.
+    bool wait_for(outcome const& result, std::chrono::milliseconds limit) noexcept {
         std::unique_lock lock(mutex_);
-        return finished_.wait_for(lock, limit, [this] { return !under_way_; });
-    }
-
-    shutdown_report take_report() noexcept {
-        std::lock_guard const lock(report_mutex_);
-        return std::move(report_);
+        return finished_.wait_for(lock, limit, [&] { return result.report.has_value(); });
     }
 
 private:
@@ -88,7 +92,6 @@ private:
         if (!std::exchange(under_way_, true)) {
             deadline_ = time_point::max();
             spares_waiters_ = true;
-            take_report();
         }
         deadline_ = std::min(deadline_, grace.after(now));
         spares_waiters_ = spares_waiters_ && spared != nullptr;
@@ -140,21 +143,41 @@ private:
     }
 
     void finish(std::unique_lock<std::mutex>& lock) noexcept {
+        shutdown_report report = take_report();
         std::vector<waiter> told = std::move(waiters_);
         for (waiter& each : told) {
             try {
-                std::lock_guard const report_lock(report_mutex_);
-                letter_ptr report = make_letter<shutdown_report>(report_);
-                report->is_notice = true;
-                each.reply.succeed(std::move(report));
+                letter_ptr copy = make_letter<shutdown_report>(report);
+                copy->is_notice = true;
+                each.reply.succeed(std::move(copy));
             } catch (std::bad_alloc const&) {
                 each.reply.fail(boost::asio::error::no_memory);
             }
             runtime_.schedules->release();
         }
+        tell_blocked_threads(std::move(report));
         under_way_ = false;
         finished_.notify_all();
         lock.unlock();
+    }
+
+    shutdown_report take_report() noexcept {
+        std::lock_guard const lock(report_mutex_);
+        return std::exchange(report_, {});
+    }
+
+    /// The last one gets the original, so that somebody has it even without memory for copies.
+    void tell_blocked_threads(shutdown_report report) noexcept {
+        for (; blocked_ != nullptr && blocked_->next != nullptr; blocked_ = blocked_->next) {
+            try {
+                blocked_->report = report;
+            } catch (std::bad_alloc const&) {
+                blocked_->report = shutdown_report{};
+            }
+        }
+        if (outcome* const last = std::exchange(blocked_, nullptr)) {
+            last->report = std::move(report);
+        }
     }
 
     template <class Visit>
@@ -294,6 +317,7 @@ private:
     std::mutex mutex_;  // Guards all down to report_mutex_. Taken before a shard's.
     std::condition_variable finished_;
     std::vector<waiter> waiters_;
+    outcome* blocked_ = nullptr;
     time_point deadline_;
     std::chrono::microseconds pause_{};
 
