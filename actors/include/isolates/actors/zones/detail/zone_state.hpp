@@ -56,8 +56,18 @@ public:
         if (guard_ == nullptr || !guard_->own_.on_error) {
             return false;
         }
-        zone_binding{guard_->parent_}.run(
-            *cell_, [this] { guard_->own_.on_error(std::current_exception()); });
+        std::exception_ptr thrown = std::current_exception();
+        for (auto* zone = guard_; zone != nullptr && zone->own_.on_error && !cell_->is_muted();
+             zone = zone->inherited(&zone_state::guard_)) {
+            zone_scope const outer(zone->parent_);
+            try {
+                zone->own_.on_error(thrown);
+                return true;
+            } catch (...) {
+                thrown = std::current_exception();
+            }
+        }
+        zone_binding{nullptr}.run(*cell_, [&] { std::rethrow_exception(thrown); });
         return true;
     }
 
