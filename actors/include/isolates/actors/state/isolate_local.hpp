@@ -73,9 +73,11 @@ private:
     table values_;
 };
 
+/// It is forgotten last, or a destructor that uses its own variable would build copies for ever.
 inline void local_value::evict() noexcept {
-    current_cell->features().find<local_values>()->forget(variable);
+    std::uint64_t const evicted = variable;
     delete this;
+    current_cell->features().find<local_values>()->forget(evicted);
 }
 
 }  // namespace detail
@@ -84,8 +86,8 @@ inline void local_value::evict() noexcept {
 /// since isolates change threads. Make it a global or a static.
 ///
 /// An isolate builds its copy on first use. It destroys its copies in reverse order, after its
-/// coroutines and its actor and before its exit notice. Use outside an isolate throws
-/// `usage_error`.
+/// coroutines and its actor and before its exit notice. A destructor that uses a copy that is gone
+/// builds it again, so two must not use each other. Use outside an isolate throws `usage_error`.
 template <class T>
 class isolate_local {
 public:
