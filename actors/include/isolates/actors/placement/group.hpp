@@ -118,8 +118,13 @@ public:
     /// group is not waited for. Completes with `(error_code, shutdown_report)`.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_shutdown(duration grace, Token&& token = {}) const {
-        auto start = [state = inside_, grace](detail::runtime_state&,
+        auto start = [state = inside_, grace](detail::runtime_state& runtime,
                                               detail::completion_ptr waiting) {
+            // The runtime may be gone, and with it the clock that a shutdown runs on.
+            if (state->size() == 0) {
+                detail::open_reply(runtime, std::move(waiting)).succeed();
+                return;
+            }
             state->shutdown().begin(grace, std::move(waiting), state);
         };
         return async_with_runtime<shutdown_report>(std::move(start), std::forward<Token>(token));
