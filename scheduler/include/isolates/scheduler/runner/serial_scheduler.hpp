@@ -124,8 +124,7 @@ private:
     std::mutex mutex_;    // Guards all below.
     post_function post_;  // Null once closed.
     detail::job_queue<runnable> ready_;
-    // The thread that last ran a task; until then, the one that made this.
-    std::thread::id loop_thread_ = std::this_thread::get_id();
+    std::thread::id loop_thread_;  // The one that last ran a task, if any has.
     bool posted_ = false;
     bool running_ = false;
 };
