@@ -8,6 +8,9 @@
 #include <isolates/serialization/immutable.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
+#include <boost/asio/post.hpp>
+#include <boost/asio/system_executor.hpp>
+
 #include <any>
 #include <memory>
 #include <string>
@@ -152,6 +155,7 @@ private:
                     detail::current_cell->post(*waiting.release());
                 } else {
                     boost::asio::post(
+                        boost::asio::system_executor(),
                         [waiting = std::move(waiting)]() mutable { waiting.release()->run(); });
                 }
             },
