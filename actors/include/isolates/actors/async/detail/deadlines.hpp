@@ -3,7 +3,8 @@
 //
 // The order is Dart's. Delayed entries that are due together run as one event, with microtasks
 // between them. An entry with no delay is an event of its own, queued like a message, and only the
-// delayed entries that were due before it was made go ahead of it.
+// delayed entries that were due before it was made go ahead of it. An uncaught error ends such
+// a batch, and the rest of it runs in a later event.
 #pragma once
 
 #include <isolates/actors/core/detail/cell.hpp>
@@ -45,9 +46,10 @@ public:
     void add(timed& entry, duration delay) {
         time_point const now = cell_.schedules().now();
         if (delay.is_zero()) {
-            auto* const turn = new undelayed_event(*this, entry, now);
-            undelayed_.push_back(*turn);
-            cell_.post(*turn);
+            if (waiting_.earliest() <= now) {
+                ring();  // The scheduler may have had no thread to do it on.
+            }
+            queue(*new undelayed_event(*this, entry, now));
         } else {
             add_at(entry, delay.after(now));
         }
@@ -70,6 +72,11 @@ public:
 
     void on_exit(exit_notice const&) noexcept override { cell_.schedules().disarm(*this); }
 
+    bool on_error(uncaught_error const&) noexcept override {
+        batch_has_failed_ = in_batch_;
+        return false;
+    }
+
 private:
     /// The event of an entry with no delay.
     struct undelayed_event final : event, unlinking_hook {
@@ -85,7 +92,10 @@ private:
         }
 
         void run() override {
-            if (!owner.expire_one(made, *this)) {
+            if (owner.take_failure()) {
+                unlink();
+                owner.queue(*this);
+            } else if (!owner.expire_one(made, *this)) {
                 timed* const own = entry;
                 delete this;
                 if (own != nullptr) {
@@ -107,7 +117,7 @@ private:
             if (limit == time_point::min()) {
                 limit = owner.begin_batch();
             }
-            if (!owner.expire_one(limit, *this)) {
+            if (owner.take_failure() || !owner.expire_one(limit, *this)) {
                 limit = time_point::min();
                 owner.end_batch();
             }
@@ -118,6 +128,17 @@ private:
         deadlines& owner;
         time_point limit = time_point::min();  // Of the batch that is under way.
     };
+
+    void queue(undelayed_event& turn) noexcept {
+        undelayed_.push_back(turn);
+        cell_.post(turn);
+    }
+
+    /// Whether the batch's last entry, or one of its microtasks, raised an uncaught error.
+    bool take_failure() noexcept {
+        in_batch_ = false;
+        return std::exchange(batch_has_failed_, false);
+    }
 
     void ring() noexcept override {
         // Acquire pairs with end_batch: the event is out of the queue before it is queued again.
@@ -152,6 +173,7 @@ private:
         if (entry == nullptr) {
             return false;
         }
+        in_batch_ = true;
         cell_.continue_event(batch);
         entry->expire();
         return true;
@@ -163,6 +185,8 @@ private:
     time_point armed_for_ = time_point::max();
     due_event due_;
     std::atomic<bool> due_is_queued_{false};
+    bool in_batch_ = false;
+    bool batch_has_failed_ = false;
 };
 
 }  // namespace isolates::detail
