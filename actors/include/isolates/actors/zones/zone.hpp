@@ -1,5 +1,6 @@
 #pragma once
 
+#include <isolates/actors/async/detail/late_errors.hpp>
 #include <isolates/actors/async/microtask.hpp>
 #include <isolates/actors/async/task.hpp>
 #include <isolates/actors/zones/detail/zone_state.hpp>
@@ -94,7 +95,7 @@ private:
     template <class Function>
     void run_and_catch(Function function) const {
         detail::isolate_cell& cell = owner("a zone's function");
-        detail::zone_binding{state_}.run(cell, function);
+        detail::run_inside_call(cell, {state_}, function);
         cell.unwind_if_muted();
     }
 

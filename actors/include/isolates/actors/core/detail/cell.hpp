@@ -178,6 +178,9 @@ public:
     /// ahead of the backlog.
     void post_microtask(event& task) noexcept { microtasks_.push_back(task); }
 
+    /// Runs after the current event, ahead of the microtasks.
+    void post_first_microtask(event& task) noexcept { microtasks_.push_front(task); }
+
     /// Runs after the microtasks as part of the current event, which a pause does not interrupt.
     void continue_event(event& rest) noexcept { continuation_ = &rest; }
 

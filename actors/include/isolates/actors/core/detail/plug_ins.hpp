@@ -54,6 +54,7 @@ using resident_list = boost::intrusive::list<resident, boost::intrusive::constan
 
 enum class feature_key : std::uint8_t {
     deadlines,
+    late_errors,
     group,
     heap,
     listeners,

@@ -5,7 +5,9 @@
 // that cancelling it loses nothing.
 #pragma once
 
+#include <isolates/actors/async/detail/late_errors.hpp>
 #include <isolates/actors/async/detail/wait.hpp>
+#include <isolates/actors/async/microtask.hpp>
 #include <isolates/actors/ports/detail/local_port.hpp>
 
 #include <utility>
@@ -50,6 +52,9 @@ public:
 
     void resume() noexcept {
         if (is_paused() && --pauses_ == 0) {
+            if (in_listener_ && has_news()) {
+                queue_flush();
+            }
             update();
         }
     }
@@ -68,7 +73,7 @@ public:
 
     void take(letter_ptr mail) override {
         if (buffer_.empty() && listener_is_ready()) {
-            call_listener(std::move(mail));
+            call_listener(std::move(mail), false);
         } else if (buffer_.empty() && !waiters_.empty() && !is_stale_(*mail)) {
             waiters_.front().complete({}, std::move(mail));
         } else {
@@ -82,6 +87,8 @@ public:
         open_port_ = nullptr;
         if (buffer_.empty() && listener_is_ready() && !flush_is_queued_) {
             finish_listener();
+        } else if (in_listener_ && listener_ && !is_paused() && !in_flush_) {
+            queue_flush();  // Ahead of the microtasks that the listener goes on to schedule.
         }
         update();
         return false;
@@ -100,7 +107,6 @@ private:
 
         void run() override {
             ref<receiver> const kept = detail::adopt<receiver>(&stream);
-            stream.flush_is_queued_ = false;
             stream.flush();
         }
 
@@ -124,10 +130,13 @@ private:
         return letter_ptr(static_cast<letter*>(buffer_.pop()));
     }
 
+    bool has_news() const noexcept { return !buffer_.empty() || open_port_ == nullptr; }
+
     void flush() {
+        flush_is_queued_ = false;
         if (listener_is_ready()) {
             if (!buffer_.empty()) {
-                call_listener(pop());
+                call_listener(pop(), true);
             } else if (open_port_ == nullptr) {
                 finish_listener();
             }
@@ -148,9 +157,10 @@ private:
         }
     }
 
-    void call_listener(letter_ptr mail) noexcept {
+    void call_listener(letter_ptr mail, bool was_buffered) noexcept {
         ref<receiver> const listener = listener_;
         in_listener_ = true;
+        in_flush_ = was_buffered;
         home_.run(cell_, [&] { listener->take(std::move(mail)); });
         in_listener_ = false;
         update();
@@ -159,7 +169,7 @@ private:
     void finish_listener() noexcept {
         listener_ = nullptr;
         if (on_done_) {
-            home_.run(cell_, [this] { on_done_.release()->run(); });
+            run_inside_call(cell_, home_, [this] { on_done_.release()->run(); });
         }
     }
 
@@ -179,14 +189,29 @@ private:
     /// Queues a flush if a reader can go on.
     void update() noexcept {
         settle_debts();
-        bool const has_news = !buffer_.empty() || open_port_ == nullptr;
-        if (!has_news || flush_is_queued_ || !cell_.is_live() ||
-            (!listener_is_ready() && waiters_.empty())) {
+        if (has_news() && (listener_is_ready() || !waiters_.empty())) {
+            queue_flush();
+        }
+    }
+
+    void queue_flush() noexcept {
+        if (flush_is_queued_ || !cell_.is_live()) {
             return;
         }
         flush_is_queued_ = true;
-        add_ref();
-        listener_ ? cell_.post_microtask(flush_) : cell_.post_first(flush_);
+        if (listener_ && current_zone != nullptr) {
+            flush_in_zone();
+        } else {
+            add_ref();
+            listener_ ? cell_.post_microtask(flush_) : cell_.post_first(flush_);
+        }
+    }
+
+    /// The flush is a microtask like any other, so the zone's hook is given it.
+    void flush_in_zone() noexcept {
+        run_inside_call(cell_, {}, [this] {
+            schedule_microtask([this, kept = ref<receiver>(this)] { flush(); });
+        });
     }
 
     /// A stop waits for what was buffered before it, if `async_receive` is reading this port.
@@ -214,6 +239,7 @@ private:
     std::size_t pauses_ = 0;
     bool flush_is_queued_ = false;
     bool in_listener_ = false;
+    bool in_flush_ = false;  // Whether the listener's message came from the buffer.
     bool is_read_ = false;
     bool owes_unread_ = false;
     bool owes_unfinished_ = false;

@@ -1,0 +1,61 @@
+// Errors of callbacks that the library runs inside a user's call, such as `on_done` inside `close`.
+//
+// As in Dart, one that no zone takes reaches the isolate after the current event, and ahead of the
+// microtasks.
+#pragma once
+
+#include <isolates/actors/core/detail/cell.hpp>
+
+#include <exception>
+#include <list>
+#include <utility>
+
+namespace isolates::detail {
+
+class late_errors final : public feature, embedded_event {
+public:
+    static constexpr feature_key key = feature_key::late_errors;
+
+    explicit late_errors(isolate_cell& cell) noexcept : feature(key), cell_(cell) {}
+
+    void add(std::exception_ptr error) {
+        waiting_.push_back(std::move(error));
+        if (waiting_.size() == 1) {
+            cell_.post_first_microtask(*this);
+        }
+    }
+
+private:
+    void run() override {
+        std::exception_ptr const oldest = std::move(waiting_.front());
+        waiting_.pop_front();
+        if (!waiting_.empty()) {
+            cell_.post_first_microtask(*this);
+        }
+        std::rethrow_exception(oldest);
+    }
+
+    void discard() noexcept override { waiting_.clear(); }
+
+    isolate_cell& cell_;
+    std::list<std::exception_ptr> waiting_;
+};
+
+/// As `home.run(cell, function)`, but an error that no zone takes waits for the end of the event.
+template <class Function>
+void run_inside_call(isolate_cell& cell, zone_binding const& home, Function&& function) noexcept {
+    home.run(cell, [&] {
+        try {
+            function();
+        } catch (...) {
+            if (!cell.is_live()) {
+                throw;
+            }
+            if (current_zone == nullptr || !current_zone->catch_current_exception()) {
+                cell.features().find_or_make<late_errors>(cell).add(std::current_exception());
+            }
+        }
+    });
+}
+
+}  // namespace isolates::detail
