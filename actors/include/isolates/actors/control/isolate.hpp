@@ -120,7 +120,7 @@ public:
     /// Whether an uncaught error ends the isolate. Needs the terminate capability.
     void set_errors_fatal(bool fatal) const {
         if (may(detail::right::terminate)) {
-            post(detail::make_control("set_errors_fatal", [fatal](detail::isolate_cell& cell) {
+            configure(detail::make_control("set_errors_fatal", [fatal](detail::isolate_cell& cell) {
                 cell.set_errors_fatal(fatal);
             }));
         }
@@ -218,12 +218,21 @@ private:
         }
     }
 
+    /// An isolate's own settings apply at once, so that they hold for an error in the same event.
+    void configure(detail::event_ptr request) const {
+        if (cell().is_current() && cell().is_live()) {
+            request.release()->run();
+        } else {
+            post(std::move(request));
+        }
+    }
+
     void add(topic about, std::unique_ptr<detail::listener> added) const {
-        post(detail::listeners::make_add(about, std::move(added)));
+        configure(detail::listeners::make_add(about, std::move(added)));
     }
 
     void remove(topic about, detail::any_sender const& port) const {
-        post(detail::listeners::make_remove(about, detail::access::inside(port)));
+        configure(detail::listeners::make_remove(about, detail::access::inside(port)));
     }
 
     detail::cell_ref inside_;
