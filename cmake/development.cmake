@@ -66,6 +66,7 @@ endfunction()
 
 enable_testing()
 add_subdirectory(samples)
+add_subdirectory(test/conformance)
 
 if(ISOLATES_BUILD_TESTS)
     add_subdirectory(test)

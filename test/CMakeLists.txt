@@ -9,7 +9,6 @@ function(isolates_add_stress_test name)
 endfunction()
 
 add_subdirectory(unit)
-add_subdirectory(conformance)
 add_subdirectory(docs)
 add_subdirectory(stress)
 

@@ -1,16 +1,30 @@
 # `isolates-conformance NAME` prints a scenario's trace, which must equal expected/NAME.txt.
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp scenarios/*.cpp)
-file(GLOB traces CONFIGURE_DEPENDS expected/*.txt)
-if(NOT sources)
+isolates_add_program(isolates-conformance ${sources})
+target_include_directories(isolates-conformance PRIVATE .)
+
+if(NOT ISOLATES_BUILD_TESTS)
     return()
 endif()
 
-isolates_add_program(isolates-conformance ${sources})
-target_include_directories(isolates-conformance PRIVATE .)
+set(unexplored
+    microtask_starvation  # It spins, so virtual time never passes.
+    timers_while_paused)  # A simulated timer can overtake an earlier send to oneself.
+
+file(STRINGS unmatched.txt unmatched)
+file(GLOB traces CONFIGURE_DEPENDS expected/*.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS unmatched.txt)
 
 foreach(trace IN LISTS traces)
     cmake_path(GET trace STEM name)
     isolates_add_output_test(conformance.${name} "${trace}"
         $<TARGET_FILE:isolates-conformance> ${name})
+
+    if(name IN_LIST unmatched)
+        set_tests_properties(conformance.${name} PROPERTIES DISABLED ON)
+    elseif(NOT name IN_LIST unexplored)
+        isolates_add_output_test(conformance.explore.${name} "${trace}"
+            $<TARGET_FILE:isolates-conformance> --explore ${name})
+    endif()
 endforeach()

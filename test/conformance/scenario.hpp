@@ -31,6 +31,8 @@ scenario_list port_scenarios();
 scenario_list message_scenarios();
 scenario_list control_scenarios();
 scenario_list event_loop_scenarios();
+scenario_list zone_scenarios();
+scenario_list combination_scenarios();
 
 scenario_list all_scenarios();
 

@@ -21,8 +21,9 @@ struct as_line {
 
 scenario_list all_scenarios() {
     scenario_list all;
-    for (auto const group : {lifecycle_scenarios, error_scenarios, port_scenarios,
-                             message_scenarios, control_scenarios, event_loop_scenarios}) {
+    for (auto const group :
+         {lifecycle_scenarios, error_scenarios, port_scenarios, message_scenarios,
+          control_scenarios, event_loop_scenarios, zone_scenarios, combination_scenarios}) {
         scenario_list const members = group();
         all.insert(all.end(), members.begin(), members.end());
     }
@@ -68,6 +69,20 @@ std::function<void()> logs(std::string line) {
 
 std::function<void()> sends(line_port out, std::string line) {
     return [out = std::move(out), line = std::move(line)] { out.send(line); };
+}
+
+std::string text_of(std::exception_ptr const& error) {
+    try {
+        std::rethrow_exception(error);
+    } catch (std::exception const& thrown) {
+        return thrown.what();
+    }
+}
+
+void guarded(line_port const& out, std::function<void()> body) {
+    iso::run_guarded(std::move(body), [out](std::exception_ptr const& error) {
+        out.send("zone caught " + text_of(error));
+    });
 }
 
 void post(std::function<void()> action) {

@@ -5,6 +5,7 @@
 
 #include <any>
 #include <atomic>
+#include <exception>
 #include <functional>
 #include <initializer_list>
 #include <stdexcept>
@@ -71,6 +72,11 @@ void send_each(line_port const& port, std::initializer_list<char const*> lines);
 /// Callbacks that log a line, and that send one.
 std::function<void()> logs(std::string line);
 std::function<void()> sends(line_port out, std::string line);
+
+std::string text_of(std::exception_ptr const& error);
+
+/// Runs `body` in a zone that sends each of its errors as "zone caught ...".
+void guarded(line_port const& out, std::function<void()> body);
 
 /// Queues `action` as an ordinary message event in the current isolate.
 void post(std::function<void()> action);

@@ -41,6 +41,32 @@ steps spawn_paused() {
     co_await subject.join();
 }
 
+iso::isolate_local<int> const variable;
+
+std::string describe_state(std::vector<std::string> const& items) {
+    std::string text = "items";
+    for (std::string const& item : items) {
+        text += " " + item;
+    }
+    return text + ", variable " + std::to_string(*variable);
+}
+
+/// The arguments are copied during the call, and isolate-local variables start afresh in the child.
+steps spawn_state_is_private() {
+    auto const entry = [](out_port const& out, std::vector<std::string> own) {
+        out.send("child sees " + describe_state(own));
+        own.emplace_back("child");
+        *variable = 99;
+    };
+    inbox heard;
+    std::vector<std::string> items{"a"};
+    *variable = 7;
+    iso::spawn({.on_exit = heard.port()}, entry, heard.port(), items);
+    items.emplace_back("parent");
+    co_await heard.until("exit");
+    log("parent sees " + describe_state(items));
+}
+
 /// The name is visible inside the isolate and through any handle to it.
 steps debug_name() {
     child subject([](out_port out) { out.send("inside: " + iso::this_isolate::handle().name()); },
@@ -228,6 +254,83 @@ steps exit_with_final_message() {
     co_await subject.join();
 }
 
+asio::awaitable<std::string> answer_later() {
+    co_await iso::async_sleep(1ms);
+    co_return "later";
+}
+
+int leave_leftovers(out_port const& out) {
+    iso::this_isolate::handle().add_exit_listener(out);
+    iso::open_port<std::string>();
+    iso::after(0ms, sends(out, "timer"));
+    iso::schedule_microtask(sends(out, "microtask"));
+    return 1;
+}
+
+/// A computation yields its value, awaited if need be, and its isolate ends even though ports and
+/// timers are still live.
+steps run_value() {
+    int const plain = co_await iso::async_compute([] { return 6 * 7; });
+    log("plain: " + std::to_string(plain));
+
+    std::string const awaited = co_await iso::async_compute(answer_later);
+    log("awaited: " + awaited);
+
+    std::string const name = co_await iso::async_compute(
+        {.name = "beta"}, [] { return iso::this_isolate::handle().name(); });
+    log("name: " + name);
+
+    inbox heard;
+    out_port const out = heard.port();
+    int const result = co_await iso::async_compute(leave_leftovers, out);
+    co_await heard.until("exit");
+    log("with leftovers: " + std::to_string(result));
+}
+
+template <class Result>
+steps log_outcome(std::string label, Result (*body)()) {
+    try {
+        int const result = co_await iso::async_compute(body);
+        log(label + ": value " + std::to_string(result));
+    } catch (iso::remote_error const& thrown) {
+        bool const ours = thrown.what() == std::string_view("stray");
+        log(label + ": remote error " + (ours ? "stray" : "without result"));
+    } catch (boost::system::system_error const& thrown) {
+        bool const cancelled = thrown.code() == asio::error::operation_aborted;
+        log(label + ": " + (cancelled ? "waits until cancelled" : thrown.what()));
+    } catch (failure const& thrown) {
+        log(label + ": original error " + thrown.what());
+    }
+}
+
+asio::awaitable<int> throw_after_await() {
+    co_await turn();
+    throw failure("delayed");
+}
+
+asio::awaitable<int> never_answer() {
+    co_await wait_for_ever({});
+    co_return 0;
+}
+
+asio::awaitable<int> throw_from_timer() {
+    iso::after(0ms, [] { throw failure("stray"); });
+    return never_answer();
+}
+
+/// A computation's own error is rethrown as it is, while an uncaught error or an exit is a remote
+/// error. One that is suspended for ever keeps its isolate alive.
+steps run_failures() {
+    co_await log_outcome<int>("throws", []() -> int { throw failure("direct"); });
+    co_await log_outcome("throws after await", throw_after_await);
+    co_await log_outcome("timer throws", throw_from_timer);
+    co_await log_outcome<int>("exits", []() -> int { iso::this_isolate::exit(); });
+
+    auto const waiting = iso::launch([] { return log_outcome("runs out of work", never_answer); });
+    co_await iso::async_sleep(50ms);
+    waiting.cancel();
+}
+
 // Errors
 
 [[noreturn]] void fail_with_work_pending(out_port out) {
@@ -327,11 +430,15 @@ void throw_on_first_tick(out_port out) {
     });
 }
 
-/// A periodic timer keeps firing after a non-fatal error.
+/// A periodic timer keeps firing after a non-fatal error, and after one that a zone handles.
 steps periodic_timer_error() {
     log("-- unguarded");
     child subject(throw_on_first_tick, {.errors_are_fatal = false});
     co_await subject.join();
+
+    log("-- guarded");
+    child in_zone([](out_port out) { guarded(out, [&] { throw_on_first_tick(out); }); });
+    co_await in_zone.join();
 }
 
 steps fail_later(char const* text) {
@@ -366,6 +473,7 @@ scenario_list lifecycle_scenarios() {
     return {
         {"entry_is_first_event", entry_is_first_event},
         {"spawn_paused", spawn_paused},
+        {"spawn_state_is_private", spawn_state_is_private},
         {"debug_name", debug_name},
         {"exit_when_idle", exit_when_idle},
         {"keep_alive_false", keep_alive_false},
@@ -373,6 +481,8 @@ scenario_list lifecycle_scenarios() {
         {"dead_isolate_is_silent", dead_isolate_is_silent},
         {"parent_exit_leaves_child", parent_exit_leaves_child},
         {"exit_with_final_message", exit_with_final_message},
+        {"run_value", run_value},
+        {"run_failures", run_failures},
     };
 }
 

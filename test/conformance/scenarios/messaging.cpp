@@ -2,8 +2,11 @@
 
 #include "support.hpp"
 
-#include <map>
+#include <isolates/actors/values/transferable_bytes.hpp>
+#include <isolates/actors/values/value.hpp>
+
 #include <memory>
+#include <tuple>
 
 namespace conformance {
 
@@ -256,32 +259,79 @@ steps order_across_ports() {
 
 // Messages
 
-std::string spaced(std::vector<int> const& numbers) {
+template <class List>
+std::string spaced(List const& numbers) {
     std::string text;
-    for (int const number : numbers) {
-        text.append(text.empty() ? "" : " ").append(std::to_string(number));
+    for (std::size_t index = 0; index < numbers.size(); ++index) {
+        text += (index == 0 ? "" : " ") + numbers[index].to_string();
     }
     return text;
 }
 
 /// A message is deeply copied during `send`, even to a port of the same isolate.
 steps copy_at_send() {
-    using nested = std::map<std::string, std::vector<int>>;
-
-    iso::receive_port<nested> port;
-    nested original;
-    std::vector<int>& inner = original["inner"];
-    inner.push_back(1);
+    iso::receive_port<iso::value> port;
+    iso::value original = iso::value::map{};
+    auto inner = original.set("inner", iso::value::list_of(1));
     port.sender().send(original);
     inner.push_back(2);
     port.sender().send(original);
 
-    nested earlier = co_await port.async_receive();
-    nested later = co_await port.async_receive();
+    iso::value earlier = co_await port.async_receive();
+    iso::value later = co_await port.async_receive();
     earlier["inner"].push_back(9);
     log("first: " + spaced(earlier["inner"]));
     log("second: " + spaced(later["inner"]));
     log("original: " + spaced(inner));
+}
+
+steps describe_shape(out_port out) {
+    iso::receive_port<iso::value> port;
+    out.send(parcel::of(port.sender()));
+    iso::value root = co_await first(port);
+    out.send("shared part is one object: " + yes_no(root[0].is_same(root[1])));
+    out.send("equal part is one object: " + yes_no(root[0].is_same(root[2])));
+    out.send("cycle leads to the root: " + yes_no(root[3]["up"].is_same(root)));
+    root[0].push_back(2);
+    out.send("seen through the other path: " + spaced(root[1]));
+}
+
+/// Within one message, shared parts stay shared, equal but distinct parts stay distinct, and cycles
+/// stay cycles.
+steps copy_keeps_shape() {
+    child subject(describe_shape);
+    iso::value root = iso::value::list{};
+    auto const shared = root.push_back(iso::value::list_of(1));
+    root.push_back(shared);
+    root.push_back(iso::value::list_of(1));
+    root.push_back(iso::value::map{}).set("up", root.root());
+
+    auto const port = co_await subject.take<iso::send_port<iso::value>>();
+    port.send(root);
+    co_await subject.join();
+    log("sender still has: " + spaced(shared));
+}
+
+/// Transferable bytes are copied on creation and usable once: materializing or sending them spends
+/// the sender's handle.
+steps transferable_once() {
+    iso::receive_port<iso::transferable_bytes> port;
+    std::vector<unsigned char> head{1, 2};
+    std::vector<unsigned char> const tail{3};
+    iso::transferable_bytes data(head, tail);
+    head[0] = 9;
+    attempt("send", [&] { port.sender().send(data); });
+    attempt("send again", [&] { port.sender().send(data); });
+    attempt("materialise after send", [&] { std::ignore = data.materialize(); });
+
+    iso::transferable_bytes received = co_await port.async_receive();
+    std::string line = "received:";
+    for (std::byte const each : received.materialize()) {
+        line += " " + std::to_string(std::to_integer<int>(each));
+    }
+    log(line);
+    attempt("materialise again", [&] { std::ignore = received.materialize(); });
+    attempt("send after materialise", [&] { port.sender().send(received); });
 }
 
 template <class Message>
@@ -320,7 +370,9 @@ scenario_list port_scenarios() {
 scenario_list message_scenarios() {
     return {
         {"copy_at_send", copy_at_send},
+        {"copy_keeps_shape", copy_keeps_shape},
         {"unsendable", unsendable},
+        {"transferable_once", transferable_once},
     };
 }
 

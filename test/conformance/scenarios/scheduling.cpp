@@ -1,4 +1,4 @@
-// Pause, resume, kill and ping, and the order of microtasks, messages and timers in one isolate.
+// Pause, resume, kill and ping, the order of microtasks, messages and timers, and zones.
 
 #include "support.hpp"
 
@@ -410,6 +410,155 @@ steps due_timers_share_an_event() {
     co_await undelayed.join();
 }
 
+// Zones
+
+/// A guarded zone takes the errors of its body, microtasks, timers and port listeners, so they are
+/// neither reported nor fatal.
+steps zone_guards_callbacks() {
+    child subject([](out_port out) {
+        auto const raw = iso::open_port<std::string>();
+        iso::receive_port<std::string> port(raw);
+        guarded(out, [&] {
+            iso::after(0ms, [] { throw failure("timer"); });
+            std::move(port).listen([raw](std::string const& line) {
+                if (line == "message 2") {
+                    raw.close();
+                }
+                throw failure(line);
+            });
+            send_each(raw.sender(), {"message 1", "message 2"});
+            iso::schedule_microtask([] { throw failure("microtask"); });
+            throw failure("body");
+        });
+        out.send("entry ends");
+    });
+    co_await subject.join();
+}
+
+using text_key = iso::zone_key<std::string>;
+
+text_key const name_key;
+text_key const a_key;
+text_key const b_key;
+
+std::string value_or(text_key const& key, char const* fallback) {
+    return key.get() != nullptr ? *key.get() : fallback;
+}
+
+void run_with(iso::zone_options options, std::function<void()> body) {
+    iso::zone::current().fork(std::move(options)).run(std::move(body));
+}
+
+/// A raw port's handler runs in the root zone wherever it was set, so its errors bypass the guard
+/// unless the handler was bound to the zone.
+steps zone_skips_raw_ports() {
+    child subject([](out_port out) {
+        auto const handler = [out](std::string const& name) {
+            out.send(name + " handler in zone " + value_or(name_key, "root"));
+            throw failure(name);
+        };
+        auto const guard = [out](std::exception_ptr const& error) {
+            out.send("zone caught " + text_of(error));
+        };
+        run_with({.on_error = guard, .values = {name_key.with("guard")}}, [&] {
+            iso::open_port<std::string>(iso::zone::current().bind(handler)).sender().send("bound");
+            iso::open_port<std::string>(handler).sender().send("plain");
+        });
+    });
+    co_await subject.join();
+}
+
+/// An error goes to the nearest guard, and a guard's own error to the next one out and finally to
+/// the isolate.
+steps zone_nested_guards() {
+    child subject([](out_port out) {
+        auto const body = [&out] {
+            run_with({}, [] { iso::after(0ms, [] { throw failure("a"); }); });
+            iso::after(0ms, [] { throw failure("b"); });
+            iso::after(0ms, [] { throw failure("c"); });
+            iso::after(0ms, sends(out, "too late"));
+        };
+        auto const inner = [out](std::exception_ptr const& error) {
+            out.send("inner caught " + text_of(error));
+            if (text_of(error) != "a") {
+                throw failure(text_of(error) + " from inner");
+            }
+        };
+        auto const outer = [out](std::exception_ptr const& error) {
+            out.send("outer caught " + text_of(error));
+            if (text_of(error) == "c from inner") {
+                throw failure("c from outer");
+            }
+        };
+        iso::run_guarded([&] { iso::run_guarded(body, inner); }, outer);
+    });
+    co_await subject.join();
+}
+
+void show_values(std::string const& where) {
+    log(where + ": a=" + value_or(a_key, "none") + " b=" + value_or(b_key, "none"));
+}
+
+steps show_values_everywhere(iso::receive_port<bool>& port, iso::subscription& subscription) {
+    auto const sender = port.sender();
+    run_with({.values = {b_key.with("inner")}}, [&] {
+        show_values("inner");
+        iso::schedule_microtask([] { show_values("microtask"); });
+        iso::after(0ms, [] { show_values("timer"); });
+        subscription = std::move(port).listen([](bool) { show_values("listener"); });
+    });
+    sender.send(true);
+    co_await turn();
+    show_values("after await");
+
+    child subject([](out_port out) { out.send("child: a=" + value_or(a_key, "none")); });
+    co_await subject.join();
+}
+
+/// Zone values are inherited and shadowed, follow a callback from where it was registered, and do
+/// not cross into a spawned isolate.
+steps zone_values() {
+    auto const creator = iso::zone::current().fork({.values = {a_key.with("creator")}});
+    auto port = creator.run([] { return iso::receive_port<bool>(); });
+    iso::subscription subscription;
+
+    auto const outer =
+        iso::zone::current().fork({.values = {a_key.with("outer"), b_key.with("outer")}});
+    auto const inside = outer.run([&] { return show_values_everywhere(port, subscription); });
+    co_await inside.async_join();
+    show_values("outside");
+    subscription.close();
+}
+
+/// A zone's microtask hook sees the requests of that zone and of nested ones, and may pass them on
+/// or keep them to run later in their own zone.
+steps zone_microtask_hook() {
+    iso::microtask kept;
+    bool keep = false;
+    auto const hook = [&](iso::microtask task) {
+        log(std::string("hook ") + (keep ? "keeps" : "forwards") + " a task of " +
+            task.zone().run([] { return value_or(name_key, "root"); }));
+        if (keep) {
+            kept = std::move(task);
+        } else {
+            iso::schedule_microtask(std::move(task));
+        }
+    };
+    auto const schedule = [](std::string const& label) {
+        iso::schedule_microtask([label] { log(label + " runs in " + value_or(name_key, "root")); });
+    };
+
+    run_with({.on_microtask = hook, .values = {name_key.with("hooked")}}, [&] {
+        schedule("a");
+        keep = true;
+        run_with({.values = {name_key.with("nested")}}, [&] { schedule("b"); });
+    });
+    schedule("c");
+    co_await turn();
+    log("run the kept task");
+    kept();
+}
+
 }  // namespace
 
 scenario_list control_scenarios() {
@@ -439,6 +588,16 @@ scenario_list event_loop_scenarios() {
         {"timer_order", timer_order},
         {"timer_cancel", timer_cancel},
         {"due_timers_share_an_event", due_timers_share_an_event},
+    };
+}
+
+scenario_list zone_scenarios() {
+    return {
+        {"zone_guards_callbacks", zone_guards_callbacks},
+        {"zone_skips_raw_ports", zone_skips_raw_ports},
+        {"zone_nested_guards", zone_nested_guards},
+        {"zone_values", zone_values},
+        {"zone_microtask_hook", zone_microtask_hook},
     };
 }
 

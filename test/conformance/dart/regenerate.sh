@@ -1,0 +1,30 @@
+#!/bin/sh
+# Rewrites the traces of combinations.dart from the Dart VM, or with --check only compares them.
+# Every scenario is run RUNS times (default 20) and must always print the same.
+set -eu
+
+case "${1:-}" in
+    '') check=false ;;
+    --check) check=true ;;
+    *) echo "usage: $0 [--check]" >&2; exit 2 ;;
+esac
+
+cd "$(dirname "$0")"
+build=$(mktemp -d)
+trap 'rm -rf "$build"' EXIT
+dart compile exe combinations.dart -o "$build/combinations" >/dev/null
+
+status=0
+for name in $("$build/combinations" --list); do
+    trace=../expected/$name.txt
+    $check || "$build/combinations" "$name" >"$trace"
+
+    for run in $(seq "${RUNS:-20}"); do
+        if ! "$build/combinations" "$name" >"$build/trace" || ! diff -u "$trace" "$build/trace"; then
+            echo "FAILED: $name (run $run)" >&2
+            status=1
+            break
+        fi
+    done
+done
+exit $status
