@@ -221,8 +221,8 @@ TEST_CASE("whichever allocation fails, an isolate gives one exit notice") {
     }
 }
 
-// Asio posts from a destructor to free the frames, and the executor lets bad_alloc out into it.
-TEST_CASE("whichever allocation fails, a killed coroutine gives one notice" * doctest::skip()) {
+// Asio posts from a destructor to free the frames.
+TEST_CASE("whichever allocation fails, a killed coroutine gives one notice") {
     check_one_notice([]() -> asio::awaitable<void> {
         iso::this_isolate::handle().kill();
         co_await iso::async_sleep(1h);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/letter.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
 #include <boost/asio/execution/blocking.hpp>
@@ -24,11 +24,13 @@ class ISOLATES_VISIBLE isolate_executor {
     using work_t = boost::asio::execution::outstanding_work_t;
 
 public:
-    explicit isolate_executor(detail::isolate_cell& cell) noexcept : cell_(&cell) {}
+    explicit isolate_executor(detail::isolate_cell& cell, bool blocks_actor = false) noexcept
+        : cell_(&cell), inside_{cell.incarnation() & detail::incarnation_mask, blocks_actor} {}
 
     isolate_executor(isolate_executor const& other) noexcept
         : cell_(other.cell_),
           work_zone_(other.work_zone_),
+          inside_(other.inside_),
           never_blocks_(other.never_blocks_),
           tracks_work_(other.tracks_work_) {
         if (cell_ && tracks_work_) {
@@ -41,6 +43,7 @@ public:
     isolate_executor& operator=(isolate_executor other) noexcept {
         std::swap(cell_, other.cell_);
         std::swap(work_zone_, other.work_zone_);
+        std::swap(inside_, other.inside_);
         std::swap(never_blocks_, other.never_blocks_);
         std::swap(tracks_work_, other.tracks_work_);
         return *this;
@@ -57,20 +60,27 @@ public:
         detail::isolate_cell& cell = *cell_;
         detail::zone_binding home{tracks_work_ ? work_zone_ : zone_of_caller()};
 
-        if (!never_blocks_ && cell.is_current() && cell.runs_inline()) {
+        if (!never_blocks_ && cell.is_current() && cell.runs_inline() &&
+            inside_.incarnation == cell.incarnation()) {
             detail::zone_scope const entered(std::move(home.zone));
             std::decay_t<Function> local(std::forward<Function>(function));
             local();
             return;
         }
-        auto handler = detail::make_event<detail::event_kind::handler>(
-            [home = std::move(home), function = std::forward<Function>(function)]() mutable {
+        auto handler = [home = std::move(home), incarnation = std::uint32_t{inside_.incarnation},
+                        function = std::forward<Function>(function)]() mutable {
+            if (incarnation == detail::current_cell->incarnation()) {
                 home.run(*detail::current_cell, function);
-            });
-        if (cell.is_current() && !cell.is_live()) {
-            cell.post_microtask(*handler.release());
-        } else {
-            cell.post(*handler.release());
+            }
+        };
+        try {
+            queue(cell,
+                  *detail::make_event<detail::event_kind::handler>(std::move(handler)).release());
+        } catch (std::bad_alloc const&) {
+            // An ending isolate would destroy it unrun anyway, and Asio posts from destructors.
+            if (!cell.is_current() || cell.is_live()) {
+                throw;
+            }
         }
     }
 
@@ -103,9 +113,7 @@ public:
     }
 
     isolate_executor require(work_t::untracked_t) const noexcept {
-        isolate_executor untracked(*cell_);
-        untracked.never_blocks_ = never_blocks_;
-        return untracked;
+        return {cell_, inside_, never_blocks_};
     }
 
     friend bool operator==(isolate_executor const& a, isolate_executor const& b) noexcept {
@@ -114,6 +122,21 @@ public:
     }
 
 private:
+    friend detail::access;
+
+    struct origin {
+        std::uint32_t incarnation : 31;  // A restart destroys the old one's handlers unrun.
+        bool blocks_actor : 1;           // It runs an actor's handler.
+    };
+
+    isolate_executor(detail::cell_ref cell, origin from, bool never_blocks) noexcept
+        : cell_(std::move(cell)), inside_(from), never_blocks_(never_blocks) {}
+
+    static void queue(detail::isolate_cell& cell, detail::event& handler) noexcept {
+        cell.is_current() && cell.takes_handlers_first() ? cell.post_microtask(handler)
+                                                         : cell.post(handler);
+    }
+
     isolate_executor blocking(bool possibly) const noexcept {
         isolate_executor changed(*this);
         changed.never_blocks_ = !possibly;
@@ -126,9 +149,12 @@ private:
 
     detail::cell_ref cell_;
     detail::ref<detail::zone_base> work_zone_;
+    origin inside_;
     bool never_blocks_ = false;
     bool tracks_work_ = false;
 };
+
+static_assert(sizeof(isolate_executor) <= 24, "Asio would store a larger executor on the heap");
 
 template <>
 inline constexpr bool detail::is_isolate_bound<isolate_executor> = true;

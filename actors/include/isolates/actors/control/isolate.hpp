@@ -2,11 +2,11 @@
 
 #include <isolates/actors/async/detail/completion.hpp>
 #include <isolates/actors/control/capability.hpp>
-#include <isolates/actors/control/detail/control_request.hpp>
 #include <isolates/actors/control/detail/listeners.hpp>
 #include <isolates/actors/control/detail/pauses.hpp>
-#include <isolates/actors/control/priority.hpp>
+#include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/core/notices.hpp>
+#include <isolates/actors/core/priority.hpp>
 #include <isolates/actors/ports/send_port.hpp>
 
 #include <optional>
@@ -108,7 +108,7 @@ public:
     void ping(Port const& port, Response&& response, priority when = priority::immediate) const {
         auto answer = [pong = detail::sealing::notice(port, std::forward<Response>(response))](
                           detail::isolate_cell& cell) mutable {
-            if (cell.is_live()) {
+            if (cell.is_live() || cell.awaits_restart()) {
                 std::move(pong).post();
             }
         };
@@ -135,7 +135,7 @@ public:
     /// The same, with `response` in place of the notice.
     template <class Port, class Response>
     void add_exit_listener(Port const& port, Response&& response) const {
-        add(topic::exits, std::make_unique<detail::exit_listener>(
+        add(topic::exits, std::make_unique<detail::sealed_listener>(
                               detail::sealing::notice(port, std::forward<Response>(response))));
     }
 
@@ -144,11 +144,29 @@ public:
     /// Has `port` sent an `error_notice` for each uncaught error from now on, ahead of the exit
     /// notice. To miss none, use `spawn_options::on_error`.
     void add_error_listener(send_port<error_notice> port) const {
-        add(topic::errors, std::make_unique<detail::error_listener>(std::move(port)));
+        add(topic::errors,
+            std::make_unique<detail::notice_listener<error_notice>>(std::move(port)));
     }
 
     void remove_error_listener(detail::any_sender const& port) const {
         remove(topic::errors, port);
+    }
+
+    /// Has `port` sent a `restart_notice` each time that a supervisor starts the isolate again.
+    void add_restart_listener(send_port<restart_notice> port) const {
+        add(topic::restarts,
+            std::make_unique<detail::notice_listener<restart_notice>>(std::move(port)));
+    }
+
+    /// The same, with a copy of `response` in place of the notice.
+    template <class Port, class Response>
+    void add_restart_listener(Port const& port, Response response) const {
+        add(topic::restarts,
+            std::make_unique<detail::response_listener<Port, Response>>(port, std::move(response)));
+    }
+
+    void remove_restart_listener(detail::any_sender const& port) const {
+        remove(topic::restarts, port);
     }
 
     /// Waits until the isolate has exited, inside or outside an isolate.

@@ -16,6 +16,8 @@ enum class diagnostic_kind {
     discarded_work,  ///< The runtime's destructor killed an isolate that had work left.
     cut_short,       ///< Shutdown destroyed a suspended coroutine.
     stuck_handler,   ///< Shutdown is waiting for a handler to return.
+    restart,         ///< A supervised isolate has ended, and its supervisor is dealing with it.
+    deadlock,        ///< Actors were waiting for each other, and one of their requests was failed.
 };
 
 /// Something that went wrong, and that the runtime had nobody else to tell.

@@ -12,8 +12,13 @@ namespace isolates {
 /// Why a request or a wait failed.
 enum class error {
     // The handler never ran.
-    closed = 1,      ///< The port is closed, or its isolate has exited.
-    would_deadlock,  ///< A blocking call was made on a thread that runs isolates.
+    closed = 1,       ///< The port is closed, or its isolate has exited.
+    full,             ///< The port has as many unhandled messages as its capacity allows.
+    deadlock,         ///< Its target was waiting, directly or not, for the actor that made it.
+    unknown_message,  ///< The port does not take that type.
+    unknown_name,     ///< No open port has that name.
+    name_taken,       ///< An open port has that name already.
+    would_deadlock,   ///< A blocking call was made on a thread that runs isolates.
 
     // The handler may have run.
     died = 32,      ///< The isolate ended before it replied.
@@ -43,6 +48,16 @@ public:
         switch (static_cast<error>(code)) {
         case error::closed:
             return "the port is closed";
+        case error::full:
+            return "the port is full";
+        case error::deadlock:
+            return "the request was part of a cycle of actors that wait for each other";
+        case error::unknown_message:
+            return "the port does not take that type of message";
+        case error::unknown_name:
+            return "no port has that name";
+        case error::name_taken:
+            return "another port has that name";
         case error::would_deadlock:
             return "blocking a thread that runs isolates could deadlock; use the async form";
         case error::died:

@@ -24,6 +24,18 @@ struct exit_notice {
     bool operator==(exit_notice const&) const = default;
 };
 
+/// What a restart listener is sent.
+struct restart_notice {
+    isolate_id id = 0;
+    std::uint32_t count = 0;  ///< One for its first restart.
+    exit_notice cause{};      ///< How the last incarnation ended: `killed` if for a sibling's sake.
+
+    bool operator==(restart_notice const&) const = default;
+};
+
+/// What a close listener is sent.
+struct close_notice {};
+
 /// What an error listener is sent.
 struct error_notice {
     isolate_id id = 0;

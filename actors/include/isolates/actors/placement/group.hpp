@@ -2,14 +2,13 @@
 
 #include <isolates/actors/async/detail/completion.hpp>
 #include <isolates/actors/async/detail/reply.hpp>
-#include <isolates/actors/control/priority.hpp>
+#include <isolates/actors/core/priority.hpp>
 #include <isolates/actors/placement/detail/group_roll.hpp>
 #include <isolates/actors/shutdown/shutdown_report.hpp>
 #include <isolates/serialization/immutable.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
 #include <boost/asio/post.hpp>
-#include <boost/asio/system_executor.hpp>
 
 #include <any>
 #include <memory>
@@ -151,12 +150,8 @@ private:
             [state = inside_, start = std::move(start)](detail::completion_ptr waiting) {
                 if (detail::runtime_state* const runtime = state->runtime()) {
                     start(*runtime, std::move(waiting));
-                } else if (detail::current_cell != nullptr) {
-                    detail::current_cell->post(*waiting.release());
                 } else {
-                    boost::asio::post(
-                        boost::asio::system_executor(),
-                        [waiting = std::move(waiting)]() mutable { waiting.release()->run(); });
+                    detail::complete_soon(std::move(waiting));
                 }
             },
             std::forward<Token>(token));

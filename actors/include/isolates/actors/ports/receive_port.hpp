@@ -97,7 +97,13 @@ private:
 template <class... Ms>
 class receive_port {
 public:
-    receive_port() : receive_port(open_new()) {}
+    receive_port() : receive_port(std::size_t{0}) {}
+
+    /// A port that holds at most `capacity` unhandled messages, queued or buffered. Zero stands for
+    /// the isolate's `.capacity`.
+    explicit receive_port(std::size_t capacity) : port_(open_weakly(capacity), &is_stale) {
+        port_.get()->set_keeps_alive(true);
+    }
 
     /// Takes over a raw port, in place of its handler. Messages that are already queued arrive
     /// here.
@@ -156,14 +162,9 @@ public:
 
 private:
     /// The port keeps nothing alive until it is certain to have an owner.
-    struct open_new {};
-
-    explicit receive_port(open_new) : port_(open_weakly(), &is_stale) {
-        port_.get()->set_keeps_alive(true);
-    }
-
-    static detail::ref<detail::local_port> open_weakly() {
-        auto opened = detail::local_port::open(detail::require_isolate("receive_port"), nullptr);
+    static detail::ref<detail::local_port> open_weakly(std::size_t capacity) {
+        auto opened =
+            detail::local_port::open(detail::require_isolate("receive_port"), nullptr, capacity);
         opened->set_keeps_alive(false);
         return opened;
     }

@@ -111,6 +111,7 @@ template <class M>
 struct message_traits<request<M>> {
     using message_type = M;
     static void fail(request<M>& failed, error why) noexcept { access::inside(failed).fail(why); }
+    static responder* caller(request<M>& asked) noexcept { return &access::inside(asked); }
 };
 
 /// What arrives when an `M` is sent.

@@ -14,7 +14,8 @@ namespace isolates {
 ///
 /// It is sendable and hashable, may be used from any thread, and stays safe after its isolate and
 /// its runtime are gone. Sending through an empty one throws `usage_error`. Its members are those
-/// of `detail::sender`: `send`, `async_request` and `blocking_request`.
+/// of `detail::sender`: `send`, `try_send`, `async_send`, `async_request`, `blocking_request` and
+/// `add_close_listener`.
 template <class... Ms>
 class send_port : public detail::sender<send_port<Ms...>> {
 public:
@@ -54,6 +55,9 @@ private:
             indices_[i] = static_cast<std::uint8_t>(i);
         }
     }
+
+    send_port(detail::port_ref target, std::array<std::uint8_t, sizeof...(Ms)> indices) noexcept
+        : detail::sender<send_port>(std::move(target)), indices_(indices) {}
 
     static constexpr messages<Ms...> message_list() noexcept { return {}; }
 

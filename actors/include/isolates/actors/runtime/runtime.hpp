@@ -72,9 +72,7 @@ public:
             inside_->reports.report(diagnostic_kind::discarded_work, victim.id,
                                     [&] { return detail::describe_kill(victim); });
         }
-        inside_->all_schedulers.close();
-        inside_->hooks = {};
-        inside_->reports.close();
+        inside_->close();
     }
 
     /// Runs `entry(args...)` as an isolate, and blocks until that exits. Others go on.

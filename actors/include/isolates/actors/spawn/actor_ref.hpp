@@ -51,6 +51,12 @@ public:
 
     isolates::isolate isolate() && { return isolate(); }
 
+    /// See `isolate::add_restart_listener`.
+    template <class... Args>
+    void add_restart_listener(Args&&... args) const {
+        isolate().add_restart_listener(std::forward<Args>(args)...);
+    }
+
     /// See `isolate::stop`.
     void stop() const { isolate().stop(); }
 

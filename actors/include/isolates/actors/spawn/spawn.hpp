@@ -21,10 +21,20 @@ constexpr auto require_callable_entry() {
         "so take them by value or by const reference");
 }
 
+// As in dispatch.hpp.
+#ifdef BOOST_GCC
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+#endif
+
 template <class Coroutine, class Entry, class Arguments, std::size_t... Indices>
 Coroutine await_entry(Entry& entry, Arguments& sent, std::index_sequence<Indices...>) {
     co_return co_await entry(std::move(std::get<Indices>(sent))...);
 }
+
+#ifdef BOOST_GCC
+#pragma GCC diagnostic pop
+#endif
 
 /// A coroutine is called from a frame of ours, where the temporaries that its reference parameters
 /// are converted into live as long as it does.
@@ -44,18 +54,23 @@ event_ptr make_entry(Call call) {
     return make_event<event_kind::duty>([call = std::move(call)]() mutable { call_once(call); });
 }
 
-template <class Options, class Entry, class... Args>
-auto spawn_in(runtime_state& runtime, Options options, Entry entry, Args&&... args) {
+template <class Entry, class... Args>
+constexpr auto require_spawnable() {
     static_assert(std::is_empty_v<Entry> || std::is_function_v<std::remove_pointer_t<Entry>>,
                   "isolates: an entry's captures would be shared with the new isolate; use a "
                   "function or a lambda without captures, and pass the values as arguments");
-    auto sent = send_arguments(std::forward<Args>(args)...);
+    (require_sendable<sent_as<Args>>(), ...);
     require_callable_entry<Entry, Args...>();
     using result = std::invoke_result_t<Entry&, sent_as<Args>...>;
     static_assert(std::is_void_v<result> || std::is_same_v<result, boost::asio::awaitable<void>>,
                   "isolates: nobody would get this entry's result; make it return void or "
                   "asio::awaitable<void>, and send the result to a port");
+}
 
+template <class Options, class Entry, class... Args>
+auto spawn_in(runtime_state& runtime, Options options, Entry entry, Args&&... args) {
+    require_spawnable<Entry, Args...>();
+    auto sent = send_arguments(std::forward<Args>(args)...);
     event_ptr first =
         make_entry([entry, sent = std::move(sent)]() mutable { return call_entry(entry, sent); });
     birth newborn(runtime, std::move(options));

@@ -10,6 +10,12 @@
 
 namespace isolates {
 
+enum class restart {
+    on_error,  ///< After a fatal error. A kill, a stop or an exit ends it for good.
+    always,    ///< However it ends, until its supervisor stops.
+    never,     ///< Not even along with a sibling: that ends it for good.
+};
+
 /// All of these are in force before the isolate's first event.
 struct spawn_options {
     /// For diagnostics. It need not be unique.
@@ -27,6 +33,11 @@ struct spawn_options {
     /// As for `isolate::add_error_listener`.
     send_port<error_notice> on_error{};
 
+    /// How many unhandled messages its mailbox, and each of its ports, may hold. Control, replies,
+    /// timers and notices don't count. Zero means ten million. Up to a million it is exact; above,
+    /// it holds to within a few percent.
+    std::size_t capacity = 0;
+
     /// By default, its spawner's.
     isolates::group group{};
 
@@ -35,6 +46,9 @@ struct spawn_options {
 
     /// The most bytes that it may allocate from `this_isolate::memory()`. Zero means no limit.
     std::size_t memory_limit = 0;
+
+    /// When its supervisor starts it again. It means nothing without one.
+    isolates::restart restart = isolates::restart::on_error;
 };
 
 }  // namespace isolates

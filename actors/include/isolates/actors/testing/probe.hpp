@@ -14,11 +14,13 @@ namespace isolates::detail {
 /// A port of the test itself. It keeps what arrives.
 class probe_port final : public port, public recycled {
 public:
-    explicit probe_port(isolate_cell& test_cell) noexcept : port(test_cell), cell_(&test_cell) {}
+    explicit probe_port(isolate_cell& test_cell) noexcept
+        : port(test_cell, default_capacity), cell_(&test_cell) {}
 
-    void deliver(letter_ptr mail) override { arrived.push_back(*mail.release()); }
-
-    event_kind kind_of_mail() const noexcept override { return event_kind::mail; }
+    void deliver(letter_ptr mail) override {
+        vacate(mail->weight);
+        arrived.push_back(*mail.release());
+    }
 
     letter_ptr take() noexcept { return letter_ptr(static_cast<letter*>(arrived.pop())); }
 

@@ -24,7 +24,7 @@ namespace isolates::detail {
 using boost::system::error_code;
 
 /// Where a completion handler has to run.
-enum class venue {
+enum class venue : std::uint8_t {
     initiator,  ///< In the isolate that began the operation; on the pool if there was none.
     elsewhere,  ///< On an executor of its own.
     anywhere,   ///< It only wakes a thread.
@@ -34,7 +34,11 @@ enum class venue {
 class completion : public event {
 public:
     void run() override {
-        if (home_.zone && current_cell != nullptr && where == venue::initiator) {
+        if (current_cell == nullptr || where != venue::initiator) {
+            call();
+        } else if (incarnation_ != current_cell->incarnation()) {
+            delete this;
+        } else if (home_.zone) {
             home_.run(*current_cell, [this] { call(); });
         } else {
             call();
@@ -63,12 +67,15 @@ public:
     letter_ptr result;  ///< Null on failure.
     boost::asio::cancellation_slot slot;
     venue where = venue::initiator;
+    bool blocks_actor =
+        false;  ///< The handler resumes an actor's handler, for which its mail waits.
 
     /// Destroyed with this, however the operation ends. It is never run.
     event_ptr attachment;
 
 private:
     zone_binding home_;
+    std::uint32_t incarnation_ = current_cell != nullptr ? current_cell->incarnation() : 0;
 };
 
 using completion_ptr = std::unique_ptr<completion>;
@@ -91,18 +98,16 @@ struct result_of_letter<void> {
     using signature = void(error_code);
 };
 
-inline bool is_current_isolate(isolate_executor const& executor) noexcept {
-    return executor.running_in_this_thread();
-}
-
-inline bool is_current_isolate(boost::asio::any_io_executor const& executor) noexcept {
-    auto const* const ours = executor.target<isolate_executor>();
-    return ours != nullptr && ours->running_in_this_thread();
-}
-
+/// The current isolate's executor that `executor` is or holds; otherwise null.
 template <class Executor>
-bool is_current_isolate(Executor const&) noexcept {
-    return false;
+isolate_executor const* as_current_isolate(Executor const& executor) noexcept {
+    isolate_executor const* ours = nullptr;
+    if constexpr (std::is_same_v<Executor, isolate_executor>) {
+        ours = &executor;
+    } else if constexpr (std::is_same_v<Executor, boost::asio::any_io_executor>) {
+        ours = executor.template target<isolate_executor>();
+    }
+    return ours != nullptr && ours->running_in_this_thread() ? ours : nullptr;
 }
 
 struct call_completion {
@@ -173,15 +178,19 @@ completion_ptr make_completion(Handler handler) {
             boost::asio::io_context::executor_type> ||
         !std::is_same_v<executor_type, isolate_executor>;
 
+    bool blocks_actor = false;
     if constexpr (has_executor && !is_promise) {
         auto const executor = boost::asio::get_associated_executor(handler);
-        if (!is_current_isolate(executor)) {
+        if (isolate_executor const* const ours = as_current_isolate(executor)) {
+            blocks_actor = access::inside(*ours).blocks_actor;
+        } else {
             using posted = posted_completion<Unpack, Handler, std::decay_t<decltype(executor)>>;
             return completion_ptr(new posted(std::move(handler), executor));
         }
     }
     completion_ptr made(new handler_completion<Unpack, Handler>(std::move(handler)));
     made->where = is_promise ? venue::anywhere : venue::initiator;
+    made->blocks_actor = blocks_actor;
     return made;
 }
 

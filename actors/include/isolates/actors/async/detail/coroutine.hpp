@@ -53,11 +53,13 @@ public:
     /// Runs the coroutine up to its first suspension.
     // A template only so that programs without coroutines don't compile `co_spawn`.
     template <class Executor = isolate_executor>
-    static ref<coroutine> start(isolate_cell& cell, std::unique_ptr<coroutine_source> source) {
+    static ref<coroutine> start(isolate_cell& cell, std::unique_ptr<coroutine_source> source,
+                                bool blocks_actor) {
         auto started = adopt(new coroutine(cell, std::move(source)));
         if (cell.is_live()) {
             frame_watch watch(started);
-            boost::asio::co_spawn(Executor(cell), started->template drive<Executor>(),
+            launch_scope const launching(*started);
+            boost::asio::co_spawn(Executor(cell, blocks_actor), started->template drive<Executor>(),
                                   std::move(watch));
         } else {
             started->finish(error::died);
@@ -135,6 +137,19 @@ private:
         ref<coroutine> watched_;
     };
 
+    struct launch_scope {
+        explicit launch_scope(coroutine& started) noexcept : launched(started) {
+            launched.is_launching_ = true;
+        }
+
+        ~launch_scope() {
+            launched.is_launching_ = false;
+            launched.cell_->put_handlers_first(false);
+        }
+
+        coroutine& launched;
+    };
+
     coroutine(isolate_cell& cell, std::unique_ptr<coroutine_source> source) noexcept
         : cell_(&cell), source_(std::move(source)) {}
 
@@ -150,6 +165,8 @@ private:
             outcome = handle_current_exception();
         }
         finish(outcome);
+        // If it never suspended, `co_spawn` now posts its own end, which need not wait behind mail.
+        cell_->put_handlers_first(is_launching_);
         co_await boost::asio::this_coro::throw_if_cancelled(false);
     }
 
@@ -180,6 +197,7 @@ private:
     error_code outcome_;
     ref_count refs_;
     bool cancelled_ = false;
+    bool is_launching_ = false;
 };
 
 template <class Coroutine>
@@ -192,10 +210,12 @@ constexpr auto require_runnable() {
 
 /// Keeps `callable`, and runs the coroutine that it returns.
 template <class Callable>
-ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable) {
+ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable, bool blocks_actor = false) {
     require_runnable<std::invoke_result_t<Callable&>>();
-    return coroutine::start(cell, std::unique_ptr<coroutine_source>(
-                                      new coroutine_source_of<Callable>(std::move(callable))));
+    return coroutine::start(
+        cell,
+        std::unique_ptr<coroutine_source>(new coroutine_source_of<Callable>(std::move(callable))),
+        blocks_actor);
 }
 
 template <class Callable, class... Args>

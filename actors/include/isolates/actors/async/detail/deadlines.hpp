@@ -110,7 +110,7 @@ private:
     };
 
     /// The event that the alarm queues.
-    struct due_event final : embedded_event {
+    struct due_event final : event {
         explicit due_event(deadlines& all) noexcept : owner(all) {}
 
         void run() override {
@@ -121,6 +121,11 @@ private:
                 limit = time_point::min();
                 owner.end_batch();
             }
+        }
+
+        void discard() noexcept override {
+            limit = time_point::min();
+            owner.end_batch();
         }
 
         event_summary summary() noexcept override { return {"a timer or timeout is due"}; }

@@ -6,6 +6,8 @@
 #include <isolates/actors/async/detail/wait.hpp>
 #include <isolates/actors/core/detail/letter.hpp>
 
+#include <boost/asio/system_executor.hpp>
+
 #include <atomic>
 #include <exception>
 
@@ -16,17 +18,32 @@ class reply_channel {
 public:
     virtual void settle(error_code error, letter_ptr value) noexcept = 0;
 
-    /// Whether the waiter has timed out, cancelled or ended. Relaxed: it only saves work.
-    bool is_abandoned() const noexcept { return abandoned_.load(std::memory_order_relaxed); }
+    /// Whether the waiter has timed out, cancelled or ended.
+    bool is_abandoned() const noexcept {
+        return state_.load(std::memory_order_relaxed) == state::abandoned;
+    }
+
+    /// Returns false if it is abandoned. Otherwise it can't be cancelled any more.
+    bool try_commit() noexcept { return try_enter(state::committed); }
+
+    /// The actor whose handler is suspended until the answer, if any.
+    virtual isolate_cell* blocked_actor() const noexcept { return nullptr; }
 
 protected:
+    enum class state : std::uint8_t { open, committed, abandoned };
+
     reply_channel() = default;
     ~reply_channel() = default;
 
-    void abandon() noexcept { abandoned_.store(true, std::memory_order_relaxed); }
+    bool try_enter(state next) noexcept {
+        state expected = state::open;
+        return state_.compare_exchange_strong(expected, next, std::memory_order_relaxed);
+    }
+
+    void abandon() noexcept { state_.store(state::abandoned, std::memory_order_relaxed); }
 
 private:
-    std::atomic<bool> abandoned_{false};
+    std::atomic<state> state_{state::open};  // Relaxed: it decides a race, and publishes nothing.
 };
 
 /// Owns a channel. If it is destroyed unanswered, the waiter learns why.
@@ -49,6 +66,14 @@ public:
     }
 
     bool is_abandoned() const noexcept { return channel_ != nullptr && channel_->is_abandoned(); }
+
+    /// @pre It has a channel.
+    bool try_commit() noexcept { return channel_->try_commit(); }
+
+    isolate_cell* blocked_actor() const noexcept {
+        return channel_ != nullptr && !channel_->is_abandoned() ? channel_->blocked_actor()
+                                                                : nullptr;
+    }
 
     // Both do nothing without a channel.
     void succeed(letter_ptr value = nullptr) noexcept { settle({}, std::move(value)); }
@@ -83,7 +108,10 @@ class reply_to_isolate final : public reply_channel, public event, wait, timed {
 public:
     reply_to_isolate(isolate_cell& cell, completion_ptr waiting, reply_origin origin,
                      duration timeout)
-        : wait(cell, std::move(waiting)), keeps_cell_(&cell), origin_(origin) {
+        : wait(cell, std::move(waiting)),
+          keeps_cell_(&cell),
+          origin_(origin),
+          blocks_actor_(blocks_actor()) {
         if (timeout != duration::forever()) {
             deadlines_ = &deadlines::of(cell);
             deadlines_->add_at(*this, cell.schedules().deadline_for(timeout));
@@ -97,7 +125,13 @@ public:
         cell().post(*this);
     }
 
+    isolate_cell* blocked_actor() const noexcept override {
+        return blocks_actor_ ? keeps_cell_.get() : nullptr;
+    }
+
 private:
+    bool try_abandon() noexcept override { return try_enter(state::abandoned); }
+
     void run() override {
         std::unique_ptr<reply_to_isolate> const self(this);
         if (is_waiting()) {
@@ -142,6 +176,7 @@ private:
     error_code error_;
     letter_ptr value_;
     std::atomic<bool> settled_{false};
+    bool const blocks_actor_;
 };
 
 /// A reply for code outside any isolate. The answer, the alarm and the cancellation race for the
@@ -196,8 +231,7 @@ private:
     void ring() noexcept override { give_up(error::timed_out); }
 
     void give_up(error_code why) noexcept {
-        if (completion* const waiting = take()) {
-            abandon();
+        if (completion* const waiting = try_enter(state::abandoned) ? take() : nullptr) {
             complete(*waiting, why);
         }
     }
@@ -242,6 +276,30 @@ inline responder open_reply(runtime_state& runtime, completion_ptr waiting,
         return responder(*new reply_to_isolate(*current_cell, std::move(waiting), origin, timeout));
     }
     return responder(reply_to_outside::open(runtime, std::move(waiting), timeout));
+}
+
+/// Ends an operation that has nothing to wait for, with `error` or a value-initialized result, but
+/// not inside this call.
+inline void complete_soon(runtime_state& runtime, completion_ptr waiting, error_code error = {}) {
+    if (current_cell != nullptr && waiting->where == venue::initiator) {
+        waiting->error = error;
+        current_cell->post(*waiting.release());
+    } else {
+        open_reply(runtime, std::move(waiting)).fail(error);
+    }
+}
+
+/// The same for a success that concerns no runtime.
+template <class Completion>
+void complete_soon(std::unique_ptr<Completion> waiting) {
+    if (current_cell != nullptr) {
+        complete_soon(current_cell->runtime(), std::move(waiting));
+    } else if (waiting->where != venue::initiator) {
+        waiting.release()->run();
+    } else {
+        boost::asio::post(boost::asio::system_executor(),
+                          [waiting = std::move(waiting)]() mutable { waiting.release()->run(); });
+    }
 }
 
 }  // namespace isolates::detail

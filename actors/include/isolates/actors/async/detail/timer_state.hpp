@@ -18,7 +18,7 @@ public:
     std::uint64_t ticks() const noexcept { return ticks_; }
 
     void start(duration delay) {
-        if (!cell_->is_live()) {
+        if (!cell_->is_live() || !has_callback) {
             return;
         }
         stop();

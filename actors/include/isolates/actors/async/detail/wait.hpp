@@ -51,12 +51,21 @@ protected:
     /// Leaves whatever the operation was waiting in. It may delete this.
     virtual void withdraw() noexcept = 0;
 
+    /// Returns false if it is too late to cancel.
+    virtual bool try_abandon() noexcept { return true; }
+
     isolate_cell& cell() const noexcept { return cell_; }
+
+    bool blocks_actor() const noexcept { return completion_->blocks_actor; }
 
     bool is_cancellable() const noexcept { return completion_->slot.is_connected(); }
 
 private:
-    void cancel() noexcept { complete_later(boost::asio::error::operation_aborted); }
+    void cancel() noexcept {
+        if (try_abandon()) {
+            complete_later(boost::asio::error::operation_aborted);
+        }
+    }
 
     void connect(completion& waiting) {
         if (!waiting.slot.is_connected()) {

@@ -4,7 +4,7 @@
 #include <isolates/actors/compute/detail/attempt.hpp>
 #include <isolates/actors/compute/detail/outcome.hpp>
 #include <isolates/actors/compute/options.hpp>
-#include <isolates/actors/control/detail/control_request.hpp>
+#include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/runtime/detail/set_up.hpp>
 #include <isolates/actors/spawn/detail/birth.hpp>
 

@@ -14,7 +14,7 @@
 
 #include <isolates/actors/compute/detail/outcome.hpp>
 #include <isolates/actors/compute/detail/pool_job.hpp>
-#include <isolates/actors/control/detail/control_request.hpp>
+#include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/runtime/detail/set_up.hpp>
 #include <isolates/actors/spawn/detail/birth.hpp>
 

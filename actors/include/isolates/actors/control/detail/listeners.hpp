@@ -1,103 +1,22 @@
 #pragma once
 
 #include <isolates/actors/async/detail/reply.hpp>
-#include <isolates/actors/control/detail/control_request.hpp>
+#include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/core/notices.hpp>
+#include <isolates/actors/ports/detail/listener_set.hpp>
 #include <isolates/actors/ports/send_port.hpp>
 
-#include <list>
-#include <map>
+#include <array>
 #include <memory>
 
 namespace isolates::detail {
 
-/// Somebody who wants to hear of an isolate's exit or errors.
-class listener : public recycled {
-public:
-    virtual ~listener() = default;
-
-    /// What it is known by: its port.
-    virtual void const* key() const noexcept = 0;
-
-    virtual bool has_lost_interest() const noexcept = 0;
-
-    virtual void hear(exit_notice const&) noexcept {}
-    virtual void hear(error_notice const&) noexcept {}
-};
-
-/// Listeners in the order first added, one per key.
-class listener_set {
-public:
-    listener_set() = default;
-
-    explicit listener_set(std::unique_ptr<listener> only) {
-        void const* const key = only->key();
-        in_order_.push_back(std::move(only));
-        by_key_.emplace(key, in_order_.begin());
-    }
-
-    /// Takes over the one listener of `added`, without allocating.
-    void merge(listener_set& added) noexcept {
-        auto const [place, is_new, node] =
-            by_key_.insert(added.by_key_.extract(added.by_key_.begin()));
-        if (is_new) {
-            in_order_.splice(in_order_.end(), added.in_order_);
-        } else {
-            *place->second = std::move(added.in_order_.front());
-        }
-        if (in_order_.size() >= prune_at_) {
-            prune();
-        }
-    }
-
-    void remove(void const* key) noexcept {
-        if (auto const found = by_key_.find(key); found != by_key_.end()) {
-            in_order_.erase(found->second);
-            by_key_.erase(found);
-        }
-    }
-
-    /// Returns whether anybody was interested.
-    template <class Notice>
-    bool tell(Notice const& notice) noexcept {
-        bool heard = false;
-        for (auto const& each : in_order_) {
-            heard |= !each->has_lost_interest();
-            each->hear(notice);
-        }
-        return heard;
-    }
-
-    void clear() noexcept {
-        by_key_.clear();
-        in_order_.clear();
-    }
-
-private:
-    using list = std::list<std::unique_ptr<listener>>;
-
-    /// Closed ports and cancelled joins don't pile up in a long-lived isolate.
-    void prune() noexcept {
-        for (auto each = in_order_.begin(); each != in_order_.end();) {
-            listener const& looked_at = **each++;
-            if (looked_at.has_lost_interest()) {
-                remove(looked_at.key());
-            }
-        }
-        prune_at_ = 2 * in_order_.size() + 16;
-    }
-
-    list in_order_;
-    std::map<void const*, list::iterator> by_key_;
-    std::size_t prune_at_ = 16;
-};
-
-/// An isolate's exit and error listeners.
+/// An isolate's exit, error and restart listeners.
 class listeners final : public feature {
 public:
     static constexpr feature_key key = feature_key::listeners;
 
-    enum class topic { exits, errors };
+    enum class topic { exits, errors, restarts };
 
     listeners() noexcept : feature(key) {}
 
@@ -124,20 +43,24 @@ public:
     }
 
     bool on_error(uncaught_error const& uncaught) noexcept override {
-        return errors_.tell(uncaught.notice);
+        return of(topic::errors).tell(uncaught.notice);
+    }
+
+    void on_restart(restart_notice const& notice) noexcept override {
+        of(topic::restarts).tell(notice);
     }
 
     void on_exit(exit_notice const& notice) noexcept override {
-        exits_.tell(notice);
-        exits_.clear();
-        errors_.clear();
+        of(topic::exits).tell(notice);
+        for (listener_set& each : by_topic_) {
+            each.clear();
+        }
     }
 
 private:
-    listener_set& of(topic about) noexcept { return about == topic::exits ? exits_ : errors_; }
+    listener_set& of(topic about) noexcept { return by_topic_[static_cast<std::size_t>(about)]; }
 
-    listener_set exits_;
-    listener_set errors_;
+    std::array<listener_set, 3> by_topic_;
 };
 
 /// Fills in a letter that holds an `exit_notice`.
@@ -151,57 +74,69 @@ inline void write_notice(letter& mail, exit_notice const& notice) noexcept {
     }
 }
 
-/// An exit listener's letter is made in advance, so that the exit can't fail to send it.
-class exit_listener final : public listener {
+class exit_listener final : public sealed_listener {
 public:
     explicit exit_listener(send_port<exit_notice> const& port)
-        : sealed_(sealing::notice(port, exit_notice{})), holds_notice_(true) {}
+        : sealed_listener(sealing::notice(port, exit_notice{})) {}
 
-    explicit exit_listener(envelope response) noexcept : sealed_(std::move(response)) {}
-
-    void const* key() const noexcept override { return sealed_.target.get(); }
-
-    bool has_lost_interest() const noexcept override { return !sealed_.target->is_open(); }
-
-    using listener::hear;
+    using sealed_listener::hear;
 
     void hear(exit_notice const& notice) noexcept override {
-        if (holds_notice_) {
-            write_notice(*sealed_.mail, notice);
+        write_notice(*sealed_.mail, notice);
+        sealed_listener::hear(notice);
+    }
+};
+
+/// A listener that may be told many times, and so makes each letter when it is.
+template <class Port>
+class repeating_listener : public listener {
+public:
+    explicit repeating_listener(Port port) : port_(std::move(port)) {
+        if (!port_) {
+            throw_usage_error("a listener", "was given an empty port");
         }
-        std::move(sealed_).post();
+    }
+
+    void const* key() const noexcept final { return access::inside(port_).get(); }
+
+    bool has_lost_interest() const noexcept final { return !access::inside(port_)->is_open(); }
+
+protected:
+    template <class Message>
+    void send(Message const& message) const noexcept {
+        try {
+            sealing::notice(port_, message).post();
+        } catch (...) {
+            current_cell->runtime().reports.report(
+                dead_letter{access::inside(port_)->owner().id(), &typeid(Message), error::dropped});
+        }
     }
 
 private:
-    envelope sealed_;
-    bool holds_notice_ = false;
+    Port port_;
 };
 
-class error_listener final : public listener {
+template <class Notice>
+class notice_listener final : public repeating_listener<send_port<Notice>> {
 public:
-    explicit error_listener(send_port<error_notice> port) : port_(std::move(port)) {
-        if (!port_) {
-            throw_usage_error("add_error_listener", "was given an empty port");
-        }
-    }
+    using repeating_listener<send_port<Notice>>::repeating_listener;
+    using listener::hear;
 
-    void const* key() const noexcept override { return access::inside(port_).get(); }
+    void hear(Notice const& notice) noexcept override { this->send(notice); }
+};
 
-    bool has_lost_interest() const noexcept override { return !access::inside(port_)->is_open(); }
+template <class Port, class Response>
+class response_listener final : public repeating_listener<Port> {
+public:
+    response_listener(Port port, Response response)
+        : repeating_listener<Port>(std::move(port)), response_(std::move(response)) {}
 
     using listener::hear;
 
-    void hear(error_notice const& notice) noexcept override {
-        try {
-            sealing::notice(port_, notice).post();
-        } catch (...) {
-            current_cell->runtime().reports.report(dead_letter{
-                access::inside(port_)->owner().id(), &typeid(error_notice), error::dropped});
-        }
-    }
+    void hear(restart_notice const&) noexcept override { this->send(response_); }
 
 private:
-    send_port<error_notice> port_;
+    Response response_;
 };
 
 /// An `async_join`.

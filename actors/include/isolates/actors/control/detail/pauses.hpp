@@ -1,7 +1,7 @@
 #pragma once
 
 #include <isolates/actors/control/capability.hpp>
-#include <isolates/actors/control/detail/control_request.hpp>
+#include <isolates/actors/core/detail/control_request.hpp>
 
 #include <memory>
 #include <set>
@@ -24,7 +24,7 @@ public:
                 if (added.value() == 0) {
                     added.value() = capability_for(cell.id(), right::pause);
                 }
-                if (cell.is_live()) {
+                if (cell.is_live() || cell.awaits_restart()) {
                     cell.features().find_or(std::move(spare)).resumes_.insert(std::move(added));
                     cell.set_paused(true);
                 }

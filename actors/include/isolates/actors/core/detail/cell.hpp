@@ -1,6 +1,6 @@
 // The isolate itself: a strand, an event loop, and what keeps it alive.
 //
-// An isolate passes through these phases, and never goes back:
+// An isolate passes through these phases:
 //
 //   live          Events run.                                            cell_loop.ipp
 //   landed        It is to end, and the current event is unwinding.
@@ -8,6 +8,8 @@
 //   unwinding     It destroys completions until its coroutines are gone.
 //   exited        Its state is destroyed and its notice sent. It destroys its backlog, then
 //   retires.
+//
+// The one way back is from unwinding to live, for a supervised isolate: see cell_restart.ipp.
 //
 // A retired cell needs no scheduler. Whoever next wakes its strand takes the turn on the spot,
 // which serves late control and destroys late events, one thread at a time.
@@ -24,6 +26,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -40,16 +43,22 @@ enum class debt {
     unread,      ///< Only a shutdown does.
 };
 
-/// What an isolate shows to a shutdown, which looks at it from another thread.
-struct shutdown_view {
+/// What an isolate shows to other threads: mostly to a shutdown.
+struct cell_view {
     enum class state : std::uint8_t { idle, has_work, in_turn, yielded };
 
     // Both are the owner's to set, relaxed: `strand::observe` orders them.
     std::atomic<state> status{state::has_work};
     std::atomic<bool> has_sent{false};  // To another isolate, since the shutdown last cleared it.
 
+    std::atomic<bool> blocks_actors{false};  // See cycle_finder.hpp.
+    bool is_supervised = false;              // Set before the start.
+
     std::uint8_t marks = 0;  // The shutdowns' own, which are alarms and so never overlap.
 };
+
+/// Incarnations are numbered in 31 bits.
+inline constexpr std::uint32_t incarnation_mask = 0x7fff'ffff;
 
 /// What an isolate is made with.
 struct cell_basics {
@@ -106,7 +115,7 @@ public:
             return;
         }
         wake const duty = push_control(request);
-        if (view.status.load(std::memory_order_relaxed) == shutdown_view::state::yielded) {
+        if (view.status.load(std::memory_order_relaxed) == cell_view::state::yielded) {
             scheduler_.hurry();
         }
         follow_up(duty);
@@ -159,7 +168,7 @@ public:
         }
     }
 
-    shutdown_view view;
+    cell_view view;
 
     // Inside the isolate only, or before `start`
 
@@ -171,6 +180,10 @@ public:
     /// Whether a `dispatch` may run its function inside the call.
     bool runs_inline() const noexcept { return is_live() || in(phase::interrupting); }
 
+    /// Whether an Asio handler that the isolate posts to itself goes ahead of its mail.
+    bool takes_handlers_first() const noexcept { return handlers_go_first_ || !is_live(); }
+
+    void put_handlers_first(bool first) noexcept { handlers_go_first_ = first; }
     void set_paused(bool paused) noexcept { paused_ = paused; }
     void set_errors_fatal(bool fatal) noexcept { errors_are_fatal_ = fatal; }
 
@@ -193,8 +206,10 @@ public:
     /// Events that run one by one, from the front, when the isolate is about to end normally.
     event_queue& last_words() noexcept { return last_words_; }
 
-    /// Hands over events to be discarded after the exit notice.
-    void add_to_backlog(event_queue events) noexcept { backlog_.append(std::move(events)); }
+    /// Hands over events to be discarded after the exit notice, or before a restart.
+    void add_to_backlog(event_queue events) noexcept {
+        (awaits_restart_ ? microtasks_ : backlog_).append(std::move(events));
+    }
 
     bool has_queued_events() const noexcept {
         return any_job([](event const&) { return true; });
@@ -214,6 +229,13 @@ public:
     void repay(debt kind) noexcept { --debts(kind); }
     bool owes(debt kind) noexcept { return debts(kind) != 0; }
 
+    /// For a debt that comes and goes. `is_owed` is the caller's record of it.
+    void set_debt(debt kind, bool& is_owed, bool should_be) noexcept {
+        if (std::exchange(is_owed, should_be) != should_be) {
+            should_be ? owe(kind) : repay(kind);
+        }
+    }
+
     /// The isolate's state is not destroyed while a coroutine's frames exist.
     void add_coroutine() noexcept { ++coroutines_; }
     void remove_coroutine() noexcept { --coroutines_; }
@@ -229,6 +251,28 @@ public:
 
     /// Like `land`, and nothing that the isolate sends from now on is delivered.
     void land_muted(exit_reason reason) noexcept;
+
+    /// How often it has been restarted.
+    std::uint32_t incarnation() const noexcept { return incarnation_; }
+
+    /// Whether it has ended, and may start again.
+    bool awaits_restart() const noexcept { return awaits_restart_; }
+
+    bool would_restart(exit_reason reason) noexcept {
+        auto const* const gate = features_.find<restart_gate>();
+        return gate != nullptr && !restart_is_forbidden_ && gate->wants_restart(*this, reason);
+    }
+
+    /// Its present or next end is its last.
+    void forbid_restart() noexcept;
+
+    /// The same, although it should have been restarted.
+    void fail_restart() noexcept {
+        restart_has_failed_ = true;
+        forbid_restart();
+    }
+
+    bool has_failed_to_restart() const noexcept { return restart_has_failed_; }
 
     /// Serves immediate control, and unwinds if the isolate is to end.
     void checkpoint();
@@ -257,10 +301,11 @@ public:
 protected:
     virtual ~isolate_cell() { runtime_state::detach(shard_); }
 
-    /// Destroys the user's state. Called once, inside the isolate, when its coroutines are gone.
+    /// Destroys the user's state. Called once for each incarnation, inside the isolate, when its
+    /// coroutines are gone.
     virtual void destroy_state() noexcept {}
 
-    /// Called when the isolate begins to end.
+    /// Called when the isolate begins to end for good.
     virtual void close_mailbox() noexcept {}
 
 private:
@@ -309,10 +354,11 @@ private:
 
     idling idle() noexcept;
     idling idle_paused() noexcept;
+    idling hold_mail() noexcept;
     void show(bool has_work) noexcept;
     turn_result yield() noexcept;
 
-    turn_result run_ending(time_slice const& slice) noexcept;
+    std::optional<turn_result> run_ending(time_slice const& slice) noexcept;
     void interrupt_residents() noexcept;
     idling await_coroutines() noexcept;
     bool discard_handlers() noexcept;
@@ -321,6 +367,9 @@ private:
     turn_result destroy_backlog(time_slice const& slice) noexcept;
     void retire() noexcept;
     void run_retired_turn() noexcept;
+
+    idling await_restart() noexcept;
+    void begin_again(restart_gate& gate) noexcept;
 
     std::atomic<phase> phase_{phase::live};
     bool const is_tapped_;
@@ -331,6 +380,10 @@ private:
     bool errors_are_fatal_ : 1 = true;
     bool state_released_ : 1 = false;
     bool retired_ : 1 = false;
+    bool handlers_go_first_ : 1 = false;
+    bool awaits_restart_ : 1 = false;
+    bool restart_is_forbidden_ : 1 = false;
+    bool restart_has_failed_ : 1 = false;
 
     scheduler& scheduler_;
     event_queue microtasks_;
@@ -343,6 +396,7 @@ private:
     std::int64_t inside_refs_ = 0;
     std::atomic<std::int64_t> outside_refs_{unretired_bias};
     std::uint32_t coroutines_ = 0;
+    std::uint32_t incarnation_ = 0;
 
     feature_list features_;
     resident_list residents_;
@@ -361,3 +415,4 @@ using cell_ref = ref<isolate_cell>;
 
 #include <isolates/actors/core/detail/cell_ending.ipp>
 #include <isolates/actors/core/detail/cell_loop.ipp>
+#include <isolates/actors/core/detail/cell_restart.ipp>

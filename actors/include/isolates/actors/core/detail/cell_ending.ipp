@@ -11,15 +11,24 @@ class isolate_cell::patience final : public feature, alarm {
 public:
     static constexpr feature_key key = feature_key::patience;
 
-    explicit patience(isolate_cell& cell) noexcept : feature(key), cell_(cell) {
-        duration const limit = cell.runtime().patience.load(std::memory_order_relaxed);
-        cell.scheduler_.arm(*this, limit.after(cell.scheduler_.now()));
+    explicit patience(isolate_cell& cell) noexcept : feature(key), cell_(cell) {}
+
+    /// It begins to run at the first call.
+    bool has_run_out() noexcept {
+        if (!std::exchange(is_running_, true)) {
+            duration const limit = cell_.runtime().patience.load(std::memory_order_relaxed);
+            cell_.scheduler_.arm(*this, limit.after(cell_.scheduler_.now()));
+        }
+        return run_out_.load(std::memory_order_relaxed);  // Relaxed: the nudge orders it.
     }
 
-    // Relaxed: the nudge orders it.
-    bool has_run_out() const noexcept { return run_out_.load(std::memory_order_relaxed); }
-
     void on_exit(exit_notice const&) noexcept override { cell_.scheduler_.disarm(*this); }
+
+    void on_restart(restart_notice const&) noexcept override {
+        cell_.scheduler_.disarm(*this);
+        run_out_.store(false, std::memory_order_relaxed);
+        is_running_ = false;
+    }
 
 private:
     void ring() noexcept override {
@@ -29,6 +38,7 @@ private:
 
     isolate_cell& cell_;
     std::atomic<bool> run_out_{false};
+    bool is_running_ = false;
 };
 
 inline void isolate_cell::land(exit_reason reason) noexcept {
@@ -56,7 +66,9 @@ inline exit_notice isolate_cell::notice() const noexcept {
     return told;
 }
 
-ISOLATES_COLD turn_result isolate_cell::run_ending(time_slice const& slice) noexcept {
+/// Returns nothing if the turn is to go on.
+ISOLATES_COLD std::optional<turn_result>
+isolate_cell::run_ending(time_slice const& slice) noexcept {
     if (in(phase::landed)) {
         interrupt_residents();
     }
@@ -66,6 +78,10 @@ ISOLATES_COLD turn_result isolate_cell::run_ending(time_slice const& slice) noex
         }
         release_state();
         serve_control();
+        if (awaits_restart_) {
+            bool const parked = await_restart() == idling::parked;
+            return parked ? std::optional(turn_result::finished) : std::nullopt;
+        }
 
         enter(phase::exited);
         exit_notice const told = notice();
@@ -81,8 +97,11 @@ ISOLATES_COLD turn_result isolate_cell::run_ending(time_slice const& slice) noex
 }
 
 inline void isolate_cell::interrupt_residents() noexcept {
+    awaits_restart_ = would_restart(reason_);
     enter(phase::interrupting);
-    close_mailbox();
+    if (!awaits_restart_) {
+        close_mailbox();
+    }
 
     // Telling one resident may destroy others.
     resident_list untold;
@@ -138,7 +157,9 @@ inline void isolate_cell::discard_microtasks() noexcept {
     if (continuation_ != nullptr) {
         microtasks_.push_back(*std::exchange(continuation_, nullptr));
     }
-    microtasks_.append(std::move(deferred_control_));
+    if (!awaits_restart_) {
+        microtasks_.append(std::move(deferred_control_));
+    }
     while (event* const task = microtasks_.pop()) {
         task->discard();
     }

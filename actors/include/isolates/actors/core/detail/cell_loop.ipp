@@ -4,14 +4,15 @@ namespace isolates::detail {
 
 inline turn_result isolate_cell::run_turn(time_slice const& slice) noexcept {
     current_scope const inside(this);
-    view.status.store(shutdown_view::state::in_turn, std::memory_order_relaxed);
+    view.status.store(cell_view::state::in_turn, std::memory_order_relaxed);
 
     for (;;) {
         serve_control();
-        if (!is_live()) {
-            return run_ending(slice);
-        }
-        if (event* const ready = next_event()) {
+        if (!is_live()) [[unlikely]] {
+            if (std::optional<turn_result> const result = run_ending(slice)) {
+                return *result;
+            }
+        } else if (event* const ready = next_event()) {
             guard([ready] { ready->run(); });
             if (slice.is_over() && (is_tapped_ || has_ready_event())) {
                 return yield();
@@ -71,14 +72,14 @@ inline bool isolate_cell::has_queued_mail() const noexcept {
 }
 
 inline void isolate_cell::show(bool has_work) noexcept {
-    using state = shutdown_view::state;
+    using state = cell_view::state;
     bool const in_debt = owes(debt::unfinished) || owes(debt::unread);
     view.status.store(has_work || in_debt ? state::has_work : state::idle,
                       std::memory_order_relaxed);
 }
 
 inline turn_result isolate_cell::yield() noexcept {
-    view.status.store(shutdown_view::state::yielded, std::memory_order_relaxed);
+    view.status.store(cell_view::state::yielded, std::memory_order_relaxed);
     return turn_result::yielded;
 }
 
@@ -102,7 +103,7 @@ inline isolate_cell::idling isolate_cell::idle() noexcept {
     if (try_park()) {
         return idling::parked;
     }
-    view.status.store(shutdown_view::state::in_turn, std::memory_order_relaxed);
+    view.status.store(cell_view::state::in_turn, std::memory_order_relaxed);
     return idling::look_again;
 }
 
@@ -119,6 +120,11 @@ ISOLATES_COLD isolate_cell::idling isolate_cell::idle_paused() noexcept {
         return idling::look_again;
     }
 
+    return hold_mail();
+}
+
+/// Parks until the next control request, whatever mail there is.
+inline isolate_cell::idling isolate_cell::hold_mail() noexcept {
     // Collecting what is no mail lets a shutdown tell that nothing has arrived since this look.
     bool const has_mail = has_queued_mail();
     if (!has_mail && collect()) {

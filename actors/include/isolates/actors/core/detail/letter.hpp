@@ -2,62 +2,15 @@
 
 #include <isolates/actors/core/detail/cell.hpp>
 #include <isolates/actors/core/detail/event.hpp>
-#include <isolates/actors/core/detail/ref.hpp>
+#include <isolates/actors/core/detail/port.hpp>
 #include <isolates/actors/core/diagnostics.hpp>
 
-#include <atomic>
 #include <memory>
 #include <typeinfo>
 
 namespace isolates::detail {
 
-using letter_ptr = std::unique_ptr<letter>;
-
-/// Where letters are sent: an open port, or an actor's mailbox.
-///
-/// Letters in flight don't count as references. A port that loses its last reference must stay
-/// until the owner's queue has passed that point.
-class port {
-public:
-    port(port const&) = delete;
-    port& operator=(port const&) = delete;
-
-    isolate_cell& owner() const noexcept { return owner_; }
-
-    // Relaxed: a letter that slips past is turned away on delivery.
-    bool is_open() const noexcept { return open_.load(std::memory_order_relaxed); }
-
-    void add_ref() noexcept { refs.add(); }
-
-    void release() noexcept {
-        if (refs.drop()) {
-            on_unreferenced();
-        }
-    }
-
-    /// Called inside the owner, as an event.
-    virtual void deliver(letter_ptr mail) = 0;
-
-    virtual event_kind kind_of_mail() const noexcept = 0;
-
-protected:
-    explicit port(isolate_cell& owner) noexcept : owner_(owner) {}
-    ~port() = default;
-
-    void mark_closed() noexcept { open_.store(false, std::memory_order_relaxed); }
-
-    /// Called on any thread.
-    virtual void on_unreferenced() noexcept = 0;
-
-private:
-    isolate_cell& owner_;
-    std::atomic<bool> open_{true};
-
-protected:
-    ref_count refs;
-};
-
-using port_ref = ref<port>;
+class responder;
 
 /// A message on its way: one allocation that is both the value and its place in the queue.
 class letter : public event {
@@ -66,13 +19,18 @@ public:
 
     void discard() noexcept final { reject(letter_ptr(this), *current_cell, error::died); }
 
-    event_kind kind() const noexcept final { return target->kind_of_mail(); }
+    event_kind kind() const noexcept final {
+        return is_for_mailbox ? event_kind::duty : event_kind::mail;
+    }
 
     event_summary summary() noexcept final { return {nullptr, this}; }
 
     /// The message's type, and that of what holds it: they differ for a request.
     virtual std::type_info const& type() const noexcept = 0;
     virtual std::type_info const& content_type() const noexcept = 0;
+
+    /// Who waits for the answer, if this is a request.
+    virtual responder* caller() noexcept = 0;
 
     /// Destroys a letter for `addressee` that won't be handled, and says so.
     static void reject(letter_ptr mail, isolate_cell& addressee, error reason) noexcept {
@@ -90,6 +48,9 @@ public:
     port* target = nullptr;
     std::uint8_t index = 0;  ///< Of the message's type, among the target's.
     bool is_notice = false;  ///< The runtime's own. It is never muted, and no loss if undelivered.
+    bool is_for_mailbox = false;
+    bool is_void = false;     ///< A request that has been failed where it waits.
+    std::uint8_t weight = 0;  ///< In its port's load.
 
 protected:
     virtual void fail_request(error reason) noexcept = 0;
@@ -99,6 +60,7 @@ template <class T>
 struct message_traits {
     using message_type = T;
     static void fail(T&, error) noexcept {}
+    static responder* caller(T&) noexcept { return nullptr; }
 };
 
 template <class T>
@@ -115,6 +77,8 @@ private:
     }
 
     std::type_info const& content_type() const noexcept override { return typeid(T); }
+
+    responder* caller() noexcept override { return message_traits<T>::caller(content); }
 
     void fail_request(error reason) noexcept override { message_traits<T>::fail(content, reason); }
 };
@@ -135,15 +99,22 @@ inline bool sender_is_muted() noexcept {
     return current_cell != nullptr && current_cell->is_muted();
 }
 
-/// Sends `mail`, whose index is set. The caller keeps `target` alive.
+inline void queue_letter(port& target, letter_ptr mail) noexcept {
+    mail->target = &target;
+    mail->is_for_mailbox = target.is_mailbox;
+    target.owner().post(*mail.release());
+}
+
+/// Sends `mail`, whose index is set, and which has been admitted unless it is a notice. The caller
+/// keeps `target` alive.
 inline void post_letter(port& target, letter_ptr mail) noexcept {
     if (!target.is_open()) [[unlikely]] {
         letter::reject(std::move(mail), target.owner(), error::closed);
     } else if (sender_is_muted() && !mail->is_notice) [[unlikely]] {
+        target.cancel_admission(mail->weight);
         letter::reject(std::move(mail), target.owner(), error::died);
     } else {
-        mail->target = &target;
-        target.owner().post(*mail.release());
+        queue_letter(target, std::move(mail));
     }
 }
 

@@ -30,6 +30,7 @@ public:
         receive,
         receiving_coroutine,
         request,
+        send,
         join,
         coroutine,
     };
@@ -53,9 +54,12 @@ protected:
 using resident_list = boost::intrusive::list<resident, boost::intrusive::constant_time_size<false>>;
 
 enum class feature_key : std::uint8_t {
+    capacity,
+    cycles,
     deadlines,
     late_errors,
     group,
+    guardian,
     heap,
     listeners,
     locals,
@@ -63,7 +67,9 @@ enum class feature_key : std::uint8_t {
     outcome,
     patience,
     pauses,
+    restart_gate,
     runner,
+    waiting_room,
 };
 
 struct uncaught_error {
@@ -93,7 +99,9 @@ public:
 
     virtual void on_exit(exit_notice const&) noexcept {}
 
-    /// After the exit, when no event, coroutine or Asio handler is left. It may be called again.
+    virtual void on_restart(restart_notice const&) noexcept {}
+
+    /// After an end, when no coroutine or Asio handler is left. It may be called again.
     virtual void on_abandoned() noexcept {}
 
 private:
@@ -101,6 +109,25 @@ private:
 
     feature_key key_;
     std::unique_ptr<feature> next_;
+};
+
+/// Decides whether an isolate that ends starts again, and when.
+class restart_gate : public feature {
+public:
+    static constexpr feature_key key = feature_key::restart_gate;
+
+    restart_gate() noexcept : feature(key) {}
+
+    virtual bool wants_restart(isolate_cell& cell, exit_reason reason) const noexcept = 0;
+    virtual bool survives_kills() const noexcept = 0;
+
+    /// Asked once the state is gone, and again after every control request.
+    virtual bool is_open(isolate_cell& cell) noexcept = 0;
+
+    virtual void queue_entry(isolate_cell& cell) noexcept = 0;
+
+    /// Set by a shutdown: only an error is restarted, and not once the isolate has begun to stop.
+    bool is_retiring = false;
 };
 
 class feature_list {

@@ -146,6 +146,21 @@ public:
         return sum([](registry_shard const& shard) { return shard.changes; });
     }
 
+    /// The table of names, which `make` gives the first time.
+    template <class Make>
+    std::shared_ptr<void> names(Make make) {
+        std::lock_guard const lock(names_mutex_);
+        return names_ ? names_ : names_ = make();
+    }
+
+    /// Lets go of all that could refer back to this, or to the application.
+    void close() noexcept {
+        all_schedulers.close();
+        hooks = {};
+        names_.reset();
+        reports.close();
+    }
+
     /// For a handler that ran on the runtime's threads, but in no isolate.
     void report_stray_exception(std::exception_ptr const& thrown) noexcept {
         reports.uncaught_errors.add();
@@ -185,6 +200,9 @@ private:
     std::mutex occupancy_mutex_;  // Guards the two below. Taken after a shard's.
     std::size_t occupied_shards_ = 0;
     event_queue when_empty_;
+
+    std::mutex names_mutex_;
+    std::shared_ptr<void> names_;  // Guarded by names_mutex_.
 };
 
 }  // namespace isolates::detail

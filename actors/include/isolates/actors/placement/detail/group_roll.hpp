@@ -1,7 +1,7 @@
 #pragma once
 
-#include <isolates/actors/control/detail/control_request.hpp>
 #include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/shutdown/detail/population.hpp>
 #include <isolates/actors/shutdown/detail/shutdown_sequence.hpp>
 
@@ -48,6 +48,7 @@ public:
         members_.push_back(member);
         ++changes_;
         if (parent != nullptr && parent->is_doomed) {
+            cell.forbid_restart();
             cell.land_muted(exit_reason::killed);
         }
     }
@@ -82,7 +83,7 @@ public:
     void kill(priority when) {
         std::lock_guard const lock(mutex_);
         for (group_member& member : members_) {
-            member.cell->post_control(*make_kill(when).release());
+            member.cell->post_control(*make_kill(when, true).release());
             member.is_doomed = true;
         }
     }

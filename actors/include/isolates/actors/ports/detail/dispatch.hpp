@@ -85,7 +85,7 @@ boost::asio::awaitable<void> await_handler(Handler& handler, letter_ptr& owned) 
 #pragma GCC diagnostic pop
 #endif
 
-/// `keep()` makes an object that lives for as long as a coroutine handler does.
+/// `keep(mail)` makes an object that lives for as long as a coroutine handler does.
 template <class M, class Handler, class Keep>
 void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
     auto& content = content_of<arrival<M>>(*mail);
@@ -93,13 +93,15 @@ void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
     if (is_stale<M>(*mail)) {
         letter::reject(std::move(mail), *current_cell, error::timed_out);
     } else if constexpr (suspends_on<Handler, M>) {
-        start_coroutine(*current_cell, [&handler, kept = keep(), mail = std::move(mail)]() mutable {
+        auto call = [&handler, kept = keep(*mail), mail = std::move(mail)]() mutable {
             if constexpr (returns_reply<Handler, M>) {
                 return await_reply<M>(handler, mail);
             } else {
                 return await_handler<M>(handler, mail);
             }
-        });
+        };
+        start_coroutine(
+            *current_cell, std::move(call), requires { decltype(keep(*mail))::blocks_actor; });
     } else if constexpr (!returns_reply<Handler, M>) {
         handler(std::move(content));
     } else if constexpr (std::is_void_v<typename M::reply_type>) {

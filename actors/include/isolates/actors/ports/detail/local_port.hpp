@@ -39,7 +39,8 @@ public:
     explicit handler_receiver(Handler&& handler) : handler_(std::move(handler)) {}
 
     void take(letter_ptr mail) override {
-        dispatch<Messages>(handler_, std::move(mail), [this] { return ref<receiver>(this); });
+        dispatch<Messages>(handler_, std::move(mail),
+                           [this](letter&) { return ref<receiver>(this); });
     }
 
 private:
@@ -62,8 +63,12 @@ auto make_receiver(Handler handler) {
 /// to it, and that event deletes it.
 class local_port final : public port, resident, public event {
 public:
-    static ref<local_port> open(isolate_cell& cell, ref<receiver> handler) {
-        return ref<local_port>(new local_port(cell, std::move(handler)));
+    /// A `capacity` of zero stands for the isolate's.
+    static ref<local_port> open(isolate_cell& cell, ref<receiver> handler,
+                                std::size_t capacity = 0) {
+        std::uint32_t const most =
+            capacity != 0 ? checked_capacity(capacity) : port_capacity::of(cell);
+        return ref<local_port>(new local_port(cell, std::move(handler), most));
     }
 
     receiver* current_receiver() const noexcept { return receiver_.get(); }
@@ -91,6 +96,9 @@ public:
     }
 
     void deliver(letter_ptr mail) override {
+        if (!is_adopted) {
+            vacate(mail->weight);  // A buffer does that when it hands the letter on.
+        }
         if (!is_open() || !receiver_) {
             letter::reject(std::move(mail), *cell_, is_open() ? error::dropped : error::closed);
             return;
@@ -99,14 +107,12 @@ public:
         handler->take(std::move(mail));
     }
 
-    event_kind kind_of_mail() const noexcept override { return event_kind::mail; }
-
     /// Whether a `receive_port` has taken this over.
     bool is_adopted = false;
 
 private:
-    local_port(isolate_cell& cell, ref<receiver> handler) noexcept
-        : port(cell), cell_(&cell), receiver_(std::move(handler)) {
+    local_port(isolate_cell& cell, ref<receiver> handler, std::uint32_t capacity) noexcept
+        : port(cell, capacity), cell_(&cell), receiver_(std::move(handler)) {
         cell.residents().push_back(*this);
         set_keeps_alive(true);
     }

@@ -73,8 +73,9 @@ public:
 
     void take(letter_ptr mail) override {
         if (buffer_.empty() && listener_is_ready()) {
-            call_listener(std::move(mail), false);
+            call_listener(handed_on(std::move(mail)), false);
         } else if (buffer_.empty() && !waiters_.empty() && !is_stale_(*mail)) {
+            mail = handed_on(std::move(mail));
             waiters_.front().complete({}, std::move(mail));
         } else {
             buffer_.push_back(*mail.release());
@@ -127,7 +128,14 @@ private:
 
     letter_ptr pop() noexcept {
         owed_ -= owed_ != 0 ? 1U : 0U;
-        return letter_ptr(static_cast<letter*>(buffer_.pop()));
+        return handed_on(letter_ptr(static_cast<letter*>(buffer_.pop())));
+    }
+
+    letter_ptr handed_on(letter_ptr mail) noexcept {
+        if (mail && open_port_ != nullptr) {
+            open_port_->vacate(mail->weight);
+        }
+        return mail;
     }
 
     bool has_news() const noexcept { return !buffer_.empty() || open_port_ == nullptr; }
@@ -216,14 +224,9 @@ private:
 
     /// A stop waits for what was buffered before it, if `async_receive` is reading this port.
     void settle_debts() noexcept {
-        set_debt(debt::unread, owes_unread_, !buffer_.empty());
-        set_debt(debt::unfinished, owes_unfinished_, is_read_ && owed_ != 0 && !buffer_.empty());
-    }
-
-    void set_debt(debt kind, bool& owes, bool should_owe) noexcept {
-        if (std::exchange(owes, should_owe) != should_owe) {
-            should_owe ? cell_.owe(kind) : cell_.repay(kind);
-        }
+        cell_.set_debt(debt::unread, owes_unread_, !buffer_.empty());
+        cell_.set_debt(debt::unfinished, owes_unfinished_,
+                       is_read_ && owed_ != 0 && !buffer_.empty());
     }
 
     isolate_cell& cell_;

@@ -5,6 +5,7 @@
 #include <isolates/actors/async/detail/reply.hpp>
 #include <isolates/actors/async/moved.hpp>
 #include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/ports/detail/watchers.hpp>
 #include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/ports/request.hpp>
 #include <isolates/serialization/sendable.hpp>
@@ -19,13 +20,21 @@ inline constexpr std::chrono::seconds default_request_timeout{30};
 
 namespace detail {
 
+[[noreturn]] ISOLATES_COLD void throw_full(port const& target) {
+    throw boost::system::system_error(error::full, "a send to " + target.owner().describe());
+}
+
 /// Begins a request whose letter is ready.
 struct request_start {
     void operator()(completion_ptr waiting) {
         isolate_cell const& asked = sealed.target->owner();
         *caller = open_reply(asked.runtime(), std::move(waiting),
                              {resident::role::request, asked.id()}, timeout);
-        std::move(sealed).post();
+        if (sealed.target->try_admit(sealed.mail->weight) || !sealed.target->is_open()) {
+            std::move(sealed).post();
+        } else {
+            caller->fail(error::full);
+        }
     }
 
     envelope sealed;
@@ -68,10 +77,52 @@ public:
     ///
     /// An rvalue is moved and an lvalue copied. If that or the allocation throws, nothing is sent.
     /// If the port is closed, the message becomes a dead letter.
+    /// If it is full, this throws `boost::system::system_error` with `full`, and leaves `message`
+    /// alone.
     template <class Message>
     auto send(Message&& message) const {
+        std::uint8_t weight = 0;
+        if (!target().try_admit(weight) && inside_->is_open()) [[unlikely]] {
+            throw_full(*inside_);
+        }
+        send_admitted(weight, unwrap(std::forward<Message>(message)));
+    }
+
+    /// Like `send`, but returns `error::full` or `error::closed`, and then leaves `message` alone.
+    template <class Message>
+    [[nodiscard]] auto try_send(Message&& message) const {
+        std::uint8_t weight = 0;
+        if (!target().is_open()) {
+            return error_code(error::closed);
+        }
+        if (!inside_->try_admit(weight)) {
+            return error_code(error::full);
+        }
+        send_admitted(weight, unwrap(std::forward<Message>(message)));
+        return error_code();
+    }
+
+    /// Like `send`, but waits while the port is full. Senders get room in the order that they began
+    /// to wait, and no other send overtakes them.
+    ///
+    /// Completes with `(error_code)`. On success the message is in the queue. On `error::closed` or
+    /// a cancellation it has been destroyed, and will never arrive.
+    template <class Message, class Token = boost::asio::deferred_t>
+    [[nodiscard]] auto async_send(Message&& message, Token&& token = {}) const {
+        using unpack = result_of_letter<void>;
+        using result = decltype(async_operation<unpack>(std::declval<send_start>(),
+                                                        std::forward<Token>(token)));
+        require_safe_argument<result, Message>();
         letter_ptr mail = write(unwrap(std::forward<Message>(message)));
-        post_letter(*inside_, std::move(mail));
+        return async_operation<unpack>(send_start{{inside_, std::move(mail)}},
+                                       std::forward<Token>(token));
+    }
+
+    /// Has `listener` sent a `close_notice`, once, when this port closes or its isolate exits; at
+    /// once if that has happened. Adding a listener again replaces what it is sent.
+    template <class Port, class Response = close_notice>
+    void add_close_listener(Port const& listener, Response&& response = {}) const {
+        add_close_listener_to(port_ref(&target()), listener, std::forward<Response>(response));
     }
 
     /// Sends a request and waits for its reply, inside or outside an isolate.
@@ -141,6 +192,11 @@ private:
     template <class Message>
     using reply_to = typename decltype(reply_identity<Message>())::type;
 
+    template <class M>
+    std::uint8_t index_of() const noexcept {
+        return static_cast<Derived const&>(*this).index_at_port(choice<M>::index);
+    }
+
     port& target() const {
         if (!inside_) {
             throw_usage_error("a message", "was sent through an empty port or actor_ref");
@@ -164,8 +220,21 @@ private:
             mail = make_letter<arrival<sent>>(
                 to_send<arrival<sent>>(std::forward<Argument>(argument)));
         }
-        mail->index = static_cast<Derived const&>(*this).index_at_port(chosen::index);
+        mail->index = index_of<sent>();
         return mail;
+    }
+
+    template <class Argument>
+    auto send_admitted(std::uint8_t weight, Argument&& argument) const {
+        letter_ptr mail;
+        try {
+            mail = write(std::forward<Argument>(argument));
+        } catch (...) {
+            inside_->cancel_admission(weight);
+            throw;
+        }
+        mail->weight = weight;
+        post_letter(*inside_, std::move(mail));
     }
 
     template <class Message>
@@ -185,7 +254,24 @@ struct sealing {
         mail->is_notice = true;
         return envelope{to.inside_, std::move(mail)};
     }
+
+    template <class Derived, class Message>
+    static auto request(sender<Derived> const& to, Message const& message, duration timeout) {
+        return to.prepare(message, timeout);
+    }
+
+    /// Where `M` is among the types of the port that `to` reaches.
+    template <class M, class Derived>
+    static std::uint8_t index_of(sender<Derived> const& to) noexcept {
+        return to.template index_of<M>();
+    }
 };
+
+template <class Port, class Response>
+void add_close_listener_to(port_ref const& watched, Port const& listener, Response&& response) {
+    watchers_of_port::add_close_listener(watched, std::make_unique<sealed_listener>(sealing::notice(
+                                                      listener, std::forward<Response>(response))));
+}
 
 }  // namespace detail
 

@@ -16,6 +16,9 @@ public:
     /// Grows whenever one joins or leaves.
     virtual std::uint64_t change_count() noexcept = 0;
 
+    /// Whether a supervised isolate's supervisor is always one of them, and stops it in its turn.
+    virtual bool has_all_supervisors() const noexcept { return false; }
+
 protected:
     population() = default;
     ~population() = default;

@@ -8,9 +8,9 @@
 #pragma once
 
 #include <isolates/actors/async/detail/reply.hpp>
-#include <isolates/actors/control/detail/control_request.hpp>
-#include <isolates/actors/control/detail/pauses.hpp>
 #include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/shutdown/detail/last_requests.hpp>
 #include <isolates/actors/shutdown/detail/population.hpp>
 #include <isolates/actors/shutdown/shutdown_report.hpp>
 
@@ -25,7 +25,7 @@ namespace isolates::detail {
 
 class shutdown_sequence final : alarm {
 public:
-    shutdown_sequence(runtime_state& runtime, population& isolates) noexcept
+    shutdown_sequence(runtime_state& runtime, population& isolates)
         : runtime_(runtime), isolates_(isolates) {}
 
     ~shutdown_sequence() { runtime_.schedules->disarm(*this); }
@@ -143,27 +143,16 @@ private:
     }
 
     void finish(std::unique_lock<std::mutex>& lock) noexcept {
-        shutdown_report report = take_report();
+
         std::vector<waiter> told = std::move(waiters_);
         for (waiter& each : told) {
-            try {
-                letter_ptr copy = make_letter<shutdown_report>(report);
-                copy->is_notice = true;
-                each.reply.succeed(std::move(copy));
-            } catch (std::bad_alloc const&) {
-                each.reply.fail(boost::asio::error::no_memory);
-            }
+            casualties_->answer(each.reply);
             runtime_.schedules->release();
         }
-        tell_blocked_threads(std::move(report));
+        tell_blocked_threads(casualties_->take());
         under_way_ = false;
         finished_.notify_all();
         lock.unlock();
-    }
-
-    shutdown_report take_report() noexcept {
-        std::lock_guard const lock(report_mutex_);
-        return std::exchange(report_, {});
     }
 
     /// The last one gets the original, so that somebody has it even without memory for copies.
@@ -192,7 +181,7 @@ private:
 
     survey take_survey() {
         using activity = isolate_cell::activity;
-        using state = shutdown_view::state;
+        using state = cell_view::state;
 
         survey found;
         for_each_unspared([&](isolate_cell& cell) {
@@ -215,7 +204,9 @@ private:
 
     void stop_the_rest() {
         for_each_unspared([&](isolate_cell& cell) {
-            if ((cell.view.marks & told_to_stop) == 0) {
+            bool const is_left_to_supervisor =
+                cell.view.is_supervised && isolates_.has_all_supervisors();
+            if ((cell.view.marks & told_to_stop) == 0 && !is_left_to_supervisor) {
                 cell.post_control(*make_stop_request().release());
                 cell.view.marks |= told_to_stop;
                 pause_ = shortest_pause;
@@ -227,94 +218,23 @@ private:
         for_each_unspared([&](isolate_cell& cell) {
             std::uint8_t& marks = cell.view.marks;
             if ((marks & told_to_die) == 0) {
-                cell.post_control(*make_kill_request((marks & was_in_turn) != 0).release());
+                cell.post_control(
+                    *make_kill_request(casualties_, (marks & was_in_turn) != 0).release());
                 marks |= told_to_die;
                 pause_ = shortest_pause;
-            } else if (stuck != nullptr && (marks & named) == 0 &&
-                       cell.view.status.load(std::memory_order_relaxed) ==
-                           shutdown_view::state::in_turn) {
+            } else if (stuck != nullptr && (marks & named) == 0 && is_in_turn(cell)) {
                 stuck->emplace_back(&cell);
                 marks |= named;
             }
         });
     }
 
-    // The rest runs inside the isolates.
-
-    /// A paused isolate that has no mail has nothing to stay paused for.
-    static event_ptr make_stop_request() {
-        return make_control("shutdown", [stop = make_stop(), very_last = make_event([] {
-                                                                 name_cut_short();
-                                                             })](isolate_cell& cell) mutable {
-            if (cell.is_live()) {
-                pauses::lift_all(cell);
-                cell.last_words().push_back(*very_last.release());
-                cell.post(*stop.release());
-            }
-        });
-    }
-
-    event_ptr make_kill_request(bool was_running) {
-        return make_control("kill", [this, was_running](isolate_cell& cell) {
-            if (!cell.is_live()) {
-                return;
-            }
-            if (char const* const why = work_left(cell, was_running)) {
-                add_to_report(cell, why);
-            } else {
-                name_cut_short();
-            }
-            cell.land_muted(exit_reason::killed);
-        });
-    }
-
-    static char const* work_left(isolate_cell& cell, bool was_running) noexcept {
-        if (cell.has_queued_mail()) {
-            return cell.is_paused() ? "it was paused with messages waiting"
-                                    : "it still had messages waiting";
-        }
-        if (cell.owes(debt::unread)) {
-            return "a port of it had messages that nobody had received";
-        }
-        if (cell.owes(debt::unfinished)) {
-            return cell.is_stopping() ? "a handler or its on_stop was still suspended"
-                                      : "a handler was still suspended";
-        }
-        if (was_running) {
-            return "it was still running";
-        }
-        return cell.last_words().empty() ? nullptr : "its on_stop had not run";
-    }
-
-    void add_to_report(isolate_cell const& cell, char const* why) noexcept {
-        try {
-            std::lock_guard const lock(report_mutex_);
-            report_.killed.push_back({cell.id(), std::string(cell.name()), why});
-        } catch (std::bad_alloc const&) {
-            runtime_.reports.report(diagnostic_kind::discarded_work, cell.id(),
-                                    [why] { return std::string(why); });
-        }
-    }
-
-    static void name_cut_short() noexcept {
-        isolate_cell& cell = *current_cell;
-        std::ptrdiff_t count = 0;
-        for (resident const& each : cell.residents()) {
-            count += each.current_role() == resident::role::coroutine ? 1 : 0;
-            count -= each.current_role() == resident::role::receiving_coroutine ? 1 : 0;
-        }
-        if (count > 0) {
-            cell.runtime().reports.report(diagnostic_kind::cut_short, cell.id(), [&] {
-                return "shutdown cut short " + std::to_string(count) +
-                       " suspended coroutine(s) of " + cell.describe();
-            });
-        }
-    }
-
     runtime_state& runtime_;
     population& isolates_;
 
-    std::mutex mutex_;  // Guards all down to report_mutex_. Taken before a shard's.
+    std::shared_ptr<casualty_list> const casualties_ = std::make_shared<casualty_list>();
+
+    std::mutex mutex_;  // Guards all below. Taken before a shard's.
     std::condition_variable finished_;
     std::vector<waiter> waiters_;
     outcome* blocked_ = nullptr;
@@ -323,9 +243,6 @@ private:
 
     bool under_way_ = false;
     bool spares_waiters_ = false;
-
-    std::mutex report_mutex_;  // Guards report_.
-    shutdown_report report_;
 };
 
 }  // namespace isolates::detail

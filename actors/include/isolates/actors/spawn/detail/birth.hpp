@@ -49,6 +49,9 @@ public:
             basics.name = std::make_unique<std::string const>(std::move(options.name));
         }
         prepare_control(options);
+        if (options.capacity != 0) {
+            basics.features.find_or(std::make_unique<port_capacity>(options.capacity));
+        }
         if (options.group) {
             basics.features.find_or(
                 std::make_unique<membership>(std::move(options.group), runtime));
@@ -71,6 +74,7 @@ public:
         }
         // Arguments are sent, so a spawner that may no longer send gets a child that never runs.
         if (current_cell != nullptr && (current_cell->is_muted() || current_cell->has_exited())) {
+            cell.forbid_restart();
             cell.land_muted(exit_reason::killed);
         }
         cell.start(std::move(entry));
@@ -90,7 +94,8 @@ private:
         }
         if (options.on_error) {
             requests_[2] = listeners::make_add(
-                topic::errors, std::make_unique<error_listener>(std::move(options.on_error)));
+                topic::errors,
+                std::make_unique<notice_listener<error_notice>>(std::move(options.on_error)));
         }
     }
 

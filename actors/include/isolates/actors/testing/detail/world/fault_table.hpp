@@ -34,6 +34,7 @@ public:
         }
         if (found->drops_left != 0) {
             --found->drops_left;
+            mail.target->cancel_admission(mail.weight);
             lost_.emplace_back(&mail);
             return verdict::dropped;
         }

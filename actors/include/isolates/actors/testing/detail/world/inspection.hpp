@@ -25,6 +25,8 @@ inline std::string describe_resident(resident const& each, agents const& all) {
         return "waits in async_receive";
     case role::request:
         return "waits for a reply from " + all.label(all.of(each.awaited()));
+    case role::send:
+        return "waits for room in " + all.label(all.of(each.awaited()));
     case role::join:
         return "waits for the exit of " + all.label(all.of(each.awaited()));
     case role::coroutine:

@@ -1,7 +1,7 @@
 // Drives a simulation: chooses steps, moves time, and tells when a run is stuck or endless.
 #pragma once
 
-#include <isolates/actors/control/detail/control_request.hpp>
+#include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/core/detail/serial.hpp>
 #include <isolates/actors/testing/detail/orders/random_orders.hpp>
 #include <isolates/actors/testing/detail/world/inspection.hpp>
@@ -292,7 +292,11 @@ private:
     }
 
     void kill_now(isolate_cell& cell) noexcept {
-        if (cell.is_live()) {
+        if (!cell.has_exited()) {
+            current_scope const inside(&cell);
+            cell.forbid_restart();
+        }
+        if (!cell.has_exited()) {
             cell.land_muted(exit_reason::killed);
             cell.nudge();
         }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <isolates/actors/control/priority.hpp>
 #include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/priority.hpp>
 
 #include <memory>
 #include <utility>
@@ -39,9 +39,16 @@ event_ptr make_control(char const* verb, Serve serve, priority when = priority::
     return event_ptr(new control_request<Serve>(verb, when, std::move(serve)));
 }
 
-inline event_ptr make_kill(priority when) {
-    return make_control(
-        "kill", [](isolate_cell& cell) { cell.land_muted(exit_reason::killed); }, when);
+/// A kill that `is_final` is not followed by a restart, whatever the supervisor's policy.
+inline event_ptr make_kill(priority when, bool is_final = false) {
+    auto const kill = [is_final](isolate_cell& cell) {
+        auto const* const gate = cell.features().find<restart_gate>();
+        if (gate != nullptr && (is_final || !gate->survives_kills())) {
+            cell.forbid_restart();
+        }
+        cell.land_muted(exit_reason::killed);
+    };
+    return make_control("kill", kill, when);
 }
 
 /// The event that makes an isolate stop, once its ordinary lane has come that far.

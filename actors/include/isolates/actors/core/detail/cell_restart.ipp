@@ -1,0 +1,48 @@
+// How a supervised isolate starts again, in the same cell, so that every handle stays good.
+//
+// It ends as any other does, up to the destruction of its state, but keeps its mailbox and its
+// queue. Whatever is left there of the old incarnation does nothing when its turn comes: its ports
+// are closed, its timers and waits are gone, and its Asio handlers carry the old number.
+
+namespace isolates::detail {
+
+inline void isolate_cell::forbid_restart() noexcept {
+    restart_is_forbidden_ = true;
+    if (awaits_restart_) {
+        awaits_restart_ = false;
+        close_mailbox();
+    }
+}
+
+ISOLATES_COLD isolate_cell::idling isolate_cell::await_restart() noexcept {
+    if (coroutines_ != 0) {
+        fail_restart();  // Frames of the old incarnation still refer to its state.
+        return idling::look_again;
+    }
+    if (!is_held()) {
+        features_.for_each([](feature& each) { each.on_abandoned(); });
+    }
+    // What was set aside in the search for the coroutines' completions goes back in front.
+    backlog_.append(std::move(collected()));
+    collected().append(std::move(backlog_));
+
+    restart_gate& gate = *features_.find<restart_gate>();
+    if (gate.is_open(*this)) {
+        begin_again(gate);
+    }
+
+    return awaits_restart_ ? hold_mail() : idling::look_again;
+}
+
+inline void isolate_cell::begin_again(restart_gate& gate) noexcept {
+    incarnation_ = (incarnation_ + 1) & incarnation_mask;
+    restart_notice const told{id_, incarnation_, notice()};
+    fatal_error_.reset();
+    muted_ = stopping_ = state_released_ = awaits_restart_ = false;
+    enter(phase::live);
+
+    features_.for_each([&](feature& each) { each.on_restart(told); });
+    gate.queue_entry(*this);
+}
+
+}  // namespace isolates::detail

@@ -1,0 +1,185 @@
+// Where letters are sent, and how many may wait there.
+//
+// A port with a small capacity counts every letter. Under a large one, such as the default, that
+// would put a second contended write on every send. So each thread counts one letter in about 64,
+// chosen at random, as weighing 64. A letter carries its weight, so the load never drifts.
+#pragma once
+
+#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/ref.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+namespace isolates::detail {
+
+using letter_ptr = std::unique_ptr<letter>;
+
+inline constexpr std::uint32_t default_capacity = 10'000'000;
+inline constexpr std::uint32_t largest_capacity = 2'000'000'000;
+inline constexpr std::uint32_t largest_exact_capacity = 1'000'000;
+
+/// Zero stands for the default.
+inline std::uint32_t checked_capacity(std::size_t capacity) {
+    if (capacity > largest_capacity) {
+        throw_usage_error("a capacity", "can be at most 2,000,000,000 messages");
+    }
+    return capacity == 0 ? default_capacity : static_cast<std::uint32_t>(capacity);
+}
+
+/// Keeps `spawn_options::capacity` for the isolate's ports.
+struct port_capacity final : feature {
+    static constexpr feature_key key = feature_key::capacity;
+
+    static std::uint32_t of(isolate_cell& cell) noexcept {
+        auto const* const set = cell.features().find<port_capacity>();
+        return set != nullptr ? set->messages : default_capacity;
+    }
+
+    explicit port_capacity(std::size_t most) : feature(key), messages(checked_capacity(most)) {}
+
+    std::uint32_t messages;
+};
+
+/// What a port has only once somebody waits for it to have room, or to close.
+class port_watchers : public recycled {
+public:
+    virtual ~port_watchers() = default;
+    virtual void on_room() noexcept = 0;
+    virtual void on_close() noexcept = 0;
+};
+
+ISOLATES_VISIBLE inline constinit thread_local std::uint32_t letter_lottery = 1;
+
+/// An open port, or an actor's mailbox.
+///
+/// Letters in flight don't count as references. A port that loses its last reference must stay
+/// until the owner's queue has passed that point.
+///
+/// The load is relaxed throughout: it guards no memory, and letters travel through the strand.
+class port {
+public:
+    port(port const&) = delete;
+    port& operator=(port const&) = delete;
+
+    // Any thread
+
+    isolate_cell& owner() const noexcept { return owner_; }
+
+    // Relaxed: a letter that slips past is turned away on delivery.
+    bool is_open() const noexcept { return open_.load(std::memory_order_relaxed); }
+
+    void add_ref() noexcept { refs.add(); }
+
+    void release() noexcept {
+        if (refs.drop()) {
+            on_unreferenced();
+        }
+    }
+
+    /// Takes a place for one letter and gives its `weight`, unless the port is full or others are
+    /// waiting for one.
+    [[nodiscard]] bool try_admit(std::uint8_t& weight) noexcept {
+        // Acquire pairs with remove_waiter: a letter that has waited is queued before this one.
+        return waiters_.load(std::memory_order_acquire) == 0 && try_admit_next(weight);
+    }
+
+    /// The same for the sender that has waited longest.
+    [[nodiscard]] bool try_admit_next(std::uint8_t& weight) noexcept {
+        std::uint32_t load = load_.load(std::memory_order_relaxed);
+        weight = next_weight();
+        while (load < capacity_ && weight != 0 &&
+               !load_.compare_exchange_weak(load, load + weight, std::memory_order_relaxed)) {
+        }
+        return load < capacity_;
+    }
+
+    /// Takes a place for a letter that has been let in before, and returns its weight.
+    std::uint8_t readmit() noexcept {
+        std::uint8_t const weight = next_weight();
+        load_.fetch_add(weight, std::memory_order_relaxed);
+        return weight;
+    }
+
+    /// Gives back a place whose letter won't reach the owner.
+    BOOST_NOINLINE void cancel_admission(std::uint8_t weight) noexcept {
+        if (weight == 0) {
+            return;
+        }
+        // Sequential, as is add_waiter: either we see the waiter, or the owner sees the room.
+        load_.fetch_sub(weight);
+        try {
+            if (waiters_.load() != 0) {
+                owner_.post_control(
+                    *make_event([self = ref<port>(this)] { self->offer_room(); }).release());
+            }
+        } catch (std::bad_alloc const&) {  // The next letter that is taken offers the room.
+        }
+    }
+
+    void add_waiter() noexcept { waiters_.fetch_add(1); }
+
+    // Inside the owner only
+
+    void remove_waiter() noexcept { waiters_.fetch_sub(1, std::memory_order_release); }
+
+    /// A handler has taken a letter of this weight.
+    void vacate(std::uint8_t weight) noexcept {
+        if (weight != 0) {
+            load_.fetch_sub(weight, std::memory_order_relaxed);
+            offer_room();
+        }
+    }
+
+    virtual void deliver(letter_ptr mail) = 0;
+
+    std::unique_ptr<port_watchers> watchers;
+
+    /// Whether its letters keep a paused isolate alive, and outlast a restart.
+    bool const is_mailbox;
+
+protected:
+    port(isolate_cell& owner, std::uint32_t capacity, bool of_actor = false) noexcept
+        : is_mailbox(of_actor), capacity_(capacity), owner_(owner) {}
+
+    ~port() = default;
+
+    void mark_closed() noexcept {
+        open_.store(false, std::memory_order_relaxed);
+        if (std::unique_ptr<port_watchers> const told = std::move(watchers)) {
+            told->on_close();
+        }
+    }
+
+    /// Called on any thread.
+    virtual void on_unreferenced() noexcept = 0;
+
+private:
+    std::uint8_t next_weight() const noexcept {
+        if (capacity_ <= largest_exact_capacity) {
+            return 1;
+        }
+        letter_lottery = letter_lottery * 1'664'525 + 1'013'904'223;
+        return letter_lottery >> 26 == 0 ? 64 : 0;
+    }
+
+    void offer_room() const noexcept {
+        if (watchers) {
+            watchers->on_room();
+        }
+    }
+
+    std::atomic<bool> open_{true};
+    std::uint32_t const capacity_;
+    isolate_cell& owner_;
+    std::atomic<std::uint32_t> load_{0};
+    std::atomic<std::uint32_t> waiters_{0};
+
+protected:
+    ref_count refs;
+};
+
+using port_ref = ref<port>;
+
+}  // namespace isolates::detail

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/notices.hpp>
+
+#include <list>
+#include <map>
+#include <memory>
+
+namespace isolates::detail {
+
+/// Somebody who wants to hear of an isolate's exit, errors or restarts, or of a port's closing.
+class listener : public recycled {
+public:
+    virtual ~listener() = default;
+
+    /// What it is known by: its port.
+    virtual void const* key() const noexcept = 0;
+
+    virtual bool has_lost_interest() const noexcept = 0;
+
+    virtual void hear(exit_notice const&) noexcept {}
+    virtual void hear(error_notice const&) noexcept {}
+    virtual void hear(restart_notice const&) noexcept {}
+    virtual void hear(close_notice const&) noexcept {}
+};
+
+/// Listeners in the order first added, one per key.
+class listener_set {
+public:
+    listener_set() = default;
+
+    explicit listener_set(std::unique_ptr<listener> only) {
+        void const* const key = only->key();
+        in_order_.push_back(std::move(only));
+        by_key_.emplace(key, in_order_.begin());
+    }
+
+    /// Takes over the one listener of `added`, without allocating.
+    void merge(listener_set& added) noexcept {
+        auto const [place, is_new, node] =
+            by_key_.insert(added.by_key_.extract(added.by_key_.begin()));
+        if (is_new) {
+            in_order_.splice(in_order_.end(), added.in_order_);
+        } else {
+            *place->second = std::move(added.in_order_.front());
+        }
+        if (in_order_.size() >= prune_at_) {
+            prune();
+        }
+    }
+
+    void remove(void const* key) noexcept {
+        if (auto const found = by_key_.find(key); found != by_key_.end()) {
+            in_order_.erase(found->second);
+            by_key_.erase(found);
+        }
+    }
+
+    /// Returns whether anybody was interested.
+    template <class Notice>
+    bool tell(Notice const& notice) noexcept {
+        bool heard = false;
+        for (auto const& each : in_order_) {
+            heard |= !each->has_lost_interest();
+            each->hear(notice);
+        }
+        return heard;
+    }
+
+    void clear() noexcept {
+        by_key_.clear();
+        in_order_.clear();
+    }
+
+private:
+    using list = std::list<std::unique_ptr<listener>>;
+
+    /// Closed ports and cancelled joins don't pile up in a long-lived isolate.
+    void prune() noexcept {
+        for (auto each = in_order_.begin(); each != in_order_.end();) {
+            listener const& looked_at = **each++;
+            if (looked_at.has_lost_interest()) {
+                remove(looked_at.key());
+            }
+        }
+        prune_at_ = 2 * in_order_.size() + 16;
+    }
+
+    list in_order_;
+    std::map<void const*, list::iterator> by_key_;
+    std::size_t prune_at_ = 16;
+};
+
+/// A listener whose letter is made in advance, so that telling it can't fail. It hears once.
+class sealed_listener : public listener {
+public:
+    explicit sealed_listener(envelope sealed) noexcept : sealed_(std::move(sealed)) {}
+
+    void const* key() const noexcept final { return sealed_.target.get(); }
+
+    bool has_lost_interest() const noexcept final { return !sealed_.target->is_open(); }
+
+    using listener::hear;
+
+    void hear(exit_notice const&) noexcept override { std::move(sealed_).post(); }
+    void hear(close_notice const&) noexcept override { std::move(sealed_).post(); }
+
+protected:
+    envelope sealed_;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,163 @@
+// Senders that wait for room in a port, and listeners that wait for it to close. Both travel on the
+// owner's control lane and are kept inside it, so they need no lock and reach a paused isolate too.
+#pragma once
+
+#include <isolates/actors/async/detail/reply.hpp>
+#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/ports/detail/listener_set.hpp>
+
+#include <memory>
+#include <utility>
+
+namespace isolates::detail {
+
+/// An `async_send` that found the port full. It is counted as a waiter from the start, so that no
+/// later send overtakes it.
+class waiting_send final : public event {
+public:
+    explicit waiting_send(envelope sealed) noexcept : sealed_(std::move(sealed)) {
+        sealed_.target->add_waiter();
+    }
+
+    ~waiting_send() override { sealed_.target->remove_waiter(); }
+
+    /// Returns false if it has to go on waiting.
+    bool try_finish() noexcept {
+        port& target = *sealed_.target;
+        if (!target.is_open()) {
+            sender.fail(error::closed);
+        } else if (!sender.is_abandoned()) {
+            if (!target.try_admit_next(sealed_.mail->weight)) {
+                return false;
+            }
+            deliver_unless_cancelled(target);
+        }
+        return true;
+    }
+
+    event_summary summary() noexcept override { return {"waits for room for", sealed_.mail.get()}; }
+
+    responder sender;
+
+private:
+    void run() override;
+
+    void deliver_unless_cancelled(port& target) noexcept {
+        if (sender.try_commit()) {
+            queue_letter(target, std::move(sealed_.mail));
+            sender.succeed();
+        } else {
+            target.cancel_admission(sealed_.mail->weight);
+        }
+    }
+
+    envelope sealed_;
+};
+
+class watchers_of_port final : public port_watchers {
+public:
+    /// The port's watchers, or null if it is closed or memory has run out.
+    static watchers_of_port* of(port& watched) noexcept {
+        try {
+            if (watched.is_open() && !watched.watchers) {
+                watched.watchers = std::make_unique<watchers_of_port>();
+            }
+        } catch (std::bad_alloc const&) {
+            return nullptr;
+        }
+        return static_cast<watchers_of_port*>(watched.watchers.get());
+    }
+
+    /// Has `added` told when `watched` closes; at once if it has.
+    static void add_close_listener(port_ref const& watched, std::unique_ptr<listener> added) {
+        // All that serving it could need is allocated here, where the sender hears of a failure.
+        auto serve = [watched, spare = std::make_unique<watchers_of_port>(),
+                      one = listener_set(std::move(added))](isolate_cell&) mutable {
+            if (!watched->is_open()) {
+                one.tell(close_notice{});
+                return;
+            }
+            if (!watched->watchers) {
+                watched->watchers = std::move(spare);
+            }
+            static_cast<watchers_of_port&>(*watched->watchers).listeners_.merge(one);
+        };
+        cell_ref const owner(&watched->owner());
+        owner->post_control(*make_control("add listener", std::move(serve)).release());
+    }
+
+    void add(waiting_send& waiter) noexcept {
+        senders_.push_back(waiter);
+        if (++sender_count_ >= prune_at_) {
+            prune();
+        }
+        on_room();
+    }
+
+    void on_room() noexcept override {
+        while (!senders_.empty() && static_cast<waiting_send*>(senders_.front())->try_finish()) {
+            --sender_count_;
+            delete senders_.pop();
+        }
+    }
+
+    void on_close() noexcept override {
+        on_room();
+        listeners_.tell(close_notice{});
+    }
+
+private:
+    /// Cancelled waits don't pile up behind one that goes on.
+    void prune() noexcept {
+        event_queue all = std::move(senders_);
+        while (auto* const each = static_cast<waiting_send*>(all.pop())) {
+            if (each->sender.is_abandoned()) {
+                --sender_count_;
+                delete each;
+            } else {
+                senders_.push_back(*each);
+            }
+        }
+        prune_at_ = 2 * sender_count_ + 16;
+    }
+
+    event_queue senders_;
+    std::size_t sender_count_ = 0;
+    std::size_t prune_at_ = 16;
+    listener_set listeners_;
+};
+
+inline void waiting_send::run() {
+    if (watchers_of_port* const watchers = watchers_of_port::of(*sealed_.target)) {
+        watchers->add(*this);
+        return;
+    }
+    sender.fail(sealed_.target->is_open() ? error_code(boost::asio::error::no_memory)
+                                          : error::closed);
+    delete this;
+}
+
+/// Begins an `async_send` whose letter is ready.
+struct send_start {
+    void operator()(completion_ptr waiting) {
+        port& target = *sealed.target;
+        cell_ref const owner(&target.owner());
+        bool const is_open = target.is_open();
+
+        if (is_open && !sender_is_muted() && !target.try_admit(sealed.mail->weight)) {
+            auto waiter = std::make_unique<waiting_send>(std::move(sealed));
+            waiter->sender = open_reply(owner->runtime(), std::move(waiting),
+                                        {resident::role::send, owner->id()});
+            owner->post_control(*waiter.release());
+            return;
+        }
+        if (is_open) {
+            std::move(sealed).post();
+        }
+        complete_soon(owner->runtime(), std::move(waiting), is_open ? error_code() : error::closed);
+    }
+
+    envelope sealed;
+};
+
+}  // namespace isolates::detail

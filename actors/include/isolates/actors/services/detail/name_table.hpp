@@ -1,0 +1,110 @@
+#pragma once
+
+#include <isolates/actors/core/detail/runtime_state.hpp>
+#include <isolates/actors/ports/detail/watchers.hpp>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <typeinfo>
+#include <vector>
+
+namespace isolates::detail {
+
+/// A port, and where each of its types is among those of the isolate that opened it.
+struct named_port {
+    struct accepted {
+        std::type_info const* type;
+        std::uint8_t index;
+    };
+
+    port_ref target;
+    std::vector<accepted> types;
+};
+
+/// A runtime's names. A closed port has none, even before its isolate has come to say so.
+template <class = void>  // So that only programs with names compile it.
+class name_table : public std::enable_shared_from_this<name_table<>> {
+public:
+    static std::shared_ptr<name_table> of(runtime_state& runtime) {
+        return std::static_pointer_cast<name_table>(
+            runtime.names([] { return std::make_shared<name_table>(); }));
+    }
+
+    /// Returns false if an open port has the name.
+    bool add(std::string const& name, named_port port) {
+        auto const entry = std::make_shared<named_port const>(std::move(port));
+        std::shared_ptr<named_port const> replaced;  // Released after the lock.
+        {
+            std::lock_guard const lock(mutex_);
+            auto& place = entries_[name];
+            if (place && place->target->is_open()) {
+                return false;
+            }
+            replaced = std::exchange(place, entry);
+        }
+        try {
+            watchers_of_port::add_close_listener(
+                entry->target, std::make_unique<name_release>(this->weak_from_this(), name, entry));
+        } catch (...) {
+            remove(name, entry.get());
+            throw;
+        }
+        return true;
+    }
+
+    /// With `only`, the name must still stand for that entry. Returns whether an open port had it.
+    bool remove(std::string_view name, named_port const* only = nullptr) noexcept {
+        std::shared_ptr<named_port const> removed;  // Released after the lock.
+        std::lock_guard const lock(mutex_);
+        auto const found = entries_.find(name);
+        if (found == entries_.end() || (only != nullptr && found->second.get() != only)) {
+            return false;
+        }
+        removed = std::move(found->second);
+        entries_.erase(found);
+        return removed->target->is_open();
+    }
+
+    std::shared_ptr<named_port const> find(std::string_view name) const noexcept {
+        std::lock_guard const lock(mutex_);
+        auto const found = entries_.find(name);
+        return found != entries_.end() && found->second->target->is_open() ? found->second
+                                                                           : nullptr;
+    }
+
+private:
+    /// Takes a closed port's entry out. It does not keep the port, and so its actor, alive.
+    class name_release final : public listener {
+    public:
+        name_release(std::weak_ptr<name_table> table, std::string name,
+                     std::weak_ptr<named_port const> entry) noexcept
+            : table_(std::move(table)), name_(std::move(name)), entry_(std::move(entry)) {}
+
+        void const* key() const noexcept override { return this; }
+
+        bool has_lost_interest() const noexcept override { return entry_.expired(); }
+
+        using listener::hear;
+
+        void hear(close_notice const&) noexcept override {
+            auto const table = table_.lock();
+            if (auto const entry = entry_.lock(); table && entry) {
+                table->remove(name_, entry.get());
+            }
+        }
+
+    private:
+        std::weak_ptr<name_table> table_;
+        std::string name_;
+        std::weak_ptr<named_port const> entry_;
+    };
+
+    mutable std::mutex mutex_;  // Guards entries_.
+    std::map<std::string, std::shared_ptr<named_port const>, std::less<>> entries_;
+};
+
+}  // namespace isolates::detail

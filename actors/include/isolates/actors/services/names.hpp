@@ -1,0 +1,93 @@
+// Each function acts on the current isolate's runtime, or on the one that it is given first. Names
+// are compared byte for byte.
+#pragma once
+
+#include <isolates/actors/runtime/runtime.hpp>
+#include <isolates/actors/services/detail/name_table.hpp>
+
+#include <boost/system/result.hpp>
+#include <boost/system/system_error.hpp>
+
+#include <array>
+#include <string>
+#include <string_view>
+
+namespace isolates {
+
+namespace detail {
+
+template <class... Ms>
+void register_in(runtime_state& runtime, std::string const& name, send_port<Ms...> const& port) {
+    if (!port) {
+        throw_usage_error("register_name", "was given an empty port");
+    }
+    named_port entry{access::inside(port), {{&typeid(Ms), sealing::index_of<Ms>(port)}...}};
+    if (!name_table<std::void_t<Ms...>>::of(runtime)->add(name, std::move(entry))) {
+        throw boost::system::system_error(error::name_taken, '"' + printable(name) + '"');
+    }
+}
+
+template <class A>
+void register_in(runtime_state& runtime, std::string const& name, actor_ref<A> const& actor) {
+    register_in(runtime, name, actor.port());
+}
+
+template <class... Ms>
+boost::system::result<send_port<Ms...>> lookup_in(runtime_state& runtime, std::string_view name) {
+    auto const entry = name_table<std::void_t<Ms...>>::of(runtime)->find(name);
+    if (!entry) {
+        return make_error_code(error::unknown_name);
+    }
+    std::array<std::type_info const*, sizeof...(Ms)> const wanted{&typeid(Ms)...};
+    std::array<std::uint8_t, sizeof...(Ms)> indices{};
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+        auto const found = std::find_if(entry->types.begin(), entry->types.end(),
+                                        [&](auto const& each) { return *each.type == *wanted[i]; });
+        if (found == entry->types.end()) {
+            return make_error_code(error::unknown_message);
+        }
+        indices[i] = found->index;
+    }
+    return access::make<send_port<Ms...>>(entry->target, indices);
+}
+
+}  // namespace detail
+
+/// Gives a `send_port` or an `actor_ref` a name, until that is unregistered or the port closes. A
+/// name keeps an actor alive, and survives its restarts. Throws `system_error` with `name_taken` if
+/// an open port has it.
+template <class Port>
+void register_name(std::string const& name, Port const& port) {
+    detail::register_in(detail::require_isolate("register_name").runtime(), name, port);
+}
+
+template <class Port>
+void register_name(runtime& rt, std::string const& name, Port const& port) {
+    detail::register_in(*detail::access::inside(rt), name, port);
+}
+
+/// Returns whether a port had the name.
+template <class Void = void>
+bool unregister_name(std::string_view name) {
+    return detail::name_table<Void>::of(detail::require_isolate("unregister_name").runtime())
+        ->remove(name);
+}
+
+template <class Void = void>
+bool unregister_name(runtime& rt, std::string_view name) {
+    return detail::name_table<Void>::of(*detail::access::inside(rt))->remove(name);
+}
+
+/// The port of that name, for some of its types. Fails with `unknown_name`, or with
+/// `unknown_message` if it was not registered for all of `Ms`.
+template <class... Ms>
+boost::system::result<send_port<Ms...>> lookup(std::string_view name) {
+    return detail::lookup_in<Ms...>(detail::require_isolate("lookup").runtime(), name);
+}
+
+template <class... Ms>
+boost::system::result<send_port<Ms...>> lookup(runtime& rt, std::string_view name) {
+    return detail::lookup_in<Ms...>(*detail::access::inside(rt), name);
+}
+
+}  // namespace isolates

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <isolates/actors/core/detail/letter.hpp>
+
+#include <cstddef>
+#include <typeinfo>
+
+namespace isolates::detail {
+
+class waiting_room;
+
+/// An actor's port. It keeps the isolate alive for as long as anything refers to it.
+class mailbox : public port {
+public:
+    /// A new reference, made inside the actor, which may have had none left.
+    port_ref refer() noexcept {
+        if (refs.add()) {
+            owner().add_ref();
+        }
+        return adopt<port>(this);
+    }
+
+    /// Calls the actor's handler.
+    virtual void handle(letter_ptr mail) = 0;
+
+    /// The position among the actor's messages of the one that arrives as `content`, or `no_index`.
+    virtual std::size_t index_of(std::type_info const& content) const noexcept = 0;
+
+    /// Null until the actor first has a coroutine handler, or stashes.
+    waiting_room* room = nullptr;
+
+protected:
+    /// It starts with one reference.
+    explicit mailbox(isolate_cell& cell) noexcept : port(cell, port_capacity::of(cell), true) {
+        cell.add_ref();
+    }
+
+    ~mailbox() = default;
+
+private:
+    void on_unreferenced() noexcept final {
+        isolate_cell& cell = owner();
+        if (!cell.is_current()) {
+            cell.nudge();
+        }
+        cell.release();
+    }
+};
+
+}  // namespace isolates::detail

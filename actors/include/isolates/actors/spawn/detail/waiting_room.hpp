@@ -1,0 +1,132 @@
+#pragma once
+
+#include <isolates/actors/spawn/detail/cycle_finder.hpp>
+#include <isolates/actors/spawn/detail/mailbox.hpp>
+
+#include <utility>
+
+namespace isolates::detail {
+
+/// An actor's messages that have left the queue and are not handled yet: those that wait while a
+/// coroutine handler is suspended, and those that are stashed.
+class waiting_room final : public feature, embedded_event {
+public:
+    static constexpr feature_key key = feature_key::waiting_room;
+
+    using feature::operator new;
+    using feature::operator delete;
+
+    static waiting_room& of(mailbox& box) {
+        if (box.room == nullptr) {
+            box.room = &box.owner().features().find_or_make<waiting_room>(box);
+        }
+        return *box.room;
+    }
+
+    explicit waiting_room(mailbox& box) noexcept : feature(key), box_(box), cell_(box.owner()) {}
+
+    /// Makes the actor busy for as long as it exists.
+    class busy_scope {
+    public:
+        static constexpr bool blocks_actor = true;
+
+        explicit busy_scope(mailbox& box) : room_(&of(box)) { room_->set_busy(true); }
+        busy_scope(mailbox& box, letter& handled) : busy_scope(box) {
+            cycle_finder::on_handling(handled);
+        }
+
+        busy_scope(busy_scope&& other) noexcept : room_(std::exchange(other.room_, nullptr)) {}
+        busy_scope& operator=(busy_scope&&) = delete;
+
+        ~busy_scope() {
+            if (room_ != nullptr) {
+                room_->end_handler();
+            }
+        }
+
+    private:
+        waiting_room* room_;
+    };
+
+    bool is_occupied() const noexcept { return is_busy_ || !waiting_.empty(); }
+
+    void hold_back(letter_ptr mail) noexcept {
+        cycle_finder::on_held_back(*mail);
+        waiting_.push_back(*mail.release());
+        update();
+    }
+
+    void stash(letter_ptr mail) noexcept {
+        mail->weight = box_.readmit();
+        stashed_.push_back(*mail.release());
+        update();
+    }
+
+    void unstash() noexcept {
+        stashed_.append(std::move(waiting_));
+        waiting_.append(std::move(stashed_));
+        update();
+    }
+
+    /// A new incarnation has not seen what the old one set aside.
+    void on_restart(restart_notice const&) noexcept override { unstash(); }
+
+    void give_up() noexcept {
+        if (cycle_finder* const finder = cycle_finder::find()) {
+            finder->on_given_up();
+        }
+        cell_.add_to_backlog(std::move(stashed_));
+        cell_.add_to_backlog(std::move(waiting_));
+        update();
+    }
+
+private:
+    void end_handler() noexcept {
+        if (cycle_finder* const finder = cycle_finder::find()) {
+            finder->on_handled();
+        }
+        set_busy(false);
+    }
+
+    void set_busy(bool busy) noexcept {
+        is_busy_ = busy;
+        update();
+    }
+
+    void update() noexcept {
+        cell_.set_debt(debt::unfinished, owes_unfinished_, is_occupied());
+        cell_.set_debt(debt::unread, owes_unread_, !stashed_.empty());
+        if (!is_busy_ && !waiting_.empty() && !std::exchange(is_queued_, true)) {
+            cell_.post_first(*this);
+        }
+    }
+
+    /// Handles the oldest message that is waiting.
+    void run() override {
+        is_queued_ = false;
+        if (!is_busy_) {
+            letter_ptr mail(static_cast<letter*>(waiting_.pop()));
+            if (cycle_finder* const finder = cycle_finder::find()) {
+                finder->on_released(*mail);
+            }
+            box_.vacate(mail->weight);
+            if (!mail->is_void) {
+                cell_.guard([&] { box_.handle(std::move(mail)); });
+            }
+        }
+        update();
+    }
+
+    event_kind kind() const noexcept override { return event_kind::duty; }
+
+    mailbox& box_;
+    isolate_cell& cell_;
+    event_queue waiting_;
+    event_queue stashed_;
+    bool is_busy_ = false;
+    bool is_queued_ = false;
+    bool owes_unfinished_ = false;
+    bool owes_unread_ = false;
+};
+
+}  // namespace isolates::detail

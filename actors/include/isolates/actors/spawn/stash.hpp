@@ -1,0 +1,54 @@
+#pragma once
+
+#include <isolates/actors/ports/messages.hpp>
+#include <isolates/actors/spawn/detail/waiting_room.hpp>
+
+#include <type_traits>
+#include <utility>
+
+namespace isolates {
+
+namespace detail {
+
+inline mailbox& require_mailbox(char const* caller) {
+    auto* const box = dynamic_cast<mailbox*>(&require_isolate(caller));
+    if (box == nullptr) {
+        throw_usage_error(caller, "needs an actor, but was called in a plain isolate");
+    }
+    return *box;
+}
+
+}  // namespace detail
+
+/// Sets one of the current actor's messages aside until `unstash`. A request is stashed as the
+/// `request<M>` that its handler took, and its timeout keeps running.
+///
+/// Stashed messages count against the actor's capacity, outlast a restart, hold up a shutdown, and
+/// become dead letters if the actor ends. Throws `usage_error` for a type that the actor lacks.
+template <class Message>
+void stash(Message&& message) {
+    using content = std::remove_cvref_t<Message>;
+    static_assert(!request_message<content>,
+                  "isolates: a request is stashed with its duty to reply; have the handler take "
+                  "iso::request<M>, and stash that");
+    detail::mailbox& box = detail::require_mailbox("stash");
+    std::size_t const index = box.index_of(typeid(content));
+    if (index == detail::no_index) {
+        detail::throw_usage_error("stash",
+                                  "was given a type that is not among the actor's messages");
+    }
+    detail::waiting_room& room = detail::waiting_room::of(box);
+    detail::letter_ptr mail = detail::make_letter<content>(std::forward<Message>(message));
+    mail->index = static_cast<std::uint8_t>(index);
+    box.is_open() ? room.stash(std::move(mail))
+                  : detail::letter::reject(std::move(mail), box.owner(), error::died);
+}
+
+/// Puts every stashed message back, in order, ahead of the actor's other mail.
+inline void unstash() {
+    if (detail::waiting_room* const room = detail::require_mailbox("unstash").room) {
+        room->unstash();
+    }
+}
+
+}  // namespace isolates

@@ -1,0 +1,292 @@
+// A supervisor's side of supervision: its children, and what it is doing to them.
+//
+// The roster is a feature, not the isolate's state, so it outlasts a restart of the supervisor
+// itself: its children are suspended when it ends, and started again when it starts.
+#pragma once
+
+#include <isolates/actors/async/timer.hpp>
+#include <isolates/actors/shutdown/detail/last_requests.hpp>
+#include <isolates/actors/supervision/detail/restart_budget.hpp>
+#include <isolates/actors/supervision/detail/ward.hpp>
+
+#include <map>
+#include <memory>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace isolates::detail {
+
+template <class = void>  // So that only programs with supervisors compile it.
+class roster final : public guardian, resident {
+public:
+    explicit roster(supervisor_options options) noexcept : options_(options) {}
+
+    static roster& current() noexcept { return static_cast<roster&>(guardian::current()); }
+
+    /// The supervisor's entry.
+    void start() {
+        cell_ = current_cell;
+        cell_->residents().push_back(*this);
+        cell_->last_words().push_front(*make_event([this] { drain(); }).release());
+        budget_.reset();
+        failure_.clear();
+        for (auto const& [ordinal, each] : children_) {
+            plan_.insert(ordinal);
+        }
+        follow_plan();
+    }
+
+    /// Stops the supervisor, and kills the children that are left after `grace`.
+    void shut_down(duration grace, responder waiting) {
+        waiters_.push_back(std::move(waiting));
+        after(grace, [this] { kill_the_rest(); });
+        cell_->forbid_restart();
+        cell_->begin_stopping();
+    }
+
+private:
+    enum class state { running, suspending, dormant, starting };
+
+    using ordinal_type = std::uint64_t;  // The order of spawning.
+
+    struct child {
+        ward_link link;
+        state now = state::running;
+        backoff delay{};
+        bool is_stopping = false;
+    };
+
+    typename std::map<ordinal_type, child>::iterator find(isolate_id id) {
+        auto const found = ordinals_.find(id);
+        return found != ordinals_.end() ? children_.find(found->second) : children_.end();
+    }
+
+    // News from the children
+
+    void on_child_born(ward_link& born) override {
+        ordinals_.emplace(born.cell->id(), ++births_);
+        children_[births_].link = std::move(born);
+        cell_->hold();
+        if (is_overdue_) {
+            kill_the_rest();
+        }
+    }
+
+    void on_child_ended(exit_notice const& cause, std::string const& stack) override {
+        auto& [ordinal, ended] = *find(cause.id);
+        bool const was_asked = std::exchange(ended.now, state::dormant) == state::suspending;
+        if (!was_asked || cause.reason == exit_reason::error) {
+            report(ended, cause, stack);
+        }
+        if (!was_asked && failure_.empty()) {
+            plan_restart(ordinal, ended, cause);
+        }
+        follow_plan();
+    }
+
+    void on_child_started(isolate_id id) override {
+        if (child& started = find(id)->second; started.now == state::starting) {
+            started.now = state::running;
+        }
+        follow_plan();
+    }
+
+    void on_child_exited(isolate_id id, bool unwillingly) override {
+        auto const found = find(id);
+        if (found == children_.end()) {
+            return;  // Taking it in had failed.
+        }
+        if (unwillingly) {
+            plan_failure(found->second.link.cell->describe() + " could not be restarted");
+        }
+        plan_.erase(found->first);
+        children_.erase(found);
+        ordinals_.erase(id);
+        cell_->release_hold();
+        follow_plan();
+        stop_next();
+    }
+
+    // Restarting
+
+    static std::string describe(exit_notice const& cause) {
+        return cause.reason == exit_reason::error    ? "failed: " + printable(cause.detail)
+               : cause.reason == exit_reason::killed ? "was killed"
+                                                     : "exited";
+    }
+
+    void report(child const& ended, exit_notice const& cause,
+                std::string const& stack) const noexcept {
+        cell_->runtime().reports.report(diagnostic_kind::restart, cause.id, [&] {
+            return "supervised " + ended.link.cell->describe() + ' ' + describe(cause) +
+                   (stack.empty() ? "" : "\n") + stack;
+        });
+    }
+
+    void plan_restart(ordinal_type ordinal, child& ended, exit_notice const& cause) {
+        time_point const now = cell_->schedules().now();
+        if (!budget_.spend(options_, now)) {
+            plan_failure("more than " + std::to_string(options_.max_restarts) +
+                         " restarts were needed; the last because " + ended.link.cell->describe() +
+                         ' ' + describe(cause));
+            return;
+        }
+        duration const delay = is_draining_ ? duration{} : ended.delay.next(options_, now);
+        if (options_.strategy == strategy::one_for_one) {
+            restart_alone(ordinal, delay);
+            return;
+        }
+        plan_from(options_.strategy == strategy::one_for_all ? 0 : ordinal);
+        if (!delay.is_zero()) {
+            pause_.cancel();
+            pause_ = after(delay, [this] { follow_plan(); });
+        }
+    }
+
+    void restart_alone(ordinal_type ordinal, duration delay) {
+        auto const revive = [this, ordinal] {
+            auto const found = children_.find(ordinal);
+            if (found != children_.end() && found->second.now == state::dormant &&
+                !plan_.contains(ordinal)) {
+                order(found->second, ward::make_revival(false), state::running);
+            }
+        };
+        delay.is_zero() ? revive() : void(after(delay, revive));
+    }
+
+    void plan_from(ordinal_type first) {
+        for (auto each = children_.lower_bound(first); each != children_.end(); ++each) {
+            plan_.insert(each->first);
+        }
+        suspended_from_ = births_ + 1;
+    }
+
+    void plan_failure(std::string why) {
+        failure_ = std::move(why);
+        plan_from(0);
+    }
+
+    /// Takes the next step, if the last one has been confirmed: suspend the youngest that still
+    /// runs, or else fail, or else start the oldest.
+    void follow_plan() {
+        for (auto each = plan_.lower_bound(suspended_from_); each != plan_.begin();) {
+            child& next = children_.at(*--each);
+            if (next.now == state::running || next.now == state::starting) {
+                order(next, ward::make_suspension(), state::suspending);
+            }
+            if (next.now != state::dormant) {
+                return;
+            }
+            suspended_from_ = *each;
+        }
+        if (!failure_.empty()) {
+            cell_->set_errors_fatal(true);
+            throw std::runtime_error("the supervisor gave up: " + failure_);
+        }
+        if (!plan_.empty() && !pause_.active()) {
+            start_oldest();
+        }
+    }
+
+    void start_oldest() {
+        child& oldest = children_.at(*plan_.begin());
+        if (oldest.now == state::dormant) {
+            order(oldest, ward::make_revival(true), state::starting);
+        } else if (oldest.now == state::running) {
+            plan_.erase(plan_.begin());
+            follow_plan();
+        }
+    }
+
+    static void order(child& ordered, event_ptr request, state then) noexcept {
+        ordered.now = then;
+        ordered.link.cell->post_control(*request.release());
+    }
+
+    // Stopping
+
+    /// The supervisor's last word. Nobody waits out a back-off from here on.
+    void drain() {
+        is_draining_ = true;
+        pause_.cancel();
+        for (auto const& [ordinal, each] : children_) {
+            restart_alone(ordinal, {});
+        }
+        follow_plan();
+        stop_next();
+    }
+
+    void stop_next() {
+        if (!is_draining_) {
+            return;
+        }
+        cell_->set_debt(debt::unfinished, owes_drain_, !children_.empty());
+        if (!children_.empty() && !std::exchange(children_.rbegin()->second.is_stopping, true)) {
+            children_.rbegin()->second.link.cell->post_control(*make_stop_request().release());
+        }
+    }
+
+    void kill_the_rest() {
+        is_overdue_ = true;
+        for (auto each = children_.rbegin(); each != children_.rend(); ++each) {
+            isolate_cell& left = *each->second.link.cell;
+            left.post_control(*make_kill_request(casualties_, is_in_turn(left)).release());
+        }
+    }
+
+    // The supervisor's own end
+
+    void interrupt() noexcept override {
+        is_draining_ = false;
+        cell_->set_debt(debt::unfinished, owes_drain_, false);
+        pause_ = {};
+        plan_.clear();
+        suspended_from_ = births_ + 1;
+        try {
+            for (auto each = children_.rbegin();
+                 each != children_.rend() && cell_->awaits_restart(); ++each) {
+                if (each->second.now == state::running || each->second.now == state::starting) {
+                    order(each->second, ward::make_suspension(), state::suspending);
+                }
+            }
+        } catch (std::bad_alloc const&) {  // The next start suspends the rest.
+        }
+    }
+
+    void on_exit(exit_notice const& notice) noexcept override {
+        for (auto each = children_.rbegin(); each != children_.rend(); ++each) {
+            each->second.link.dismiss();
+            current_cell->release_hold();
+        }
+        children_.clear();
+        for (responder& each : waiters_) {
+            notice.reason == exit_reason::normal ? casualties_->answer(each)
+                                                 : each.fail(error::died);
+        }
+        waiters_.clear();
+    }
+
+    supervisor_options options_;
+    isolate_cell* cell_ = nullptr;
+
+    std::map<ordinal_type, child> children_;
+    std::unordered_map<isolate_id, ordinal_type> ordinals_;
+    ordinal_type births_ = 0;
+
+    restart_budget budget_;
+    std::set<ordinal_type> plan_;      // Who is to be suspended, and then started in order.
+    ordinal_type suspended_from_ = 0;  // All of the plan from here on have been suspended.
+    timer pause_;                      // The plan's back-off.
+    std::string failure_;              // Why the supervisor fails once the plan is suspended.
+
+    std::vector<responder> waiters_;
+    std::shared_ptr<casualty_list> casualties_ = std::make_shared<casualty_list>();
+    bool is_draining_ = false;
+    bool owes_drain_ = false;
+    bool is_overdue_ = false;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,225 @@
+// A child's side of supervision. It tells its supervisor when it has ended, started and exited, in
+// ordinary events, and takes orders on its control lane.
+#pragma once
+
+#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/core/detail/port.hpp>
+#include <isolates/actors/spawn/spawn_options.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace isolates::detail {
+
+/// What a supervisor has of a child.
+struct ward_link {
+    cell_ref cell;
+    port_ref mailbox;      // So that a supervised actor is not forgotten.
+    event_ptr last_order;  // Ends it for good. Made in advance, so that giving it can't fail.
+
+    void dismiss() noexcept {
+        if (last_order) {
+            cell->post_control(*last_order.release());
+        }
+    }
+};
+
+/// A supervisor, as its children see it. Each call is made inside the supervisor.
+class guardian : public feature {
+public:
+    static constexpr feature_key key = feature_key::guardian;
+
+    guardian() noexcept : feature(key) {}
+
+    static guardian& current() noexcept { return *current_cell->features().find<guardian>(); }
+
+    virtual void on_child_born(ward_link& child) = 0;
+    virtual void on_child_ended(exit_notice const& cause, std::string const& stack) = 0;
+    virtual void on_child_started(isolate_id child) = 0;
+
+    /// `unwillingly` says that it should have been restarted, but could not be.
+    virtual void on_child_exited(isolate_id child, bool unwillingly) = 0;
+};
+
+class ward final : public restart_gate, embedded_event {
+public:
+    using feature::operator new;
+    using feature::operator delete;
+
+    /// `entry` begins an incarnation, each time that it is called.
+    ward(cell_ref supervisor, restart policy, bool errors_are_fatal, std::function<void()> entry)
+        : supervisor_(std::move(supervisor)),
+          entry_(std::move(entry)),
+          policy_(policy),
+          errors_are_fatal_(errors_are_fatal),
+          born_(new birth_news),
+          exited_(new exit_news) {
+        born_->child.last_order = make_kill(priority::immediate, true);
+    }
+
+    static ward& of(isolate_cell& cell) noexcept {
+        return static_cast<ward&>(*cell.features().find<restart_gate>());
+    }
+
+    /// The first incarnation's entry.
+    event_ptr first_entry() {
+        entry_is_queued_ = true;
+        return make_event<event_kind::duty>([this] { run(); });
+    }
+
+    void keep_mailbox(port_ref mailbox) noexcept { born_->child.mailbox = std::move(mailbox); }
+
+    // Orders
+
+    /// Has a child that is running end its incarnation, and wait.
+    static event_ptr make_suspension() {
+        return make_control("suspend", [](isolate_cell& cell) {
+            if (cell.is_live()) {
+                of(cell).is_suspended_ = true;
+                cell.land_muted(exit_reason::killed);
+            }
+        });
+    }
+
+    static event_ptr make_revival(bool reports_start) {
+        return make_control("restart", [reports_start](isolate_cell& cell) {
+            of(cell).may_start_ = true;
+            of(cell).reports_start_ = reports_start;
+        });
+    }
+
+private:
+    /// A child whose supervisor has exited before it heard of it goes too.
+    struct birth_news final : event {
+        ~birth_news() override {
+            if (child.cell) {
+                child.dismiss();
+            }
+        }
+
+        void run() override {
+            event_ptr const self(this);
+            guardian::current().on_child_born(child);
+        }
+
+        event_kind kind() const noexcept override { return event_kind::duty; }
+
+        ward_link child;
+    };
+
+    struct exit_news final : event {
+        void run() override {
+            event_ptr const self(this);
+            guardian::current().on_child_exited(child, unwillingly);
+        }
+
+        event_kind kind() const noexcept override { return event_kind::duty; }
+
+        isolate_id child = 0;
+        bool unwillingly = false;
+    };
+
+    void on_birth(isolate_cell& cell) noexcept override {
+        cell.view.is_supervised = true;
+        born_->child.cell = &cell;
+        supervisor_->post(*born_.release());
+    }
+
+    bool wants_restart(isolate_cell& cell, exit_reason reason) const noexcept override {
+        if (policy_ == restart::never ||
+            (cell.is_stopping() && (is_retiring || reason != exit_reason::normal))) {
+            return false;
+        }
+        return is_suspended_ || reason == exit_reason::error || survives_kills();
+    }
+
+    bool survives_kills() const noexcept override {
+        return policy_ == restart::always && !is_retiring;
+    }
+
+    /// The supervisor reports the error, with the restart.
+    bool on_error(uncaught_error const& uncaught) noexcept override {
+        if (!uncaught.is_fatal || !current_cell->is_live() ||
+            !current_cell->would_restart(exit_reason::error)) {
+            return false;
+        }
+        try {
+            stack_ = uncaught.notice.stack;
+        } catch (std::bad_alloc const&) {  // It is reported without its stack.
+        }
+        return true;
+    }
+
+    bool is_open(isolate_cell& cell) noexcept override {
+        if (!std::exchange(has_reported_end_, true)) {
+            tell(cell, [cause = cell.notice(), stack = std::move(stack_)] {
+                guardian::current().on_child_ended(cause, stack);
+            });
+        }
+        return std::exchange(may_start_, false);
+    }
+
+    void queue_entry(isolate_cell& cell) noexcept override {
+        has_reported_end_ = is_suspended_ = false;
+        stack_.clear();
+        cell.set_errors_fatal(errors_are_fatal_);
+        // An entry that is queued has never run, so nothing else has: it is still the first.
+        if (!std::exchange(entry_is_queued_, true)) {
+            cell.post_first(*this);
+        }
+        if (cell.is_paused()) {
+            report_start(cell);
+        }
+    }
+
+    void run() override {
+        isolate_cell& cell = *current_cell;
+        entry_is_queued_ = false;
+        cell.guard(entry_);
+        report_start(cell);
+    }
+
+    event_kind kind() const noexcept override { return event_kind::duty; }
+
+    void report_start(isolate_cell& cell) noexcept {
+        if (std::exchange(reports_start_, false)) {
+            tell(cell, [id = cell.id()] { guardian::current().on_child_started(id); });
+        }
+    }
+
+    /// A child that can't reach its supervisor for lack of memory exits, which it can always say.
+    template <class News>
+    void tell(isolate_cell& cell, News news) noexcept {
+        try {
+            supervisor_->post(*make_event<event_kind::duty>(std::move(news)).release());
+        } catch (std::bad_alloc const&) {
+            cell.fail_restart();
+            cell.land(exit_reason::error);
+        }
+    }
+
+    void on_exit(exit_notice const& notice) noexcept override {
+        entry_ = nullptr;
+        exited_->child = notice.id;
+        exited_->unwillingly = current_cell->has_failed_to_restart();
+        std::exchange(supervisor_, nullptr)->post(*exited_.release());
+    }
+
+    cell_ref supervisor_;
+    std::function<void()> entry_;
+    restart policy_;
+    bool errors_are_fatal_;
+    std::unique_ptr<birth_news> born_;
+    std::unique_ptr<exit_news> exited_;
+    std::string stack_;  // Of the error that ended this incarnation.
+    bool entry_is_queued_ = false;
+    bool is_suspended_ = false;
+    bool has_reported_end_ = false;
+    bool may_start_ = false;
+    bool reports_start_ = false;
+};
+
+}  // namespace isolates::detail

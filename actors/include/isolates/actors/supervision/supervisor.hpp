@@ -1,0 +1,210 @@
+#pragma once
+
+#include <isolates/actors/runtime/runtime.hpp>
+#include <isolates/actors/supervision/detail/roster.hpp>
+#include <isolates/actors/supervision/detail/ward.hpp>
+#include <isolates/actors/supervision/supervisor_options.hpp>
+
+#include <memory>
+#include <tuple>
+#include <utility>
+
+namespace isolates {
+
+namespace detail {
+
+/// Sends a copy of each of the arguments that a supervisor keeps.
+template <class... Args>
+auto copy_arguments(std::tuple<Args...> const& kept) {
+    return std::apply([](Args const&... each) { return send_arguments(each...); }, kept);
+}
+
+template <class... Args>
+auto keep_arguments(Args&&... args) {
+    static_assert((std::is_copy_constructible_v<sent_as<Args>> && ...),
+                  "isolates: a supervised child gets a copy of its arguments at each start; pass "
+                  "copyable ones, and send the others as messages");
+    return send_arguments(std::forward<Args>(args)...);
+}
+
+}  // namespace detail
+
+/// A handle to an isolate that restarts its children when they fail.
+///
+/// A restart builds the child anew from copies of its arguments, in the same isolate: its id, its
+/// handles, its pauses and its listeners stay, and so does an actor's mailbox with all that is in
+/// it. Only the message that it failed on is not handled again. Exit listeners hear of its last end
+/// only.
+///
+/// A supervisor keeps its actors alive, and lives while it has children or a handle. Stopping it
+/// stops them one by one, youngest first; if it ends in any other way, they are killed. The handle
+/// is sendable and may be used from any thread. Using an empty one throws `usage_error`.
+template <class Void = void>  // So that only programs with supervisors compile it.
+class basic_supervisor {
+public:
+    basic_supervisor() = default;
+
+    explicit operator bool() const noexcept { return hold_.has_value(); }
+
+    /// The supervisor's own isolate, with all rights.
+    isolates::isolate const isolate() const {  // NOLINT(readability-const-return-type): moved.hpp.
+        return detail::access::make<isolates::isolate>(cell());
+    }
+
+    /// As `iso::spawn`, for a child of this supervisor. Its ports close at each restart.
+    template <class Entry, class... Args>
+    isolates::isolate spawn(spawn_options options, Entry entry, Args&&... args) const {
+        detail::require_spawnable<Entry, Args...>();
+        auto begin = [entry, kept = detail::keep_arguments(std::forward<Args>(args)...)] {
+            auto call = [entry, sent = detail::copy_arguments(kept)]() mutable {
+                return detail::call_entry(entry, sent);
+            };
+            detail::call_once(call);
+        };
+        return spawn_child<detail::isolate_cell>(
+            std::move(options), std::move(begin), nullptr,
+            [](auto& born, auto&) { return detail::access::make<isolates::isolate>(born); });
+    }
+
+    template <class Entry, class... Args>
+        requires(!detail::starts_with_options<Entry>)
+    isolates::isolate spawn(Entry entry, Args&&... args) const {
+        return spawn(spawn_options{}, entry, std::forward<Args>(args)...);
+    }
+
+    /// As `iso::spawn_actor`, for a child of this supervisor.
+    template <class A, class... Args>
+    actor_ref<A> spawn_actor(spawn_options options, Args&&... args) const {
+        using cell_type = detail::actor_cell<A>;
+        detail::require_actor<A, Args...>();
+        auto begin = [kept = detail::keep_arguments(std::forward<Args>(args)...)] {
+            auto sent = detail::copy_arguments(kept);
+            static_cast<cell_type&>(*detail::current_cell).create(sent);
+        };
+        return spawn_child<cell_type>(
+            std::move(options), std::move(begin), nullptr, [](cell_type& born, detail::ward& link) {
+                link.keep_mailbox(detail::port_ref(&born));
+                return detail::access::make<actor_ref<A>>(detail::adopt<detail::port>(&born));
+            });
+    }
+
+    template <class A, class... Args>
+        requires(!detail::starts_with_options<Args...>)
+    actor_ref<A> spawn_actor(Args&&... args) const {
+        return spawn_actor<A>(spawn_options{}, std::forward<Args>(args)...);
+    }
+
+    /// A supervisor that is a child of this one. When it is restarted, so are all its children.
+    basic_supervisor spawn_supervisor(supervisor_options options = {},
+                                      spawn_options as = {}) const {
+        return spawn_child<detail::isolate_cell>(
+            std::move(as), &start, std::make_unique<roster>(options),
+            [](auto& born, auto&) { return basic_supervisor(born); });
+    }
+
+    /// Stops the children, youngest first, each after it has finished its mail, and then the
+    /// supervisor. Kills those that are left after `grace`. A child that calls it is stopped too.
+    ///
+    /// Completes with `(error_code, shutdown_report)`; `died` if the supervisor fails or is killed
+    /// meanwhile. Cancelling abandons the wait, not the shutdown.
+    template <class Token = boost::asio::deferred_t>
+    [[nodiscard]] auto async_shutdown(duration grace, Token&& token = {}) const {
+        auto begin = [own = detail::cell_ref(&cell()), grace](detail::completion_ptr waiting) {
+            auto request = std::make_unique<shutdown_request>(grace);
+            request->reply = detail::open_reply(own->runtime(), std::move(waiting),
+                                                {detail::resident::role::join, own->id()});
+            own->post(*request.release());
+        };
+        return detail::async_operation<detail::result_of_letter<shutdown_report>>(
+            std::move(begin), std::forward<Token>(token));
+    }
+
+private:
+    friend detail::access;
+
+    using roster = detail::roster<Void>;
+
+    /// A supervisor that has exited has nothing left to shut down.
+    struct shutdown_request final : detail::event {
+        explicit shutdown_request(duration allowed) noexcept : grace(allowed) {}
+        ~shutdown_request() override { reply.succeed(); }
+
+        void run() override {
+            detail::event_ptr const self(this);
+            roster::current().shut_down(grace, std::move(reply));
+        }
+
+        detail::event_kind kind() const noexcept override { return detail::event_kind::duty; }
+
+        duration grace;
+        detail::responder reply;
+    };
+
+    explicit basic_supervisor(detail::isolate_cell& born) noexcept
+        : cell_(&born),
+          hold_(isolate_executor(born).require(boost::asio::execution::outstanding_work.tracked)) {}
+
+    /// A supervisor that has none of its own.
+    basic_supervisor(detail::runtime_state& runtime, supervisor_options options, spawn_options as) {
+        detail::event_ptr first = detail::make_entry(&start);
+        detail::birth newborn(runtime, std::move(as));
+        newborn.basics.features.find_or(std::make_unique<roster>(options));
+        *this = basic_supervisor(*new detail::isolate_cell(newborn.basics));
+        newborn.start(*cell_, std::move(first));
+    }
+
+    static void start() { roster::current().start(); }
+
+    detail::isolate_cell& cell() const {
+        if (!cell_) {
+            detail::throw_usage_error("a supervisor handle", "was used while empty");
+        }
+        return *cell_;
+    }
+
+    /// `refer(cell, ward)` makes the result, and must not throw.
+    template <class Cell, class Refer>
+    auto spawn_child(spawn_options options, std::function<void()> begin,
+                     std::unique_ptr<detail::feature> extra, Refer refer) const {
+        if (cell().has_exited()) {
+            throw boost::system::system_error(error::died, "the supervisor");
+        }
+        auto link = std::make_unique<detail::ward>(cell_, options.restart, options.errors_are_fatal,
+                                                   std::move(begin));
+        detail::event_ptr first = link->first_entry();
+        detail::birth newborn(cell_->runtime(), std::move(options));
+        detail::ward& placed = newborn.basics.features.find_or(std::move(link));
+        if (extra) {
+            newborn.basics.features.find_or(std::move(extra));
+        }
+        Cell& born = *new Cell(newborn.basics);
+        auto handle = refer(born, placed);
+        newborn.start(born, std::move(first));
+        return handle;
+    }
+
+    detail::cell_ref cell_;
+    std::optional<isolate_executor> hold_;  // Outstanding work, which keeps the isolate alive.
+};
+
+using supervisor = basic_supervisor<>;
+
+template <class Void>
+struct is_sendable<basic_supervisor<Void>> : std::true_type {};
+
+/// Starts a supervisor in the current isolate's runtime. `as` can name it, and listen for its end.
+template <class Void = void>
+basic_supervisor<Void> spawn_supervisor(supervisor_options options = {}, spawn_options as = {}) {
+    return detail::access::make<basic_supervisor<Void>>(
+        detail::require_isolate("spawn_supervisor").runtime(), options, std::move(as));
+}
+
+/// The same from outside an isolate.
+template <class Void = void>
+basic_supervisor<Void> spawn_supervisor(runtime& rt, supervisor_options options = {},
+                                        spawn_options as = {}) {
+    return detail::access::make<basic_supervisor<Void>>(*detail::access::inside(rt), options,
+                                                        std::move(as));
+}
+
+}  // namespace isolates

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <isolates/scheduler/time.hpp>
+
+#include <chrono>
+#include <cstddef>
+
+namespace isolates {
+
+/// Whom a supervisor restarts along with a child that has ended.
+enum class strategy {
+    one_for_one,   ///< Nobody.
+    one_for_all,   ///< All its children.
+    rest_for_one,  ///< Those that were spawned after it.
+};
+
+struct supervisor_options {
+    /// Children are ended youngest first, without their `on_stop`, and then started oldest first.
+    isolates::strategy strategy = isolates::strategy::one_for_one;
+
+    /// If its children need more than this many restarts `within` that time, the supervisor ends
+    /// them all and fails.
+    std::size_t max_restarts = 5;
+    duration within = std::chrono::seconds(5);
+
+    /// How long a restart waits. It doubles with each restart of that child within the time above,
+    /// up to that time. Messages wait meanwhile.
+    duration backoff{};
+};
+
+}  // namespace isolates
