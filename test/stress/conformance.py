@@ -17,7 +17,7 @@ AT_ONCE = 8
 def failure_of(case: tuple[str, int]) -> str | None:
     """Returns what went wrong, or None."""
     name, threads = case
-    command = [PROGRAM, name, str(threads), str(TIMES)]
+    command = [str(PROGRAM), name, str(threads), str(TIMES)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     expected = (FOLDER / "expected" / f"{name}.txt").read_text()
     if result.returncode == 0 and result.stdout == expected:
