@@ -26,6 +26,9 @@ endfunction()
 isolates_add_samples(sample "${CMAKE_CURRENT_SOURCE_DIR}")
 isolates_add_samples(example "${PROJECT_SOURCE_DIR}/docs/examples")
 
+# A server, which test/service runs.
+isolates_add_program(kv_service kv_service/main.cpp)
+
 if(TARGET deep_copy)
     target_link_libraries(deep_copy PRIVATE isolates::serialization)
     set_target_properties(deep_copy PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)

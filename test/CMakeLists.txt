@@ -10,6 +10,7 @@ endfunction()
 
 add_subdirectory(unit)
 add_subdirectory(docs)
+add_subdirectory(service)
 add_subdirectory(stress)
 
 # These test the compiler's verdict and the packaging, to which a sanitizer adds nothing.

@@ -1,0 +1,3 @@
+add_test(NAME service.kv
+    COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/kv_service_test.py" $<TARGET_FILE:kv_service>)
+set_tests_properties(service.kv PROPERTIES TIMEOUT 120)
