@@ -2,6 +2,7 @@ isolates_add_program(isolates-bench
     main.cpp
     workloads/compute.cpp
     workloads/cpu.cpp
+    workloads/flow.cpp
     workloads/lifecycle.cpp
     workloads/messaging.cpp
     workloads/microtasks.cpp

@@ -1,7 +1,8 @@
 // isolates-bench WORKLOAD THREADS [SCALE]
 //
 // bench.hpp describes the output and the workloads that the peers run too;
-// workloads/workloads.hpp describes the others.
+// the headers in workloads/ describe the others.
+#include "workloads/flow.hpp"
 #include "workloads/workloads.hpp"
 
 #include <string>
@@ -35,6 +36,10 @@ constexpr workload known_workloads[] = {
     {"transfer_1kb", workloads::transfer_1kb},
     {"transfer_100mb", workloads::transfer_100mb},
     {"cpu", workloads::cpu},
+    {"pipeline", workloads::pipeline},
+    {"pipeline_of_actors", workloads::pipeline_of_actors},
+    {"pipeline_on_channels", workloads::pipeline_on_channels},
+    {"restart", workloads::restart},
     {"via_coroutine_handlers", workloads::via_coroutine_handlers},
     {"via_raw_port", workloads::via_raw_port},
     {"via_listen", workloads::via_listen},

@@ -10,7 +10,7 @@ import signal
 import sys
 from typing import Callable
 
-from runner import comparison, compile_time, dart_model, interfaces, scaling
+from runner import comparison, compile_time, dart_model, flow, interfaces, scaling
 from runner.options import Options, parse_options
 from runner.process import Failure
 from runner.report import Section, progress
@@ -18,6 +18,7 @@ from runner.report import Section, progress
 SECTIONS: dict[str, Callable[[Options], Section]] = {
     "peers": comparison.measure,
     "dart": dart_model.measure,
+    "flow": flow.measure,
     "scaling": scaling.measure,
     "interfaces": interfaces.measure,
     "compile": compile_time.measure,

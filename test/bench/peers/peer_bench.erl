@@ -7,13 +7,14 @@
 %% which talk over 127.0.0.1 only and need no epmd.
 -module(peer_bench).
 -behaviour(gen_server).
--export([main/1, remote/3, init/1, handle_call/3, handle_cast/2]).
+-export([main/1, remote/3, start_fragile/1, init/1, handle_call/3, handle_cast/2]).
 
 -define(RING, 1000).
 -define(SENDERS, 100).
 -define(BIG, 120).
 -define(TIMER_ACTORS, 1000).
 -define(TRIALS, 3).
+-define(RESTARTS, 500). % For each supervisor; ../workloads/flow.cpp says why.
 
 main([Workload, Threads]) ->
     main([Workload, Threads, "1"]);
@@ -89,6 +90,11 @@ run(control, Scaled) ->
     Times = lists:sort([kill_trial(Scaled(1000000)) || _ <- lists:seq(1, ?TRIALS)]),
     Median = lists:nth(?TRIALS div 2 + 1, Times),
     {1, ?TRIALS, {Median, length(Times), [{median_us, 1.0e6 * Median}]}};
+run(restart, Scaled) ->
+    N = Scaled(200),
+    logger:set_primary_config(level, none),
+    {N * ?RESTARTS, N * triangle(?RESTARTS),
+     timed(fun() -> lists:sum([restart_round() || _ <- lists:seq(1, N)]) end)};
 run(remote_pingpong, Scaled) ->
     N = Scaled(20000),
     {2 * N, triangle(N), on_two_nodes(pingpong, N)};
@@ -195,9 +201,37 @@ ask(Server, X, N, Sum) ->
     Y = gen_server:call(Server, X, 5000),
     ask(Server, Y, N, Sum + Y).
 
-init([]) -> {ok, none}.
-handle_call(X, _From, State) -> {reply, X + 1, State}.
-handle_cast(_, State) -> {noreply, State}.
+restart_round() ->
+    {ok, Supervisor} = supervisor:start_link(?MODULE, {supervisor, self()}),
+    First = receive {up, Pid} -> Pid end,
+    1 = gen_server:call(First, 0, 5000),
+    Sum = crash(First, 0, ?RESTARTS, 0),
+    ok = gen_server:stop(Supervisor),
+    Sum.
+
+%% A call to the old pid would fail, so each incarnation announces itself: no polling.
+crash(_, N, N, Sum) -> Sum;
+crash(Server, X, N, Sum) ->
+    gen_server:cast(Server, crash),
+    Next = receive {up, Pid} -> Pid end,
+    crash(Next, X + 1, N, Sum + gen_server:call(Next, X, 5000)).
+
+start_fragile(Client) -> gen_server:start_link(?MODULE, {fragile, Client}, []).
+
+%% The server of ask, and the supervisor and the server of restart.
+init([]) ->
+    {ok, none};
+init({supervisor, Client}) ->
+    Child = #{id => fragile, start => {?MODULE, start_fragile, [Client]}},
+    {ok, {#{intensity => ?RESTARTS, period => 5}, [Child]}};
+init({fragile, Client}) ->
+    Client ! {up, self()},
+    {ok, 0}.
+
+handle_call(X, _From, none) -> {reply, X + 1, none};
+handle_call(X, _From, Answers) -> {reply, X + Answers + 1, Answers + 1}.
+
+handle_cast(crash, _) -> error(crash).
 
 delay(Index, K) -> 1 + (Index + 7 * K) rem 50.
 
