@@ -108,7 +108,7 @@ public:
     void ping(Port const& port, Response&& response, priority when = priority::immediate) const {
         auto answer = [pong = detail::sealing::notice(port, std::forward<Response>(response))](
                           detail::isolate_cell& cell) mutable {
-            if (cell.is_live() || cell.awaits_restart()) {
+            if (cell.may_go_on()) {
                 std::move(pong).post();
             }
         };

@@ -24,7 +24,7 @@ public:
                 if (added.value() == 0) {
                     added.value() = capability_for(cell.id(), right::pause);
                 }
-                if (cell.is_live() || cell.awaits_restart()) {
+                if (cell.may_go_on()) {
                     cell.features().find_or(std::move(spare)).resumes_.insert(std::move(added));
                     cell.set_paused(true);
                 }

@@ -263,6 +263,11 @@ public:
         return gate != nullptr && !restart_is_forbidden_ && gate->wants_restart(*this, reason);
     }
 
+    /// Whether it, or its next incarnation, may still run events.
+    bool may_go_on() noexcept {
+        return is_live() || awaits_restart_ || (in(phase::landed) && would_restart(reason_));
+    }
+
     /// Its present or next end is its last.
     void forbid_restart() noexcept;
 

@@ -92,7 +92,7 @@ inline event_ptr make_stop_request() {
         if (auto* const gate = cell.features().find<restart_gate>()) {
             gate->is_retiring = true;
         }
-        if (cell.is_live() || cell.awaits_restart()) {
+        if (cell.may_go_on()) {
             if (!cell.has_queued_mail()) {
                 pauses::lift_all(cell);
             }
@@ -106,7 +106,7 @@ inline event_ptr make_stop_request() {
 inline event_ptr make_kill_request(std::shared_ptr<casualty_list> casualties, bool was_running) {
     return make_control("kill",
                         [casualties = std::move(casualties), was_running](isolate_cell& cell) {
-                            if (cell.is_live() || cell.awaits_restart()) {
+                            if (cell.may_go_on()) {
                                 char const* const why = work_left(cell, was_running);
                                 why != nullptr ? casualties->add(cell, why) : name_cut_short();
                             }
