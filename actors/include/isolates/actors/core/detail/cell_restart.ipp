@@ -19,6 +19,10 @@ ISOLATES_COLD isolate_cell::idling isolate_cell::await_restart() noexcept {
         fail_restart();  // Frames of the old incarnation still refer to its state.
         return idling::look_again;
     }
+    if (!paused_ && !deferred_control_.empty()) {
+        deferred_control_.pop()->run();  // The next event may be a long back-off away.
+        return idling::look_again;
+    }
     if (!is_held()) {
         features_.for_each([](feature& each) { each.on_abandoned(); });
     }
