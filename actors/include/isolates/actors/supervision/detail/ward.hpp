@@ -77,9 +77,15 @@ public:
     /// Has a child that is running end its incarnation, and wait.
     static event_ptr make_suspension() {
         return make_control("suspend", [](isolate_cell& cell) {
+            ward& own = of(cell);
             if (cell.is_live()) {
-                of(cell).is_suspended_ = true;
+                own.is_suspended_ = true;
                 cell.land_muted(exit_reason::killed);
+            } else if (cell.awaits_restart() && std::exchange(own.may_start_, false)) {
+                // It never started, but the supervisor is waiting to hear of an end.
+                own.tell(cell, [cause = exit_notice{cell.id(), exit_reason::killed}] {
+                    guardian::current().on_child_ended(cause, {});
+                });
             }
         });
     }
