@@ -126,7 +126,7 @@ public:
 
     virtual void queue_entry(isolate_cell& cell) noexcept = 0;
 
-    /// Set by a shutdown: only an error is restarted, and not once the isolate has begun to stop.
+    /// Set by a shutdown: the isolate is restarted only to finish its mail.
     bool is_retiring = false;
 };
 

@@ -50,6 +50,8 @@ public:
 
     bool is_occupied() const noexcept { return is_busy_ || !waiting_.empty(); }
 
+    bool has_waiting_mail() const noexcept { return !waiting_.empty(); }
+
     void hold_back(letter_ptr mail) noexcept {
         cycle_finder::on_held_back(*mail);
         waiting_.push_back(*mail.release());

@@ -5,6 +5,7 @@
 #include <isolates/actors/core/detail/cell.hpp>
 #include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/core/detail/port.hpp>
+#include <isolates/actors/spawn/detail/waiting_room.hpp>
 #include <isolates/actors/spawn/spawn_options.hpp>
 
 #include <functional>
@@ -135,11 +136,17 @@ private:
     }
 
     bool wants_restart(isolate_cell& cell, exit_reason reason) const noexcept override {
-        if (policy_ == restart::never ||
-            (cell.is_stopping() && (is_retiring || reason != exit_reason::normal))) {
+        if (policy_ == restart::never) {
             return false;
         }
-        return is_suspended_ || reason == exit_reason::error || survives_kills();
+        bool const was_cut_short = is_suspended_ || reason == exit_reason::error;
+        return survives_kills() || (was_cut_short && (!cell.is_stopping() || is_draining(cell)));
+    }
+
+    /// Whether a stop has passed mail that waits for a coroutine handler, and is still due.
+    static bool is_draining(isolate_cell& cell) noexcept {
+        auto const* const room = cell.features().find<waiting_room>();
+        return cell.is_stopping() && room != nullptr && room->has_waiting_mail();
     }
 
     bool survives_kills() const noexcept override {
@@ -165,6 +172,7 @@ private:
                 guardian::current().on_child_ended(cause, stack);
             });
         }
+        resumes_stop_ = is_draining(cell);
         return std::exchange(may_start_, false);
     }
 
@@ -172,6 +180,9 @@ private:
         has_reported_end_ = is_suspended_ = false;
         stack_.clear();
         cell.set_errors_fatal(errors_are_fatal_);
+        if (resumes_stop_) {
+            cell.begin_stopping();
+        }
         // An entry that is queued has never run, so nothing else has: it is still the first.
         if (!std::exchange(entry_is_queued_, true)) {
             cell.post_first(*this);
@@ -225,6 +236,7 @@ private:
     bool is_suspended_ = false;
     bool has_reported_end_ = false;
     bool may_start_ = false;
+    bool resumes_stop_ = false;
     bool reports_start_ = false;
 };
 
