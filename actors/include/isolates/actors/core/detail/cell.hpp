@@ -52,7 +52,10 @@ struct cell_view {
     std::atomic<bool> has_sent{false};  // To another isolate, since the shutdown last cleared it.
 
     std::atomic<bool> blocks_actors{false};  // See cycle_finder.hpp.
-    bool is_supervised = false;              // Set before the start.
+
+    // Both are set before the start.
+    bool is_supervised : 1 = false;
+    bool is_supervisor : 1 = false;
 
     std::uint8_t marks = 0;  // The shutdowns' own, which are alarms and so never overlap.
 };

@@ -214,8 +214,17 @@ private:
         });
     }
 
+    /// Supervisors go last, or they would take children along before those have named their work.
     void kill_the_rest(std::vector<cell_ref>* stuck) {
+        kill_those(false, stuck);
+        kill_those(true, stuck);
+    }
+
+    void kill_those(bool supervisors, std::vector<cell_ref>* stuck) {
         for_each_unspared([&](isolate_cell& cell) {
+            if (cell.view.is_supervisor != supervisors) {
+                return;
+            }
             std::uint8_t& marks = cell.view.marks;
             if ((marks & told_to_die) == 0) {
                 cell.post_control(

@@ -64,6 +64,8 @@ private:
         return found != ordinals_.end() ? children_.find(found->second) : children_.end();
     }
 
+    void on_birth(isolate_cell& cell) noexcept override { cell.view.is_supervisor = true; }
+
     // News from the children
 
     void on_child_born(ward_link& born) override {
@@ -233,8 +235,32 @@ private:
         is_overdue_ = true;
         for (auto each = children_.rbegin(); each != children_.rend(); ++each) {
             isolate_cell& left = *each->second.link.cell;
-            left.post_control(*make_kill_request(casualties_, is_in_turn(left)).release());
+            event_ptr kill = make_kill_request(casualties_, is_in_turn(left));
+            if (left.view.is_supervisor) {
+                kill = make_ultimatum(std::move(kill));
+            }
+            left.post_control(*kill.release());
         }
+    }
+
+    /// Has a nested supervisor kill its own children, into this one's report, and exit after them.
+    event_ptr make_ultimatum(event_ptr otherwise) const {
+        auto serve = [casualties = casualties_, stop = make_stop_request(),
+                      kill = std::move(otherwise)](isolate_cell& cell) mutable {
+            try {
+                current().casualties_ = casualties;
+                current().kill_the_rest();
+                if (cell.is_live()) {
+                    cell.forbid_restart();
+                    pauses::lift_all(cell);
+                    stop.release()->run();
+                    return;
+                }
+            } catch (std::bad_alloc const&) {  // Its children go unnamed.
+            }
+            kill.release()->run();
+        };
+        return make_control("kill", std::move(serve));
     }
 
     // The supervisor's own end
