@@ -5,6 +5,9 @@
 // that it blocks, which passes it on to those that it blocks in turn. A probe that comes back to
 // its origin has gone round a cycle. Of the cycle's requests that are held back, the one in the
 // actor with the lowest id fails, so all probes of one cycle agree.
+//
+// A handler that takes over a `request<M>` blocks nobody, for it may have left the answer to a
+// timer or to another isolate. Such a cycle is left to its timeouts.
 #pragma once
 
 #include <isolates/actors/async/detail/deadlines.hpp>
