@@ -39,7 +39,7 @@ template <class Function, class... Args>
 }
 
 template <detail::not_compute_options Function, class... Args>
-    requires(!std::is_same_v<Function, runtime>)
+    requires(!std::is_base_of_v<runtime, Function>)
 [[nodiscard]] auto async_compute(Function function, Args&&... args) {
     return isolates::async_compute(compute_options{}, function, std::forward<Args>(args)...);
 }

@@ -34,7 +34,7 @@ public:
     basic_pool_state(runtime_state& runtime, std::size_t size, group workers_group)
         : runtime_(&runtime),
           schedules_(background_scheduler(runtime)),
-          size_(size != 0 ? size : default_thread_count()),
+          size_(size != 0 ? size : default_size(runtime)),
           group_(std::move(workers_group)) {}
 
     std::size_t size() const noexcept { return size_; }
@@ -80,6 +80,11 @@ public:
     }
 
 private:
+    /// A simulation must take the same steps on every machine.
+    static std::size_t default_size(runtime_state const& runtime) {
+        return runtime.tap != nullptr ? 4 : default_thread_count();
+    }
+
     using lock = std::unique_lock<Mutex>;
 
     /// A completion's attachment. It keeps the job until that has ended, and ends it if need be.
