@@ -1,5 +1,6 @@
 #pragma once
 
+#include <isolates/actors/testing/detail/orders/curious_order.hpp>
 #include <isolates/actors/testing/detail/orders/exhaustive_order.hpp>
 #include <isolates/actors/testing/detail/orders/random_orders.hpp>
 #include <isolates/actors/testing/detail/orders/schedule.hpp>
@@ -35,10 +36,23 @@ using scenario = std::function<void(simulation&)>;
 
 namespace isolates::detail {
 
+/// Sets aside the capabilities of a simulation that is already there, such as a fixture's.
+class own_serials_scope {
+public:
+    own_serials_scope() = default;
+    own_serials_scope(own_serials_scope const&) = delete;
+    own_serials_scope& operator=(own_serials_scope const&) = delete;
+    ~own_serials_scope() { simulated_serials = outer_; }
+
+private:
+    std::uint64_t* outer_ = std::exchange(simulated_serials, nullptr);
+};
+
 /// Runs a scenario once. Returns why it failed, or nothing.
 inline std::string run_scenario(testing::scenario const& scenario,
                                 testing::explore_options const& options, order& chooser,
                                 testing::trace* trace = nullptr) {
+    own_serials_scope const serials;
     auto const driven = std::make_shared<world>(world_settings{
         options.seed, options.step_limit, options.stall, &chooser, trace != nullptr, true});
     auto sim = access::make<testing::simulation>(driven);
@@ -101,7 +115,7 @@ inline schedule shrink_failure(schedule failing, std::string const& failure,
         .shrink();
 }
 
-/// Takes the three kinds of order in turn.
+/// Of every eight runs, two are systematic, three curious, two by priorities and one uniform.
 class order_mix {
 public:
     explicit order_mix(std::uint64_t seed) noexcept : seeds_(seed) {}
@@ -111,7 +125,11 @@ public:
         if (run % 4 == 0 && search_.is_searching()) {
             return *(current_ = &search_);
         }
-        if (run % 4 == 2) {
+        if (run % 4 == 1 || run % 8 == 7) {
+            curious_.restart(seeds_.next());
+            return *(current_ = &curious_);
+        }
+        if (run % 8 == 3) {
             uniform_ = uniform_order(seeds_.next());
             return *(current_ = &uniform_);
         }
@@ -132,6 +150,7 @@ public:
 private:
     random_bits seeds_;
     exhaustive_order search_;
+    curious_order curious_;
     uniform_order uniform_{0};
     priority_order priorities_;
     order* current_ = nullptr;
@@ -158,7 +177,8 @@ inline exploration replay(std::string_view schedule, scenario const& f) {
 }
 
 /// Calls `f` with a new simulation for each run, under orders that the real runtime could produce:
-/// uniformly random ones, ones by random priorities, and a systematic search of all.
+/// uniformly random ones, ones by random priorities, ones that seek out new arrivals, and a
+/// systematic search of all.
 ///
 /// A run fails by an exception from `f`, a failed `ISOLATES_REQUIRE`, an uncaught error that no
 /// listener hears, or by getting stuck or never ending. The first failure is shrunk to few

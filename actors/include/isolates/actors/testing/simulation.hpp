@@ -84,8 +84,7 @@ public:
 
     /// Lets `length` pass, and runs all that happens up to and including its end.
     void advance(duration length, std::source_location place = std::source_location::current()) {
-        time_point const end =
-            std::min(length.after(now()), time_point::max() - duration::ticks(1));
+        time_point const end = std::min(length.after(now()), detail::world::end_of_time);
         inside_.drive([] { return false; }, end, place);
         inside_.rest_until(end);
     }

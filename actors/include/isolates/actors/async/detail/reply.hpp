@@ -156,6 +156,10 @@ private:
     role current_role() const noexcept override { return origin_.role; }
     isolate_id awaited() const noexcept override { return origin_.id; }
 
+    void set_held_back(bool is_held) noexcept override {
+        settled_.store(!is_held, std::memory_order_relaxed);
+    }
+
     void expire() override {
         // A reply that is already in the queue is in time. Relaxed: either answer is right.
         if (!settled_.load(std::memory_order_relaxed)) {

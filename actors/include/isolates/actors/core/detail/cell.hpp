@@ -124,6 +124,12 @@ public:
         follow_up(duty);
     }
 
+    /// Whether a letter for a closed port is posted all the same. In a simulation it is, so that a
+    /// search of the orders sees that it could have come before the closing.
+    bool refuses_on_arrival() const noexcept {
+        return is_tapped_ && !is_current() && runtime().tap->is_intercepting();
+    }
+
     /// Has the isolate look again at what keeps it alive.
     void nudge() noexcept {
         if (!is_intercepted(lane::signal)) {

@@ -23,6 +23,9 @@ public:
     /// control lane have an event.
     virtual bool intercept(isolate_cell& target, lane way, event* posted) noexcept = 0;
 
+    /// False once the simulation is gone.
+    virtual bool is_intercepting() const noexcept = 0;
+
     /// A long handler of the current isolate lets the others go on.
     virtual void on_checkpoint() = 0;
 

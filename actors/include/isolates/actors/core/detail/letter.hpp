@@ -108,7 +108,8 @@ inline void queue_letter(port& target, letter_ptr mail) noexcept {
 /// Sends `mail`, whose index is set, and which has been admitted unless it is a notice. The caller
 /// keeps `target` alive.
 inline void post_letter(port& target, letter_ptr mail) noexcept {
-    if (!target.is_open()) [[unlikely]] {
+    if (!target.is_open() && (sender_is_muted() || !target.owner().refuses_on_arrival()))
+        [[unlikely]] {
         letter::reject(std::move(mail), target.owner(), error::closed);
     } else if (sender_is_muted() && !mail->is_notice) [[unlikely]] {
         target.cancel_admission(mail->weight);

@@ -39,8 +39,7 @@ public:
             is_redundant_ = true;
             return 0;
         }
-        auto const chosen = std::find(ready.begin(), ready.end(), path_[depth_++].taken.agent);
-        return static_cast<std::size_t>(chosen - ready.begin());
+        return place_of(path_[depth_++].taken.agent, ready);
     }
 
     void on_step(step taken) override {
@@ -128,10 +127,10 @@ private:
             node& current = path_[now];
             auto const [agent, subject] = current.taken;
 
-            // Time affects every step, so where the clock has a choice, everything is tried.
+            // Time affects every step, and in another order the alarm may be set while there is
+            // work left for it to overtake. So everything is tried before the clock is ready.
             if ((current.enabled & only(clock_agent)) != 0) {
-                for (std::size_t i = since_clock; i <= now && current.enabled != only(clock_agent);
-                     ++i) {
+                for (std::size_t i = since_clock; i <= now; ++i) {
                     path_[i].to_try = path_[i].enabled;
                 }
                 since_clock = now + 1;

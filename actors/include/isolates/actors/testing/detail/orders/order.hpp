@@ -3,6 +3,7 @@
 // handlers interleave at every send, just as they can on two threads.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -28,8 +29,17 @@ public:
     virtual void on_step(step) {}
 
 protected:
+    /// After so many choices, an order has to be fair: the real runtime starves nobody, and a
+    /// program may count on that.
+    static constexpr std::size_t longest_unfairness = 2000;
+
     order() = default;
     ~order() = default;
+
+    /// `ready.size()` if it is not there.
+    static std::size_t place_of(agent_id agent, std::span<agent_id const> ready) noexcept {
+        return static_cast<std::size_t>(std::ranges::find(ready, agent) - ready.begin());
+    }
 };
 
 /// SplitMix64. The standard's distributions differ between libraries, and a seed must not.

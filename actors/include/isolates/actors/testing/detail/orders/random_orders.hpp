@@ -55,9 +55,6 @@ public:
     }
 
 private:
-    // The real runtime starves nobody, and a program may count on that.
-    static constexpr std::size_t longest_unfairness = 2000;
-
     std::int64_t& priority_of(agent_id agent) {
         while (priorities_.size() <= agent) {
             priorities_.push_back(static_cast<std::int64_t>(random_.next() >> 1));

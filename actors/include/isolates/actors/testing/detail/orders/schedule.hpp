@@ -88,18 +88,14 @@ public:
     schedule followed;
 
     std::size_t choose(std::span<agent_id const> ready) override {
-        auto const place_of = [&](agent_id agent) {
-            return static_cast<std::size_t>(std::find(ready.begin(), ready.end(), agent) -
-                                            ready.begin());
-        };
         for (; next_ < script_.size(); ++next_) {
-            std::size_t const place = place_of(script_[next_].agent);
+            std::size_t const place = place_of(script_[next_].agent, ready);
             if (script_[next_].steps != 0 && place != ready.size()) {
                 --script_[next_].steps;
                 return place;
             }
         }
-        std::size_t const place = place_of(latest_.agent);
+        std::size_t const place = place_of(latest_.agent, ready);
         return place != ready.size() && latest_.steps < longest_stretch ? place : 0;
     }
 

@@ -53,9 +53,14 @@ public:
         } else if (keeps_alive(*sent)) {
             target.hold();
         }
+        if (posted != nullptr) {
+            posted->set_held_back(true);
+        }
         send(*sent);
         return true;
     }
+
+    bool is_intercepting() const noexcept final { return !is_closed_; }
 
     void schedule(runnable& ready) noexcept final {
         if (is_closed_) {
@@ -253,6 +258,9 @@ private:
         isolate_cell& target = *sent.target;
         isolate_cell* const outer = std::exchange(arriving_at_, &target);
         passes_next_ = sent.way != lane::birth;
+        if (sent.posted != nullptr) {
+            sent.posted->set_held_back(false);
+        }
         switch (sent.way) {
         case lane::ordinary:
             target.post(*sent.posted);

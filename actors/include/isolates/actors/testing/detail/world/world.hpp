@@ -29,6 +29,9 @@ struct world_settings {
 
 class world final : public stepper, public failure_sink {
 public:
+    /// The furthest that time moves. As a horizon, it is no more a limit than `time_point::max()`.
+    static constexpr time_point end_of_time = time_point::max() - duration::ticks(1);
+
     explicit world(world_settings const& settings)
         : stepper(id_base(settings.seed), settings.keeps_trace),
           settings_(settings),
@@ -246,7 +249,7 @@ private:
     void before_time_passes(time_point until) {
         busy_since_ = until;
         // Within a horizon, a run that lets time pass is coming to its end.
-        if (horizon_ != time_point::max()) {
+        if (horizon_ < end_of_time) {
             steps_ = 0;
         }
         // A timeout is about to break any cycle. Only a reader of the trace will ask.
