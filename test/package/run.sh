@@ -53,6 +53,7 @@ check_consumer() {
     check_counter build/counter
     build/traced
     build/copied
+    build/simulated
 
     if grep '"file":' build/compile_commands.json | grep -v /consumer/; then
         fail "the consumer compiles our sources"

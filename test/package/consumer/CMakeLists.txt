@@ -19,3 +19,6 @@ target_link_libraries(traced PRIVATE isolates::stacktrace)
 
 add_executable(copied copied.cpp)
 target_link_libraries(copied PRIVATE isolates::serialization)
+
+add_executable(simulated simulated.cpp)
+target_link_libraries(simulated PRIVATE isolates::testing)
