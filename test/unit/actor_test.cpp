@@ -1,4 +1,4 @@
-#include "harness.hpp"
+#include "simulated.hpp"
 
 #include <stdexcept>
 #include <unordered_set>
@@ -176,7 +176,8 @@ TEST_CASE_FIXTURE(world, "a killed actor is destroyed without on_stop") {
     CHECK(log.text() == "built start 0 destroyed");
 }
 
-TEST_CASE_FIXTURE(world, "stop awaits on_start, earlier mail and on_stop, despite a timer") {
+TEST_CASE_FIXTURE(simulated_world,
+                  "stop awaits on_start, earlier mail and on_stop, despite a timer") {
     auto const actor = rt.spawn_actor<leisurely>(log);
     actor.send(1);
     actor.stop();
@@ -184,7 +185,7 @@ TEST_CASE_FIXTURE(world, "stop awaits on_start, earlier mail and on_stop, despit
     rt.join();
 
     CHECK(log.text() == "start 1 stop");
-    CHECK(dead_letters.text() == "closed");
+    CHECK(dead_letters() == "closed");
 }
 
 TEST_CASE_FIXTURE(world, "a constructor that throws ends the isolate, fatal errors or not") {

@@ -1,4 +1,4 @@
-#include "harness.hpp"
+#include "simulated.hpp"
 
 #include <boost/asio/use_future.hpp>
 
@@ -165,7 +165,7 @@ TEST_CASE_FIXTURE(world, "exit sends its message ahead of the notice, and skips 
     CHECK(log.text() == "");
 }
 
-TEST_CASE_FIXTURE(world, "stop runs each on_stop to its end, the last registered first") {
+TEST_CASE_FIXTURE(simulated_world, "stop runs each on_stop to its end, the last registered first") {
     auto const entry = [](journal notes) {
         stay_alive();
         iso::this_isolate::on_stop(notes.adder("first"));

@@ -1,4 +1,4 @@
-#include "harness.hpp"
+#include "simulated.hpp"
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/bind_executor.hpp>
@@ -246,7 +246,7 @@ TEST_CASE_FIXTURE(world, "a received request is answered once, even if it has no
     });
 }
 
-TEST_CASE_FIXTURE(world, "a request that has timed out or was cancelled never starts") {
+TEST_CASE_FIXTURE(simulated_world, "a request that has timed out or was cancelled never starts") {
     run([&]() -> coroutine {
         iso::receive_port<twice> port;
         auto const [error, reply] = co_await port.sender().async_request(twice{1}, 1ms, no_throw);
@@ -263,7 +263,7 @@ TEST_CASE_FIXTURE(world, "a request that has timed out or was cancelled never st
         CHECK(started.message().value == 3);
     });
     CHECK(log.text() == "aborted");
-    CHECK(dead_letters.text() == "timed_out timed_out");
+    CHECK(dead_letters() == "timed_out timed_out");
 }
 
 TEST_CASE_FIXTURE(world, "a request refuses to block an isolate, or to use an empty port") {

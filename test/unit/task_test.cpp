@@ -1,4 +1,4 @@
-#include "harness.hpp"
+#include "simulated.hpp"
 
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/executor_work_guard.hpp>
@@ -64,7 +64,7 @@ TEST_CASE_FIXTURE(world, "microtasks run in order before the next event, even in
     CHECK(log.text() == "entry first second nested event resumed");
 }
 
-TEST_CASE_FIXTURE(world, "launch starts at once, and keeps its callable until the end") {
+TEST_CASE_FIXTURE(simulated_world, "launch starts at once, and keeps its callable until the end") {
     run([&]() -> coroutine {
         auto const task =
             iso::launch([this, capture = log.add_when_destroyed("destroyed")]() -> coroutine {

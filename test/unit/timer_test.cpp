@@ -1,4 +1,4 @@
-#include "harness.hpp"
+#include "simulated.hpp"
 
 #include <boost/asio/use_future.hpp>
 
@@ -23,6 +23,7 @@ TEST_CASE("timers need an isolate, and an empty one does nothing") {
     CHECK(empty.tick() == 0);
 }
 
+// This one stays on the real clock, to test the alarms of the thread pool.
 TEST_CASE_FIXTURE(world, "a timer keeps its isolate alive, and fires once and not early") {
     run([&] {
         auto const timer = iso::after(2ms, [this, begun = iso::now()](iso::timer& itself) {
@@ -47,7 +48,7 @@ TEST_CASE_FIXTURE(world, "a timer that is already due can be cancelled") {
     CHECK(log.text() == "");
 }
 
-TEST_CASE_FIXTURE(world, "restart works on a waiting, a fired and a cancelled timer") {
+TEST_CASE_FIXTURE(simulated_world, "restart works on a waiting, a fired and a cancelled timer") {
     run([&]() -> coroutine {
         int calls = 0;
         auto const timer = iso::after(1h, [&] { log.add(++calls); });
@@ -80,7 +81,7 @@ TEST_CASE_FIXTURE(world, "a periodic timer ticks until its callback cancels it")
     CHECK(log.text() == "1 2 3");
 }
 
-TEST_CASE_FIXTURE(world, "missed periods give one call, and the tick jumps over them") {
+TEST_CASE_FIXTURE(simulated_world, "missed periods give one call, and the tick jumps over them") {
     std::uint64_t first_tick = 0;
     run([&] {
         iso::every(1ms, [&](iso::timer& itself) {
@@ -88,12 +89,14 @@ TEST_CASE_FIXTURE(world, "missed periods give one call, and the tick jumps over 
             itself.cancel();
         });
         for (auto const begun = iso::now(); iso::now() < begun + 5ms;) {
+            iso::this_isolate::checkpoint();
         }
     });
-    CHECK(first_tick >= 5);
+    CHECK(first_tick == 5);
 }
 
-TEST_CASE_FIXTURE(world, "a periodic timer restarted from its callback takes the new period") {
+TEST_CASE_FIXTURE(simulated_world,
+                  "a periodic timer restarted from its callback takes the new period") {
     run([&]() -> coroutine {
         auto const timer = iso::every(0s, [&](iso::timer& itself) {
             log.add("called");
@@ -133,7 +136,7 @@ TEST_CASE_FIXTURE(world, "a timer throws on another thread, and is inert after i
     CHECK(escaped.tick() == 1);
 }
 
-TEST_CASE_FIXTURE(world, "a sleep completes by each token, and can be cancelled") {
+TEST_CASE_FIXTURE(simulated_world, "a sleep completes by each token, and can be cancelled") {
     std::future<void> future;
     run([&]() -> coroutine {
         future = iso::async_sleep(1ms, asio::use_future);
@@ -150,11 +153,9 @@ TEST_CASE_FIXTURE(world, "a sleep completes by each token, and can be cancelled"
     CHECK(log.text() == "began woke");
 }
 
-TEST_CASE_FIXTURE(world, "random timers fire by deadline, except those cancelled") {
-    // The clock moves while a timer is set, so its deadline is known only within bounds.
+TEST_CASE_FIXTURE(simulated_world, "random timers fire by deadline, except those cancelled") {
     struct expectation {
-        iso::time_point earliest;
-        iso::time_point latest;
+        iso::time_point deadline;
         int calls_left = 1;
     };
 
@@ -169,9 +170,9 @@ TEST_CASE_FIXTURE(world, "random timers fire by deadline, except those cancelled
             timers.reserve(expected.size());
             for (expectation& own : expected) {
                 timers.push_back(iso::after(1h, [&] {
-                    CHECK(iso::now() >= own.earliest);
-                    CHECK(own.latest >= reached);
-                    reached = std::max(reached, own.earliest);
+                    CHECK(iso::now() == own.deadline);
+                    CHECK(own.deadline >= reached);
+                    reached = own.deadline;
                     --own.calls_left;
                 }));
             }
@@ -179,9 +180,8 @@ TEST_CASE_FIXTURE(world, "random timers fire by deadline, except those cancelled
             for (std::size_t step = 0; step < 2 * timers.size(); ++step) {
                 std::size_t const i = step < timers.size() ? step : random() % timers.size();
                 std::chrono::microseconds const delay(1 + random() % 5000);
-                expected[i].earliest = iso::now() + delay;
+                expected[i].deadline = iso::now() + delay;
                 timers[i].restart(delay);
-                expected[i].latest = iso::now() + delay;
 
                 expected[i].calls_left = random() % 4 == 0 ? 0 : 1;
                 if (expected[i].calls_left == 0) {
