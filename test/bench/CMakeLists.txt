@@ -8,5 +8,6 @@ isolates_add_program(isolates-bench
     workloads/microtasks.cpp
     workloads/ports.cpp
     workloads/requests.cpp
+    workloads/testing.cpp
     workloads/timers.cpp
     workloads/values.cpp)

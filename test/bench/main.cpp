@@ -40,6 +40,8 @@ constexpr workload known_workloads[] = {
     {"pipeline_of_actors", workloads::pipeline_of_actors},
     {"pipeline_on_channels", workloads::pipeline_on_channels},
     {"restart", workloads::restart},
+    {"schedules", workloads::schedules},
+    {"simulated_day", workloads::simulated_day},
     {"via_coroutine_handlers", workloads::via_coroutine_handlers},
     {"via_raw_port", workloads::via_raw_port},
     {"via_listen", workloads::via_listen},

@@ -10,7 +10,7 @@ import signal
 import sys
 from typing import Callable
 
-from runner import comparison, compile_time, dart_model, flow, interfaces, scaling
+from runner import comparison, compile_time, dart_model, flow, interfaces, scaling, testing
 from runner.options import Options, parse_options
 from runner.process import Failure
 from runner.report import Section, progress
@@ -21,6 +21,7 @@ SECTIONS: dict[str, Callable[[Options], Section]] = {
     "flow": flow.measure,
     "scaling": scaling.measure,
     "interfaces": interfaces.measure,
+    "testing": testing.measure,
     "compile": compile_time.measure,
 }
 

@@ -51,6 +51,12 @@ void map_on_threads(iso::runtime& rt);
 /// A fixed amount of arithmetic, divided among several isolates.
 void cpu(iso::runtime& rt);
 
+/// `explore` passes 4 tokens through 5 actors. An operation is one run.
+void schedules(iso::runtime& rt);
+
+/// A timer ticks every second of virtual time. An operation is one day.
+void simulated_day(iso::runtime& rt);
+
 // pingpong through the other interfaces. An operation is one message, so a
 // request and its reply are two.
 void via_coroutine_handlers(iso::runtime& rt);
