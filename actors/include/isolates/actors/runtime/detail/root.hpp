@@ -2,6 +2,7 @@
 
 #include <isolates/actors/async/detail/blocking.hpp>
 #include <isolates/actors/control/detail/listeners.hpp>
+#include <isolates/actors/ports/detail/dispatch.hpp>
 #include <isolates/actors/spawn/spawn.hpp>
 
 #include <exception>
