@@ -8,9 +8,7 @@ if(NOT ISOLATES_BUILD_TESTS)
     return()
 endif()
 
-set(unexplored
-    microtask_starvation  # It spins, so virtual time never passes.
-    timers_while_paused)  # A simulated timer can overtake an earlier send to oneself.
+set(unexplored microtask_starvation)  # It spins, so virtual time never passes.
 
 file(STRINGS unmatched.txt unmatched)
 file(GLOB traces CONFIGURE_DEPENDS expected/*.txt)

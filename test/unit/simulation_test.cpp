@@ -272,7 +272,7 @@ TEST_CASE("a pending result reports its error") {
     check_has(failure_of([&] { answer.get(); }), here() + "the operation failed");
 
     auto never = sim.spawn(stay_alive).async_join(sim.use_pending());
-    check_has(failure_of([&] { never.error(); }), here() + "the operation can't complete");
+    check_has(failure_of([&] { never.get(); }), here() + "the operation can't complete");
 }
 
 TEST_CASE("on_failure sees a failure first, and a requirement fails the test whoever catches it") {

@@ -197,10 +197,23 @@ private:
             });
         }
         ring_next_alarm();
-        while (!all[clock_agent].outbox.empty()) {
-            deliver(clock_agent);
+        while (parcel const* const due = all[clock_agent].outbox.front()) {
+            if (follows_own_mail(*due)) {
+                all[agent_of(*due->target)].outbox.push_back(*all[clock_agent].outbox.pop());
+            } else {
+                deliver(clock_agent);
+            }
         }
         all.set_ready(clock_agent, false);
+    }
+
+    /// A timer must not overtake what its isolate sent to itself, perhaps before it set the timer.
+    bool follows_own_mail(parcel const& due) noexcept {
+        if (due.target == nullptr || due.through || due.target == test_cell_) {
+            return false;
+        }
+        return all[agent_of(*due.target)].outbox.any_of(
+            [&](parcel const& sent) { return sent.target == due.target; });
     }
 
     void deliver(agent_id sender) noexcept {
