@@ -11,3 +11,7 @@ isolates_add_program(isolates-bench
     workloads/testing.cpp
     workloads/timers.cpp
     workloads/values.cpp)
+
+# The baseline of the service section.
+isolates_add_program(kv_beast peers/kv_beast.cpp)
+set_target_properties(kv_beast PROPERTIES EXCLUDE_FROM_ALL ON)

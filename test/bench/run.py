@@ -10,7 +10,7 @@ import signal
 import sys
 from typing import Callable
 
-from runner import comparison, compile_time, dart_model, flow, interfaces, scaling, testing
+from runner import comparison, compile_time, dart_model, flow, interfaces, scaling, service, testing
 from runner.options import Options, parse_options
 from runner.process import Failure
 from runner.report import Section, progress
@@ -19,6 +19,7 @@ SECTIONS: dict[str, Callable[[Options], Section]] = {
     "peers": comparison.measure,
     "dart": dart_model.measure,
     "flow": flow.measure,
+    "service": service.measure,
     "scaling": scaling.measure,
     "interfaces": interfaces.measure,
     "testing": testing.measure,
