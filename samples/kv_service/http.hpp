@@ -93,6 +93,7 @@ public:
     http_client(tcp::socket socket, std::size_t body_limit)
         : socket_(std::move(socket)), body_limit_(body_limit) {
         std::ignore = socket_.set_option(tcp::no_delay(true), ignored_);
+        std::ignore = socket_.non_blocking(true, ignored_);
     }
 
     bool is_open() { return keep_alive_ && (!draining_ || has_input()); }
@@ -142,7 +143,13 @@ public:
             response.body().clear();
         }
 
-        auto const [failed, size] = co_await http::async_write(socket_, response, no_throw);
+        // Most responses fit in the socket's buffer, and need no wait.
+        http::response_serializer<http::string_body> rest(response);
+        error_code failed;
+        http::write(socket_, rest, failed);
+        if (failed == asio::error::would_block) {
+            std::tie(failed, std::ignore) = co_await http::async_write(socket_, rest, no_throw);
+        }
         keep_alive_ = keep_alive_ && !failed;
     }
 

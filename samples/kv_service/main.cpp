@@ -118,7 +118,9 @@ public:
     asio::awaitable<void> drain() {
         accepting_.cancel();
         co_await accepting_.async_join(no_throw);
-        admit_backlog();
+
+        // These clients are connected as far as they can tell, and may have sent a request.
+        admit_backlog(tcp::acceptor::max_listen_connections);
         acceptor_.close();
 
         roll remaining = std::exchange(served_, {});
@@ -147,6 +149,7 @@ private:
             auto [failed, socket] = co_await acceptor_.async_accept(no_throw);
             if (!failed) {
                 admit(std::move(socket));
+                admit_backlog(most_refusals - refused_.size());
             } else if (failed != asio::error::operation_aborted) {
                 // Most likely there is no descriptor to spare until a connection closes.
                 std::cerr << "accept: " + failed.message() + '\n';
@@ -155,11 +158,10 @@ private:
         }
     }
 
-    /// These clients are connected as far as they can tell, and may have sent a request.
-    void admit_backlog() {
+    void admit_backlog(std::size_t most) {
         acceptor_.non_blocking(true);
         error_code failed;
-        for (int left = tcp::acceptor::max_listen_connections; left > 0 && !failed; --left) {
+        for (; most > 0 && !failed; --most) {
             if (tcp::socket socket = acceptor_.accept(failed); !failed) {
                 admit(std::move(socket));
             }
@@ -226,8 +228,11 @@ int main(int argc, char** argv) {
         return 2;
     }
 
+    // No handler here blocks, so the pool has no reason to grow.
+    std::size_t const threads = limits->threads > 0 ? limits->threads : iso::default_thread_count();
+
     try {
-        iso::run({.threads = limits->threads}, kv::serve, *limits);
+        iso::run({.threads = threads, .max_threads = threads}, kv::serve, *limits);
     } catch (std::exception const& failure) {
         std::cerr << "kv_service: " << failure.what() << '\n';
         return 1;

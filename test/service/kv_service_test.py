@@ -107,6 +107,16 @@ class ServiceTest(unittest.TestCase):
             self.assertEqual(self.curl("/keys/k"), (200, header.encode()))
         self.stop()
 
+    def test_more_responses_than_a_socket_holds(self) -> None:
+        self.start()
+        value = b"x" * 2**20
+        self.curl("/keys/k", body=value)
+        client = self.connect(GET * 16)
+        client.shutdown(socket.SHUT_WR)
+        responses = receive_all(client).split(b"HTTP/1.1 200 OK")[1:]
+        self.assertEqual([each.endswith(b"\r\n\r\n" + value) for each in responses], [True] * 16)
+        self.stop()
+
     def test_bad_requests(self) -> None:
         self.start("--body-bytes", "1000", "--shards", "1", "--shard-bytes", "2000")
         for path in ["/keys/", "/keys/%", "/keys/%4", "/keys/%zz", "/keys/k?x=1",
