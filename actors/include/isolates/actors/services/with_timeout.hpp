@@ -145,9 +145,10 @@ template <class Token, class... Signatures>
 struct boost::asio::async_result<isolates::detail::timeout_token<Token>, Signatures...> {
     template <class Initiation, class Given, class... Args>
     static auto initiate(Initiation&& initiation, Given&& given, Args&&... args) {
+        isolates::duration const limit = given.limit;
         Token token = std::forward<Given>(given).token;
-        return async_initiate<Token, Signatures...>(
-            isolates::detail::timeout_initiation{}, token, given.limit,
-            std::forward<Initiation>(initiation), std::forward<Args>(args)...);
+        return async_initiate<Token, Signatures...>(isolates::detail::timeout_initiation{}, token,
+                                                    limit, std::forward<Initiation>(initiation),
+                                                    std::forward<Args>(args)...);
     }
 };

@@ -93,7 +93,8 @@ void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
     if (is_stale<M>(*mail)) {
         letter::reject(std::move(mail), *current_cell, error::timed_out);
     } else if constexpr (suspends_on<Handler, M>) {
-        auto call = [&handler, kept = keep(*mail), mail = std::move(mail)]() mutable {
+        letter& handled = *mail;
+        auto call = [&handler, kept = keep(handled), mail = std::move(mail)]() mutable {
             if constexpr (returns_reply<Handler, M>) {
                 return await_reply<M>(handler, mail);
             } else {
@@ -101,7 +102,7 @@ void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
             }
         };
         start_coroutine(
-            *current_cell, std::move(call), requires { decltype(keep(*mail))::blocks_actor; });
+            *current_cell, std::move(call), requires { decltype(keep(handled))::blocks_actor; });
     } else if constexpr (!returns_reply<Handler, M>) {
         handler(std::move(content));
     } else if constexpr (std::is_void_v<typename M::reply_type>) {
