@@ -32,6 +32,11 @@ isolates_add_samples(example "${PROJECT_SOURCE_DIR}/docs/examples")
 
 # A server, which test/service runs.
 isolates_add_program(kv_service kv_service/main.cpp)
+if(ISOLATES_SANITIZE MATCHES "undefined")
+    # This check opens a pipe, and so fails on sound objects when the test uses up all descriptors.
+    target_compile_options(kv_service PRIVATE -fno-sanitize=vptr)
+    set_target_properties(kv_service PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 
 if(TARGET deep_copy)
     target_link_libraries(deep_copy PRIVATE isolates::serialization)
