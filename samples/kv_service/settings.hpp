@@ -40,9 +40,11 @@ struct settings {
 
 inline std::optional<std::uint32_t> parse_number(std::string_view text, int base = 10) {
     std::uint32_t number = 0;
-    char const* const end = text.data() + text.size();
-    auto const [rest, failure] = std::from_chars(text.data(), end, number, base);
-    return failure == std::errc() && rest == end ? std::optional(number) : std::nullopt;
+    auto const [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
+    if (error != std::errc() || end != text.data() + text.size()) {
+        return std::nullopt;
+    }
+    return number;
 }
 
 inline bool set_option(settings& all, std::string_view name, std::string_view text) {

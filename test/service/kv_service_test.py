@@ -129,8 +129,9 @@ class ServiceTest(unittest.TestCase):
         self.assertEqual(self.status("/keys/" + "k" * 10_000), 431)
         self.assertEqual(receive(self.connect(b"hello\r\n\r\n"))[0], 400)
 
-        for options in [[], ["-H", "Transfer-Encoding: chunked"]]:
-            self.assertEqual(self.status("/keys/k", *options, body=b"x" * 1001), 413)
+        chunked = ["-H", "Transfer-Encoding: chunked"]
+        self.assertEqual(self.status("/keys/k", *chunked, body=b"x" * 1001), 413)
+        self.assertEqual(self.status("/keys/k", body=b"x" * 1001), 413)
         self.assertEqual(self.status("/keys/k", body=b"x" * 500_000), 413)
         self.assertEqual(self.status("/keys/k", body=b"x" * 1000), 201)
         self.assertEqual(self.status("/keys/more", body=b"x" * 1000), 507)

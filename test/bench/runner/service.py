@@ -145,7 +145,9 @@ def _hold(name: str, options: Options) -> Result:
                 response.begin()
                 answered += response.status == 200 and not response.will_close
 
-        return {"answered": answered, "megabytes": server.peak_megabytes()}
+        megabytes = server.peak_megabytes()
+
+    return {"answered": answered, "megabytes": megabytes}
 
 
 def _overload(name: str, options: Options) -> Result:
