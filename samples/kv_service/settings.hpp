@@ -17,7 +17,7 @@ inline constexpr std::string_view usage = R"(options:
   --port N           0 takes any free one (0)
   --threads N        0 takes one for each CPU (0)
   --shards N         (8)
-  --queue N          requests that may wait for one shard; more get 503 (4096)
+  --queue N          requests that may wait for one shard; more get 503 (16384)
   --connections N    served at once; more get 503 (16384)
   --idle-ms N        for a client to send a request, or to take a response (30000)
   --body-bytes N     in one value; more get 413 (1048576)
@@ -29,7 +29,7 @@ struct settings {
     std::uint32_t port = 0;
     std::uint32_t threads = 0;
     std::uint32_t shards = 8;
-    std::uint32_t queue = 4096;
+    std::uint32_t queue = 16384;
     std::uint32_t connections = 16384;
     std::uint32_t idle_ms = 30'000;
     std::uint32_t body_bytes = 1 << 20;
