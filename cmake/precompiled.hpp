@@ -1,4 +1,4 @@
-// Other people's headers only, so that editing the library does not rebuild this.
+// What nearly every test and sample includes. `./dev lint` compiles them without it.
 
 #include <algorithm>
 #include <array>
@@ -33,9 +33,13 @@
 #include <boost/asio/defer.hpp>
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/dispatch.hpp>
+#include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/use_future.hpp>
+
+#include <isolates/actors.hpp>

@@ -28,7 +28,11 @@ function(isolates_add_samples kind folder)
 endfunction()
 
 isolates_add_samples(sample "${CMAKE_CURRENT_SOURCE_DIR}")
-isolates_add_samples(example "${PROJECT_SOURCE_DIR}/docs/examples")
+
+# The manual's examples do nothing that the sanitizers don't see in the unit tests.
+if(ISOLATES_BUILD_TESTS AND NOT ISOLATES_SANITIZE)
+    isolates_add_samples(example "${PROJECT_SOURCE_DIR}/docs/examples")
+endif()
 
 # A server, which test/service runs.
 isolates_add_program(kv_service kv_service/main.cpp)

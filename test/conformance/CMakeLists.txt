@@ -10,18 +10,14 @@ endif()
 
 set(unexplored microtask_starvation)  # It spins, so virtual time never passes.
 
-file(STRINGS unmatched.txt unmatched)
 file(GLOB traces CONFIGURE_DEPENDS expected/*.txt)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS unmatched.txt)
 
 foreach(trace IN LISTS traces)
     cmake_path(GET trace STEM name)
     isolates_add_output_test(conformance.${name} "${trace}"
         $<TARGET_FILE:isolates-conformance> ${name})
 
-    if(name IN_LIST unmatched)
-        set_tests_properties(conformance.${name} PROPERTIES DISABLED ON)
-    elseif(NOT name IN_LIST unexplored)
+    if(NOT name IN_LIST unexplored)
         isolates_add_output_test(conformance.explore.${name} "${trace}"
             $<TARGET_FILE:isolates-conformance> --explore ${name})
     endif()

@@ -27,8 +27,7 @@ def failure_of(case: tuple[str, int]) -> str | None:
 
 def main() -> int:
     names = subprocess.check_output([PROGRAM, "--list"], text=True).split()
-    unmatched = (FOLDER / "unmatched.txt").read_text().split()
-    cases = [(name, threads) for name in names if name not in unmatched for threads in (1, 2)]
+    cases = [(name, threads) for name in names for threads in (1, 2)]
 
     with ThreadPoolExecutor(AT_ONCE) as pool:
         failures = [failure for failure in pool.map(failure_of, cases) if failure]

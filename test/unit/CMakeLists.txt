@@ -40,6 +40,9 @@ if(TARGET isolates-unit-stacktrace)
     set_target_properties(isolates-unit-stacktrace PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
+# It configures the library by a macro.
+set_target_properties(isolates-unit-allocation_failure PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+
 target_link_libraries(isolates-unit-deep_copy PRIVATE isolates::serialization)
 set_target_properties(isolates-unit-deep_copy PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 

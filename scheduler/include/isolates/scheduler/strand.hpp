@@ -92,6 +92,15 @@ protected:
     /// The ordinary jobs that the owner has collected, oldest first.
     detail::job_queue<Job>& collected() noexcept { return collected_; }
 
+    /// `push` for the owner. With nothing to queue behind, it takes no atomic write.
+    void push_own(Job& job) noexcept {
+        if (newest(word_.load(std::memory_order_relaxed)) == nullptr) {
+            collected_.push_back(job);
+        } else {
+            static_cast<void>(push(job));
+        }
+    }
+
     /// Moves newly pushed jobs to `collected()`. Returns whether there were any. Control that was
     /// pushed before one of them is visible to `has_control` from then on.
     bool collect() noexcept {

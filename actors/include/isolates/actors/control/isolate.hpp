@@ -96,10 +96,11 @@ public:
     }
 
     /// Has the isolate finish what is queued now, run its `on_stop`, and exit despite its ports,
-    /// timers and I/O. A paused isolate does so once resumed. Needs the terminate capability.
+    /// timers and I/O. An actor's mailbox is closed from this call on. A paused isolate does so
+    /// once resumed. Needs the terminate capability.
     void stop() const {
         if (may(detail::right::terminate)) {
-            inside_->post(*detail::make_stop().release());
+            detail::stop_event::post(*inside_, detail::make_stop());
         }
     }
 

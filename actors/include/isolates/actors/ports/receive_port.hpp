@@ -130,9 +130,10 @@ public:
     /// Cancelling loses no message. Several waits are served in the order that they began.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_receive(Token&& token = {}) {
-        auto start = [port = detail::ref<detail::local_port>(&port_.checked("async_receive"))](
-                         detail::completion_ptr waiting) {
-            if (auto* const stream = detail::port_stream::of(*port)) {
+        // The stream is counted without atomics, and is gone only if the isolate has ended.
+        auto start = [stream = detail::ref<detail::port_stream>(detail::port_stream::of(
+                          port_.checked("async_receive")))](detail::completion_ptr waiting) {
+            if (stream) {
                 stream->receive(std::move(waiting));
             }
         };

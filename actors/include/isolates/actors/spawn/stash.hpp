@@ -40,14 +40,14 @@ void stash(Message&& message) {
     detail::waiting_room& room = detail::waiting_room::of(box);
     detail::letter_ptr mail = detail::make_letter<content>(std::forward<Message>(message));
     mail->index = static_cast<std::uint8_t>(index);
-    box.is_open() ? room.stash(std::move(mail))
-                  : detail::letter::reject(std::move(mail), box.owner(), error::died);
+    !box.is_closed() ? room.stash(std::move(mail))
+                     : detail::letter::reject(std::move(mail), box.owner(), error::died);
 }
 
 /// Puts every stashed message back, in order, ahead of the actor's other mail.
 inline void unstash() {
-    if (detail::waiting_room* const room = detail::require_mailbox("unstash").room) {
-        room->unstash();
+    if (detail::mailbox& box = detail::require_mailbox("unstash"); box.room != nullptr) {
+        detail::waiting_room::of(box).unstash();
     }
 }
 

@@ -169,12 +169,20 @@ inline zone zone::fork(zone_options options) const {
 }
 
 /// Calls `function`, which may be a coroutine, in a new zone whose errors go to `on_error`: what it
-/// throws itself, and what anything throws that it starts.
+/// throws itself, and what anything throws that it starts. If the guard throws while it handles the
+/// former, that goes to the caller.
 template <class Function>
 void run_guarded(Function function, std::function<void(std::exception_ptr)> on_error) {
-    zone::current().fork({.on_error = std::move(on_error)}).run_and_catch([&] {
+    zone const guarded = zone::current().fork({.on_error = std::move(on_error)});
+    try {
+        detail::zone_scope const entered(guarded.state_);
         detail::call_once(function);
-    });
+    } catch (...) {
+        if (detail::current_cell->is_muted() || !guarded.state_->call_own_guard()) {
+            throw;
+        }
+    }
+    detail::current_cell->unwind_if_muted();
 }
 
 template <>

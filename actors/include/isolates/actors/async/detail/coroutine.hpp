@@ -47,20 +47,38 @@ inline bool is_cancellation(std::exception_ptr const& thrown) noexcept {
     }
 }
 
+class coroutine;
+
+/// An actor, whose mail waits for its coroutine handlers. Since `co_spawn` costs more than most
+/// handlers do, a coroutine that has run one stays for the next if that is already waiting.
+class coroutine_host {
+public:
+    virtual bool has_waiting_mail() const noexcept = 0;
+
+    coroutine* spare = nullptr;
+
+protected:
+    ~coroutine_host() = default;
+};
+
 /// A coroutine that an isolate owns, and can therefore cancel and destroy.
 class coroutine final : public resident, public recycled {
 public:
-    /// Runs the coroutine up to its first suspension.
+    /// Runs the coroutine up to its first suspension. With a host, the result may be null.
     // A template only so that programs without coroutines don't compile `co_spawn`.
     template <class Executor = isolate_executor>
     static ref<coroutine> start(isolate_cell& cell, std::unique_ptr<coroutine_source> source,
-                                bool blocks_actor) {
-        auto started = adopt(new coroutine(cell, std::move(source)));
+                                coroutine_host* host) {
+        if (host != nullptr && host->spare != nullptr) {
+            host->spare->resume_with(std::move(source));
+            return nullptr;
+        }
+        auto started = adopt(new coroutine(cell, std::move(source), host));
         if (cell.is_live()) {
             frame_watch watch(started);
             launch_scope const launching(*started);
-            boost::asio::co_spawn(Executor(cell, blocks_actor), started->template drive<Executor>(),
-                                  std::move(watch));
+            boost::asio::co_spawn(Executor(cell, host != nullptr),
+                                  started->template drive<Executor>(), std::move(watch));
         } else {
             started->finish(error::died);
         }
@@ -68,6 +86,13 @@ public:
     }
 
     isolate_cell& owner() const noexcept { return *cell_; }
+
+    /// Has a spare coroutine run `source`, or with null, finish.
+    void resume_with(std::unique_ptr<coroutine_source> source) {
+        source_ = std::move(source);
+        host_->spare = nullptr;
+        parked_.release()->run();
+    }
 
     void cancel() {
         if (source_) {
@@ -96,7 +121,12 @@ public:
     role current_role() const noexcept override { return source_ ? role::coroutine : role::other; }
 
     void interrupt() noexcept override {
-        cell_->guard([this] { cancel(); });
+        if (parked_) {
+            host_->spare = nullptr;
+            parked_.reset();
+        } else {
+            cell_->guard([this] { cancel(); });
+        }
     }
 
 private:
@@ -137,6 +167,15 @@ private:
         ref<coroutine> watched_;
     };
 
+    struct parking {
+        void operator()(completion_ptr resume) const noexcept {
+            spare->parked_ = std::move(resume);
+            spare->host_->spare = spare;
+        }
+
+        coroutine* spare;
+    };
+
     struct launch_scope {
         explicit launch_scope(coroutine& started) noexcept : launched(started) {
             launched.is_launching_ = true;
@@ -150,32 +189,45 @@ private:
         coroutine& launched;
     };
 
-    coroutine(isolate_cell& cell, std::unique_ptr<coroutine_source> source) noexcept
-        : cell_(&cell), source_(std::move(source)) {}
+    coroutine(isolate_cell& cell, std::unique_ptr<coroutine_source> source,
+              coroutine_host* host) noexcept
+        : cell_(&cell), source_(std::move(source)), host_(host) {}
 
     ~coroutine() = default;
 
     /// Acts on the outcome at once; `co_spawn` would report it an event later.
-    template <class>
+    template <class, class Void = void>
     boost::asio::awaitable<void> drive() {
-        error_code outcome;
-        try {
-            co_await source_->start();
-        } catch (...) {
-            outcome = handle_current_exception();
+        while (source_) {
+            error_code outcome;
+            try {
+                co_await source_->start();
+            } catch (std::exception const& thrown) {
+                outcome = handle_current_exception(thrown.what());
+            } catch (...) {
+                outcome = handle_current_exception(nullptr);
+            }
+            finish(outcome);
+
+            if (host_ != nullptr && host_->has_waiting_mail() && cell_->is_live()) {
+                co_await async_operation<result_of_letter<Void>>(parking{this},
+                                                                 boost::asio::deferred_t{});
+                // The next handler must not inherit what the last one has set.
+                co_await boost::asio::this_coro::reset_cancellation_state();
+                co_await boost::asio::this_coro::throw_if_cancelled(true);
+            }
         }
-        finish(outcome);
         // If it never suspended, `co_spawn` now posts its own end, which need not wait behind mail.
         cell_->put_handlers_first(is_launching_);
         co_await boost::asio::this_coro::throw_if_cancelled(false);
     }
 
-    BOOST_NOINLINE error_code handle_current_exception() noexcept {
+    BOOST_NOINLINE error_code handle_current_exception(char const* what) noexcept {
         if (cancelled_ && is_cancellation(std::current_exception())) {
             return boost::asio::error::operation_aborted;
         }
         zone_scope const own(home_.zone);
-        cell_->report_current_exception();
+        cell_->report_current_exception(what);
         return error::handler_threw;
     }
 
@@ -192,6 +244,8 @@ private:
     cell_ref cell_;
     zone_binding home_;
     std::unique_ptr<coroutine_source> source_;  // Null once finished.
+    coroutine_host* host_;
+    completion_ptr parked_;  // What resumes a spare one.
     boost::asio::cancellation_signal signal_;
     wait_list joiners_;
     error_code outcome_;
@@ -210,12 +264,13 @@ constexpr auto require_runnable() {
 
 /// Keeps `callable`, and runs the coroutine that it returns.
 template <class Callable>
-ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable, bool blocks_actor = false) {
+ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable,
+                               coroutine_host* host = nullptr) {
     require_runnable<std::invoke_result_t<Callable&>>();
     return coroutine::start(
         cell,
         std::unique_ptr<coroutine_source>(new coroutine_source_of<Callable>(std::move(callable))),
-        blocks_actor);
+        host);
 }
 
 template <class Callable, class... Args>

@@ -142,7 +142,7 @@ private:
         }
 
         void stop() noexcept {
-            dismiss([this] { cell_->post(*stop_.release()); });
+            dismiss([this] { stop_event::post(*cell_, std::move(stop_)); });
         }
 
         // Inside the worker
@@ -224,7 +224,7 @@ private:
         isolate_cell* cell_ = nullptr;  // Owns this.
         shift_event next_shift_{*this};
         event_ptr kill_ = make_kill(priority::immediate);
-        event_ptr stop_ = make_stop();
+        std::unique_ptr<stop_event> stop_ = make_stop();
 
         state state_ = state::coming;  // Guarded by the pool's mutex.
         ref<pool_job> job_;            // Written by the worker under that mutex.

@@ -99,7 +99,7 @@ public:
 
     void const* key() const noexcept final { return access::inside(port_).get(); }
 
-    bool has_lost_interest() const noexcept final { return !access::inside(port_)->is_open(); }
+    bool has_lost_interest() const noexcept final { return access::inside(port_)->is_closed(); }
 
 protected:
     template <class Message>

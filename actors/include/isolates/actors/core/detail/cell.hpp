@@ -106,9 +106,10 @@ public:
     }
 
     void post(event& posted) noexcept {
-        if (!is_intercepted(lane::ordinary, &posted)) {
-            follow_up(push(posted));
+        if (is_intercepted(lane::ordinary, &posted)) {
+            return;
         }
+        is_current() ? push_own(posted) : follow_up(push(posted));
     }
 
     /// `request` runs in any phase, even after the exit, and must not throw.
@@ -136,6 +137,12 @@ public:
             follow_up(signal());
         }
     }
+
+    /// Has its mailbox, if it has one, refuse new mail or take it again.
+    virtual void set_draining(bool) noexcept {}
+
+    /// Whether what is posted to it waits in a simulation first.
+    bool is_tapped() const noexcept { return is_tapped_; }
 
     // References keep the memory; holds keep the isolate running. Asio copies its executors all the
     // time, so inside the isolate both are counted without atomics. Only the sums mean anything.
@@ -226,6 +233,10 @@ public:
 
     bool has_queued_mail() const noexcept;
 
+    bool has_queued_duty() const noexcept {
+        return any_job([](event const& queued) { return queued.kind() == event_kind::duty; });
+    }
+
     /// Whether it has a mailbox that something refers to.
     virtual bool is_referred_to() const noexcept { return false; }
 
@@ -299,13 +310,16 @@ public:
     void guard(Function&& function) noexcept {
         try {
             function();
+        } catch (std::exception const& thrown) {
+            report_current_exception(thrown.what());
         } catch (...) {
             report_current_exception();
         }
     }
 
+    /// `what` is its text, if the caller knows that: finding it out takes another throw.
     /// @pre An exception is being handled.
-    void report_current_exception() noexcept;
+    void report_current_exception(char const* what = nullptr) noexcept;
 
     /// The notice of an isolate that has exited.
     exit_notice notice() const noexcept;

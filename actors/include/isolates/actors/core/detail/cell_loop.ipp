@@ -145,7 +145,7 @@ inline void isolate_cell::unwind_if_muted() const {
     }
 }
 
-ISOLATES_COLD void isolate_cell::report_current_exception() noexcept {
+ISOLATES_COLD void isolate_cell::report_current_exception(char const* what) noexcept {
     if (muted_) {
         return;  // The kill's own unwinding, or whatever a handler has made of it.
     }
@@ -156,7 +156,7 @@ ISOLATES_COLD void isolate_cell::report_current_exception() noexcept {
 
     uncaught_error uncaught{{id_}, std::current_exception(), errors_are_fatal_};
     try {
-        uncaught.notice.what = describe_exception(uncaught.exception);
+        uncaught.notice.what = what != nullptr ? what : describe_exception(uncaught.exception);
         if (uncaught.is_fatal && is_live()) {
             fatal_error_ = std::make_unique<std::string const>(uncaught.notice.what);
         }
@@ -170,8 +170,8 @@ ISOLATES_COLD void isolate_cell::report_current_exception() noexcept {
     features_.for_each([&](feature& each) { heard |= each.on_error(uncaught); });
     if (!heard) {
         runtime().reports.report(diagnostic_kind::uncaught_error, id_, [&] {
-            auto const& [id, what, stack] = uncaught.notice;
-            return "uncaught error in " + describe() + ": " + printable(what) +
+            auto const& [id, text, stack] = uncaught.notice;
+            return "uncaught error in " + describe() + ": " + printable(text) +
                    (stack.empty() ? "" : "\n") + stack;
         });
     }

@@ -51,18 +51,45 @@ inline event_ptr make_kill(priority when, bool is_final = false) {
     return make_control("kill", kill, when);
 }
 
-/// The event that makes an isolate stop, once its ordinary lane has come that far.
-inline event_ptr make_stop() {
-    struct stop final : event {
-        void run() override {
-            delete this;
-            current_cell->begin_stopping();
+/// Makes an isolate stop, once its ordinary lane has come that far. From the moment that it is
+/// posted, the mailbox refuses mail, so that whatever it has accepted is handled.
+class stop_event final : public event {
+public:
+    static void post(isolate_cell& cell, std::unique_ptr<stop_event> stop) noexcept {
+        stop->cell_ = &cell;
+        if (!cell.is_tapped() || cell.is_current()) {
+            cell.set_draining(true);
         }
+        cell.post(*stop.release());
+    }
 
-        event_kind kind() const noexcept override { return event_kind::duty; }
-        event_summary summary() noexcept override { return {"stop"}; }
-    };
-    return std::make_unique<stop>();
+private:
+    void run() override {
+        // A sender may have been let in just before, and have queued its letter just after.
+        if (!std::exchange(has_waited_, true) && cell_->has_queued_duty()) {
+            cell_->post(*this);
+            return;
+        }
+        cell_->set_draining(true);
+        cell_->begin_stopping();
+        delete this;
+    }
+
+    void set_held_back(bool is_held) noexcept override {
+        if (!is_held) {
+            cell_->set_draining(true);
+        }
+    }
+
+    event_kind kind() const noexcept override { return event_kind::duty; }
+    event_summary summary() noexcept override { return {"stop"}; }
+
+    isolate_cell* cell_ = nullptr;
+    bool has_waited_ = false;
+};
+
+inline std::unique_ptr<stop_event> make_stop() {
+    return std::make_unique<stop_event>();
 }
 
 }  // namespace isolates::detail

@@ -68,7 +68,17 @@ public:
     isolate_cell& owner() const noexcept { return owner_; }
 
     // Relaxed: a letter that slips past is turned away on delivery.
-    bool is_open() const noexcept { return open_.load(std::memory_order_relaxed); }
+    bool is_open() const noexcept { return door_.load(std::memory_order_relaxed) == door::open; }
+    bool is_closed() const noexcept {
+        return door_.load(std::memory_order_relaxed) == door::closed;
+    }
+
+    /// A port that is draining takes no more letters, but still delivers those that it has.
+    void set_draining(bool draining) noexcept {
+        door expected = draining ? door::open : door::draining;
+        door_.compare_exchange_strong(expected, draining ? door::draining : door::open,
+                                      std::memory_order_relaxed);
+    }
 
     void add_ref() noexcept { refs.add(); }
 
@@ -146,7 +156,7 @@ protected:
     ~port() = default;
 
     void mark_closed() noexcept {
-        open_.store(false, std::memory_order_relaxed);
+        door_.store(door::closed, std::memory_order_relaxed);
         if (std::unique_ptr<port_watchers> const told = std::move(watchers)) {
             told->on_close();
         }
@@ -156,6 +166,8 @@ protected:
     virtual void on_unreferenced() noexcept = 0;
 
 private:
+    enum class door : std::uint8_t { open, draining, closed };
+
     std::uint8_t next_weight() const noexcept {
         if (capacity_ <= largest_exact_capacity) {
             return 1;
@@ -170,7 +182,7 @@ private:
         }
     }
 
-    std::atomic<bool> open_{true};
+    std::atomic<door> door_{door::open};
     std::uint32_t const capacity_;
     isolate_cell& owner_;
     std::atomic<std::uint32_t> load_{0};

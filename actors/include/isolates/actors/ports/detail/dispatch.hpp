@@ -93,16 +93,19 @@ void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
     if (is_stale<M>(*mail)) {
         letter::reject(std::move(mail), *current_cell, error::timed_out);
     } else if constexpr (suspends_on<Handler, M>) {
-        letter& handled = *mail;
-        auto call = [&handler, kept = keep(handled), mail = std::move(mail)]() mutable {
+        auto keeper = keep(*mail);
+        coroutine_host* host = nullptr;
+        if constexpr (requires { keeper.host(); }) {
+            host = keeper.host();
+        }
+        auto call = [&handler, kept = std::move(keeper), mail = std::move(mail)]() mutable {
             if constexpr (returns_reply<Handler, M>) {
                 return await_reply<M>(handler, mail);
             } else {
                 return await_handler<M>(handler, mail);
             }
         };
-        start_coroutine(
-            *current_cell, std::move(call), requires { decltype(keep(handled))::blocks_actor; });
+        start_coroutine(*current_cell, std::move(call), host);
     } else if constexpr (!returns_reply<Handler, M>) {
         handler(std::move(content));
     } else if constexpr (std::is_void_v<typename M::reply_type>) {

@@ -99,7 +99,7 @@ public:
 
     void const* key() const noexcept final { return sealed_.target.get(); }
 
-    bool has_lost_interest() const noexcept final { return !sealed_.target->is_open(); }
+    bool has_lost_interest() const noexcept final { return sealed_.target->is_closed(); }
 
     using listener::hear;
 

@@ -73,7 +73,7 @@ public:
         // All that serving it could need is allocated here, where the sender hears of a failure.
         auto serve = [watched, spare = std::make_unique<watchers_of_port>(),
                       one = listener_set(std::move(added))](isolate_cell&) mutable {
-            if (!watched->is_open()) {
+            if (watched->is_closed()) {
                 one.tell(close_notice{});
                 return;
             }
@@ -141,10 +141,10 @@ inline void waiting_send::run() {
 struct send_start {
     void operator()(completion_ptr waiting) {
         port& target = *sealed.target;
-        cell_ref const owner(&target.owner());
         bool const is_open = target.is_open();
 
         if (is_open && !sender_is_muted() && !target.try_admit(sealed.mail->weight)) {
+            cell_ref const owner(&target.owner());
             auto waiter = std::make_unique<waiting_send>(std::move(sealed));
             waiter->sender = open_reply(owner->runtime(), std::move(waiting),
                                         {resident::role::send, owner->id()});
@@ -154,7 +154,8 @@ struct send_start {
         if (is_open) {
             std::move(sealed).post();
         }
-        complete_soon(owner->runtime(), std::move(waiting), is_open ? error_code() : error::closed);
+        complete_soon(target.owner().runtime(), std::move(waiting),
+                      is_open ? error_code() : error::closed);
     }
 
     envelope sealed;

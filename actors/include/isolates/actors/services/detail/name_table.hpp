@@ -41,7 +41,7 @@ public:
         {
             std::lock_guard const lock(mutex_);
             auto& place = entries_[name];
-            if (place && place->target->is_open()) {
+            if (place && !place->target->is_closed()) {
                 return false;
             }
             replaced = std::exchange(place, entry);
@@ -66,14 +66,14 @@ public:
         }
         removed = std::move(found->second);
         entries_.erase(found);
-        return removed->target->is_open();
+        return !removed->target->is_closed();
     }
 
     std::shared_ptr<named_port const> find(std::string_view name) const noexcept {
         std::lock_guard const lock(mutex_);
         auto const found = entries_.find(name);
-        return found != entries_.end() && found->second->target->is_open() ? found->second
-                                                                           : nullptr;
+        return found != entries_.end() && !found->second->target->is_closed() ? found->second
+                                                                              : nullptr;
     }
 
 private:

@@ -97,7 +97,7 @@ inline event_ptr make_stop_request() {
                 pauses::lift_all(cell);
             }
             cell.last_words().push_back(*very_last.release());
-            cell.post(*stop.release());
+            stop_event::post(cell, std::move(stop));
         }
     };
     return make_control("shutdown", std::move(serve));

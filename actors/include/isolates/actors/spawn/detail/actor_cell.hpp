@@ -52,7 +52,8 @@ public:
         }
         if constexpr (starts_slowly<A>) {
             start_coroutine(
-                *this, [this, busy = busy_scope(*this)] { return actor_.on_start(); }, true);
+                *this, [this, busy = busy_scope(*this)] { return actor_.on_start(); },
+                &waiting_room::of(*this));
         } else if constexpr (has_on_start<A>) {
             unwind_if_muted();
             actor_.on_start();
@@ -65,8 +66,7 @@ private:
     ~actor_cell() override {}  // NOLINT(modernize-use-equals-default): the union would delete it.
 
     void deliver(letter_ptr mail) override {
-        if (room != nullptr && room->is_occupied() && !is_stopping()) {
-            room->hold_back(std::move(mail));
+        if (room != nullptr && !is_stopping() && room->holds_back(mail)) {
             return;
         }
         vacate(mail->weight);
@@ -78,9 +78,8 @@ private:
     }
 
     void handle(letter_ptr mail) override {
-        dispatch<typename A::messages>(actor_, std::move(mail), [this](letter& handled) {
-            return busy_scope(*this, handled);
-        });
+        dispatch<typename A::messages>(actor_, std::move(mail),
+                                       [this](auto& taken) { return busy_scope(*this, taken); });
     }
 
     std::size_t index_of(std::type_info const& content) const noexcept override {
@@ -88,6 +87,8 @@ private:
     }
 
     bool is_referred_to() const noexcept override { return !refs.is(0); }
+
+    void set_draining(bool draining) noexcept override { mailbox::set_draining(draining); }
 
     void close_mailbox() noexcept override {
         mark_closed();

@@ -7,7 +7,18 @@
 
 namespace isolates::detail {
 
-class waiting_room;
+/// What a mailbox knows of its `waiting_room`, so that an actor without one compiles none.
+class mail_keeper {
+public:
+    /// Takes `mail` if it can't be handled now.
+    virtual bool holds_back(letter_ptr& mail) noexcept = 0;
+
+    /// None of what it has will be handled.
+    virtual void give_up() noexcept = 0;
+
+protected:
+    ~mail_keeper() = default;
+};
 
 /// An actor's port. It keeps the isolate alive for as long as anything refers to it.
 class mailbox : public port {
@@ -27,7 +38,7 @@ public:
     virtual std::size_t index_of(std::type_info const& content) const noexcept = 0;
 
     /// Null until the actor first has a coroutine handler, or stashes.
-    waiting_room* room = nullptr;
+    mail_keeper* room = nullptr;
 
 protected:
     /// It starts with one reference.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <isolates/actors/async/detail/coroutine.hpp>
 #include <isolates/actors/spawn/detail/cycle_finder.hpp>
 #include <isolates/actors/spawn/detail/mailbox.hpp>
 
@@ -9,7 +10,10 @@ namespace isolates::detail {
 
 /// An actor's messages that have left the queue and are not handled yet: those that wait while a
 /// coroutine handler is suspended, and those that are stashed.
-class waiting_room final : public feature, embedded_event {
+class waiting_room final : public feature,
+                           public mail_keeper,
+                           public coroutine_host,
+                           embedded_event {
 public:
     static constexpr feature_key key = feature_key::waiting_room;
 
@@ -20,7 +24,7 @@ public:
         if (box.room == nullptr) {
             box.room = &box.owner().features().find_or_make<waiting_room>(box);
         }
-        return *box.room;
+        return static_cast<waiting_room&>(*box.room);
     }
 
     explicit waiting_room(mailbox& box) noexcept : feature(key), box_(box), cell_(box.owner()) {}
@@ -28,7 +32,7 @@ public:
     /// Makes the actor busy for as long as it exists.
     class busy_scope {
     public:
-        static constexpr bool blocks_actor = true;
+        coroutine_host* host() const noexcept { return room_; }
 
         explicit busy_scope(mailbox& box) : room_(&of(box)) { room_->set_busy(true); }
         busy_scope(mailbox& box, letter& handled) : busy_scope(box) {
@@ -50,12 +54,16 @@ public:
 
     bool is_occupied() const noexcept { return is_busy_ || !waiting_.empty(); }
 
-    bool has_waiting_mail() const noexcept { return !waiting_.empty(); }
+    bool has_waiting_mail() const noexcept override { return !waiting_.empty(); }
 
-    void hold_back(letter_ptr mail) noexcept {
+    bool holds_back(letter_ptr& mail) noexcept override {
+        if (!is_occupied()) {
+            return false;
+        }
         cycle_finder::on_held_back(*mail);
         waiting_.push_back(*mail.release());
         update();
+        return true;
     }
 
     void stash(letter_ptr mail) noexcept {
@@ -73,7 +81,7 @@ public:
     /// A new incarnation has not seen what the old one set aside.
     void on_restart(restart_notice const&) noexcept override { unstash(); }
 
-    void give_up() noexcept {
+    void give_up() noexcept override {
         if (cycle_finder* const finder = cycle_finder::find()) {
             finder->on_given_up();
         }
@@ -115,6 +123,9 @@ private:
             if (!mail->is_void) {
                 cell_.guard([&] { box_.handle(std::move(mail)); });
             }
+        }
+        if (spare != nullptr && waiting_.empty()) {
+            spare->resume_with(nullptr);
         }
         update();
     }

@@ -71,6 +71,14 @@ public:
         return true;
     }
 
+    /// Gives the exception being handled to this very zone's guard. False if it has none.
+    bool call_own_guard() const {
+        if (own_.on_error) {
+            own_.on_error(std::current_exception());
+        }
+        return own_.on_error != nullptr;
+    }
+
     void offer_microtask(event_ptr& task) override { offer_microtask(task, *this); }
 
     /// A hook runs in its parent zone too, so what it schedules goes to the next hook out.
