@@ -15,5 +15,12 @@
 #define ISOLATES_VISIBLE
 #endif
 
-/// Keeps a rarely taken path out of its hot caller.
-#define ISOLATES_COLD BOOST_NOINLINE inline
+/// Keeps a less travelled path out of its hot caller.
+#define ISOLATES_OUT_OF_LINE BOOST_NOINLINE inline
+
+/// The same for set-up, shutdown and failures, which are also not worth the optimizer's time.
+#if defined(__GNUC__)
+#define ISOLATES_COLD __attribute__((cold, noinline)) inline
+#else
+#define ISOLATES_COLD ISOLATES_OUT_OF_LINE
+#endif

@@ -3,7 +3,6 @@
 #include <isolates/actors/async/detail/coroutine.hpp>
 #include <isolates/actors/core/detail/cell.hpp>
 
-#include <memory>
 #include <utility>
 
 namespace isolates {
@@ -17,7 +16,7 @@ public:
     explicit root_microtask(Function&& function) : function_(std::move(function)) {}
 
     void run() override {
-        std::unique_ptr<root_microtask> const self(this);
+        owner_ptr<root_microtask> const self(this);
         call_once(function_);
     }
 

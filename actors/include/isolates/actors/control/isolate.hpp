@@ -130,13 +130,13 @@ public:
     /// Has `port` sent the `exit_notice`, exactly once, also if the isolate has already exited.
     /// Listeners are told in the order first added; adding a port again replaces what it is sent.
     void add_exit_listener(send_port<exit_notice> const& port) const {
-        add(topic::exits, std::make_unique<detail::exit_listener>(port));
+        add(topic::exits, detail::make_owned<detail::exit_listener>(port));
     }
 
     /// The same, with `response` in place of the notice.
     template <class Port, class Response>
     void add_exit_listener(Port const& port, Response&& response) const {
-        add(topic::exits, std::make_unique<detail::sealed_listener>(
+        add(topic::exits, detail::make_owned<detail::sealed_listener>(
                               detail::sealing::notice(port, std::forward<Response>(response))));
     }
 
@@ -146,7 +146,7 @@ public:
     /// notice. To miss none, use `spawn_options::on_error`.
     void add_error_listener(send_port<error_notice> port) const {
         add(topic::errors,
-            std::make_unique<detail::notice_listener<error_notice>>(std::move(port)));
+            detail::make_owned<detail::notice_listener<error_notice>>(std::move(port)));
     }
 
     void remove_error_listener(detail::any_sender const& port) const {
@@ -156,14 +156,14 @@ public:
     /// Has `port` sent a `restart_notice` each time that a supervisor starts the isolate again.
     void add_restart_listener(send_port<restart_notice> port) const {
         add(topic::restarts,
-            std::make_unique<detail::notice_listener<restart_notice>>(std::move(port)));
+            detail::make_owned<detail::notice_listener<restart_notice>>(std::move(port)));
     }
 
     /// The same, with a copy of `response` in place of the notice.
     template <class Port, class Response>
     void add_restart_listener(Port const& port, Response response) const {
-        add(topic::restarts,
-            std::make_unique<detail::response_listener<Port, Response>>(port, std::move(response)));
+        add(topic::restarts, detail::make_owned<detail::response_listener<Port, Response>>(
+                                 port, std::move(response)));
     }
 
     void remove_restart_listener(detail::any_sender const& port) const {
@@ -246,7 +246,7 @@ private:
         }
     }
 
-    void add(topic about, std::unique_ptr<detail::listener> added) const {
+    void add(topic about, detail::owner_ptr<detail::listener> added) const {
         configure(detail::listeners::make_add(about, std::move(added)));
     }
 

@@ -44,7 +44,7 @@ public:
 
     using error_category::message;
 
-    std::string message(int code) const override {
+    ISOLATES_COLD std::string message(int code) const override {
         switch (static_cast<error>(code)) {
         case error::closed:
             return "the port is closed";

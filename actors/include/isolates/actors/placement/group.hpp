@@ -178,9 +178,8 @@ public:
 
     group const& joined() const noexcept { return group_; }
 
-    std::unique_ptr<feature> bequeath(runtime_state& runtime) const override {
-        return state().runtime() == &runtime ? std::make_unique<membership>(group_, runtime)
-                                             : nullptr;
+    owner_ptr<feature> bequeath(runtime_state& runtime) const override {
+        return state().runtime() == &runtime ? make_owned<membership>(group_, runtime) : nullptr;
     }
 
     void on_birth(isolate_cell& born) noexcept override {

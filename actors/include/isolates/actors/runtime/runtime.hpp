@@ -58,7 +58,7 @@ public:
     /// Shuts down, and names any discarded work in the diagnostics. With a borrowed context it
     /// gives no grace, and ends the isolates on the calling thread. No isolate of its own may call
     /// it.
-    ~runtime() {
+    ISOLATES_COLD ~runtime() {
         if (is_inside() || (!is_borrowed() && inside_->schedules->needs_this_thread())) {
             std::fputs("isolates: a runtime can't be destroyed by one of its own isolates\n",
                        stderr);
@@ -211,13 +211,13 @@ private:
         return detail::current_cell != nullptr && &detail::current_cell->runtime() == inside_;
     }
 
-    void require_free_thread(char const* caller) const {
+    ISOLATES_COLD void require_free_thread(char const* caller) const {
         if (is_inside() || inside_->schedules->needs_this_thread()) {
             detail::throw_would_deadlock(caller);
         }
     }
 
-    void require_own_context(char const* caller) const {
+    ISOLATES_COLD void require_own_context(char const* caller) const {
         if (is_borrowed()) {
             detail::throw_usage_error(caller,
                                       "would block, and nothing may be running the borrowed "
@@ -226,7 +226,7 @@ private:
         require_free_thread(caller);
     }
 
-    shutdown_report end_all(duration grace) {
+    ISOLATES_COLD shutdown_report end_all(duration grace) {
         using namespace std::chrono_literals;
         scheduler const& clock = *inside_->schedules;
         time_point const deadline = grace.after(clock.now());

@@ -24,7 +24,7 @@ struct shutdown_report {
 
 namespace detail {
 
-inline std::string describe_kill(killed_isolate const& victim) {
+ISOLATES_COLD std::string describe_kill(killed_isolate const& victim) {
     return "shutdown killed " + describe_isolate(victim.id, victim.name) + ": " + victim.why;
 }
 
@@ -33,7 +33,7 @@ inline std::string describe_kill(killed_isolate const& victim) {
 /// Thrown by `iso::run` if its shutdown discarded work. The text names the first ten isolates.
 class ISOLATES_VISIBLE shutdown_error : public std::runtime_error {
 public:
-    explicit shutdown_error(shutdown_report report)
+    ISOLATES_COLD explicit shutdown_error(shutdown_report report)
         : std::runtime_error(summarize(report)), report_(std::move(report)) {}
 
     shutdown_report const& report() const noexcept { return report_; }

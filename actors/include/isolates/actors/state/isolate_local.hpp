@@ -20,7 +20,7 @@ public:
     virtual ~local_value() = default;
 
     void interrupt() noexcept override {}
-    void evict() noexcept override;
+    inline void evict() noexcept override;
 
     std::uint64_t variable = 0;
 };

@@ -5,7 +5,6 @@
 #include <isolates/actors/supervision/detail/ward.hpp>
 #include <isolates/actors/supervision/supervisor_options.hpp>
 
-#include <memory>
 #include <tuple>
 #include <utility>
 
@@ -98,7 +97,7 @@ public:
     basic_supervisor spawn_supervisor(supervisor_options options = {},
                                       spawn_options as = {}) const {
         return spawn_child<detail::isolate_cell>(
-            std::move(as), &start, std::make_unique<roster>(options),
+            std::move(as), &start, detail::make_owned<roster>(options),
             [](auto& born, auto&) { return basic_supervisor(born); });
     }
 
@@ -110,7 +109,7 @@ public:
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_shutdown(duration grace, Token&& token = {}) const {
         auto begin = [own = detail::cell_ref(&cell()), grace](detail::completion_ptr waiting) {
-            auto request = std::make_unique<shutdown_request>(grace);
+            auto request = detail::make_owned<shutdown_request>(grace);
             request->reply = detail::open_reply(own->runtime(), std::move(waiting),
                                                 {detail::resident::role::join, own->id()});
             own->post(*request.release());
@@ -148,7 +147,7 @@ private:
     basic_supervisor(detail::runtime_state& runtime, supervisor_options options, spawn_options as) {
         detail::event_ptr first = detail::make_entry(&start);
         detail::birth newborn(runtime, std::move(as));
-        newborn.basics.features.find_or(std::make_unique<roster>(options));
+        newborn.basics.features.find_or(detail::make_owned<roster>(options));
         *this = basic_supervisor(*new detail::isolate_cell(newborn.basics));
         newborn.start(*cell_, std::move(first));
     }
@@ -165,12 +164,12 @@ private:
     /// `refer(cell, ward)` makes the result, and must not throw.
     template <class Cell, class Refer>
     auto spawn_child(spawn_options options, std::function<void()> begin,
-                     std::unique_ptr<detail::feature> extra, Refer refer) const {
+                     detail::owner_ptr<detail::feature> extra, Refer refer) const {
         if (cell().has_exited()) {
             throw boost::system::system_error(error::died, "the supervisor");
         }
-        auto link = std::make_unique<detail::ward>(cell_, options.restart, options.errors_are_fatal,
-                                                   std::move(begin));
+        auto link = detail::make_owned<detail::ward>(cell_, options.restart,
+                                                     options.errors_are_fatal, std::move(begin));
         detail::event_ptr first = link->first_entry();
         detail::birth newborn(cell_->runtime(), std::move(options));
         detail::ward& placed = newborn.basics.features.find_or(std::move(link));

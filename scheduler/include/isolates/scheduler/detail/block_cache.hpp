@@ -47,7 +47,7 @@ struct thread_cache {
 ISOLATES_VISIBLE inline constinit thread_local thread_cache this_thread_cache;
 
 /// Returns the blocks that the calling thread keeps.
-inline void flush_this_thread() noexcept {
+ISOLATES_COLD void flush_this_thread() noexcept {
     for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
         shelf const kept = std::exchange(this_thread_cache.shelves[size_class], {});
         shared_depot.put(size_class, kept.open);
@@ -56,7 +56,7 @@ inline void flush_this_thread() noexcept {
 }
 
 /// Frees every slab that is neither in use nor in another thread's cache.
-inline void release_spare_memory() noexcept {
+ISOLATES_COLD void release_spare_memory() noexcept {
     flush_this_thread();
     shared_depot.trim();
 }
@@ -76,7 +76,7 @@ ISOLATES_VISIBLE inline bool may_keep_blocks() noexcept {
     return true;
 }
 
-ISOLATES_COLD void* allocate_from_empty_shelf(std::size_t size_class) {
+ISOLATES_OUT_OF_LINE void* allocate_from_empty_shelf(std::size_t size_class) {
     if (!may_keep_blocks()) {
         return shared_depot.take(size_class, 1).first;
     }
@@ -89,7 +89,7 @@ ISOLATES_COLD void* allocate_from_empty_shelf(std::size_t size_class) {
     return opened.first;
 }
 
-ISOLATES_COLD void free_to_full_shelf(void* memory, std::size_t size_class) noexcept {
+ISOLATES_OUT_OF_LINE void free_to_full_shelf(void* memory, std::size_t size_class) noexcept {
     auto* const freed = ::new (memory) block{nullptr};
     if (!may_keep_blocks()) {
         shared_depot.put(size_class, freed);

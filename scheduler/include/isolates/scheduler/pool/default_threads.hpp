@@ -16,7 +16,7 @@ namespace detail::cgroup {
 inline constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
 /// The start of a small file; empty if it can't be read.
-inline std::string read(std::string const& path) {
+ISOLATES_COLD std::string read(std::string const& path) {
     std::string text(8192, '\0');
     std::size_t size = 0;
     if (std::FILE* const file = std::fopen(path.c_str(), "r")) {
@@ -36,7 +36,7 @@ inline std::size_t parse_quota(std::string const& text) {
 }
 
 /// The tightest quota of `group` and its ancestors below `mount`, in either version's files.
-inline std::size_t tightest_quota(std::string const& mount, std::string group) {
+ISOLATES_COLD std::size_t tightest_quota(std::string const& mount, std::string group) {
     std::size_t limit = unlimited;
     for (;;) {
         std::string const files = mount + group + "/cpu.";
@@ -52,7 +52,7 @@ inline std::size_t tightest_quota(std::string const& mount, std::string group) {
 }
 
 /// The path in the line of /proc/self/cgroup that holds `marker`; empty without one.
-inline std::string group_after(std::string const& memberships, char const* marker) {
+ISOLATES_COLD std::string group_after(std::string const& memberships, char const* marker) {
     std::size_t const found = memberships.find(marker);
     std::size_t const path = memberships.find('/', found);
     return path == std::string::npos
@@ -64,8 +64,9 @@ inline std::string group_after(std::string const& memberships, char const* marke
 
 /// The size of a pool by default: the smaller of the affinity mask and the cgroup's CPU quota,
 /// rounded up, and at least one. `root` is where `proc/` and `sys/` are looked for.
-inline std::size_t default_thread_count(std::string const& root = "/",
-                                        std::size_t processors = detail::allowed_processors()) {
+ISOLATES_COLD std::size_t
+default_thread_count(std::string const& root = "/",
+                     std::size_t processors = detail::allowed_processors()) {
     namespace cgroup = detail::cgroup;
     std::string const memberships = '\n' + cgroup::read(root + "/proc/self/cgroup");
     std::string const mount = root + "/sys/fs/cgroup";

@@ -23,8 +23,8 @@ class thread_pool final : public scheduler {
 public:
     /// Runs a context of its own on `threads` new threads, and on up to `max_threads` while all are
     /// blocked. Closing the pool destroys that context.
-    static std::shared_ptr<thread_pool> start(std::size_t threads, std::size_t max_threads,
-                                              thread_hooks hooks) {
+    ISOLATES_COLD static std::shared_ptr<thread_pool>
+    start(std::size_t threads, std::size_t max_threads, thread_hooks hooks) {
         auto pool = make(nullptr, threads, max_threads);
         pool->size_.start(pool->context_, std::move(hooks));
         return pool;
@@ -37,8 +37,8 @@ public:
         return make(&context, threads, threads);
     }
 
-    thread_pool(private_key, boost::asio::io_context* borrowed, std::size_t threads,
-                std::size_t max_threads)
+    ISOLATES_COLD thread_pool(private_key, boost::asio::io_context* borrowed, std::size_t threads,
+                              std::size_t max_threads)
         : is_borrowed_(borrowed != nullptr),
           context_(is_borrowed_ ? *borrowed : own_context_.emplace()),
           group_(context_, !is_borrowed_, max_threads, monitor_),
@@ -47,7 +47,7 @@ public:
         group_.set_limit(threads);
     }
 
-    void close() noexcept override {
+    ISOLATES_COLD void close() noexcept override {
         clock_.close();
         group_.close();
         size_.stop();

@@ -16,7 +16,6 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 
-#include <memory>
 #include <optional>
 
 namespace isolates::detail {
@@ -78,7 +77,7 @@ private:
     std::uint32_t incarnation_ = current_cell != nullptr ? current_cell->incarnation() : 0;
 };
 
-using completion_ptr = std::unique_ptr<completion>;
+using completion_ptr = owner_ptr<completion>;
 
 /// How a handler gets its `Result` out of a letter.
 template <class Result>

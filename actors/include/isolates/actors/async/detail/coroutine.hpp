@@ -11,7 +11,6 @@
 #include <boost/asio/this_coro.hpp>
 #include <boost/system/system_error.hpp>
 
-#include <memory>
 #include <type_traits>
 
 namespace isolates::detail {
@@ -67,7 +66,7 @@ public:
     /// Runs the coroutine up to its first suspension. With a host, the result may be null.
     // A template only so that programs without coroutines don't compile `co_spawn`.
     template <class Executor = isolate_executor>
-    static ref<coroutine> start(isolate_cell& cell, std::unique_ptr<coroutine_source> source,
+    static ref<coroutine> start(isolate_cell& cell, owner_ptr<coroutine_source> source,
                                 coroutine_host* host) {
         if (host != nullptr && host->spare != nullptr) {
             host->spare->resume_with(std::move(source));
@@ -88,7 +87,7 @@ public:
     isolate_cell& owner() const noexcept { return *cell_; }
 
     /// Has a spare coroutine run `source`, or with null, finish.
-    void resume_with(std::unique_ptr<coroutine_source> source) {
+    void resume_with(owner_ptr<coroutine_source> source) {
         source_ = std::move(source);
         host_->spare = nullptr;
         parked_.release()->run();
@@ -189,8 +188,7 @@ private:
         coroutine& launched;
     };
 
-    coroutine(isolate_cell& cell, std::unique_ptr<coroutine_source> source,
-              coroutine_host* host) noexcept
+    coroutine(isolate_cell& cell, owner_ptr<coroutine_source> source, coroutine_host* host) noexcept
         : cell_(&cell), source_(std::move(source)), host_(host) {}
 
     ~coroutine() = default;
@@ -243,7 +241,7 @@ private:
 
     cell_ref cell_;
     zone_binding home_;
-    std::unique_ptr<coroutine_source> source_;  // Null once finished.
+    owner_ptr<coroutine_source> source_;  // Null once finished.
     coroutine_host* host_;
     completion_ptr parked_;  // What resumes a spare one.
     boost::asio::cancellation_signal signal_;
@@ -268,8 +266,7 @@ ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable,
                                coroutine_host* host = nullptr) {
     require_runnable<std::invoke_result_t<Callable&>>();
     return coroutine::start(
-        cell,
-        std::unique_ptr<coroutine_source>(new coroutine_source_of<Callable>(std::move(callable))),
+        cell, owner_ptr<coroutine_source>(new coroutine_source_of<Callable>(std::move(callable))),
         host);
 }
 

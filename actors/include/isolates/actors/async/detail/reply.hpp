@@ -133,7 +133,7 @@ private:
     bool try_abandon() noexcept override { return try_enter(state::abandoned); }
 
     void run() override {
-        std::unique_ptr<reply_to_isolate> const self(this);
+        owner_ptr<reply_to_isolate> const self(this);
         if (is_waiting()) {
             complete(error_, std::move(value_));
         } else if (value_) {
@@ -295,7 +295,7 @@ inline void complete_soon(runtime_state& runtime, completion_ptr waiting, error_
 
 /// The same for a success that concerns no runtime.
 template <class Completion>
-void complete_soon(std::unique_ptr<Completion> waiting) {
+void complete_soon(owner_ptr<Completion> waiting) {
     if (current_cell != nullptr) {
         complete_soon(current_cell->runtime(), std::move(waiting));
     } else if (waiting->where != venue::initiator) {

@@ -24,7 +24,7 @@ public:
     }
 
     /// Calls the handler in a later event.
-    void complete_later(error_code error) noexcept {
+    ISOLATES_OUT_OF_LINE void complete_later(error_code error) noexcept {
         isolate_cell& cell = cell_;
         cell.post(*finish(error));
     }
@@ -83,7 +83,7 @@ private:
     }
 
     /// The signal is emitted on another executor, so it has to travel here.
-    BOOST_NOINLINE void connect_from_elsewhere(boost::asio::cancellation_slot slot) {
+    ISOLATES_COLD void connect_from_elsewhere(boost::asio::cancellation_slot slot) {
         relay_ = std::make_shared<wait*>(this);
         slot.assign([relay = relay_, cell = cell_ref(&cell_)](boost::asio::cancellation_type type) {
             if (type != boost::asio::cancellation_type::none) {

@@ -8,7 +8,6 @@
 #include <isolates/actors/runtime/detail/set_up.hpp>
 #include <isolates/actors/spawn/detail/birth.hpp>
 
-#include <memory>
 #include <string>
 #include <utility>
 
@@ -61,7 +60,7 @@ struct launch_in_new_isolate {
         birth newborn(*runtime, no_options{});
         newborn.basics.schedules = &background_scheduler(*runtime);
         if (!options.name.view().empty()) {
-            newborn.basics.name = std::make_unique<std::string const>(options.name.view());
+            newborn.basics.name = make_owned<std::string const>(options.name.view());
         }
 
         auto& own = newborn.basics.features.find_or_make<computation>();

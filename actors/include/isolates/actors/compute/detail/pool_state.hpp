@@ -21,7 +21,6 @@
 #include <boost/intrusive/list.hpp>
 
 #include <atomic>
-#include <memory>
 #include <mutex>
 #include <utility>
 
@@ -40,7 +39,7 @@ public:
     std::size_t size() const noexcept { return size_; }
 
     void submit(ref<pool_job> const& job, map_options options, completion_ptr waiting) {
-        waiting->attachment = std::make_unique<interest>(*this, job);
+        waiting->attachment = make_owned<interest>(*this, job);
         if (options.on_progress) {
             job->reports = adopt(new progress(require_isolate("map_options::on_progress"),
                                               std::move(options), job->plan.total()));
@@ -224,7 +223,7 @@ private:
         isolate_cell* cell_ = nullptr;  // Owns this.
         shift_event next_shift_{*this};
         event_ptr kill_ = make_kill(priority::immediate);
-        std::unique_ptr<stop_event> stop_ = make_stop();
+        owner_ptr<stop_event> stop_ = make_stop();
 
         state state_ = state::coming;  // Guarded by the pool's mutex.
         ref<pool_job> job_;            // Written by the worker under that mutex.
@@ -319,7 +318,7 @@ private:
         current_scope const outside(nullptr);  // It inherits nothing from whoever needs it first.
         birth newborn(*runtime_, spawn_options{.name = "pool worker", .group = group_});
         newborn.basics.schedules = &schedules_;
-        worker& added = newborn.basics.features.find_or(std::make_unique<worker>(*this));
+        worker& added = newborn.basics.features.find_or(make_owned<worker>(*this));
         added.start(newborn);
         workers_.push_back(added);
     }

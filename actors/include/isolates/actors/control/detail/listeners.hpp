@@ -7,7 +7,6 @@
 #include <isolates/actors/ports/send_port.hpp>
 
 #include <array>
-#include <memory>
 
 namespace isolates::detail {
 
@@ -20,10 +19,10 @@ public:
 
     listeners() noexcept : feature(key) {}
 
-    static event_ptr make_add(topic about, std::unique_ptr<listener> added) {
+    static event_ptr make_add(topic about, owner_ptr<listener> added) {
         // All that serving it could need is allocated here, where the sender hears of a failure.
         return make_control("add listener",
-                            [about, spare = std::make_unique<listeners>(),
+                            [about, spare = make_owned<listeners>(),
                              one = listener_set(std::move(added))](isolate_cell& cell) mutable {
                                 if (!cell.has_exited()) {
                                     cell.features().find_or(std::move(spare)).of(about).merge(one);
@@ -162,7 +161,7 @@ private:
 
 /// Has `waiting` told of the exit of `cell`.
 inline void start_join(isolate_cell& cell, completion_ptr waiting) {
-    auto joiner = std::make_unique<join_listener>();
+    auto joiner = make_owned<join_listener>();
     responder& slot = joiner->waiting;
     event_ptr request = listeners::make_add(listeners::topic::exits, std::move(joiner));
     slot = open_reply(cell.runtime(), std::move(waiting), {resident::role::join, cell.id()});

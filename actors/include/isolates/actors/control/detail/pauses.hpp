@@ -3,7 +3,6 @@
 #include <isolates/actors/control/capability.hpp>
 #include <isolates/actors/core/detail/control_request.hpp>
 
-#include <memory>
 #include <set>
 
 namespace isolates::detail {
@@ -19,7 +18,7 @@ public:
     static event_ptr make_pause(capability_bits resume = 0) {
         // All that serving it could need is allocated here, where the sender hears of a failure.
         return make_control(
-            "pause", [spare = std::make_unique<pauses>(),
+            "pause", [spare = make_owned<pauses>(),
                       added = std::set{resume}.extract(resume)](isolate_cell& cell) mutable {
                 if (added.value() == 0) {
                     added.value() = capability_for(cell.id(), right::pause);

@@ -25,7 +25,6 @@
 #include <isolates/scheduler/strand.hpp>
 
 #include <atomic>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -67,7 +66,7 @@ inline constexpr std::uint32_t incarnation_mask = 0x7fff'ffff;
 struct cell_basics {
     runtime_state& runtime;
     scheduler* schedules = runtime.schedules;
-    std::unique_ptr<std::string const> name{};
+    owner_ptr<std::string const> name{};
     feature_list features{};
 };
 
@@ -105,7 +104,7 @@ public:
         }
     }
 
-    void post(event& posted) noexcept {
+    ISOLATES_OUT_OF_LINE void post(event& posted) noexcept {
         if (is_intercepted(lane::ordinary, &posted)) {
             return;
         }
@@ -114,7 +113,7 @@ public:
 
     /// `request` runs in any phase, even after the exit, and must not throw.
     /// @pre The caller keeps the cell alive by other means than `request`.
-    void post_control(event& request) noexcept {
+    ISOLATES_OUT_OF_LINE void post_control(event& request) noexcept {
         if (is_intercepted(lane::control, &request)) {
             return;
         }
@@ -132,7 +131,7 @@ public:
     }
 
     /// Has the isolate look again at what keeps it alive.
-    void nudge() noexcept {
+    ISOLATES_OUT_OF_LINE void nudge() noexcept {
         if (!is_intercepted(lane::signal)) {
             follow_up(signal());
         }
@@ -433,8 +432,8 @@ private:
 
     registry_shard& shard_;
     isolate_id const id_ = is_tapped_ ? runtime().tap->enlist(*this) : next_serial();
-    std::unique_ptr<std::string const> const name_;
-    std::unique_ptr<std::string const> fatal_error_;
+    owner_ptr<std::string const> const name_;
+    owner_ptr<std::string const> fatal_error_;
 };
 
 using cell_ref = ref<isolate_cell>;

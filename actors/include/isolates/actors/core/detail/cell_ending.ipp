@@ -67,7 +67,7 @@ inline exit_notice isolate_cell::notice() const noexcept {
 }
 
 /// Returns nothing if the turn is to go on.
-ISOLATES_COLD std::optional<turn_result>
+ISOLATES_OUT_OF_LINE std::optional<turn_result>
 isolate_cell::run_ending(time_slice const& slice) noexcept {
     if (in(phase::landed)) {
         interrupt_residents();
@@ -223,7 +223,7 @@ inline void isolate_cell::retire() noexcept {
     runtime().retire(shard_, *this);
 }
 
-ISOLATES_COLD void isolate_cell::run_retired_turn() noexcept {
+ISOLATES_OUT_OF_LINE void isolate_cell::run_retired_turn() noexcept {
     add_ref();
     run_turn(time_slice{});
 }

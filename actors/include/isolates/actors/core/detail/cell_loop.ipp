@@ -158,7 +158,7 @@ ISOLATES_COLD void isolate_cell::report_current_exception(char const* what) noex
     try {
         uncaught.notice.what = what != nullptr ? what : describe_exception(uncaught.exception);
         if (uncaught.is_fatal && is_live()) {
-            fatal_error_ = std::make_unique<std::string const>(uncaught.notice.what);
+            fatal_error_ = make_owned<std::string const>(uncaught.notice.what);
         }
         if (stack_of_current_exception != nullptr) {
             uncaught.notice.stack = stack_of_current_exception();

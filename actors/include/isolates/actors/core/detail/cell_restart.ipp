@@ -6,7 +6,7 @@
 
 namespace isolates::detail {
 
-inline void isolate_cell::forbid_restart() noexcept {
+ISOLATES_COLD void isolate_cell::forbid_restart() noexcept {
     restart_is_forbidden_ = true;
     if (awaits_restart_) {
         awaits_restart_ = false;
@@ -14,7 +14,7 @@ inline void isolate_cell::forbid_restart() noexcept {
     }
 }
 
-ISOLATES_COLD isolate_cell::idling isolate_cell::await_restart() noexcept {
+ISOLATES_OUT_OF_LINE isolate_cell::idling isolate_cell::await_restart() noexcept {
     if (coroutines_ != 0) {
         fail_restart();  // Frames of the old incarnation still refer to its state.
         return idling::look_again;

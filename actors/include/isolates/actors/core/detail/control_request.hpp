@@ -3,7 +3,6 @@
 #include <isolates/actors/core/detail/cell.hpp>
 #include <isolates/actors/core/priority.hpp>
 
-#include <memory>
 #include <utility>
 
 namespace isolates::detail {
@@ -23,7 +22,7 @@ public:
             cell.defer_control(*this);
             return;
         }
-        std::unique_ptr<control_request> const self(this);
+        owner_ptr<control_request> const self(this);
         serve_(cell);
     }
 
@@ -55,7 +54,7 @@ inline event_ptr make_kill(priority when, bool is_final = false) {
 /// posted, the mailbox refuses mail, so that whatever it has accepted is handled.
 class stop_event final : public event {
 public:
-    static void post(isolate_cell& cell, std::unique_ptr<stop_event> stop) noexcept {
+    static void post(isolate_cell& cell, owner_ptr<stop_event> stop) noexcept {
         stop->cell_ = &cell;
         if (!cell.is_tapped() || cell.is_current()) {
             cell.set_draining(true);
@@ -88,8 +87,8 @@ private:
     bool has_waited_ = false;
 };
 
-inline std::unique_ptr<stop_event> make_stop() {
-    return std::make_unique<stop_event>();
+inline owner_ptr<stop_event> make_stop() {
+    return make_owned<stop_event>();
 }
 
 }  // namespace isolates::detail

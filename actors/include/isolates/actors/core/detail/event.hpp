@@ -2,10 +2,10 @@
 
 #include <isolates/scheduler/detail/block_cache.hpp>
 #include <isolates/scheduler/detail/job_queue.hpp>
+#include <isolates/scheduler/detail/owner_ptr.hpp>
 
 #include <boost/system/error_code.hpp>
 
-#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -50,7 +50,7 @@ public:
     event* next = nullptr;
 };
 
-using event_ptr = std::unique_ptr<event>;
+using event_ptr = owner_ptr<event>;
 using event_queue = job_queue<event>;
 
 /// An event that is part of a longer-lived object.
@@ -66,7 +66,7 @@ public:
     function_event(std::in_place_t, F&& function) : function_(std::forward<F>(function)) {}
 
     void run() override {
-        std::unique_ptr<function_event> const self(this);
+        owner_ptr<function_event> const self(this);
         function_();
     }
 

@@ -4,11 +4,11 @@
 
 #include <isolates/actors/core/notices.hpp>
 #include <isolates/scheduler/detail/block_cache.hpp>
+#include <isolates/scheduler/detail/owner_ptr.hpp>
 
 #include <boost/intrusive/list.hpp>
 
 #include <exception>
-#include <memory>
 
 namespace isolates::detail {
 
@@ -89,7 +89,7 @@ public:
     virtual ~feature() = default;
 
     /// What a child that is spawned into `runtime` gets of this, unless its options say otherwise.
-    virtual std::unique_ptr<feature> bequeath(runtime_state&) const { return nullptr; }
+    virtual owner_ptr<feature> bequeath(runtime_state&) const { return nullptr; }
 
     /// Called by the spawner, for a feature that an isolate has from the start.
     virtual void on_birth(isolate_cell&) noexcept {}
@@ -108,7 +108,7 @@ private:
     friend class feature_list;
 
     feature_key key_;
-    std::unique_ptr<feature> next_;
+    owner_ptr<feature> next_;
 };
 
 /// Decides whether an isolate that ends starts again, and when.
@@ -144,8 +144,8 @@ public:
     /// The feature of that key that is there, or else `spare`, which goes last. A control request
     /// brings a spare along, so that serving it can't fail.
     template <class Feature>
-    Feature& find_or(std::unique_ptr<Feature> spare) noexcept {
-        std::unique_ptr<feature>* place = &first_;
+    Feature& find_or(owner_ptr<Feature> spare) noexcept {
+        owner_ptr<feature>* place = &first_;
         while (*place != nullptr && (*place)->key_ != spare->key_) {
             place = &(*place)->next_;
         }
@@ -158,7 +158,7 @@ public:
     template <class Feature, class... Args>
     Feature& find_or_make(Args&... args) {
         auto* const present = find<Feature>();
-        return present != nullptr ? *present : find_or(std::make_unique<Feature>(args...));
+        return present != nullptr ? *present : find_or(make_owned<Feature>(args...));
     }
 
     template <class Visit>
@@ -169,7 +169,7 @@ public:
     }
 
 private:
-    std::unique_ptr<feature> first_;
+    owner_ptr<feature> first_;
 };
 
 }  // namespace isolates::detail

@@ -10,11 +10,10 @@
 
 #include <atomic>
 #include <cstdint>
-#include <memory>
 
 namespace isolates::detail {
 
-using letter_ptr = std::unique_ptr<letter>;
+using letter_ptr = owner_ptr<letter>;
 
 inline constexpr std::uint32_t default_capacity = 10'000'000;
 inline constexpr std::uint32_t largest_capacity = 2'000'000'000;
@@ -113,7 +112,7 @@ public:
     }
 
     /// Gives back a place whose letter won't reach the owner.
-    BOOST_NOINLINE void cancel_admission(std::uint8_t weight) noexcept {
+    ISOLATES_COLD void cancel_admission(std::uint8_t weight) noexcept {
         if (weight == 0) {
             return;
         }
@@ -144,7 +143,7 @@ public:
 
     virtual void deliver(letter_ptr mail) = 0;
 
-    std::unique_ptr<port_watchers> watchers;
+    owner_ptr<port_watchers> watchers;
 
     /// Whether its letters keep a paused isolate alive, and outlast a restart.
     bool const is_mailbox;
@@ -157,7 +156,7 @@ protected:
 
     void mark_closed() noexcept {
         door_.store(door::closed, std::memory_order_relaxed);
-        if (std::unique_ptr<port_watchers> const told = std::move(watchers)) {
+        if (owner_ptr<port_watchers> const told = std::move(watchers)) {
             told->on_close();
         }
     }

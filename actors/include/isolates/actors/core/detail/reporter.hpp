@@ -34,7 +34,7 @@ public:
 
     /// `compose` returns the text. It runs in here, where running out of memory does no harm.
     template <class Compose>
-    void report(diagnostic_kind kind, isolate_id id, Compose compose) noexcept {
+    ISOLATES_COLD void report(diagnostic_kind kind, isolate_id id, Compose compose) noexcept {
         call_handler([&] { emit({kind, id, compose()}); });
     }
 
@@ -46,7 +46,7 @@ public:
         }
     }
 
-    void close() noexcept {
+    ISOLATES_COLD void close() noexcept {
         call_handler([&] { summarize(); });
         std::lock_guard const lock(mutex_);
         closed_ = true;
@@ -75,7 +75,7 @@ private:
         in_handler_ = false;
     }
 
-    void emit(diagnostic const& said) const {
+    ISOLATES_COLD void emit(diagnostic const& said) const {
         if (on_diagnostic_) {
             on_diagnostic_(said);
         } else {
@@ -84,7 +84,7 @@ private:
     }
 
     /// Summarizes if a second has passed. Otherwise the rest of that second is only counted.
-    void note(dead_letter const& letter) {
+    ISOLATES_COLD void note(dead_letter const& letter) {
         example_ = letter;
         if (soon() >= next_summary_) {
             summarize();
@@ -93,7 +93,7 @@ private:
         }
     }
 
-    void summarize() {
+    ISOLATES_COLD void summarize() {
         std::uint64_t const total = dead_letters.get();
         std::uint64_t const count = total - std::exchange(summarized_, total);
         if (count == 0 || on_dead_letter_) {

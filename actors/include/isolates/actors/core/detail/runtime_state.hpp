@@ -39,8 +39,8 @@ ISOLATES_VISIBLE inline constinit thread_local unsigned number_of_this_thread = 
 /// scheduler and reporter are closed; it owns no piece of the context.
 class runtime_state {
 public:
-    runtime_state(std::function<void(diagnostic const&)> on_diagnostic,
-                  std::function<void(dead_letter const&)> on_dead_letter) noexcept
+    ISOLATES_COLD runtime_state(std::function<void(diagnostic const&)> on_diagnostic,
+                                std::function<void(dead_letter const&)> on_dead_letter) noexcept
         : reports(std::move(on_diagnostic), std::move(on_dead_letter)) {
         for (registry_shard& shard : shards_) {
             shard.runtime = this;
@@ -154,7 +154,7 @@ public:
     }
 
     /// Lets go of all that could refer back to this, or to the application.
-    void close() noexcept {
+    ISOLATES_COLD void close() noexcept {
         all_schedulers.close();
         hooks = {};
         names_.reset();
@@ -162,7 +162,7 @@ public:
     }
 
     /// For a handler that ran on the runtime's threads, but in no isolate.
-    void report_stray_exception(std::exception_ptr const& thrown) noexcept {
+    ISOLATES_COLD void report_stray_exception(std::exception_ptr const& thrown) noexcept {
         reports.uncaught_errors.add();
         reports.report(diagnostic_kind::uncaught_error, 0, [&] {
             return "uncaught error outside any isolate: " + printable(describe_exception(thrown));
@@ -182,10 +182,10 @@ public:
     std::atomic<duration> patience{std::chrono::seconds(1)};
 
 private:
-    ~runtime_state() = default;
+    ISOLATES_COLD ~runtime_state() = default;
 
     template <class Figure>
-    std::uint64_t sum(Figure figure_of) noexcept {
+    ISOLATES_COLD std::uint64_t sum(Figure figure_of) noexcept {
         std::uint64_t total = 0;
         for (registry_shard& shard : shards_) {
             std::lock_guard const lock(shard.mutex);

@@ -16,7 +16,7 @@
 namespace isolates::detail {
 
 /// Users' text made fit for one line of a log: bounded, and with control characters spelled out.
-inline std::string printable(std::string_view text) {
+ISOLATES_COLD std::string printable(std::string_view text) {
     constexpr std::size_t longest = 1000;
     std::string shown;
     for (char const letter : text.substr(0, longest)) {
@@ -33,7 +33,7 @@ inline std::string printable(std::string_view text) {
 }
 
 /// How diagnostics refer to an isolate.
-inline std::string describe_isolate(isolate_id id, std::string_view name) {
+ISOLATES_COLD std::string describe_isolate(isolate_id id, std::string_view name) {
     std::string text = "isolate " + std::to_string(id);
     if (!name.empty()) {
         text.append(" \"").append(printable(name)).append("\"");
@@ -41,7 +41,7 @@ inline std::string describe_isolate(isolate_id id, std::string_view name) {
     return text;
 }
 
-inline std::string describe_exception(std::exception_ptr const& thrown) {
+ISOLATES_COLD std::string describe_exception(std::exception_ptr const& thrown) {
     try {
         std::rethrow_exception(thrown);
     } catch (std::exception const& standard) {

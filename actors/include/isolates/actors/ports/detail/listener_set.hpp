@@ -5,7 +5,6 @@
 
 #include <list>
 #include <map>
-#include <memory>
 
 namespace isolates::detail {
 
@@ -30,7 +29,7 @@ class listener_set {
 public:
     listener_set() = default;
 
-    explicit listener_set(std::unique_ptr<listener> only) {
+    explicit listener_set(owner_ptr<listener> only) {
         void const* const key = only->key();
         in_order_.push_back(std::move(only));
         by_key_.emplace(key, in_order_.begin());
@@ -74,7 +73,7 @@ public:
     }
 
 private:
-    using list = std::list<std::unique_ptr<listener>>;
+    using list = std::list<owner_ptr<listener>>;
 
     /// Closed ports and cancelled joins don't pile up in a long-lived isolate.
     void prune() noexcept {

@@ -269,7 +269,7 @@ struct sealing {
 
 template <class Port, class Response>
 void add_close_listener_to(port_ref const& watched, Port const& listener, Response&& response) {
-    watchers_of_port::add_close_listener(watched, std::make_unique<sealed_listener>(sealing::notice(
+    watchers_of_port::add_close_listener(watched, make_owned<sealed_listener>(sealing::notice(
                                                       listener, std::forward<Response>(response))));
 }
 

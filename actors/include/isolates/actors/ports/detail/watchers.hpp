@@ -6,7 +6,6 @@
 #include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/ports/detail/listener_set.hpp>
 
-#include <memory>
 #include <utility>
 
 namespace isolates::detail {
@@ -40,7 +39,7 @@ public:
     responder sender;
 
 private:
-    void run() override;
+    inline void run() override;
 
     void deliver_unless_cancelled(port& target) noexcept {
         if (sender.try_commit()) {
@@ -60,7 +59,7 @@ public:
     static watchers_of_port* of(port& watched) noexcept {
         try {
             if (watched.is_open() && !watched.watchers) {
-                watched.watchers = std::make_unique<watchers_of_port>();
+                watched.watchers = make_owned<watchers_of_port>();
             }
         } catch (std::bad_alloc const&) {
             return nullptr;
@@ -69,9 +68,9 @@ public:
     }
 
     /// Has `added` told when `watched` closes; at once if it has.
-    static void add_close_listener(port_ref const& watched, std::unique_ptr<listener> added) {
+    static void add_close_listener(port_ref const& watched, owner_ptr<listener> added) {
         // All that serving it could need is allocated here, where the sender hears of a failure.
-        auto serve = [watched, spare = std::make_unique<watchers_of_port>(),
+        auto serve = [watched, spare = make_owned<watchers_of_port>(),
                       one = listener_set(std::move(added))](isolate_cell&) mutable {
             if (watched->is_closed()) {
                 one.tell(close_notice{});
@@ -145,7 +144,7 @@ struct send_start {
 
         if (is_open && !sender_is_muted() && !target.try_admit(sealed.mail->weight)) {
             cell_ref const owner(&target.owner());
-            auto waiter = std::make_unique<waiting_send>(std::move(sealed));
+            auto waiter = make_owned<waiting_send>(std::move(sealed));
             waiter->sender = open_reply(owner->runtime(), std::move(waiting),
                                         {resident::role::send, owner->id()});
             owner->post_control(*waiter.release());

@@ -41,12 +41,12 @@ private:
 };
 
 /// Runs `first` in a new isolate and blocks until that has exited. Throws if it did so abnormally.
-inline void run_root_event(runtime_state& runtime, event_ptr first) {
+ISOLATES_COLD void run_root_event(runtime_state& runtime, event_ptr first) {
     std::exception_ptr fatal_error;
     block_on(runtime, "the root isolate", [&](completion_ptr waiting) {
         cell_basics basics{runtime};
-        basics.name = std::make_unique<std::string const>("root");
-        basics.features.find_or(std::make_unique<root_outcome>(fatal_error, std::move(waiting)));
+        basics.name = make_owned<std::string const>("root");
+        basics.features.find_or(make_owned<root_outcome>(fatal_error, std::move(waiting)));
         (new isolate_cell(basics))->start(std::move(first));
     });
     if (fatal_error) {

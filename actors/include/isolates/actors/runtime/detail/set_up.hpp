@@ -23,8 +23,8 @@ inline std::size_t checked_thread_count(std::size_t threads) {
 }
 
 /// Zero stands for the default, in both counts.
-inline std::shared_ptr<thread_pool> start_pool(std::size_t threads, std::size_t most,
-                                               thread_hooks hooks) {
+ISOLATES_COLD std::shared_ptr<thread_pool> start_pool(std::size_t threads, std::size_t most,
+                                                      thread_hooks hooks) {
     if (checked_thread_count(threads) == 0) {
         threads = std::min(default_thread_count(), most != 0 ? most : thread_limit);
     }
@@ -39,7 +39,7 @@ inline std::shared_ptr<thread_pool> start_pool(std::size_t threads, std::size_t 
 
 /// `make_scheduler(state)` gives the main scheduler.
 template <class Make>
-ref<runtime_state> make_runtime_state(runtime_options& options, Make make_scheduler) {
+ISOLATES_COLD ref<runtime_state> make_runtime_state(runtime_options& options, Make make_scheduler) {
     auto state = adopt(
         new runtime_state(std::move(options.on_diagnostic), std::move(options.on_dead_letter)));
     state->hooks = {std::move(options.on_thread_start), std::move(options.on_thread_exit),

@@ -48,7 +48,7 @@ public:
         }
         try {
             watchers_of_port::add_close_listener(
-                entry->target, std::make_unique<name_release>(this->weak_from_this(), name, entry));
+                entry->target, make_owned<name_release>(this->weak_from_this(), name, entry));
         } catch (...) {
             remove(name, entry.get());
             throw;

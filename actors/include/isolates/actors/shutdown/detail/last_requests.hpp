@@ -16,7 +16,7 @@ namespace isolates::detail {
 /// A report that isolates add themselves to, from any thread.
 class casualty_list {
 public:
-    void add(isolate_cell const& cell, char const* why) noexcept {
+    ISOLATES_COLD void add(isolate_cell const& cell, char const* why) noexcept {
         try {
             std::lock_guard const lock(mutex_);
             report_.killed.push_back({cell.id(), std::string(cell.name()), why});
@@ -26,7 +26,7 @@ public:
         }
     }
 
-    void answer(responder& waiting) noexcept {
+    ISOLATES_COLD void answer(responder& waiting) noexcept {
         try {
             std::unique_lock lock(mutex_);
             letter_ptr copy = make_letter<shutdown_report>(report_);
@@ -52,7 +52,7 @@ inline bool is_in_turn(isolate_cell const& cell) noexcept {
     return cell.view.status.load(std::memory_order_relaxed) == cell_view::state::in_turn;
 }
 
-inline char const* work_left(isolate_cell& cell, bool was_running) noexcept {
+ISOLATES_COLD char const* work_left(isolate_cell& cell, bool was_running) noexcept {
     if (cell.has_queued_mail()) {
         return cell.is_paused() ? "it was paused with messages waiting"
                                 : "it still had messages waiting";
@@ -70,7 +70,7 @@ inline char const* work_left(isolate_cell& cell, bool was_running) noexcept {
     return cell.last_words().empty() ? nullptr : "its on_stop had not run";
 }
 
-inline void name_cut_short() noexcept {
+ISOLATES_COLD void name_cut_short() noexcept {
     isolate_cell& cell = *current_cell;
     std::ptrdiff_t count = 0;
     for (resident const& each : cell.residents()) {
@@ -86,7 +86,7 @@ inline void name_cut_short() noexcept {
 }
 
 /// A paused isolate that has no mail has nothing to stay paused for.
-inline event_ptr make_stop_request() {
+ISOLATES_COLD event_ptr make_stop_request() {
     auto serve = [stop = make_stop(),
                   very_last = make_event(&name_cut_short)](isolate_cell& cell) mutable {
         if (auto* const gate = cell.features().find<restart_gate>()) {
@@ -103,7 +103,8 @@ inline event_ptr make_stop_request() {
     return make_control("shutdown", std::move(serve));
 }
 
-inline event_ptr make_kill_request(std::shared_ptr<casualty_list> casualties, bool was_running) {
+ISOLATES_COLD event_ptr make_kill_request(std::shared_ptr<casualty_list> casualties,
+                                          bool was_running) {
     return make_control("kill",
                         [casualties = std::move(casualties), was_running](isolate_cell& cell) {
                             if (cell.may_go_on()) {

@@ -25,10 +25,10 @@ namespace isolates::detail {
 
 class shutdown_sequence final : alarm {
 public:
-    shutdown_sequence(runtime_state& runtime, population& isolates)
+    ISOLATES_COLD shutdown_sequence(runtime_state& runtime, population& isolates)
         : runtime_(runtime), isolates_(isolates) {}
 
-    ~shutdown_sequence() { runtime_.schedules->disarm(*this); }
+    ISOLATES_COLD ~shutdown_sequence() { runtime_.schedules->disarm(*this); }
 
     /// Where a blocked thread gets its report.
     struct outcome {
@@ -64,7 +64,7 @@ public:
     }
 
     /// Returns whether `result` has its report within `limit`.
-    bool wait_for(outcome const& result, std::chrono::milliseconds limit) noexcept {
+    ISOLATES_COLD bool wait_for(outcome const& result, std::chrono::milliseconds limit) noexcept {
         std::unique_lock lock(mutex_);
         return finished_.wait_for(lock, limit, [&] { return result.report.has_value(); });
     }
@@ -87,7 +87,7 @@ private:
         bool is_quiet = true;
     };
 
-    void begin_locked(duration grace, isolate_cell const* spared) noexcept {
+    ISOLATES_COLD void begin_locked(duration grace, isolate_cell const* spared) noexcept {
         time_point const now = runtime_.schedules->now();
         if (!std::exchange(under_way_, true)) {
             deadline_ = time_point::max();
@@ -99,7 +99,7 @@ private:
         runtime_.schedules->arm(*this, now);
     }
 
-    void ring() noexcept override {
+    ISOLATES_COLD void ring() noexcept override {
         std::unique_lock lock(mutex_);
         if (!under_way_) {
             return;

@@ -46,21 +46,20 @@ public:
     birth(runtime_state& runtime, spawn_options options)
         : basics{runtime}, errors_are_fatal_(options.errors_are_fatal) {
         if (!options.name.empty()) {
-            basics.name = std::make_unique<std::string const>(std::move(options.name));
+            basics.name = make_owned<std::string const>(std::move(options.name));
         }
         prepare_control(options);
         if (options.capacity != 0) {
-            basics.features.find_or(std::make_unique<port_capacity>(options.capacity));
+            basics.features.find_or(make_owned<port_capacity>(options.capacity));
         }
         if (options.group) {
-            basics.features.find_or(
-                std::make_unique<membership>(std::move(options.group), runtime));
+            basics.features.find_or(make_owned<membership>(std::move(options.group), runtime));
         }
         if (options.runner) {
             place_on(*access::inside(options.runner));
         }
         if (options.memory_limit != 0) {
-            basics.features.find_or(std::make_unique<memory_limit>(options.memory_limit));
+            basics.features.find_or(make_owned<memory_limit>(options.memory_limit));
         }
         inherit();
     }
@@ -90,12 +89,12 @@ private:
         }
         if (options.on_exit) {
             requests_[1] =
-                listeners::make_add(topic::exits, std::make_unique<exit_listener>(options.on_exit));
+                listeners::make_add(topic::exits, make_owned<exit_listener>(options.on_exit));
         }
         if (options.on_error) {
             requests_[2] = listeners::make_add(
                 topic::errors,
-                std::make_unique<notice_listener<error_notice>>(std::move(options.on_error)));
+                make_owned<notice_listener<error_notice>>(std::move(options.on_error)));
         }
     }
 
@@ -105,14 +104,14 @@ private:
         }
         basics.schedules = runner.schedules;
         if (runner.make_work) {
-            basics.features.find_or(std::make_unique<runner_work>(runner.make_work()));
+            basics.features.find_or(make_owned<runner_work>(runner.make_work()));
         }
     }
 
     void inherit() {
         if (current_cell != nullptr) {
             current_cell->features().for_each([this](feature const& each) {
-                if (std::unique_ptr<feature> inherited = each.bequeath(basics.runtime)) {
+                if (owner_ptr<feature> inherited = each.bequeath(basics.runtime)) {
                     basics.features.find_or(std::move(inherited));
                 }
             });

@@ -9,7 +9,6 @@
 #include <isolates/actors/spawn/spawn_options.hpp>
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <utility>
 
@@ -229,8 +228,8 @@ private:
     std::function<void()> entry_;
     restart policy_;
     bool errors_are_fatal_;
-    std::unique_ptr<birth_news> born_;
-    std::unique_ptr<exit_news> exited_;
+    owner_ptr<birth_news> born_;
+    owner_ptr<exit_news> exited_;
     std::string stack_;  // Of the error that ended this incarnation.
     bool entry_is_queued_ = false;
     bool is_suspended_ = false;

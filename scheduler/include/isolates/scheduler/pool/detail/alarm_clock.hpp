@@ -41,7 +41,7 @@ public:
     }
 
     /// Rings the remaining alarms early, so that nobody waits for ever, and ends the thread.
-    void close() noexcept {
+    ISOLATES_COLD void close() noexcept {
         {
             std::lock_guard const lock(mutex_);
             closed_ = true;

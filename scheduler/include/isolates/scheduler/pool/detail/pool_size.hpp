@@ -38,7 +38,7 @@ public:
         }
     }
 
-    void ring() noexcept override {
+    ISOLATES_COLD void ring() noexcept override {
         bool const all_joined = threads_->join_retired();
         std::size_t const target = std::max(usual_, std::exchange(needed_, 0));
         bool const settled = all_joined && get() == usual_;
@@ -58,7 +58,7 @@ public:
 private:
     static constexpr std::chrono::seconds review_interval{1};
 
-    void grow() noexcept {
+    ISOLATES_COLD void grow() noexcept {
         try {
             group_.set_limit(get() + 1);
             threads_->add();

@@ -19,7 +19,7 @@ public:
     pool_threads(boost::asio::io_context& context, thread_hooks hooks)
         : context_(context), work_(context.get_executor()), hooks_(std::move(hooks)) {}
 
-    ~pool_threads() {
+    ISOLATES_COLD ~pool_threads() {
         context_.stop();
         for (member& each : members_) {
             each.thread.join();
@@ -27,7 +27,7 @@ public:
     }
 
     /// Starts one more thread, or throws.
-    void add() {
+    ISOLATES_COLD void add() {
         std::list<member> added(1);
         added.front().thread = std::thread(
             [this, &self = added.front(), name = "iso-worker-" + std::to_string(++started_)] {
@@ -38,14 +38,14 @@ public:
     }
 
     /// Ends whichever thread is free first, or throws.
-    void retire_one() {
+    ISOLATES_COLD void retire_one() {
         boost::asio::require(context_.get_executor(), boost::asio::execution::blocking.never)
             .execute([] { throw retirement{}; });
         ++retiring_;
     }
 
     /// Joins the threads that have retired. Returns whether none is left to wait for.
-    bool join_retired() noexcept {
+    ISOLATES_COLD bool join_retired() noexcept {
         retiring_ -= members_.remove_if([](member& each) {
             // Relaxed: joining is what orders the thread's writes.
             bool const retired = each.retired.load(std::memory_order_relaxed);

@@ -12,6 +12,7 @@
 #pragma once
 
 #include <isolates/scheduler/detail/job_queue.hpp>
+#include <isolates/scheduler/detail/owner_ptr.hpp>
 #include <isolates/scheduler/detail/spin.hpp>
 #include <isolates/scheduler/pool/detail/worker.hpp>
 #include <isolates/scheduler/scheduler.hpp>
@@ -50,10 +51,10 @@ public:
     void set_owner(std::weak_ptr<void> owner) noexcept { owner_ = std::move(owner); }
 
     /// Lets `limit` workers be active at once. Throws if a new one can't be allocated.
-    void set_limit(std::size_t limit) {
+    ISOLATES_COLD void set_limit(std::size_t limit) {
         std::unique_lock lock(mutex_);
         for (auto count = worker_count_.load(std::memory_order_relaxed); count < limit; ++count) {
-            workers_[count] = std::make_unique<worker>(*this);
+            workers_[count] = make_owned<worker>(*this);
             idle_.push_back(*workers_[count]);
             // Release publishes the worker to the acquire in `workers`.
             worker_count_.store(count + 1, std::memory_order_release);
@@ -61,7 +62,7 @@ public:
         limit_ = limit;
     }
 
-    std::span<std::unique_ptr<worker> const> workers() const noexcept {
+    std::span<owner_ptr<worker> const> workers() const noexcept {
         return {workers_.data(), worker_count_.load(std::memory_order_acquire)};
     }
 
@@ -101,7 +102,7 @@ public:
     }
 
     /// Gives one turn on the calling thread, which is no worker. False if nothing was ready.
-    bool run_one_here() noexcept {
+    ISOLATES_COLD bool run_one_here() noexcept {
         runnable* ready = take_shared(woken_);
         for (auto const& each : workers()) {
             ready = ready != nullptr ? ready : each->ready.take_oldest();
@@ -129,7 +130,7 @@ public:
     }
 
     /// Stops all use of the context from outside it, and runs what is still ready.
-    void close() noexcept {
+    ISOLATES_COLD void close() noexcept {
         {
             std::lock_guard const lock(mutex_);
             closed_ = true;
@@ -171,7 +172,7 @@ private:
 
     // Queueing
 
-    ISOLATES_COLD void share(shared_queue& queue, runnable& ready) noexcept {
+    ISOLATES_OUT_OF_LINE void share(shared_queue& queue, runnable& ready) noexcept {
         job_queue<runnable> one;
         one.push_back(ready);
         share(queue, std::move(one));
@@ -317,7 +318,7 @@ private:
         return ready != nullptr ? ready : find_elsewhere(self);
     }
 
-    ISOLATES_COLD runnable* find_elsewhere(worker& self) noexcept {
+    ISOLATES_OUT_OF_LINE runnable* find_elsewhere(worker& self) noexcept {
         runnable* ready = keep_all_but_first(self, take_shared(woken_, strands_per_refill));
         ready = ready != nullptr ? ready : steal(self);
         ready = ready != nullptr ? ready : take_shared(yielded_);
@@ -374,7 +375,7 @@ private:
     bool const private_context_;
     activity_listener& listener_;
     std::weak_ptr<void> owner_;
-    std::vector<std::unique_ptr<worker>> workers_;  // Never resized; filled up to worker_count_.
+    std::vector<owner_ptr<worker>> workers_;  // Never resized; filled up to worker_count_.
     std::atomic<std::size_t> worker_count_{0};
     std::atomic<std::size_t> wakers_{0};  // Threads that are queueing a worker on the context.
 

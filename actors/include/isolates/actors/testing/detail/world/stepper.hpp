@@ -11,7 +11,6 @@
 #include <isolates/actors/testing/detail/world/journal.hpp>
 #include <isolates/actors/testing/detail/world/virtual_clock.hpp>
 
-#include <memory>
 #include <utility>
 
 namespace isolates::detail {
@@ -217,7 +216,7 @@ private:
     }
 
     void deliver(agent_id sender) noexcept {
-        std::unique_ptr<parcel> const sent(all[sender].outbox.pop());
+        owner_ptr<parcel> const sent(all[sender].outbox.pop());
         if (sent->completion != nullptr) {
             log.note(elapsed(), sender, test_agent,
                      [&] { return std::string(sender == clock_agent ? "times out" : "answers"); });
