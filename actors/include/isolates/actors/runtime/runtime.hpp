@@ -233,16 +233,16 @@ private:
         if (!inside_->has_isolates() && !shutdown_.is_under_way()) {
             return {};
         }
-        detail::shutdown_sequence::outcome result;
+        detail::shutdown_sequence::blocked_thread result;
         shutdown_.begin(grace, result);
         if (inside_->tap != nullptr) {
-            inside_->tap->drive_until([this] { return !shutdown_.is_under_way(); }, "shutdown");
+            inside_->tap->drive_shutdown([&result] { return result.is_told; });
         }
         do {
             while (inside_->all_schedulers.help(clock.now() >= deadline)) {
             }
         } while (!shutdown_.wait_for(result, 1ms));
-        return std::move(*result.report);
+        return std::move(result.report);
     }
 
     duration grace_;

@@ -64,10 +64,11 @@ protected:
 class coroutine final : public resident, public recycled {
 public:
     /// Runs the coroutine up to its first suspension. With a host, the result may be null.
-    // A template only so that programs without coroutines don't compile `co_spawn`.
-    template <class Executor = isolate_executor>
+    // `Host` is `coroutine_host*` or `nullptr_t`, so that programs compile only what they use.
+    template <class Host, class Executor = isolate_executor>
     static ref<coroutine> start(isolate_cell& cell, owner_ptr<coroutine_source> source,
-                                coroutine_host* host) {
+                                Host possible_host) {
+        coroutine_host* const host = possible_host;
         if (host != nullptr && host->spare != nullptr) {
             host->spare->resume_with(std::move(source));
             return nullptr;
@@ -76,8 +77,8 @@ public:
         if (cell.is_live()) {
             frame_watch watch(started);
             launch_scope const launching(*started);
-            boost::asio::co_spawn(Executor(cell, host != nullptr),
-                                  started->template drive<Executor>(), std::move(watch));
+            boost::asio::co_spawn(Executor(cell, host != nullptr), started->template drive<Host>(),
+                                  std::move(watch));
         } else {
             started->finish(error::died);
         }
@@ -194,7 +195,7 @@ private:
     ~coroutine() = default;
 
     /// Acts on the outcome at once; `co_spawn` would report it an event later.
-    template <class, class Void = void>
+    template <class Host>
     boost::asio::awaitable<void> drive() {
         while (source_) {
             error_code outcome;
@@ -207,9 +208,12 @@ private:
             }
             finish(outcome);
 
-            if (host_ != nullptr && host_->has_waiting_mail() && cell_->is_live()) {
-                co_await async_operation<result_of_letter<Void>>(parking{this},
-                                                                 boost::asio::deferred_t{});
+            if constexpr (!std::is_null_pointer_v<Host>) {
+                if (!host_->has_waiting_mail() || !cell_->is_live()) {
+                    break;
+                }
+                co_await async_operation<result_of_letter<std::void_t<Host>>>(
+                    parking{this}, boost::asio::deferred_t{});
                 // The next handler must not inherit what the last one has set.
                 co_await boost::asio::this_coro::reset_cancellation_state();
                 co_await boost::asio::this_coro::throw_if_cancelled(true);
@@ -261,9 +265,8 @@ constexpr auto require_runnable() {
 }
 
 /// Keeps `callable`, and runs the coroutine that it returns.
-template <class Callable>
-ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable,
-                               coroutine_host* host = nullptr) {
+template <class Callable, class Host = std::nullptr_t>
+ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable, Host host = nullptr) {
     require_runnable<std::invoke_result_t<Callable&>>();
     return coroutine::start(
         cell, owner_ptr<coroutine_source>(new coroutine_source_of<Callable>(std::move(callable))),

@@ -32,6 +32,9 @@ public:
     /// Takes the place of blocking. If `is_done` never comes true, it ends all isolates and throws.
     virtual void drive_until(std::function<bool()> const& is_done, char const* caller) = 0;
 
+    /// The same for a shutdown, which has finished even if this throws.
+    virtual void drive_shutdown(std::function<bool()> const& is_done) = 0;
+
 protected:
     event_tap() = default;
     ~event_tap() = default;

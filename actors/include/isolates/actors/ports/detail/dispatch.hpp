@@ -94,10 +94,13 @@ void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
         letter::reject(std::move(mail), *current_cell, error::timed_out);
     } else if constexpr (suspends_on<Handler, M>) {
         auto keeper = keep(*mail);
-        coroutine_host* host = nullptr;
-        if constexpr (requires { keeper.host(); }) {
-            host = keeper.host();
-        }
+        auto const host = [&] {
+            if constexpr (requires { keeper.host(); }) {
+                return keeper.host();
+            } else {
+                return nullptr;
+            }
+        }();
         auto call = [&handler, kept = std::move(keeper), mail = std::move(mail)]() mutable {
             if constexpr (returns_reply<Handler, M>) {
                 return await_reply<M>(handler, mail);

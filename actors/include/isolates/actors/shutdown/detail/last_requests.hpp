@@ -26,18 +26,6 @@ public:
         }
     }
 
-    ISOLATES_COLD void answer(responder& waiting) noexcept {
-        try {
-            std::unique_lock lock(mutex_);
-            letter_ptr copy = make_letter<shutdown_report>(report_);
-            lock.unlock();
-            copy->is_notice = true;
-            waiting.succeed(std::move(copy));
-        } catch (std::bad_alloc const&) {
-            waiting.fail(boost::asio::error::no_memory);
-        }
-    }
-
     shutdown_report take() noexcept {
         std::lock_guard const lock(mutex_);
         return std::move(report_);
@@ -47,6 +35,16 @@ private:
     std::mutex mutex_;  // Guards report_.
     shutdown_report report_;
 };
+
+inline void send_report(shutdown_report const& report, responder& waiting) noexcept {
+    try {
+        letter_ptr copy = make_letter<shutdown_report>(report);
+        copy->is_notice = true;
+        waiting.succeed(std::move(copy));
+    } catch (std::bad_alloc const&) {
+        waiting.fail(boost::asio::error::no_memory);
+    }
+}
 
 inline bool is_in_turn(isolate_cell const& cell) noexcept {
     return cell.view.status.load(std::memory_order_relaxed) == cell_view::state::in_turn;

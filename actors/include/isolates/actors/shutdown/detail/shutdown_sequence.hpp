@@ -18,7 +18,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
-#include <optional>
+
 #include <vector>
 
 namespace isolates::detail {
@@ -30,43 +30,71 @@ public:
 
     ISOLATES_COLD ~shutdown_sequence() { runtime_.schedules->disarm(*this); }
 
-    /// Where a blocked thread gets its report.
-    struct outcome {
-        std::optional<shutdown_report> report;  // Guarded by mutex_.
-        outcome* next = nullptr;
+    /// Somebody who waits for the report. It is told under the sequence's mutex.
+    class waiter {
+    public:
+        virtual ~waiter() = default;
+
+        /// The last one may take the report instead of copying it.
+        virtual void tell(shutdown_report& report, bool is_last) noexcept = 0;
+
+        /// Whether the sequence deletes it afterwards.
+        virtual bool is_owned() const noexcept { return false; }
+
+        waiter* next = nullptr;
+        cell_ref spared;
     };
 
-    /// Begins a shutdown, or joins the one under way. Nobody is spared. `result` must stay until
-    /// `wait_for` has returned true.
-    void begin(duration grace, outcome& result) noexcept {
+    /// A thread that waits. It has an empty report if there was no memory for a copy.
+    struct blocked_thread final : waiter {
+        void tell(shutdown_report& given, bool is_last) noexcept override {
+            try {
+                report = is_last ? std::move(given) : shutdown_report(given);
+            } catch (std::bad_alloc const&) {
+            }
+            is_told = true;
+        }
+
+        shutdown_report report;
+        bool is_told = false;
+    };
+
+    /// Begins a shutdown, or joins the one under way. `added` must stay until it has been told.
+    ISOLATES_COLD void begin(duration grace, waiter& added) noexcept {
         std::lock_guard const lock(mutex_);
-        result.next = std::exchange(blocked_, &result);
-        begin_locked(grace, nullptr);
+        time_point const now = runtime_.schedules->now();
+        if (waiters_.empty()) {
+            deadline_ = time_point::max();
+            spares_waiters_ = true;
+        }
+        waiters_.push_back(added);
+        deadline_ = std::min(deadline_, grace.after(now));
+        spares_waiters_ = spares_waiters_ && added.spared != nullptr;
+        pause_ = shortest_pause;
+        runtime_.schedules->arm(*this, now);
     }
 
-    /// The same, and tells `waiting` the report. If that is an isolate of this runtime, it is
-    /// spared.
-    /// `owner` is kept until then.
+    /// The same for an asynchronous operation. If that is an isolate of this runtime, it is spared.
+    /// `owner` is kept until the end.
     void begin(duration grace, completion_ptr waiting, std::shared_ptr<void> owner = nullptr) {
-        bool const is_ours = current_cell != nullptr && &current_cell->runtime() == &runtime_;
-        waiter added{open_reply(runtime_, std::move(waiting)), is_ours ? current_cell : nullptr,
-                     std::move(owner)};
-
-        std::lock_guard const lock(mutex_);
-        waiters_.push_back(std::move(added));
-        runtime_.schedules->hold();  // The report may come after the last isolate has gone.
-        begin_locked(grace, waiters_.back().spared.get());
+        auto added = make_owned<operation>(*runtime_.schedules, std::move(owner));
+        added->reply = open_reply(runtime_, std::move(waiting));
+        if (current_cell != nullptr && &current_cell->runtime() == &runtime_) {
+            added->spared = current_cell;
+        }
+        begin(grace, *added.release());
     }
 
     bool is_under_way() noexcept {
         std::lock_guard const lock(mutex_);
-        return under_way_;
+        return !waiters_.empty();
     }
 
     /// Returns whether `result` has its report within `limit`.
-    ISOLATES_COLD bool wait_for(outcome const& result, std::chrono::milliseconds limit) noexcept {
+    ISOLATES_COLD bool wait_for(blocked_thread const& result,
+                                std::chrono::milliseconds limit) noexcept {
         std::unique_lock lock(mutex_);
-        return finished_.wait_for(lock, limit, [&] { return result.report.has_value(); });
+        return finished_.wait_for(lock, limit, [&] { return result.is_told; });
     }
 
 private:
@@ -76,10 +104,21 @@ private:
 
     enum mark : std::uint8_t { told_to_stop = 1, told_to_die = 2, was_in_turn = 4, named = 8 };
 
-    struct waiter {
-        responder reply;
-        cell_ref spared;
+    /// The report may come after the last isolate has gone, so this holds the context.
+    struct operation final : waiter {
+        operation(scheduler& held, std::shared_ptr<void> kept) noexcept
+            : schedules(held), owner(std::move(kept)) {
+            schedules.hold();
+        }
+
+        ~operation() override { schedules.release(); }
+
+        void tell(shutdown_report& report, bool) noexcept override { send_report(report, reply); }
+        bool is_owned() const noexcept override { return true; }
+
+        scheduler& schedules;
         std::shared_ptr<void> owner;
+        responder reply;
     };
 
     struct survey {
@@ -87,21 +126,9 @@ private:
         bool is_quiet = true;
     };
 
-    ISOLATES_COLD void begin_locked(duration grace, isolate_cell const* spared) noexcept {
-        time_point const now = runtime_.schedules->now();
-        if (!std::exchange(under_way_, true)) {
-            deadline_ = time_point::max();
-            spares_waiters_ = true;
-        }
-        deadline_ = std::min(deadline_, grace.after(now));
-        spares_waiters_ = spares_waiters_ && spared != nullptr;
-        pause_ = shortest_pause;
-        runtime_.schedules->arm(*this, now);
-    }
-
     ISOLATES_COLD void ring() noexcept override {
         std::unique_lock lock(mutex_);
-        if (!under_way_) {
+        if (waiters_.empty()) {
             return;
         }
         std::vector<cell_ref> stuck;
@@ -143,29 +170,20 @@ private:
     }
 
     void finish(std::unique_lock<std::mutex>& lock) noexcept {
-
-        std::vector<waiter> told = std::move(waiters_);
-        for (waiter& each : told) {
-            casualties_->answer(each.reply);
-            runtime_.schedules->release();
-        }
-        tell_blocked_threads(casualties_->take());
-        under_way_ = false;
-        finished_.notify_all();
-        lock.unlock();
-    }
-
-    /// The last one gets the original, so that somebody has it even without memory for copies.
-    void tell_blocked_threads(shutdown_report report) noexcept {
-        for (; blocked_ != nullptr && blocked_->next != nullptr; blocked_ = blocked_->next) {
-            try {
-                blocked_->report = report;
-            } catch (std::bad_alloc const&) {
-                blocked_->report = shutdown_report{};
+        shutdown_report report = casualties_->take();
+        job_queue<waiter> told;
+        while (waiter* const each = waiters_.pop()) {
+            each->tell(report, waiters_.empty());
+            if (each->is_owned()) {
+                told.push_back(*each);
             }
         }
-        if (outcome* const last = std::exchange(blocked_, nullptr)) {
-            last->report = std::move(report);
+        finished_.notify_all();
+        lock.unlock();
+
+        // This may destroy the sequence.
+        while (waiter* const each = told.pop()) {
+            delete each;
         }
     }
 
@@ -173,7 +191,7 @@ private:
     void for_each_unspared(Visit visit) {
         isolates_.for_each_isolate([&](isolate_cell& cell) {
             auto const is_this = [&](waiter const& each) { return each.spared == &cell; };
-            if (!spares_waiters_ || std::none_of(waiters_.begin(), waiters_.end(), is_this)) {
+            if (!spares_waiters_ || !waiters_.any_of(is_this)) {
                 visit(cell);
             }
         });
@@ -245,12 +263,10 @@ private:
 
     std::mutex mutex_;  // Guards all below. Taken before a shard's.
     std::condition_variable finished_;
-    std::vector<waiter> waiters_;
-    outcome* blocked_ = nullptr;
+    job_queue<waiter> waiters_;  // Empty unless a shutdown is under way.
     time_point deadline_;
     std::chrono::microseconds pause_{};
 
-    bool under_way_ = false;
     bool spares_waiters_ = false;
 };
 

@@ -53,7 +53,7 @@ public:
         if constexpr (starts_slowly<A>) {
             start_coroutine(
                 *this, [this, busy = busy_scope(*this)] { return actor_.on_start(); },
-                &waiting_room::of(*this));
+                static_cast<coroutine_host*>(&waiting_room::of(*this)));
         } else if constexpr (has_on_start<A>) {
             unwind_if_muted();
             actor_.on_start();

@@ -288,8 +288,9 @@ private:
             current_cell->release_hold();
         }
         children_.clear();
+        shutdown_report const report = casualties_->take();
         for (responder& each : waiters_) {
-            notice.reason == exit_reason::normal ? casualties_->answer(each)
+            notice.reason == exit_reason::normal ? send_report(report, each)
                                                  : each.fail(error::died);
         }
         waiters_.clear();

@@ -33,7 +33,10 @@ public:
 
     void on_blocked(std::size_t blocked) noexcept {
         needed_ = std::max(needed_, blocked + 1);
-        if (threads_ && blocked >= get() && get() < most_) {
+        // A busy machine holds threads up too, so the first extra one has to be needed for a while.
+        samples_blocked_ = blocked >= get() ? samples_blocked_ + 1 : 0;
+        unsigned const patience = get() == usual_ ? samples_until_first_growth : 1;
+        if (threads_ && samples_blocked_ >= patience && get() < most_) {
             grow();
         }
     }
@@ -57,6 +60,7 @@ public:
 
 private:
     static constexpr std::chrono::seconds review_interval{1};
+    static constexpr unsigned samples_until_first_growth = 10;
 
     ISOLATES_COLD void grow() noexcept {
         try {
@@ -85,7 +89,8 @@ private:
     std::size_t const usual_;
     std::size_t const most_;
     std::atomic<std::size_t> size_;
-    std::size_t needed_ = 0;  // The most threads that were needed since the last review.
+    std::size_t needed_ = 0;        // The most threads that were needed since the last review.
+    unsigned samples_blocked_ = 0;  // In a row, with every thread blocked.
     bool reviewing_ = false;
     std::optional<pool_threads> threads_;
 };

@@ -90,6 +90,18 @@ public:
         }
     }
 
+    void drive_shutdown(std::function<bool()> const& is_done) override {
+        try {
+            drive_until(is_done, "shutdown");
+        } catch (...) {
+            end_everything();
+            while (!is_done()) {
+                take_step(clock_agent);
+            }
+            throw;
+        }
+    }
+
     /// A long handler takes a little virtual time, and the others take steps meanwhile.
     void on_checkpoint() override {
         isolate_cell& cell = *current_cell;
