@@ -69,8 +69,8 @@ public:
     /// @pre `ready` is not already waiting for a turn or in one.
     virtual void schedule(runnable& ready) noexcept = 0;
 
-    /// Cuts the running slices short, because a strand that has yielded has something urgent.
-    virtual void hurry() noexcept = 0;
+    /// Gives `urgent`, which has yielded, its next turn as soon as it can.
+    virtual void hurry(runnable const& urgent) noexcept = 0;
 
     /// Offers what the calling thread has just scheduled to another thread, because it is known to
     /// take long. That costs a system call, and saves the time that the scheduler takes to notice.

@@ -59,13 +59,7 @@ public:
 
     void schedule(runnable& ready) noexcept override { group_.schedule(ready); }
 
-    void hurry() noexcept override {
-        for (auto const& each : group_.workers()) {
-            each->slice.end();
-        }
-    }
-
-    void spread() noexcept override { group_.share_latest(); }
+    void hurry(runnable const& urgent) noexcept override { group_.hurry(urgent); }
 
     time_point now() const noexcept override { return time_point::clock::now(); }
 

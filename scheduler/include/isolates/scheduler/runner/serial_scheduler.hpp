@@ -57,7 +57,7 @@ public:
         return post_ != nullptr && loop_thread_ == std::this_thread::get_id();
     }
 
-    void hurry() noexcept override {}
+    void hurry(runnable const&) noexcept override {}
     time_point now() const noexcept override { return base_.now(); }
     time_point deadline_for(duration timeout) const noexcept override {
         return base_.deadline_for(timeout);

@@ -16,7 +16,7 @@ namespace isolates::detail {
 /// The answering side owns the channel, and gives it up by settling it exactly once.
 class reply_channel {
 public:
-    virtual void settle(error_code error, letter_ptr value) noexcept = 0;
+    virtual void settle(error_code const& error, letter_ptr value) noexcept = 0;
 
     /// Whether the waiter has timed out, cancelled or ended.
     bool is_abandoned() const noexcept {
@@ -77,10 +77,10 @@ public:
 
     // Both do nothing without a channel.
     void succeed(letter_ptr value = nullptr) noexcept { settle({}, std::move(value)); }
-    void fail(error_code error) noexcept { settle(error, nullptr); }
+    void fail(error_code const& error) noexcept { settle(error, nullptr); }
 
 private:
-    void settle(error_code error, letter_ptr value) noexcept {
+    void settle(error_code const& error, letter_ptr value) noexcept {
         if (reply_channel* const channel = std::exchange(channel_, nullptr)) {
             channel->settle(error, std::move(value));
         }
@@ -118,8 +118,10 @@ public:
         }
     }
 
-    void settle(error_code error, letter_ptr value) noexcept override {
-        error_ = error;
+    void settle(error_code const& error, letter_ptr value) noexcept override {
+        if (error) {
+            error_ = error;
+        }
         value_ = std::move(value);
         settled_.store(true, std::memory_order_relaxed);
         cell().post(*this);
@@ -204,7 +206,7 @@ public:
         return *reply.detach();
     }
 
-    void settle(error_code error, letter_ptr value) noexcept override {
+    void settle(error_code const& error, letter_ptr value) noexcept override {
         if (has_timeout_) {
             runtime_->schedules->disarm(*this);
         }
@@ -284,9 +286,12 @@ inline responder open_reply(runtime_state& runtime, completion_ptr waiting,
 
 /// Ends an operation that has nothing to wait for, with `error` or a value-initialized result, but
 /// not inside this call.
-inline void complete_soon(runtime_state& runtime, completion_ptr waiting, error_code error = {}) {
+inline void complete_soon(runtime_state& runtime, completion_ptr waiting,
+                          error_code const& error = {}) {
     if (current_cell != nullptr && waiting->where == venue::initiator) {
-        waiting->error = error;
+        if (error) {
+            waiting->error = error;
+        }
         current_cell->post(*waiting.release());
     } else {
         open_reply(runtime, std::move(waiting)).fail(error);

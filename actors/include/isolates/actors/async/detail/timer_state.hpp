@@ -30,7 +30,8 @@ public:
     }
 
     void stop() noexcept {
-        if (std::exchange(active_, false)) {
+        if (active_) {
+            active_ = false;
             deadlines::of(*cell_).remove(*this);
             cell_->release_hold();
         }
@@ -115,9 +116,9 @@ private:
     std::uint64_t ticks_ = 0;
     ref_count refs_{2};
     bool const periodic_;
-    bool active_ = false;
-    bool repeats_after_call_ = false;
-    bool in_call_ = false;
+    bool active_ : 1 = false;
+    bool repeats_after_call_ : 1 = false;
+    bool in_call_ : 1 = false;
 
 protected:
     bool has_callback = true;  // Here, where it takes no space of its own.

@@ -17,7 +17,7 @@ public:
     bool is_waiting() const noexcept { return completion_ != nullptr; }
 
     /// Calls the handler now, which only an event of its own may do.
-    void complete(error_code error, letter_ptr result = nullptr) {
+    void complete(error_code const& error, letter_ptr result = nullptr) {
         completion* const waiting = finish(error);
         waiting->result = std::move(result);
         waiting->run();
@@ -106,10 +106,12 @@ private:
         cell_.release_hold();
     }
 
-    completion* finish(error_code error) noexcept {
+    completion* finish(error_code const& error) noexcept {
         disconnect();
         completion* const waiting = completion_.release();
-        waiting->error = error;
+        if (error) {
+            waiting->error = error;
+        }
         withdraw();
         return waiting;
     }

@@ -104,7 +104,7 @@ public:
         }
     }
 
-    ISOLATES_OUT_OF_LINE void post(event& posted) noexcept {
+    void post(event& posted) noexcept {
         if (is_intercepted(lane::ordinary, &posted)) {
             return;
         }
@@ -119,7 +119,7 @@ public:
         }
         wake const duty = push_control(request);
         if (view.status.load(std::memory_order_relaxed) == cell_view::state::yielded) {
-            scheduler_.hurry();
+            scheduler_.hurry(*this);
         }
         follow_up(duty);
     }

@@ -96,18 +96,24 @@ public:
 
     /// The same for the sender that has waited longest.
     [[nodiscard]] bool try_admit_next(std::uint8_t& weight) noexcept {
-        std::uint32_t load = load_.load(std::memory_order_relaxed);
+        std::uint32_t admitted = admitted_.load(std::memory_order_relaxed);
         weight = next_weight();
-        while (load < capacity_ && weight != 0 &&
-               !load_.compare_exchange_weak(load, load + weight, std::memory_order_relaxed)) {
-        }
-        return load < capacity_;
+        do {
+            // Signed, for a letter that is admitted after that read may have been taken already.
+            auto const load =
+                static_cast<std::int32_t>(admitted - taken_.load(std::memory_order_relaxed));
+            if (load >= static_cast<std::int32_t>(capacity_)) {
+                return false;
+            }
+        } while (weight != 0 && !admitted_.compare_exchange_weak(admitted, admitted + weight,
+                                                                 std::memory_order_relaxed));
+        return true;
     }
 
     /// Takes a place for a letter that has been let in before, and returns its weight.
     std::uint8_t readmit() noexcept {
         std::uint8_t const weight = next_weight();
-        load_.fetch_add(weight, std::memory_order_relaxed);
+        admitted_.fetch_add(weight, std::memory_order_relaxed);
         return weight;
     }
 
@@ -117,7 +123,7 @@ public:
             return;
         }
         // Sequential, as is add_waiter: either we see the waiter, or the owner sees the room.
-        load_.fetch_sub(weight);
+        admitted_.fetch_sub(weight);
         try {
             if (waiters_.load() != 0) {
                 owner_.post_control(
@@ -136,7 +142,8 @@ public:
     /// A handler has taken a letter of this weight.
     void vacate(std::uint8_t weight) noexcept {
         if (weight != 0) {
-            load_.fetch_sub(weight, std::memory_order_relaxed);
+            taken_.store(taken_.load(std::memory_order_relaxed) + weight,
+                         std::memory_order_relaxed);
             offer_room();
         }
     }
@@ -184,7 +191,9 @@ private:
     std::atomic<door> door_{door::open};
     std::uint32_t const capacity_;
     isolate_cell& owner_;
-    std::atomic<std::uint32_t> load_{0};
+    // The load is the difference, so that the owner needs no atomic addition. Both wrap around.
+    std::atomic<std::uint32_t> admitted_{0};
+    std::atomic<std::uint32_t> taken_{0};
     std::atomic<std::uint32_t> waiters_{0};
 
 protected:

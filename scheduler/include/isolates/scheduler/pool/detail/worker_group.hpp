@@ -86,6 +86,24 @@ public:
         }
     }
 
+    /// Turns the queue of yielded strands until `urgent` is first, if it is near enough to find
+    /// quickly, and cuts the running slices short.
+    void hurry(runnable const& urgent) noexcept {
+        std::lock_guard const lock(mutex_);
+        runnable const* reached = nullptr;
+        unsigned looks_left = farthest_hurry;
+        yielded_.strands.any_of([&](runnable const& each) {
+            reached = &each;
+            return reached == &urgent || --looks_left == 0;
+        });
+        while (reached == &urgent && yielded_.strands.front() != &urgent) {
+            yielded_.strands.push_back(*yielded_.strands.pop());
+        }
+        for (auto const& each : workers()) {
+            each->slice.end();
+        }
+    }
+
     /// Activates an idle worker, if there is one and none is already on its way.
     void wake_one() noexcept {
         std::unique_lock lock(mutex_);
@@ -152,6 +170,9 @@ private:
     static constexpr unsigned turns_per_shared_look = 32;
     // How many of those a worker with nothing to do takes at once.
     static constexpr unsigned strands_per_refill = 16;
+
+    // How far down the yielded strands one with urgent control is looked for.
+    static constexpr unsigned farthest_hurry = 64;
 
     struct shared_queue {
         // Relaxed: a hint that saves taking the mutex. Parking reads the queue itself.

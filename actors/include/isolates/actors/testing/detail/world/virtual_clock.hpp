@@ -28,7 +28,7 @@ public:
         return context_ ? *context_ : context_.emplace();
     }
 
-    void hurry() noexcept final {}
+    void hurry(runnable const&) noexcept final {}
     void hold() noexcept final {}
     void release() noexcept final {}
     bool needs_this_thread() noexcept final { return false; }
