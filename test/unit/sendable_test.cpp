@@ -226,7 +226,7 @@ struct takes_anything {
     takes_anything() = default;
 
     template <class T>
-    takes_anything(T&&) {}
+    takes_anything(T&&) {}  // NOLINT(bugprone-forwarding-reference-overload): that is its purpose.
 
     void* pointer = nullptr;
 };

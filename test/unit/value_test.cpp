@@ -184,3 +184,13 @@ TEST_CASE("transferable bytes are copied once and used once") {
         CHECK(iso::transferable_bytes{std::string()}.materialize().empty());
     });
 }
+
+TEST_CASE("a text that is in a value many times stays one text when the value shrinks") {
+    value list = value::list{};
+    auto const text = list.push_back(std::string(100'000, 'x'));
+    for (int i = 0; i < 100; ++i) {
+        list.push_back(text);
+    }
+    list.shrink_to_fit();
+    CHECK(list.footprint() < 300'000);
+}

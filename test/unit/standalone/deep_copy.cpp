@@ -275,3 +275,67 @@ TEST_CASE("spawn arguments, requests, forwarded requests and replies are copied"
     CHECK(one.content->number == 1);
     CHECK(one.content != other.content);
 }
+
+TEST_CASE("the items of a map share nothing") {
+    iso::run([]() -> asio::awaitable<void> {
+        std::vector<box> const boxes(4, box(make_node(0)));
+        iso::worker_pool const pool{{.size = 2}};
+        auto const count = [](box const& item) { return ++item.content->number; };
+        std::vector<int> const counts = co_await pool.async_map(count, boxes);
+        CHECK(counts == std::vector<int>(4, 1));
+    });
+}
+
+namespace {
+
+struct chain {
+    std::shared_ptr<chain> next;
+
+    template <class Archive>
+    void serialize(Archive& archive, unsigned) {
+        archive & next;
+    }
+};
+
+struct plain_stop {
+    int number = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive, unsigned) {
+        archive & number;
+    }
+};
+
+struct route {
+    plain_stop* first = nullptr;
+
+    template <class Archive>
+    void serialize(Archive& archive, unsigned) {
+        archive & first;
+    }
+};
+
+}  // namespace
+
+TEST_CASE("a chain that would overflow the stack is refused") {
+    auto const chain_of = [](int length) {
+        chain head;
+        for (int i = 0; i < length; ++i) {
+            head.next = std::make_shared<chain>(head);
+        }
+        return head;
+    };
+    CHECK(iso::deep_copy(chain_of(300)).next != nullptr);
+    CHECK_THROWS_AS((void)iso::deep_copy(chain_of(1100)), std::length_error);
+}
+
+TEST_CASE("a pointer to a part that is moved is refused") {
+    struct timetable {
+        std::vector<plain_stop> stops;
+        route line;
+    };
+
+    timetable message{std::vector<plain_stop>(2), {}};
+    message.line.first = &message.stops[1];
+    CHECK_THROWS_AS((void)iso::deep_copy(message), std::invalid_argument);
+}

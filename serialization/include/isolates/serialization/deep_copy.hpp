@@ -15,9 +15,10 @@ namespace isolates {
 /// What a receiver would get if `message` were sent: a deep copy if it needs one, else the message
 /// itself, moved or copied.
 ///
-/// Throws what a `serialize` function throws, `boost::archive::archive_exception` for a derived
-/// class that is not exported, and `std::invalid_argument` if a pointer leads to an object that the
-/// message holds by value, other than a raw pointer from within that object.
+/// Throws what a `serialize` function throws, `std::length_error` beyond 1,000 nested levels,
+/// `boost::archive::archive_exception` for a derived class that is not exported, and
+/// `std::invalid_argument` if a pointer leads to an object that the message holds by value, other
+/// than a raw pointer from within that object.
 template <class Message>
 [[nodiscard]] std::remove_cvref_t<Message> deep_copy(Message&& message) {
     namespace sending = detail::sending;
@@ -25,6 +26,7 @@ template <class Message>
 
     sending::recording recorded;
     sending::copy_oarchive out(recorded);
+    sending::announce_moved_parts(out, message);
     sending::record(out, message);
 
     sending::copy_iarchive in(recorded);

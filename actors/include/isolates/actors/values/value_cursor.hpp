@@ -115,6 +115,7 @@ private:
 ///
 /// It stays with its part through any change, and keeps it alive even if it is removed. Once the
 /// value has been moved from, assigned to or destroyed, using the cursor throws `value_error`.
+/// Like an iterator, it must not be used once a container that holds the value has been sent.
 class value_cursor : public detail::values::writer<value_cursor> {
 public:
     /// A cursor of no value.
@@ -130,18 +131,18 @@ private:
     friend writer;
     friend detail::access;
 
-    value_cursor(detail::values::heap& home, detail::values::slot part) noexcept
-        : pin_(home, part) {}
+    value_cursor(detail::values::heap& home, detail::values::slot part)
+        : pin_(home.make_pin(part)) {}
 
     detail::values::heap& storage() const {
-        if (pin_.owner() == nullptr)
+        if (!pin_ || pin_->owner == nullptr)
             throw value_error("the cursor's value has been moved, assigned to or destroyed");
-        return *pin_.owner();
+        return *pin_->owner;
     }
 
-    detail::values::located locate() const { return {&storage().parts, pin_.part}; }
+    detail::values::located locate() const { return {&storage().parts, pin_->part}; }
 
-    detail::values::pin pin_;
+    detail::ref<detail::values::pin> pin_;
 };
 
 template <>

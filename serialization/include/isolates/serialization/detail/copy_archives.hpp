@@ -31,6 +31,9 @@ concept carried_whole = std::is_class_v<T> &&
                          message_wrapper<T> || std::is_same_v<classification<T>, plain_struct>) &&
                         sent_by_move<T> && (self_contained_value<T> || !has_serialize<T>);
 
+/// Boost copies by recursion, at up to 6 KB of stack a level.
+inline constexpr std::size_t deepest_copy = 1000;
+
 /// What the first archive writes and the second reads.
 struct recording {
     std::string bytes;
@@ -73,7 +76,14 @@ public:
                 check_target(item, current_);
             else if constexpr (shape::shared_pointer<T> && requires { item.get(); })
                 check_target(item.get(), 0);
+
+            std::size_t const levels = leads_deeper(item) ? 1 : 0;
+            if ((depth_ += levels) > deepest_copy)
+                throw std::length_error(
+                    "isolates: the message's pointers and containers nest over 1000 deep, and "
+                    "copying them would overflow the stack; use a flat container or a value");
             common_oarchive::save_override(item);
+            depth_ -= levels;
         }
     }
 
@@ -109,6 +119,14 @@ private:
         return reinterpret_cast<std::uintptr_t>(object);
     }
 
+    template <class T>
+    static bool leads_deeper(T const& item) noexcept {
+        if constexpr (std::is_pointer_v<T>)
+            return item != nullptr;
+        else
+            return insertable_container<T>;
+    }
+
     /// An object may point to itself, since its move constructor can mend that.
     void check_target(void const* target, std::uintptr_t allowed) const {
         auto const after = movable_.upper_bound(address(target));
@@ -119,13 +137,15 @@ private:
         if (address(target) < first + size && first != allowed) {
             throw std::invalid_argument(
                 "isolates: a pointer in the message leads to an object that the message holds by "
-                "value, whose copy will move; hold that object by pointer too");
+                "value or owns outright, and so moves; reach it only through the pointers of "
+                "classes with serialize");
         }
     }
 
     recording& out_;
     std::map<std::uintptr_t, std::size_t> movable_;
     std::uintptr_t current_ = 0;
+    std::size_t depth_ = 0;
 };
 
 class copy_iarchive : public boost::archive::detail::common_iarchive<copy_iarchive> {

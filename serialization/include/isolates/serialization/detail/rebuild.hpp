@@ -12,6 +12,8 @@
 #include <boost/serialization/serialization.hpp>
 #include <boost/serialization/version.hpp>
 
+#include <memory>
+#include <optional>
 #include <tuple>
 #include <utility>
 #include <variant>
@@ -25,6 +27,39 @@ decltype(auto) with_fields(T& whole, Visit visit) {
         return std::apply(visit, whole);
     else
         return std::apply(visit, boost::pfr::structure_tie(whole));
+}
+
+/// Tells the archive of each part that is moved although a pointer could lead to it. Otherwise the
+/// pointer would quietly get a copy of its own.
+template <class T>
+void announce_moved_parts(copy_oarchive& archive, T const& part) {
+    auto const announce_all = [&](auto const&... parts) {
+        (sending::announce_moved_parts(archive, parts), ...);
+    };
+
+    if constexpr (!std::is_class_v<T> || self_contained_value<T> ||
+                  (!sent_by_move<T> && (serialized<T> || serialized_pointer<T>))) {
+        return;
+    } else if constexpr (insertable_container<T>) {
+        if constexpr (std::is_class_v<typename T::value_type>) {
+            for (auto const& item : part)
+                announce_all(item);
+        }
+    } else if constexpr (is_instance_of<T, std::variant>) {
+        std::visit(announce_all, part);
+    } else if constexpr (is_instance_of<T, std::optional> || is_instance_of<T, std::unique_ptr>) {
+        if constexpr (requires { *part; }) {
+            if (part)
+                announce_all(*part);
+        }
+    } else if constexpr (message_wrapper<T>) {
+        announce_all(part.message());
+    } else if constexpr (tuple_like<T> || (flat_struct<T> && !sent_by_move<T>)) {
+        sending::with_fields(part, announce_all);
+    } else {
+        archive.begin_movable(std::addressof(part), sizeof(T));
+        archive.end_movable();
+    }
 }
 
 template <class T>

@@ -131,19 +131,21 @@ private:
 template <class Range>
 using item_of = std::iter_value_t<decltype(std::begin(std::declval<Range&>()))>;
 
-/// Sends each item. Those of a container that is an rvalue are moved; a view's never are.
+/// Sends each item. Those of a container that is an rvalue are moved; a view's never are. Deep
+/// copies are made one by one, so that no two workers share a part.
 template <class Range>
 auto send_items(Range&& range) {
     using item = item_of<Range>;
     using items = std::vector<item>;
 
-    if constexpr (std::is_same_v<std::remove_cvref_t<Range>, items>) {
+    if constexpr (std::is_same_v<std::remove_cvref_t<Range>, items> && sent_by_move<item>) {
         return items(to_send<items>(std::forward<Range>(range)));
     } else {
         items sent;
         for (auto&& each : range) {
-            if constexpr (requires { typename Range::allocator_type; } ||
-                          std::is_aggregate_v<Range>) {
+            if constexpr (
+                requires { typename Range::allocator_type; } ||
+                requires { std::tuple_size<Range>::value; }) {
                 sent.emplace_back(to_send<item>(std::move(each)));
             } else {
                 sent.emplace_back(to_send<item>(std::forward<decltype(each)>(each)));

@@ -36,7 +36,7 @@ private:
 
     slot begin_copy(slot original) {
         if (original.kind == value_kind::string || original.kind == value_kind::bytes)
-            return to_.add_text(original.kind, from_.text(original));
+            return copy_text(original);
         if (original.kind == value_kind::port)
             return to_.add_port(from_.port(original));
         if (!original.is_container())
@@ -47,6 +47,19 @@ private:
             copy = to_.add_container(original.kind, from_.cells(original).size());
             unfilled_.push_back(original);
         }
+        return copy;
+    }
+
+    /// Looking a short text up would cost more than a second copy of it.
+    slot copy_text(slot original) {
+        constexpr std::size_t shortest_shared = 64;
+        auto const text = from_.text(original);
+        if (text.size() < shortest_shared)
+            return to_.add_text(original.kind, text);
+
+        slot& copy = texts_[text.data()];
+        if (copy.kind == value_kind::null)
+            copy = to_.add_text(original.kind, text);
         return copy;
     }
 
@@ -67,6 +80,7 @@ private:
     graph& to_;
     std::vector<slot> all_;
     std::unordered_map<std::uint64_t, slot> some_;
+    std::unordered_map<void const*, slot> texts_;
     std::vector<slot> unfilled_;
 };
 

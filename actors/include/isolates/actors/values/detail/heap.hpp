@@ -3,10 +3,10 @@
 // Owns a graph and reclaims its dead parts, cycles included, by copying the live ones to a new
 // graph whenever it has doubled. The live parts are those that the root or a pin reaches.
 
+#include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/actors/values/detail/copier.hpp>
 #include <isolates/actors/values/detail/graph.hpp>
-
-#include <boost/intrusive/list.hpp>
+#include <isolates/scheduler/detail/block_cache.hpp>
 
 #include <utility>
 #include <vector>
@@ -15,37 +15,24 @@ namespace isolates::detail::values {
 
 class heap;
 
-/// Keeps a part alive, and follows it to each new graph. It is cut loose, and so can't reach a
-/// receiver's memory, when its heap is moved from, assigned to or destroyed.
-class pin : public boost::intrusive::list_base_hook<
-                boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
-public:
-    pin() = default;
-    pin(heap& home, slot pinned) noexcept : part(pinned), owner_(&home) { attach(); }
-    pin(pin const& other) noexcept
-        : list_base_hook(other), part(other.part), owner_(other.owner()) {
-        attach();
+/// Keeps a part alive, and follows it to each new graph. It is cut loose when its heap is moved
+/// from, assigned to or destroyed.
+///
+/// The heap and the cursors share it by a count. A heap inside a container travels to another
+/// isolate without being moved, so a cursor that is merely dropped must touch nothing else.
+struct pin final : recycled {
+    void add_ref() noexcept { refs.add(); }
+
+    void release() noexcept {
+        if (refs.drop())
+            delete this;
     }
 
-    pin& operator=(pin const& other) noexcept {
-        if (this != &other) {
-            unlink();
-            part = other.part;
-            owner_ = other.owner();
-            attach();
-        }
-        return *this;
-    }
-
-    /// Null once it is loose.
-    heap* owner() const noexcept { return is_linked() ? owner_ : nullptr; }
+    bool has_cursors() const noexcept { return !refs.is(1); }
 
     slot part;
-
-private:
-    void attach() noexcept;
-
-    heap* owner_ = nullptr;
+    heap* owner = nullptr;  // Null once it is loose.
+    ref_count refs;
 };
 
 class heap {
@@ -57,15 +44,27 @@ public:
         : parts(std::move(other.parts)),
           root(std::exchange(other.root, {})),
           limit_(std::exchange(other.limit_, least_limit)) {
-        other.pins_.clear();
+        other.cut_pins_loose();
     }
 
+    ~heap() { cut_pins_loose(); }
+
     heap& operator=(heap other) noexcept {
-        pins_.clear();
+        cut_pins_loose();
         parts = std::move(other.parts);
         root = other.root;
         limit_ = other.limit_;
         return *this;
+    }
+
+    ref<pin> make_pin(slot part) {
+        if (pins_.size() >= prune_at_)
+            drop_unused_pins();
+        if (pins_.empty() || pins_.back()->has_cursors())
+            pins_.push_back(adopt(new pin));
+        pins_.back()->part = part;
+        pins_.back()->owner = this;
+        return pins_.back();
     }
 
     /// The same part if it is ours, else a copy.
@@ -101,8 +100,6 @@ public:
     slot root;
 
 private:
-    friend pin;
-
     static constexpr std::size_t least_limit = 1024;
 
     /// Makes `target` our graph. If it throws, nothing of ours has changed.
@@ -110,23 +107,31 @@ private:
         copier copy(parts, target, copier::extent::whole);
         slot const new_root = copy(root);
         std::vector<slot> pinned;
-        for (pin const& each : pins_)
-            pinned.push_back(copy(each.part));
+        drop_unused_pins();
+        for (ref<pin> const& each : pins_)
+            pinned.push_back(copy(each->part));
 
         auto next = pinned.begin();
-        for (pin& each : pins_)
-            each.part = *next++;
+        for (ref<pin> const& each : pins_)
+            each->part = *next++;
         root = new_root;
         parts = std::move(target);
     }
 
-    std::size_t limit_ = least_limit;
-    boost::intrusive::list<pin, boost::intrusive::constant_time_size<false>> pins_;
-};
+    void drop_unused_pins() noexcept {
+        std::erase_if(pins_, [](ref<pin> const& each) { return !each->has_cursors(); });
+        prune_at_ = 2 * pins_.size() + 8;
+    }
 
-inline void pin::attach() noexcept {
-    if (owner_ != nullptr)
-        owner_->pins_.push_back(*this);
-}
+    void cut_pins_loose() noexcept {
+        for (ref<pin> const& each : pins_)
+            each->owner = nullptr;
+        pins_.clear();
+    }
+
+    std::size_t limit_ = least_limit;
+    std::vector<ref<pin>> pins_;
+    std::size_t prune_at_ = 8;
+};
 
 }  // namespace isolates::detail::values
