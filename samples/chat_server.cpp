@@ -147,8 +147,9 @@ private:
 class chat_room {
 public:
     using messages = iso::messages<arrived, said, departed>;
+    using coroutine = asio::awaitable<void>;
 
-    void operator()(arrived guest) {
+    coroutine operator()(arrived guest) {
         std::string const name = "guest" + std::to_string(++arrivals_);
         iso::send_port<said> const room = iso::self(this);
         auto const member = iso::spawn_actor<connection>({.name = name, .capacity = backlog_limit},
@@ -157,23 +158,25 @@ public:
         member.add_close_listener(iso::self(this), departed{member, name});
         members_.add(member);
         isolates_.emplace(member, member.isolate());
-        announce("* " + name + " has joined");
+        return announce_in_turn("* " + name + " has joined");
     }
 
-    // The pause keeps the room to a pace that readers can follow, however many clients flood it.
-    asio::awaitable<void> operator()(said message) {
-        announce(message.text);
-        co_await iso::async_sleep(1ms);
-    }
+    coroutine operator()(said message) { return announce_in_turn(std::move(message.text)); }
 
-    void operator()(departed const& guest) {
+    coroutine operator()(departed const& guest) {
         isolates_.erase(guest.port);
-        announce("* " + guest.name + " has left");
+        return announce_in_turn("* " + guest.name + " has left");
     }
 
     void on_stop() { announce("* the server is closing"); }
 
 private:
+    // The pause keeps the room to a pace that readers can follow, however many clients flood it.
+    coroutine announce_in_turn(std::string text) {
+        announce(text);
+        co_await iso::async_sleep(1ms);
+    }
+
     void announce(std::string const& text) {
         line const next{iso::make_immutable<std::string>(text + "\r\n")};
         for (auto const& full : members_.send(next)) {

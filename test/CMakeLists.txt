@@ -21,13 +21,15 @@ endif()
 
 # The target isolates-headers compiles each header alone, seeing only what its module may use.
 add_custom_target(isolates-headers)
+set(seen_roots "")
 
 foreach(module IN LISTS isolates_modules)
     set(root "${isolates_${module}_headers}")
     file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/*.hpp")
-    if(NOT headers)
+    if(NOT headers OR root IN_LIST seen_roots)
         continue()
     endif()
+    list(APPEND seen_roots "${root}")
 
     add_library(isolates-headers-${module} OBJECT EXCLUDE_FROM_ALL)
     target_link_libraries(isolates-headers-${module} PRIVATE isolates::${module})

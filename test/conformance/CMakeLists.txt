@@ -8,7 +8,10 @@ if(NOT ISOLATES_BUILD_TESTS)
     return()
 endif()
 
-set(unexplored microtask_starvation)  # It spins, so virtual time never passes.
+set(unexplored
+    microtask_starvation      # It spins, so virtual time never passes.
+    kill_after_current_event  # Its gate is shared memory, which overtakes the kill on its way.
+)
 
 file(GLOB traces CONFIGURE_DEPENDS expected/*.txt)
 

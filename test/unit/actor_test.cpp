@@ -198,6 +198,8 @@ TEST_CASE_FIXTURE(world, "a constructor that throws ends the isolate, fatal erro
         auto const notice = co_await actor.isolate().async_join();
         CHECK(notice.reason == iso::exit_reason::error);
         CHECK(notice.detail == "no state");
+        auto const failure = co_await errors.async_receive();
+        CHECK(failure.what == "no state");
     });
 }
 

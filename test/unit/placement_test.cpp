@@ -472,3 +472,46 @@ TEST_CASE("what a thread hook throws is reported, and the thread goes on") {
     std::string const once = "uncaught error outside any isolate: hook";
     CHECK(said.text() == once + " " + once);
 }
+
+TEST_CASE("a group's on_start runs again after a restart") {
+    static iso::isolate_local<int> const prepared;
+
+    struct ask {
+        using reply_type = int;
+    };
+
+    struct member {
+        using messages = iso::messages<int, ask>;
+
+        void operator()(int) const { throw std::runtime_error("crash"); }
+        int operator()(ask) const { return *prepared; }
+    };
+
+    iso::testing::simulation sim;
+    sim.run([]() -> coroutine {
+        iso::group const team({.on_start = [](iso::group const&) { *prepared = 42; }});
+        auto const supervisor = iso::spawn_supervisor();
+        auto const child = supervisor.spawn_actor<member>({.group = team});
+        child.send(0);
+        int const found = co_await child.async_request(ask{});
+        CHECK(found == 42);
+    });
+}
+
+TEST_CASE("a runner whose post function throws reports that, and tries again") {
+    asio::thread_pool loop(1);
+    journal const said;
+    std::atomic<bool> has_thrown = false;
+    iso::runtime rt{
+        {.threads = 1, .on_diagnostic = [&](iso::diagnostic const& each) { said.add(each.text); }}};
+    iso::runner const ui = rt.add_runner("ui", [&](std::function<void()> task) {
+        if (!has_thrown.exchange(true)) {
+            throw std::runtime_error("the queue is full");
+        }
+        asio::post(loop, std::move(task));
+    });
+
+    rt.spawn({.runner = ui}, [] {});
+    rt.join();
+    CHECK(said.text().find("the queue is full") != std::string::npos);
+}

@@ -375,7 +375,7 @@ TEST_CASE_FIXTURE(fixture, "a report lists uncaught errors and dead letters") {
     check_has(printed(seen), "int for test");
 }
 
-TEST_CASE("a deadlock is reported with its cycle, even after a timeout has broken it") {
+TEST_CASE("a deadlock is reported with its cycle, even after the runtime has broken it") {
     simulation sim;
     auto const a = sim.spawn_actor<middleman>({.name = "a", .errors_are_fatal = false});
     auto const b = sim.spawn_actor<middleman>({.name = "b", .errors_are_fatal = false});
@@ -383,7 +383,8 @@ TEST_CASE("a deadlock is reported with its cycle, even after a timeout has broke
     b.send(iso::send_port<question>(a.port()));
 
     auto answer = a.async_request(question{1}, 1h, sim.use_pending());
-    check_has(failure_of([&] { answer.get(); }), "a#1 -> b#2 -> a#1");
+    check_has(failure_of([&] { answer.get(); }),
+              R"(isolate 2 "b" waits for isolate 1 "a", which waits for isolate 2)");
 }
 
 TEST_CASE("a run that can make no progress fails with what it waits for") {
@@ -970,4 +971,133 @@ TEST_CASE("explore says whether it has tried every order") {
     CHECK(!explore({.runs = 4}, merge).exhaustive);
     CHECK(explore(merge).exhaustive);
     CHECK(seen == std::set<std::string>{"1234", "1324", "1342", "3124", "3142", "3412"});
+}
+
+TEST_CASE("what an isolate has sent arrives before others see what it did next") {
+    struct collector {
+        using messages = iso::messages<int, question>;
+
+        void operator()(int digit) { digits = 10 * digits + digit; }
+        int operator()(question) const { return digits; }
+
+        int digits = 0;
+    };
+
+    scenario keeps_order;
+
+    SUBCASE("it registers a name") {
+        keeps_order = [](simulation& sim) {
+            auto const target = sim.spawn_actor<collector>();
+            sim.spawn(
+                [](iso::send_port<int> out) {
+                    out.send(1);
+                    iso::register_name("out", out);
+                },
+                target.port());
+            sim.spawn([] {
+                if (auto const found = iso::lookup<int>("out")) {
+                    found->send(2);
+                }
+            });
+            sim.run_until_idle();
+            ISOLATES_REQUIRE(target.blocking_request(question{}) != 21);
+        };
+    }
+    SUBCASE("it stops") {
+        struct leaver {
+            using messages = iso::messages<int, parcel>;
+
+            void operator()(int number) {
+                out.send(number);
+                iso::self(this).stop();
+            }
+            void operator()(parcel const&) const {}
+
+            iso::send_port<int> out;
+        };
+
+        keeps_order = [](simulation& sim) {
+            auto const target = sim.spawn_actor<collector>();
+            auto const leaving = sim.spawn_actor<leaver>(target.port());
+            leaving.send(1);
+            sim.spawn(
+                [](iso::send_port<parcel> watched, iso::send_port<int> out) {
+                    if (watched.try_send(parcel{}) == iso::error::closed) {
+                        out.send(2);
+                    }
+                },
+                leaving.port(), target.port());
+            sim.run_until_idle();
+            ISOLATES_REQUIRE(target.blocking_request(question{}) != 21);
+        };
+    }
+    exploration const result = explore({.runs = 200}, keeps_order);
+    CHECK(result == passed);
+    CHECK(!result.exhaustive);
+}
+
+TEST_CASE("any number of handlers may be at checkpoints") {
+    struct worker {
+        using messages = iso::messages<int>;
+
+        void operator()(int) {
+            for (char const step : {'a', 'b', 'c'}) {
+                iso::this_isolate::checkpoint();
+                steps += step;
+            }
+        }
+
+        void on_stop() const { CHECK(steps == "abcabc"); }
+
+        std::string steps;
+    };
+
+    for (int const count : {2, 3000}) {
+        simulation sim;
+        for (int i = 0; i < count; ++i) {
+            auto const busy = sim.spawn_actor<worker>();
+            busy.send(0);
+            busy.send(0);
+        }
+        sim.join();
+    }
+}
+
+TEST_CASE("a deadlock that the runtime breaks shows in the report inside explore") {
+    exploration const result = explore({.runs = 1}, [](simulation& sim) {
+        auto const vain = sim.spawn_actor<middleman>({.errors_are_fatal = false});
+        probe<iso::error_notice> errors{sim};
+        vain.isolate().add_error_listener(errors.sender());
+        vain.send(iso::send_port<question>(vain));
+        vain.send(question{1});
+        sim.advance(1min);
+        ISOLATES_REQUIRE(sim.report().wait_cycles.size() == 1);
+    });
+    CHECK(result == passed);
+}
+
+TEST_CASE_FIXTURE(fixture, "the report and the trace give a supervised actor's error") {
+    auto const supervisor = iso::spawn_supervisor(sim);
+    supervisor.spawn_actor<doubler>().send(question{-1});
+    sim.run_until_idle();
+
+    REQUIRE(sim.report().restarts.size() == 1);
+    CHECK(sim.report().restarts[0].find("negative") != std::string::npos);
+    CHECK(sim.trace().mermaid().find("negative") != std::string::npos);
+}
+
+TEST_CASE_FIXTURE(fixture, "a spent fault keeps no actor alive") {
+    {
+        auto const target = sim.spawn_actor<doubler>();
+        sim.faults().drop<question>(target);
+        target.send(question{1});
+    }
+    sim.run_until_idle();
+    CHECK(sim.report().isolates.empty());
+}
+
+TEST_CASE("a handle may outlive its exploration") {
+    iso::actor_ref<doubler> kept;
+    explore({.runs = 2}, [&](simulation& sim) { kept = sim.spawn_actor<doubler>(); });
+    CHECK_THROWS_AS(kept.blocking_request(question{1}), boost::system::system_error);
 }

@@ -635,6 +635,7 @@ private:
     }
 
     void plant() {
+        errors_.keep_alive(false);
         iso::supervisor_options const top = rules();
         bosses_.push_back(iso::spawn_supervisor(top, options()));
         all_.push_back(bosses_[0].isolate());
@@ -687,7 +688,8 @@ private:
     shared_ledger book_;
     iso::capability resume_with_;
     iso::receive_port<iso::exit_notice> exits_;
-    iso::receive_port<iso::error_notice> errors_;
+    iso::raw_receive_port<iso::error_notice> errors_ =
+        iso::open_port<iso::error_notice>([](iso::error_notice const&) {});
     std::vector<iso::supervisor> bosses_;
     std::vector<iso::actor_ref<clerk>> clerks_;
     std::vector<iso::isolate> all_;

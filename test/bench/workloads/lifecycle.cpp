@@ -115,7 +115,8 @@ void idle(iso::runtime& rt) {
     i64 spawned = 0;
     for (auto& actor : idlers) {
         actor = rt.spawn_actor<idler>();
-        if (++spawned % bench::idle_batch == 0 || spawned == n)
+        ++spawned;
+        if (spawned % bench::idle_batch == 0 || spawned == n)
             bench::await_started(spawned);
     }
     bench::measure_idle();

@@ -197,6 +197,7 @@ void fanin(iso::runtime& rt) {
     const auto receiver = rt.spawn_actor<adder>(n * bench::fanin_senders);
 
     std::vector<iso::actor_ref<fanin_sender>> senders;
+    senders.reserve(bench::fanin_senders);
     for (i64 i = 0; i < bench::fanin_senders; ++i) {
         senders.push_back(rt.spawn_actor<fanin_sender>(receiver));
     }

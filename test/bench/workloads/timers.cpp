@@ -36,6 +36,7 @@ void timers(iso::runtime& rt) {
     bench::plan("timers");
 
     std::vector<iso::actor_ref<timer_node>> nodes;
+    nodes.reserve(bench::timer_actors);
     for (i64 i = 0; i < bench::timer_actors; ++i)
         nodes.push_back(rt.spawn_actor<timer_node>(i));
     run_from(bench::timer_actors, nodes);

@@ -10,6 +10,13 @@
 
 namespace isolates {
 
+namespace detail {
+
+/// Set while an Asio completion wakes a strand: the thread is about to return to its context.
+ISOLATES_VISIBLE inline constinit thread_local bool is_completing_io = false;
+
+}  // namespace detail
+
 /// Tells a running turn that others are waiting.
 class time_slice {
 public:

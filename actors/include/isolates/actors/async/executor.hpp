@@ -106,7 +106,8 @@ public:
     /// Asio asks for this when an operation begins, so it is where the handler's zone is noted.
     isolate_executor require(work_t::tracked_t) const noexcept {
         isolate_executor tracked = require(work_t::untracked);
-        tracked.work_zone_ = cell_->is_current() ? detail::current_zone : work_zone_.get();
+        tracked.work_zone_ =
+            cell_->is_current() && !tracks_work_ ? detail::current_zone : work_zone_.get();
         tracked.tracks_work_ = true;
         cell_->hold();
         return tracked;
@@ -133,8 +134,13 @@ private:
         : cell_(std::move(cell)), inside_(from), never_blocks_(never_blocks) {}
 
     static void queue(detail::isolate_cell& cell, detail::event& handler) noexcept {
-        cell.is_current() && cell.takes_handlers_first() ? cell.post_microtask(handler)
-                                                         : cell.post(handler);
+        if (cell.is_current() && cell.takes_handlers_first()) {
+            cell.post_microtask(handler);
+            return;
+        }
+        detail::is_completing_io = true;
+        cell.post(handler);
+        detail::is_completing_io = false;
     }
 
     isolate_executor blocking(bool possibly) const noexcept {

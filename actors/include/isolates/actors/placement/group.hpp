@@ -40,7 +40,8 @@ struct group_options {
     /// What `group::data` gives every member.
     group_data data{};
 
-    /// Called inside each member, ahead of its entry. What it throws is an uncaught error.
+    /// Called inside each member, ahead of its entry and after each restart. What it throws is an
+    /// uncaught error.
     void (*on_start)(group const&) = nullptr;
 
     /// Called for each member, however it ended: after its state is destroyed, ahead of its exit
@@ -110,8 +111,7 @@ public:
                 reply.fail(error::would_deadlock);
                 return;
             }
-            self.inside_->when_empty(
-                detail::make_event([reply = std::move(reply)]() mutable { reply.succeed(); }));
+            self.inside_->when_empty(detail::make_owned<detail::replying_joiner>(std::move(reply)));
         };
         return async_with_runtime<void>(std::move(start), std::forward<Token>(token));
     }
@@ -188,7 +188,15 @@ public:
         state().enter(*this, born,
                       parent != nullptr && parent->group_ == group_ ? parent : nullptr);
         if (state().options.on_start != nullptr) {
+            is_queued_ = true;
             born.post_first(*this);
+        }
+    }
+
+    /// A restart has destroyed whatever `on_start` had set up.
+    void on_restart(restart_notice const&) noexcept override {
+        if (state().options.on_start != nullptr && !std::exchange(is_queued_, true)) {
+            cell->defer_control(*this);
         }
     }
 
@@ -208,9 +216,13 @@ public:
 private:
     group_state& state() const noexcept { return *access::inside(group_); }
 
-    void run() override { state().options.on_start(group_); }
+    void run() override {
+        is_queued_ = false;
+        state().options.on_start(group_);
+    }
 
     group group_;
+    bool is_queued_ = false;
 };
 
 }  // namespace detail

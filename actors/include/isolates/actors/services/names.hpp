@@ -16,13 +16,21 @@ namespace isolates {
 
 namespace detail {
 
+template <class Void>
+auto names_to_change(runtime_state& runtime) {
+    if (runtime.tap != nullptr) {
+        runtime.tap->on_direct_effect(nullptr);
+    }
+    return name_table<Void>::of(runtime);
+}
+
 template <class... Ms>
 void register_in(runtime_state& runtime, std::string const& name, send_port<Ms...> const& port) {
     if (!port) {
         throw_usage_error("register_name", "was given an empty port");
     }
     named_port entry{access::inside(port), {{&typeid(Ms), sealing::index_of<Ms>(port)}...}};
-    if (!name_table<std::void_t<Ms...>>::of(runtime)->add(name, std::move(entry))) {
+    if (!names_to_change<std::void_t<Ms...>>(runtime)->add(name, std::move(entry))) {
         throw boost::system::system_error(error::name_taken, '"' + printable(name) + '"');
     }
 }
@@ -69,13 +77,13 @@ void register_name(runtime& rt, std::string const& name, Port const& port) {
 /// Returns whether a port had the name.
 template <class Void = void>
 bool unregister_name(std::string_view name) {
-    return detail::name_table<Void>::of(detail::require_isolate("unregister_name").runtime())
+    return detail::names_to_change<Void>(detail::require_isolate("unregister_name").runtime())
         ->remove(name);
 }
 
 template <class Void = void>
 bool unregister_name(runtime& rt, std::string_view name) {
-    return detail::name_table<Void>::of(*detail::access::inside(rt))->remove(name);
+    return detail::names_to_change<Void>(*detail::access::inside(rt))->remove(name);
 }
 
 /// The port of that name, for some of its types. Fails with `unknown_name`, or with

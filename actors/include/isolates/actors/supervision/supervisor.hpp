@@ -32,8 +32,8 @@ auto keep_arguments(Args&&... args) {
 ///
 /// A restart builds the child anew from copies of its arguments, in the same isolate: its id, its
 /// handles, its pauses and its listeners stay, and so does an actor's mailbox with all that is in
-/// it. Only the message that it failed on is not handled again. Exit listeners hear of its last end
-/// only.
+/// it. The message that it failed on is not handled again, and neither is one whose handler was
+/// suspended in a sibling that is restarted with it. Exit listeners hear of its last end only.
 ///
 /// A supervisor keeps its actors alive, and lives while it has children or a handle. Stopping it
 /// stops them one by one, youngest first; if it ends in any other way, they are killed. The handle
@@ -102,7 +102,8 @@ public:
     }
 
     /// Stops the children, youngest first, each after it has finished its mail, and then the
-    /// supervisor. Kills those that are left after `grace`. A child that calls it is stopped too.
+    /// supervisor. Kills those that are left after `grace`. A child that calls it is stopped too,
+    /// and a paused supervisor is resumed.
     ///
     /// Completes with `(error_code, shutdown_report)`; `died` if the supervisor fails or is killed
     /// meanwhile. Cancelling abandons the wait, not the shutdown.
@@ -112,6 +113,7 @@ public:
             auto request = detail::make_owned<shutdown_request>(grace);
             request->reply = detail::open_reply(own->runtime(), std::move(waiting),
                                                 {detail::resident::role::join, own->id()});
+            own->post_control(*detail::make_control("resume", &detail::pauses::lift_all).release());
             own->post(*request.release());
         };
         return detail::async_operation<detail::result_of_letter<shutdown_report>>(

@@ -51,7 +51,8 @@ private:
 /// Runs a scenario once. Returns why it failed, or nothing.
 inline std::string run_scenario(testing::scenario const& scenario,
                                 testing::explore_options const& options, order& chooser,
-                                testing::trace* trace = nullptr) {
+                                testing::trace* trace = nullptr,
+                                bool* has_bypassed_queues = nullptr) {
     own_serials_scope const serials;
     auto const driven = std::make_shared<world>(world_settings{
         options.seed, options.step_limit, options.stall, &chooser, trace != nullptr, true});
@@ -66,6 +67,9 @@ inline std::string run_scenario(testing::scenario const& scenario,
     }
     if (trace != nullptr) {
         *trace = sim.trace();
+    }
+    if (has_bypassed_queues != nullptr) {
+        *has_bypassed_queues |= driven->has_bypassed_queues;
     }
     return failure;
 }
@@ -198,9 +202,11 @@ inline exploration explore(explore_options const& options, scenario const& f) {
     detail::order_mix orders(options.seed);
     detail::recording_order recorder;
     recorder.taken.seed = options.seed;
+    bool has_bypassed_queues = false;
     for (std::size_t run = 1; run <= options.runs; ++run) {
         recorder.restart(orders.begin_run());
-        if (std::string const failure = detail::run_scenario(f, options, recorder);
+        if (std::string const failure =
+                detail::run_scenario(f, options, recorder, nullptr, &has_bypassed_queues);
             !failure.empty()) {
             exploration result = detail::replay_schedule(
                 detail::shrink_failure(std::move(recorder.taken), failure, options, f), options, f);
@@ -214,7 +220,8 @@ inline exploration explore(explore_options const& options, scenario const& f) {
         }
         orders.end_run();
     }
-    return {.runs = options.runs, .exhaustive = orders.has_tried_everything()};
+    return {.runs = options.runs,
+            .exhaustive = orders.has_tried_everything() && !has_bypassed_queues};
 }
 
 inline exploration explore(scenario const& f) {

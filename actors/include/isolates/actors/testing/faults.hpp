@@ -8,7 +8,8 @@
 
 namespace isolates::testing {
 
-/// Makes things go wrong in a simulation. A rule holds for what arrives from now on.
+/// Makes things go wrong in a simulation. A rule holds for what arrives from now on, and counts as
+/// a reference to its port until it is spent.
 class faults {
 public:
     explicit faults(detail::world& world) noexcept : world_(&world) {}
@@ -25,6 +26,7 @@ public:
     template <class M>
     faults& delay(send_port<std::type_identity_t<M>> const& port, duration length) {
         rule<M>(port).delay = length;
+        world_->faults.forget_spent_rules();
         return *this;
     }
 

@@ -27,10 +27,14 @@ inline constexpr struct clean_t {
 /// The state of a simulation. Each text is a phrase for people.
 struct report {
     std::vector<live_isolate> isolates{};
-    /// Isolates that wait for each other's replies or exits, now or when time last had to pass.
+    /// Isolates that wait for each other's replies or exits, and deadlocks that the runtime has
+    /// broken.
     std::vector<std::string> wait_cycles{};
     std::vector<std::string> dead_letters{};
     std::vector<std::string> uncaught_errors{};  ///< Those that no listener heard.
+    /// Ends of supervised isolates, with their errors. Being handled, they don't count against
+    /// `clean`.
+    std::vector<std::string> restarts{};
 
     bool operator==(clean_t) const noexcept {
         auto const has_work = [](live_isolate const& each) { return each.has_work; };
@@ -52,6 +56,7 @@ struct report {
         live.insert(live.end(), idle.begin(), idle.end());
         print_list(out, "wait cycles", shown.wait_cycles);
         print_list(out, "uncaught errors", shown.uncaught_errors);
+        print_list(out, "restarts", shown.restarts);
         print_list(out, "dead letters", shown.dead_letters);
         print_list(out, "live isolates", live);
         return live.empty() ? out << "  no isolate is alive\n" : out;

@@ -21,7 +21,7 @@ struct simulation_options {
     std::uint64_t seed = 0;
 
     /// A call that drives the simulation fails after this many steps; a message takes two. Where
-    /// the call has a time limit, the count starts again whenever time passes.
+    /// the call has a time limit, the count starts again whenever time passes. Zero is no limit.
     std::size_t step_limit = 1'000'000;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <isolates/scheduler/config.hpp>
+
 #include <isolates/scheduler/detail/platform.hpp>
 
 #include <algorithm>

@@ -50,6 +50,10 @@ public:
     ISOLATES_COLD void close() noexcept override {
         clock_.close();
         group_.close();
+        // The last isolate may have woken the closer before it got round to its release.
+        for (; holds_ != 0; --holds_) {
+            context_.get_executor().on_work_finished();
+        }
         size_.stop();
         own_context_.reset();
         detail::blocks::release_spare_memory();
@@ -75,11 +79,17 @@ public:
     boost::asio::io_context& context() noexcept override { return context_; }
 
     void hold() noexcept override {
-        group_.if_open([](executor const& context) { context.on_work_started(); });
+        group_.if_open([this](executor const& context) {
+            ++holds_;
+            context.on_work_started();
+        });
     }
 
     void release() noexcept override {
-        group_.if_open([](executor const& context) { context.on_work_finished(); });
+        group_.if_open([this](executor const& context) {
+            --holds_;
+            context.on_work_finished();
+        });
     }
 
     bool needs_this_thread() noexcept override {
@@ -103,6 +113,7 @@ private:
     bool const is_borrowed_;
     std::optional<boost::asio::io_context> own_context_;
     boost::asio::io_context& context_;
+    std::size_t holds_ = 0;  // Guarded by the group's mutex until that is closed.
     detail::alarm_clock clock_;
     detail::worker_group group_;
     detail::pool_size size_;

@@ -16,13 +16,17 @@ namespace isolates {
 ///
 /// At most one task is queued or running. It returns after about a millisecond, so that the loop's
 /// own work goes on.
-class serial_scheduler : public scheduler, public std::enable_shared_from_this<serial_scheduler> {
+class serial_scheduler : public scheduler,
+                         public std::enable_shared_from_this<serial_scheduler>,
+                         alarm {
 public:
     /// Queues a task on the loop, from any thread. It must not run the task inside the call.
     using post_function = std::function<void(std::function<void()>)>;
 
-    serial_scheduler(scheduler& base, post_function post) noexcept
-        : base_(base), post_(std::move(post)) {}
+    /// If `post` throws, `on_error` is told, and it is tried again a little later.
+    serial_scheduler(scheduler& base, post_function post,
+                     std::function<void(std::exception_ptr const&)> on_error) noexcept
+        : base_(base), on_error_(std::move(on_error)), post_(std::move(post)) {}
 
     void schedule(runnable& ready) noexcept override {
         std::unique_lock lock(mutex_);
@@ -50,6 +54,8 @@ public:
         std::unique_lock lock(mutex_);
         post_ = nullptr;
         run_ready(lock, time_point::max());
+        lock.unlock();
+        base_.disarm(*this);
     }
 
     bool needs_this_thread() noexcept override {
@@ -62,7 +68,7 @@ public:
     time_point deadline_for(duration timeout) const noexcept override {
         return base_.deadline_for(timeout);
     }
-    void arm(alarm& bell, time_point deadline) noexcept override { base_.arm(bell, deadline); }
+    void arm(alarm& bell, time_point due) noexcept override { base_.arm(bell, due); }
     void disarm(alarm& bell) noexcept override { base_.disarm(bell); }
     boost::asio::io_context& context() noexcept override { return base_.context(); }
     void hold() noexcept override { base_.hold(); }
@@ -71,6 +77,7 @@ public:
 
 private:
     static constexpr std::chrono::milliseconds task_length{1};
+    static constexpr std::chrono::milliseconds retry_time{10};
 
     /// Posting under the lock keeps `close` from returning while a thread is inside the loop's
     /// code.
@@ -81,7 +88,22 @@ private:
         try {
             post_([self = shared_from_this()] { self->run_task(); });
             posted_ = true;
-        } catch (...) {  // The next strand that is ready tries again.
+            is_failing_ = false;
+        } catch (...) {
+            if (!std::exchange(is_failing_, true)) {
+                unreported_ = std::current_exception();
+            }
+            base_.arm(*this, base_.now() + retry_time);
+        }
+    }
+
+    void ring() noexcept override {
+        std::unique_lock lock(mutex_);
+        std::exception_ptr const thrown = std::exchange(unreported_, nullptr);
+        post_locked();
+        lock.unlock();
+        if (thrown) {
+            on_error_(thrown);
         }
     }
 
@@ -120,11 +142,14 @@ private:
     }
 
     scheduler& base_;
+    std::function<void(std::exception_ptr const&)> on_error_;
 
     std::mutex mutex_;    // Guards all below.
     post_function post_;  // Null once closed.
     detail::job_queue<runnable> ready_;
     std::thread::id loop_thread_;  // The one that last ran a task, if any has.
+    std::exception_ptr unreported_;
+    bool is_failing_ = false;
     bool posted_ = false;
     bool running_ = false;
 };

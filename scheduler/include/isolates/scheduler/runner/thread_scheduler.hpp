@@ -17,8 +17,9 @@ namespace isolates {
 class thread_scheduler final : public serial_scheduler {
 public:
     thread_scheduler(scheduler& base, std::string name, thread_hooks hooks)
-        : serial_scheduler(base,
-                           [this](std::function<void()> task) { hand_over(std::move(task)); }),
+        : serial_scheduler(
+              base, [this](std::function<void()> task) { hand_over(std::move(task)); },
+              hooks.on_error),
           thread_([this, name = std::move(name), hooks = std::move(hooks)] {
               detail::run_thread(name, hooks, [this] { loop(); });
           }),

@@ -212,6 +212,7 @@ private:
                 if (!host_->has_waiting_mail() || !cell_->is_live()) {
                     break;
                 }
+                // `void_t` keeps this from being compiled for a coroutine without a host.
                 co_await async_operation<result_of_letter<std::void_t<Host>>>(
                     parking{this}, boost::asio::deferred_t{});
                 // The next handler must not inherit what the last one has set.

@@ -284,6 +284,17 @@ inline responder open_reply(runtime_state& runtime, completion_ptr waiting,
     return responder(reply_to_outside::open(runtime, std::move(waiting), timeout));
 }
 
+class replying_joiner final : public joiner {
+public:
+    explicit replying_joiner(responder reply) noexcept : reply_(std::move(reply)) {}
+
+    void tell() noexcept override { reply_.succeed(); }
+    bool has_given_up() const noexcept override { return reply_.is_abandoned(); }
+
+private:
+    responder reply_;
+};
+
 /// Ends an operation that has nothing to wait for, with `error` or a value-initialized result, but
 /// not inside this call.
 inline void complete_soon(runtime_state& runtime, completion_ptr waiting,

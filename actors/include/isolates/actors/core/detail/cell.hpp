@@ -44,7 +44,7 @@ enum class debt {
 
 /// What an isolate shows to other threads: mostly to a shutdown.
 struct cell_view {
-    enum class state : std::uint8_t { idle, has_work, in_turn, yielded };
+    enum class state : std::uint8_t { idle, idle_with_last_words, has_work, in_turn, yielded };
 
     // Both are the owner's to set, relaxed: `strand::observe` orders them.
     std::atomic<state> status{state::has_work};
@@ -52,9 +52,10 @@ struct cell_view {
 
     std::atomic<bool> blocks_actors{false};  // See cycle_finder.hpp.
 
-    // Both are set before the start.
+    // These three are set before the start.
     bool is_supervised : 1 = false;
     bool is_supervisor : 1 = false;
+    bool restarts_always : 1 = false;
 
     std::uint8_t marks = 0;  // The shutdowns' own, which are alarms and so never overlap.
 };
@@ -137,11 +138,23 @@ public:
         }
     }
 
-    /// Has its mailbox, if it has one, refuse new mail or take it again.
-    virtual void set_draining(bool) noexcept {}
+    /// Has its mailbox, if it has one, refuse new mail.
+    virtual void begin_draining() noexcept {}
 
     /// Whether what is posted to it waits in a simulation first.
     bool is_tapped() const noexcept { return is_tapped_; }
+
+    /// Whether a simulation is still holding back a stop that the caller has posted to it.
+    bool was_stopped_by_caller() const noexcept {
+        return is_tapped_ && runtime().tap->holds_stop_for(*this);
+    }
+
+    /// See `event_tap::on_direct_effect`.
+    void note_direct_effect() const noexcept {
+        if (is_tapped_) {
+            runtime().tap->on_direct_effect(this);
+        }
+    }
 
     // References keep the memory; holds keep the isolate running. Asio copies its executors all the
     // time, so inside the isolate both are counted without atomics. Only the sums mean anything.
@@ -191,6 +204,9 @@ public:
     bool is_muted() const noexcept { return muted_; }
     bool is_paused() const noexcept { return paused_; }
     bool is_stopping() const noexcept { return stopping_; }
+
+    /// Whether it is stopping, and takes no more mail from its queue.
+    bool is_winding_up() const noexcept { return winding_up_; }
 
     /// Whether a `dispatch` may run its function inside the call.
     bool runs_inline() const noexcept { return is_live() || in(phase::interrupting); }
@@ -262,8 +278,15 @@ public:
     resident_list& residents() noexcept { return residents_; }
     feature_list& features() noexcept { return features_; }
 
-    /// Ends the isolate normally once nothing is unfinished and its last words have run.
+    /// Ends the isolate normally once its mail is handled, nothing is unfinished, and its last
+    /// words have run.
     void begin_stopping() noexcept { stopping_ = true; }
+
+    /// The same, but leaves the mail that is still queued.
+    void begin_winding_up() noexcept { stopping_ = winding_up_ = true; }
+
+    /// Keeps an event for the next incarnation, or else discards it after the exit notice.
+    void set_aside(event& later) noexcept { backlog_.push_back(later); }
 
     /// Ends the isolate at the next opportunity. Only the first call counts.
     void land(exit_reason reason) noexcept;
@@ -332,6 +355,9 @@ protected:
     /// coroutines are gone.
     virtual void destroy_state() noexcept {}
 
+    /// Whether its mailbox has admitted mail that it has neither handled nor stashed.
+    virtual bool expects_mail() const noexcept { return false; }
+
     /// Called when the isolate begins to end for good.
     virtual void close_mailbox() noexcept {}
 
@@ -376,6 +402,7 @@ private:
 
     void serve_control() noexcept;
     event* next_event() noexcept;
+    bool is_ready_for_last_words() noexcept;
     bool has_ready_event() noexcept;
     bool is_held() const noexcept;
 
@@ -404,6 +431,7 @@ private:
     bool muted_ : 1 = false;
     bool paused_ : 1 = false;
     bool stopping_ : 1 = false;
+    bool winding_up_ : 1 = false;
     bool errors_are_fatal_ : 1 = true;
     bool state_released_ : 1 = false;
     bool retired_ : 1 = false;

@@ -45,10 +45,18 @@ inline event* isolate_cell::next_event() noexcept {
     if (!deferred_control_.empty()) {
         return deferred_control_.pop();
     }
-    if (stopping_ && !owes(debt::unfinished)) {
+    if (stopping_ && is_ready_for_last_words()) {
         return last_words_.pop();
     }
     return collected().pop();
+}
+
+ISOLATES_OUT_OF_LINE bool isolate_cell::is_ready_for_last_words() noexcept {
+    if (owes(debt::unfinished)) {
+        return false;
+    }
+    winding_up_ = winding_up_ || (!expects_mail() && !has_queued_duty());
+    return winding_up_;
 }
 
 inline bool isolate_cell::has_ready_event() noexcept {
@@ -74,7 +82,9 @@ inline bool isolate_cell::has_queued_mail() const noexcept {
 inline void isolate_cell::show(bool has_work) noexcept {
     using state = cell_view::state;
     bool const in_debt = owes(debt::unfinished) || owes(debt::unread);
-    view.status.store(has_work || in_debt ? state::has_work : state::idle,
+    view.status.store(has_work || in_debt   ? state::has_work
+                      : last_words_.empty() ? state::idle
+                                            : state::idle_with_last_words,
                       std::memory_order_relaxed);
 }
 
@@ -87,8 +97,11 @@ inline turn_result isolate_cell::yield() noexcept {
 // visible by the time that the hold is seen to be gone.
 
 inline isolate_cell::idling isolate_cell::idle() noexcept {
-    if (stopping_ && !owes(debt::unfinished)) {
-        land(exit_reason::normal);
+    if (stopping_ && is_ready_for_last_words()) {
+        // It may have become ready just now, by a sender that gave up.
+        if (last_words_.empty()) {
+            land(exit_reason::normal);
+        }
         return idling::look_again;
     }
     bool const held_alive = is_kept_alive();
@@ -96,7 +109,7 @@ inline isolate_cell::idling isolate_cell::idle() noexcept {
         return idling::look_again;
     }
     if (!held_alive && !stopping_) {
-        stopping_ = !has_control();
+        stopping_ = winding_up_ = !has_control();
         return idling::look_again;
     }
     show(false);
@@ -169,11 +182,7 @@ ISOLATES_COLD void isolate_cell::report_current_exception(char const* what) noex
     bool heard = false;
     features_.for_each([&](feature& each) { heard |= each.on_error(uncaught); });
     if (!heard) {
-        runtime().reports.report(diagnostic_kind::uncaught_error, id_, [&] {
-            auto const& [id, text, stack] = uncaught.notice;
-            return "uncaught error in " + describe() + ": " + printable(text) +
-                   (stack.empty() ? "" : "\n") + stack;
-        });
+        runtime().report_unheard(uncaught.notice, name());
     }
     if (uncaught.is_fatal) {
         land(exit_reason::error);

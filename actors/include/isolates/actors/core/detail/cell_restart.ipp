@@ -42,15 +42,12 @@ inline void isolate_cell::begin_again(restart_gate& gate) noexcept {
     incarnation_ = (incarnation_ + 1) & incarnation_mask;
     restart_notice const told{id_, incarnation_, notice()};
     fatal_error_.reset();
-    bool const was_stopped = stopping_;
-    muted_ = stopping_ = state_released_ = awaits_restart_ = false;
+
+    muted_ = stopping_ = winding_up_ = state_released_ = awaits_restart_ = false;
     enter(phase::live);
 
     features_.for_each([&](feature& each) { each.on_restart(told); });
     gate.queue_entry(*this);
-    if (was_stopped && !stopping_) {
-        set_draining(false);
-    }
 }
 
 }  // namespace isolates::detail

@@ -50,41 +50,40 @@ inline event_ptr make_kill(priority when, bool is_final = false) {
     return make_control("kill", kill, when);
 }
 
-/// Makes an isolate stop, once its ordinary lane has come that far. From the moment that it is
-/// posted, the mailbox refuses mail, so that whatever it has accepted is handled.
+/// Makes an isolate stop, once its ordinary lane has come that far.
+///
+/// From the moment that it is posted the mailbox refuses mail, and the isolate handles all that it
+/// has admitted. Only one that will be restarted goes on taking mail, for its next incarnation.
 class stop_event final : public event {
 public:
-    static void post(isolate_cell& cell, owner_ptr<stop_event> stop) noexcept {
+    static void post(isolate_cell& cell, owner_ptr<stop_event> stop,
+                     bool is_final = false) noexcept {
         stop->cell_ = &cell;
+        stop->is_final_ = is_final || !cell.view.restarts_always;
         if (!cell.is_tapped() || cell.is_current()) {
-            cell.set_draining(true);
+            stop->set_held_back(false);
         }
         cell.post(*stop.release());
     }
 
 private:
     void run() override {
-        // A sender may have been let in just before, and have queued its letter just after.
-        if (!std::exchange(has_waited_, true) && cell_->has_queued_duty()) {
-            cell_->post(*this);
-            return;
-        }
-        cell_->set_draining(true);
-        cell_->begin_stopping();
+        is_final_ ? cell_->begin_stopping() : cell_->begin_winding_up();
         delete this;
     }
 
     void set_held_back(bool is_held) noexcept override {
-        if (!is_held) {
-            cell_->set_draining(true);
+        if (!is_held && is_final_) {
+            cell_->begin_draining();
         }
     }
 
+    bool begins_draining() const noexcept override { return is_final_; }
     event_kind kind() const noexcept override { return event_kind::duty; }
     event_summary summary() noexcept override { return {"stop"}; }
 
     isolate_cell* cell_ = nullptr;
-    bool has_waited_ = false;
+    bool is_final_ = true;
 };
 
 inline owner_ptr<stop_event> make_stop() {

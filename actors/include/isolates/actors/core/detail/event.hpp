@@ -44,6 +44,9 @@ public:
     virtual event_kind kind() const noexcept { return event_kind::internal; }
     virtual event_summary summary() noexcept { return {}; }
 
+    /// Whether posting it makes its target's mailbox refuse mail.
+    virtual bool begins_draining() const noexcept { return false; }
+
     /// While a simulation holds it back, it must behave as if it had not been posted yet.
     virtual void set_held_back(bool) noexcept {}
 

@@ -23,6 +23,16 @@ public:
     /// control lane have an event.
     virtual bool intercept(isolate_cell& target, lane way, event* posted) noexcept = 0;
 
+    /// Whether it has taken a stop for `target` from the calling code, and not passed it on yet.
+    virtual bool holds_stop_for(isolate_cell const& target) noexcept = 0;
+
+    /// Whether it has taken something for `target` from anyone, and not passed it on yet.
+    virtual bool holds_anything_for(isolate_cell const& target) noexcept = 0;
+
+    /// The calling code is bypassing the queues: it sets a name, say, or finds a port full. What
+    /// `cause` has sent must arrive first, as it would have on threads. Null stands for the caller.
+    virtual void on_direct_effect(isolate_cell const* cause) noexcept = 0;
+
     /// False once the simulation is gone.
     virtual bool is_intercepting() const noexcept = 0;
 

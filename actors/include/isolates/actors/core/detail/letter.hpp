@@ -41,6 +41,8 @@ public:
                                       error reason) noexcept {
         if (!mail->is_notice) {
             runtime.reports.report(dead_letter{addressee, &mail->type(), reason});
+        } else if (error_notice const* const unheard = mail->as_error_notice()) {
+            runtime.report_unheard(*unheard, {});
         }
         mail->fail_request(reason);
     }
@@ -49,10 +51,11 @@ public:
     std::uint8_t index = 0;  ///< Of the message's type, among the target's.
     bool is_notice = false;  ///< The runtime's own. It is never muted, and no loss if undelivered.
     bool is_for_mailbox = false;
-    bool is_void = false;     ///< A request that has been failed where it waits.
+    bool is_void = false;     ///< It has been refused or failed already, and is not handled.
     std::uint8_t weight = 0;  ///< In its port's load.
 
 protected:
+    virtual error_notice const* as_error_notice() const noexcept = 0;
     virtual void fail_request(error reason) noexcept = 0;
 };
 
@@ -77,6 +80,14 @@ private:
     }
 
     std::type_info const& content_type() const noexcept override { return typeid(T); }
+
+    error_notice const* as_error_notice() const noexcept override {
+        if constexpr (std::is_same_v<T, error_notice>) {
+            return &content;
+        } else {
+            return nullptr;
+        }
+    }
 
     responder* caller() noexcept override { return message_traits<T>::caller(content); }
 
@@ -105,13 +116,19 @@ inline void queue_letter(port& target, letter_ptr mail) noexcept {
     target.owner().post(*mail.release());
 }
 
-/// Sends `mail`, whose index is set, and which has been admitted unless it is a notice. The caller
-/// keeps `target` alive.
-inline void post_letter(port& target, letter_ptr mail) noexcept {
-    if (!target.is_open() && (sender_is_muted() || !target.owner().refuses_on_arrival()))
-        [[unlikely]] {
+/// Disposes of a letter that `target` has refused as closed.
+ISOLATES_COLD void refuse_letter(port& target, letter_ptr mail) noexcept {
+    if (target.owner().refuses_on_arrival() && !sender_is_muted()) {
+        mail->is_void = true;
+        queue_letter(target, std::move(mail));
+    } else {
         letter::reject(std::move(mail), target.owner(), error::closed);
-    } else if (sender_is_muted() && !mail->is_notice) [[unlikely]] {
+    }
+}
+
+/// Sends `mail`, whose index is set, and which has been admitted. The caller keeps `target` alive.
+inline void post_letter(port& target, letter_ptr mail) noexcept {
+    if (sender_is_muted() && !mail->is_notice) [[unlikely]] {
         target.cancel_admission(mail->weight);
         letter::reject(std::move(mail), target.owner(), error::died);
     } else {
@@ -121,7 +138,12 @@ inline void post_letter(port& target, letter_ptr mail) noexcept {
 
 /// A letter that is ready to be sent later, when sending must not fail.
 struct envelope {
-    void post() && noexcept { post_letter(*target, std::move(mail)); }
+    /// For a notice, which needs no admission, or a letter that has it.
+    void post() && noexcept {
+        bool const is_refused = mail->is_notice && !target->is_open();
+        is_refused ? refuse_letter(*target, std::move(mail))
+                   : post_letter(*target, std::move(mail));
+    }
 
     port_ref target;
     letter_ptr mail;

@@ -51,12 +51,18 @@ public:
 
 ISOLATES_VISIBLE inline constinit thread_local std::uint32_t letter_lottery = 1;
 
+enum class admission { granted, full, closed };
+
+/// A sender that is told of its success is always counted, so that a stop waits for its letter.
+enum class counting { by_capacity, always };
+
 /// An open port, or an actor's mailbox.
 ///
 /// Letters in flight don't count as references. A port that loses its last reference must stay
 /// until the owner's queue has passed that point.
 ///
-/// The load is relaxed throughout: it guards no memory, and letters travel through the strand.
+/// The load is relaxed unless said otherwise: it guards no memory, and letters travel through the
+/// strand.
 class port {
 public:
     port(port const&) = delete;
@@ -72,11 +78,11 @@ public:
         return door_.load(std::memory_order_relaxed) == door::closed;
     }
 
-    /// A port that is draining takes no more letters, but still delivers those that it has.
-    void set_draining(bool draining) noexcept {
-        door expected = draining ? door::open : door::draining;
-        door_.compare_exchange_strong(expected, draining ? door::draining : door::open,
-                                      std::memory_order_relaxed);
+    /// Refuses further letters, and still delivers those that have been admitted. Sequential: see
+    /// `admit_next`.
+    void begin_draining() noexcept {
+        door expected = door::open;
+        door_.compare_exchange_strong(expected, door::draining);
     }
 
     void add_ref() noexcept { refs.add(); }
@@ -87,27 +93,39 @@ public:
         }
     }
 
-    /// Takes a place for one letter and gives its `weight`, unless the port is full or others are
-    /// waiting for one.
-    [[nodiscard]] bool try_admit(std::uint8_t& weight) noexcept {
+    /// Takes a place for one letter, unless others are waiting for one. `weight` is set to what the
+    /// letter has to carry, and to zero on a refusal.
+    [[nodiscard]] admission admit(std::uint8_t& weight, counting how) noexcept {
+        weight = 0;
+        if (!is_open() || owner_.was_stopped_by_caller()) [[unlikely]] {
+            if (how == counting::always) {
+                owner_.note_direct_effect();
+            }
+            return admission::closed;
+        }
         // Acquire pairs with remove_waiter: a letter that has waited is queued before this one.
-        return waiters_.load(std::memory_order_acquire) == 0 && try_admit_next(weight);
+        return waiters_.load(std::memory_order_acquire) == 0 ? admit_next(weight, how)
+                                                             : admission::full;
     }
 
     /// The same for the sender that has waited longest.
-    [[nodiscard]] bool try_admit_next(std::uint8_t& weight) noexcept {
+    [[nodiscard]] admission admit_next(std::uint8_t& weight, counting how) noexcept {
+        std::uint8_t const wanted = how == counting::always ? 1 : next_weight();
         std::uint32_t admitted = admitted_.load(std::memory_order_relaxed);
-        weight = next_weight();
         do {
-            // Signed, for a letter that is admitted after that read may have been taken already.
-            auto const load =
-                static_cast<std::int32_t>(admitted - taken_.load(std::memory_order_relaxed));
-            if (load >= static_cast<std::int32_t>(capacity_)) {
-                return false;
+            if (load_given(admitted) >= static_cast<std::int32_t>(capacity_)) {
+                owner_.note_direct_effect();
+                return is_open() ? admission::full : admission::closed;
             }
-        } while (weight != 0 && !admitted_.compare_exchange_weak(admitted, admitted + weight,
-                                                                 std::memory_order_relaxed));
-        return true;
+        } while (wanted != 0 && !admitted_.compare_exchange_weak(admitted, admitted + wanted));
+
+        // Both are sequential: either we see that a stop has begun, or it sees our place and waits.
+        if (wanted != 0 && door_.load() != door::open) [[unlikely]] {
+            cancel_admission(wanted);
+            return admission::closed;
+        }
+        weight = wanted;
+        return admission::granted;
     }
 
     /// Takes a place for a letter that has been let in before, and returns its weight.
@@ -124,6 +142,9 @@ public:
         }
         // Sequential, as is add_waiter: either we see the waiter, or the owner sees the room.
         admitted_.fetch_sub(weight);
+        if (door_.load() == door::draining) {
+            owner_.nudge();
+        }
         try {
             if (waiters_.load() != 0) {
                 owner_.post_control(
@@ -147,6 +168,9 @@ public:
             offer_room();
         }
     }
+
+    /// The weight of the letters that are admitted and not taken. Sequential: see `admit_next`.
+    std::int32_t load() const noexcept { return load_given(admitted_.load()); }
 
     virtual void deliver(letter_ptr mail) = 0;
 
@@ -173,6 +197,11 @@ protected:
 
 private:
     enum class door : std::uint8_t { open, draining, closed };
+
+    // Signed, for a letter that was admitted after `admitted` was read may have been taken already.
+    std::int32_t load_given(std::uint32_t admitted) const noexcept {
+        return static_cast<std::int32_t>(admitted - taken_.load(std::memory_order_relaxed));
+    }
 
     std::uint8_t next_weight() const noexcept {
         if (capacity_ <= largest_exact_capacity) {

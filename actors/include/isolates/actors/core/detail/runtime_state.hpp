@@ -2,6 +2,7 @@
 
 #include <isolates/actors/core/detail/event.hpp>
 #include <isolates/actors/core/detail/event_tap.hpp>
+#include <isolates/actors/core/detail/joiner_list.hpp>
 #include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/actors/core/detail/reporter.hpp>
 #include <isolates/actors/core/detail/scheduler_set.hpp>
@@ -99,25 +100,23 @@ public:
         if (--occupied_shards_ != 0) {
             return;
         }
-        event_queue waiting = std::move(when_empty_);
+        job_queue<joiner> waiting = when_empty_.take();
         occupancy_lock.unlock();
         lock.unlock();
 
         // The waiters queue their completions before the context may run out of work.
-        while (event* const waiter = waiting.pop()) {
-            waiter->run();
-        }
+        joiner_list::tell_all(std::move(waiting));
         schedules->release();
     }
 
-    /// Runs `waiter`, which must not throw, as soon as no isolate is left.
-    void when_empty(event_ptr waiter) noexcept {
+    /// Tells `waiter` as soon as no isolate is left.
+    void when_empty(owner_ptr<joiner> waiter) noexcept {
         std::unique_lock lock(occupancy_mutex_);
         if (occupied_shards_ != 0) {
-            when_empty_.push_back(*waiter.release());
+            when_empty_.add(std::move(waiter));
         } else {
             lock.unlock();
-            waiter.release()->run();
+            waiter->tell();
         }
     }
 
@@ -161,6 +160,14 @@ public:
         reports.close();
     }
 
+    /// For an isolate's error that had no listener, or whose listener did not take the notice.
+    ISOLATES_COLD void report_unheard(error_notice const& error, std::string_view name) noexcept {
+        reports.report(diagnostic_kind::uncaught_error, error.id, [&] {
+            return "uncaught error in " + describe_isolate(error.id, name) + ": " +
+                   printable(error.what) + (error.stack.empty() ? "" : "\n") + error.stack;
+        });
+    }
+
     /// For a handler that ran on the runtime's threads, but in no isolate.
     ISOLATES_COLD void report_stray_exception(std::exception_ptr const& thrown) noexcept {
         reports.uncaught_errors.add();
@@ -199,7 +206,7 @@ private:
 
     std::mutex occupancy_mutex_;  // Guards the two below. Taken after a shard's.
     std::size_t occupied_shards_ = 0;
-    event_queue when_empty_;
+    joiner_list when_empty_;
 
     std::mutex names_mutex_;
     std::shared_ptr<void> names_;  // Guarded by names_mutex_.

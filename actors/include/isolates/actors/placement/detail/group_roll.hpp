@@ -57,21 +57,19 @@ public:
         std::unique_lock lock(mutex_);
         members_.erase(members_.iterator_to(member));
         ++changes_;
-        event_queue waiting = members_.empty() ? std::move(when_empty_) : event_queue();
+        auto waiting = members_.empty() ? when_empty_.take() : job_queue<joiner>();
         lock.unlock();
-        while (event* const waiter = waiting.pop()) {
-            waiter->run();
-        }
+        joiner_list::tell_all(std::move(waiting));
     }
 
-    /// Runs `waiter`, which must not throw, as soon as no member is left.
-    void when_empty(event_ptr waiter) noexcept {
+    /// Tells `waiter` as soon as no member is left.
+    void when_empty(owner_ptr<joiner> waiter) noexcept {
         std::unique_lock lock(mutex_);
         if (!members_.empty()) {
-            when_empty_.push_back(*waiter.release());
+            when_empty_.add(std::move(waiter));
         } else {
             lock.unlock();
-            waiter.release()->run();
+            waiter->tell();
         }
     }
 
@@ -110,7 +108,7 @@ private:
     std::optional<shutdown_sequence> shutdown_;
     boost::intrusive::list<group_member> members_;
     std::uint64_t changes_ = 0;
-    event_queue when_empty_;
+    joiner_list when_empty_;
 };
 
 }  // namespace isolates::detail

@@ -31,7 +31,8 @@ runner make_runner(runtime_state& runtime, std::string name, Loop loop) {
         if constexpr (std::is_same_v<Loop, own_thread>) {
             return std::make_shared<thread_scheduler>(base, state->name, runtime.hooks);
         } else if constexpr (std::is_invocable_v<Loop&, std::function<void()>>) {
-            return std::make_shared<serial_scheduler>(base, std::move(loop));
+            return std::make_shared<serial_scheduler>(base, std::move(loop),
+                                                      runtime.hooks.on_error);
         } else {
             static_assert(boost::asio::execution::is_executor<Loop>::value ||
                               boost::asio::is_executor<Loop>::value,
@@ -44,9 +45,12 @@ runner make_runner(runtime_state& runtime, std::string name, Loop loop) {
                 return open ? std::make_shared<boost::asio::executor_work_guard<Loop>>(*open)
                             : nullptr;
             };
-            return std::make_shared<serial_scheduler>(base, [executor](std::function<void()> task) {
-                boost::asio::post(*executor, std::move(task));
-            });
+            return std::make_shared<serial_scheduler>(
+                base,
+                [executor](std::function<void()> task) {
+                    boost::asio::post(*executor, std::move(task));
+                },
+                runtime.hooks.on_error);
         }
     });
     return access::make<runner>(std::move(state));

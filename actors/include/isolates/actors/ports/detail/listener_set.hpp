@@ -61,8 +61,10 @@ public:
     bool tell(Notice const& notice) noexcept {
         bool heard = false;
         for (auto const& each : in_order_) {
-            heard |= !each->has_lost_interest();
-            each->hear(notice);
+            if (!each->has_lost_interest()) {
+                heard = true;
+                each->hear(notice);
+            }
         }
         return heard;
     }

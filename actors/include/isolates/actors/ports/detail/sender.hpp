@@ -30,10 +30,16 @@ struct request_start {
         isolate_cell const& asked = sealed.target->owner();
         *caller = open_reply(asked.runtime(), std::move(waiting),
                              {resident::role::request, asked.id()}, timeout);
-        if (sealed.target->try_admit(sealed.mail->weight) || !sealed.target->is_open()) {
+        switch (sealed.target->admit(sealed.mail->weight, counting::by_capacity)) {
+        case admission::granted:
             std::move(sealed).post();
-        } else {
+            break;
+        case admission::full:
             caller->fail(error::full);
+            break;
+        case admission::closed:
+            refuse_letter(*sealed.target, std::move(sealed.mail));
+            break;
         }
     }
 
@@ -82,23 +88,25 @@ public:
     template <class Message>
     auto send(Message&& message) const {
         std::uint8_t weight = 0;
-        if (!target().try_admit(weight) && inside_->is_open()) [[unlikely]] {
+        admission const verdict = target().admit(weight, counting::by_capacity);
+        if (verdict == admission::full) [[unlikely]] {
             throw_full(*inside_);
         }
-        send_admitted(weight, unwrap(std::forward<Message>(message)));
+        letter_ptr mail = write_admitted(weight, unwrap(std::forward<Message>(message)));
+        verdict == admission::granted ? post_letter(*inside_, std::move(mail))
+                                      : refuse_letter(*inside_, std::move(mail));
     }
 
     /// Like `send`, but returns `error::full` or `error::closed`, and then leaves `message` alone.
+    /// A stop waits for a message that this has accepted.
     template <class Message>
     [[nodiscard]] auto try_send(Message&& message) const {
         std::uint8_t weight = 0;
-        if (!target().is_open()) {
-            return error_code(error::closed);
+        if (admission const verdict = target().admit(weight, counting::always);
+            verdict != admission::granted) {
+            return error_code(verdict == admission::full ? error::full : error::closed);
         }
-        if (!inside_->try_admit(weight)) {
-            return error_code(error::full);
-        }
-        send_admitted(weight, unwrap(std::forward<Message>(message)));
+        post_letter(*inside_, write_admitted(weight, unwrap(std::forward<Message>(message))));
         return error_code();
     }
 
@@ -128,9 +136,9 @@ public:
     /// Sends a request and waits for its reply, inside or outside an isolate.
     ///
     /// Completes with `(error_code, reply_type)`, or `(error_code)` if that is `void`, and never
-    /// inside the call. See `isolates::error` for the failures. Any type of cancellation abandons
-    /// the wait. A request that is abandoned or has timed out is not started, but one that has
-    /// started goes on. This handle need not outlive the operation.
+    /// inside the call unless the runtime is gone. See `isolates::error` for the failures. Any type
+    /// of cancellation abandons the wait. A request that is abandoned or has timed out is not
+    /// started, but one that has started goes on. This handle need not outlive the operation.
     template <class Message, class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_request(Message&& message, duration timeout,
                                      Token&& token = {}) const& {
@@ -225,7 +233,7 @@ private:
     }
 
     template <class Argument>
-    auto send_admitted(std::uint8_t weight, Argument&& argument) const {
+    auto write_admitted(std::uint8_t weight, Argument&& argument) const {
         letter_ptr mail;
         try {
             mail = write(std::forward<Argument>(argument));
@@ -234,7 +242,7 @@ private:
             throw;
         }
         mail->weight = weight;
-        post_letter(*inside_, std::move(mail));
+        return mail;
     }
 
     template <class Message>

@@ -23,15 +23,16 @@ public:
     /// Returns false if it has to go on waiting.
     bool try_finish() noexcept {
         port& target = *sealed_.target;
-        if (!target.is_open()) {
-            sender.fail(error::closed);
-        } else if (!sender.is_abandoned()) {
-            if (!target.try_admit_next(sealed_.mail->weight)) {
-                return false;
-            }
-            deliver_unless_cancelled(target);
+        if (sender.is_abandoned()) {
+            return true;
         }
-        return true;
+        admission const verdict = target.admit_next(sealed_.mail->weight, counting::always);
+        if (verdict == admission::granted) {
+            deliver_unless_cancelled(target);
+        } else if (verdict == admission::closed) {
+            sender.fail(error::closed);
+        }
+        return verdict != admission::full;
     }
 
     event_summary summary() noexcept override { return {"waits for room for", sealed_.mail.get()}; }
@@ -44,6 +45,7 @@ private:
     void deliver_unless_cancelled(port& target) noexcept {
         if (sender.try_commit()) {
             queue_letter(target, std::move(sealed_.mail));
+            target.owner().note_direct_effect();  // Later senders are about to be let in.
             sender.succeed();
         } else {
             target.cancel_admission(sealed_.mail->weight);
@@ -140,9 +142,11 @@ inline void waiting_send::run() {
 struct send_start {
     void operator()(completion_ptr waiting) {
         port& target = *sealed.target;
-        bool const is_open = target.is_open();
+        admission const verdict = sender_is_muted()
+                                      ? admission::granted
+                                      : target.admit(sealed.mail->weight, counting::always);
 
-        if (is_open && !sender_is_muted() && !target.try_admit(sealed.mail->weight)) {
+        if (verdict == admission::full) {
             cell_ref const owner(&target.owner());
             auto waiter = make_owned<waiting_send>(std::move(sealed));
             waiter->sender = open_reply(owner->runtime(), std::move(waiting),
@@ -150,11 +154,11 @@ struct send_start {
             owner->post_control(*waiter.release());
             return;
         }
-        if (is_open) {
+        if (verdict == admission::granted) {
             std::move(sealed).post();
         }
         complete_soon(target.owner().runtime(), std::move(waiting),
-                      is_open ? error_code() : error::closed);
+                      verdict == admission::granted ? error_code() : error::closed);
     }
 
     envelope sealed;

@@ -84,9 +84,16 @@ ISOLATES_COLD void name_cut_short() noexcept {
 }
 
 /// A paused isolate that has no mail has nothing to stay paused for.
-ISOLATES_COLD event_ptr make_stop_request() {
+ISOLATES_COLD event_ptr make_stop_request(std::shared_ptr<casualty_list> casualties) {
+    auto name_losses = [casualties = std::move(casualties)] {
+        if (current_cell->owes(debt::unread)) {
+            casualties->add(*current_cell,
+                            "it had messages that were stashed, or that nobody had received");
+        }
+        name_cut_short();
+    };
     auto serve = [stop = make_stop(),
-                  very_last = make_event(&name_cut_short)](isolate_cell& cell) mutable {
+                  very_last = make_event(std::move(name_losses))](isolate_cell& cell) mutable {
         if (auto* const gate = cell.features().find<restart_gate>()) {
             gate->is_retiring = true;
         }
@@ -95,7 +102,7 @@ ISOLATES_COLD event_ptr make_stop_request() {
                 pauses::lift_all(cell);
             }
             cell.last_words().push_back(*very_last.release());
-            stop_event::post(cell, std::move(stop));
+            stop_event::post(cell, std::move(stop), true);
         }
     };
     return make_control("shutdown", std::move(serve));

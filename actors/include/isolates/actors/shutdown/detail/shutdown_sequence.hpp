@@ -18,6 +18,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 
 #include <vector>
 
@@ -25,7 +26,7 @@ namespace isolates::detail {
 
 class shutdown_sequence final : alarm {
 public:
-    ISOLATES_COLD shutdown_sequence(runtime_state& runtime, population& isolates)
+    ISOLATES_COLD shutdown_sequence(runtime_state& runtime, population& isolates) noexcept
         : runtime_(runtime), isolates_(isolates) {}
 
     ISOLATES_COLD ~shutdown_sequence() { runtime_.schedules->disarm(*this); }
@@ -123,7 +124,8 @@ private:
 
     struct survey {
         std::size_t left = 0;
-        bool is_quiet = true;
+        bool is_idle = true;
+        bool is_steady = true;  // Nobody has sent, joined or left.
     };
 
     ISOLATES_COLD void ring() noexcept override {
@@ -153,18 +155,24 @@ private:
 
     /// Returns whether no isolate is left.
     bool step(std::vector<cell_ref>& stuck) {
+        if (!casualties_) {
+            casualties_ = std::make_shared<casualty_list>();
+        }
         time_point const now = runtime_.schedules->now();
-        std::uint64_t const changes = isolates_.change_count();
-        survey const found = take_survey();
-        bool const is_steady = isolates_.change_count() == changes;
+        survey found = take_survey();
+        // The flags tell of all the time since the last survey, in which a mere heartbeat will have
+        // sent something. Only what is sent during one counts.
+        for (int retry = 0; retry < 3 && found.is_idle && !found.is_steady; ++retry) {
+            found = take_survey();
+        }
 
         if (found.left == 0) {
-            return is_steady;
+            return found.is_steady;
         }
         if (now >= deadline_) {
             kill_the_rest(now - deadline_ >= until_stuck ? &stuck : nullptr);
-        } else if (found.is_quiet && is_steady) {
-            stop_the_rest();
+        } else if (found.is_idle && found.is_steady) {
+            stop_next_wave();
         }
         return false;
     }
@@ -201,13 +209,15 @@ private:
         using activity = isolate_cell::activity;
         using state = cell_view::state;
 
+        std::uint64_t const changes = isolates_.change_count();
         survey found;
         for_each_unspared([&](isolate_cell& cell) {
             activity const seen = cell.observe();
             state const status = cell.view.status.load(std::memory_order_relaxed);
+            bool const is_idle = status == state::idle || status == state::idle_with_last_words;
             bool const has_sent = cell.view.has_sent.exchange(false, std::memory_order_relaxed);
 
-            if (seen == activity::held_with_new_jobs && status == state::idle) {
+            if (seen == activity::held_with_new_jobs && is_idle) {
                 cell.nudge();  // Only the isolate can tell whether they are mail.
             }
             if ((cell.view.marks & told_to_die) == 0) {
@@ -215,17 +225,36 @@ private:
                 cell.view.marks |= status == state::in_turn ? was_in_turn : mark{};
             }
             ++found.left;
-            found.is_quiet &= seen == activity::parked && status == state::idle && !has_sent;
+            found.is_idle &= seen == activity::parked && is_idle &&
+                             !(cell.is_tapped() && runtime_.tap->holds_anything_for(cell));
+            found.is_steady &= !has_sent;
         });
+        found.is_steady &= isolates_.change_count() == changes;
         return found;
     }
 
-    void stop_the_rest() {
+    /// An `on_stop` often sends to an actor that it refers to. So those that have one and that
+    /// nobody refers to stop first, then the others that have one, and then the rest.
+    std::optional<int> wave_of(isolate_cell const& cell) const noexcept {
+        bool const is_left_to_supervisor =
+            cell.view.is_supervised && isolates_.has_all_supervisors();
+        if ((cell.view.marks & told_to_stop) != 0 || is_left_to_supervisor) {
+            return std::nullopt;
+        }
+        if (cell.view.status.load(std::memory_order_relaxed) !=
+            cell_view::state::idle_with_last_words) {
+            return 2;
+        }
+        return cell.is_referred_to() || cell.view.is_supervisor ? 1 : 0;
+    }
+
+    void stop_next_wave() {
+        int wave = 2;
+        for_each_unspared(
+            [&](isolate_cell& cell) { wave = std::min(wave, wave_of(cell).value_or(wave)); });
         for_each_unspared([&](isolate_cell& cell) {
-            bool const is_left_to_supervisor =
-                cell.view.is_supervised && isolates_.has_all_supervisors();
-            if ((cell.view.marks & told_to_stop) == 0 && !is_left_to_supervisor) {
-                cell.post_control(*make_stop_request().release());
+            if (wave_of(cell) == wave) {
+                cell.post_control(*make_stop_request(casualties_).release());
                 cell.view.marks |= told_to_stop;
                 pause_ = shortest_pause;
             }
@@ -259,14 +288,13 @@ private:
     runtime_state& runtime_;
     population& isolates_;
 
-    std::shared_ptr<casualty_list> const casualties_ = std::make_shared<casualty_list>();
-
     std::mutex mutex_;  // Guards all below. Taken before a shard's.
     std::condition_variable finished_;
     job_queue<waiter> waiters_;  // Empty unless a shutdown is under way.
     time_point deadline_;
     std::chrono::microseconds pause_{};
 
+    std::shared_ptr<casualty_list> casualties_;  // Made by the first step.
     bool spares_waiters_ = false;
 };
 

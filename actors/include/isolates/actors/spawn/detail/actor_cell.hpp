@@ -66,13 +66,10 @@ private:
     ~actor_cell() override {}  // NOLINT(modernize-use-equals-default): the union would delete it.
 
     void deliver(letter_ptr mail) override {
-        if (room != nullptr && !is_stopping() && room->holds_back(mail)) {
-            return;
-        }
-        vacate(mail->weight);
-        if (is_stopping()) {
-            letter::reject(std::move(mail), *this, error::closed);
-        } else {
+        if (is_winding_up()) [[unlikely]] {
+            turn_away(std::move(mail));
+        } else if (room == nullptr || !room->holds_back(mail)) {
+            vacate(mail->weight);
             handle(std::move(mail));
         }
     }
@@ -88,7 +85,11 @@ private:
 
     bool is_referred_to() const noexcept override { return !refs.is(0); }
 
-    void set_draining(bool draining) noexcept override { mailbox::set_draining(draining); }
+    void begin_draining() noexcept override { mailbox::begin_draining(); }
+
+    bool expects_mail() const noexcept override {
+        return load() > (room != nullptr ? room->stashed_weight() : 0);
+    }
 
     void close_mailbox() noexcept override {
         mark_closed();

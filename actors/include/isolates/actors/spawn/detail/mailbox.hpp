@@ -13,6 +13,8 @@ public:
     /// Takes `mail` if it can't be handled now.
     virtual bool holds_back(letter_ptr& mail) noexcept = 0;
 
+    virtual std::int32_t stashed_weight() const noexcept = 0;
+
     /// None of what it has will be handled.
     virtual void give_up() noexcept = 0;
 
@@ -47,6 +49,16 @@ protected:
     }
 
     ~mailbox() = default;
+
+    /// For mail that comes too late for this incarnation.
+    ISOLATES_COLD void turn_away(letter_ptr mail) noexcept {
+        if (is_open() && owner().view.restarts_always) {
+            owner().set_aside(*mail.release());
+        } else {
+            vacate(mail->weight);
+            letter::reject(std::move(mail), owner(), error::closed);
+        }
+    }
 
 private:
     void on_unreferenced() noexcept final {

@@ -68,11 +68,15 @@ public:
 
     void stash(letter_ptr mail) noexcept {
         mail->weight = box_.readmit();
+        stashed_weight_ += mail->weight;
         stashed_.push_back(*mail.release());
         update();
     }
 
+    std::int32_t stashed_weight() const noexcept override { return stashed_weight_; }
+
     void unstash() noexcept {
+        stashed_weight_ = 0;
         stashed_.append(std::move(waiting_));
         waiting_.append(std::move(stashed_));
         update();
@@ -136,6 +140,7 @@ private:
     isolate_cell& cell_;
     event_queue waiting_;
     event_queue stashed_;
+    std::int32_t stashed_weight_ = 0;
     bool is_busy_ = false;
     bool is_queued_ = false;
     bool owes_unfinished_ = false;

@@ -66,6 +66,8 @@ private:
 
     void on_birth(isolate_cell& cell) noexcept override { cell.view.is_supervisor = true; }
 
+    bool has_children() const noexcept override { return !children_.empty(); }
+
     // News from the children
 
     void on_child_born(ward_link& born) override {
@@ -227,7 +229,14 @@ private:
         }
         cell_->set_debt(debt::unfinished, owes_drain_, !children_.empty());
         if (!children_.empty() && !std::exchange(children_.rbegin()->second.is_stopping, true)) {
-            children_.rbegin()->second.link.cell->post_control(*make_stop_request().release());
+            isolate_cell& youngest = *children_.rbegin()->second.link.cell;
+            if (youngest.view.is_supervisor) {
+                auto const share_report = [casualties = casualties_](isolate_cell&) {
+                    current().casualties_ = casualties;
+                };
+                youngest.post_control(*make_control(nullptr, share_report).release());
+            }
+            youngest.post_control(*make_stop_request(casualties_).release());
         }
     }
 
@@ -245,7 +254,7 @@ private:
 
     /// Has a nested supervisor kill its own children, into this one's report, and exit after them.
     event_ptr make_ultimatum(event_ptr otherwise) const {
-        auto serve = [casualties = casualties_, stop = make_stop_request(),
+        auto serve = [casualties = casualties_, stop = make_stop_request(casualties_),
                       kill = std::move(otherwise)](isolate_cell& cell) mutable {
             try {
                 current().casualties_ = casualties;
@@ -288,7 +297,8 @@ private:
             current_cell->release_hold();
         }
         children_.clear();
-        shutdown_report const report = casualties_->take();
+        // Without waiters the list is empty, or is that of the supervisor above.
+        shutdown_report const report = waiters_.empty() ? shutdown_report{} : casualties_->take();
         for (responder& each : waiters_) {
             notice.reason == exit_reason::normal ? send_report(report, each)
                                                  : each.fail(error::died);

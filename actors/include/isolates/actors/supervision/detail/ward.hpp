@@ -36,6 +36,8 @@ public:
 
     static guardian& current() noexcept { return *current_cell->features().find<guardian>(); }
 
+    virtual bool has_children() const noexcept = 0;
+
     virtual void on_child_born(ward_link& child) = 0;
     virtual void on_child_ended(exit_notice const& cause, std::string const& stack) = 0;
     virtual void on_child_started(isolate_id child) = 0;
@@ -130,6 +132,7 @@ private:
 
     void on_birth(isolate_cell& cell) noexcept override {
         cell.view.is_supervised = true;
+        cell.view.restarts_always = policy_ == restart::always;
         born_->child.cell = &cell;
         supervisor_->post(*born_.release());
     }
@@ -142,10 +145,13 @@ private:
         return survives_kills() || (was_cut_short && (!cell.is_stopping() || is_draining(cell)));
     }
 
-    /// Whether a stop has passed mail that waits for a coroutine handler, and is still due.
+    /// Whether it is stopping, and still has mail or children to see to.
     static bool is_draining(isolate_cell& cell) noexcept {
         auto const* const room = cell.features().find<waiting_room>();
-        return cell.is_stopping() && room != nullptr && room->has_waiting_mail();
+        auto const* const supervisor = cell.features().find<guardian>();
+        return cell.is_stopping() &&
+               (!cell.is_winding_up() || (room != nullptr && room->has_waiting_mail()) ||
+                (supervisor != nullptr && supervisor->has_children()));
     }
 
     bool survives_kills() const noexcept override {
@@ -171,7 +177,7 @@ private:
                 guardian::current().on_child_ended(cause, stack);
             });
         }
-        resumes_stop_ = is_draining(cell);
+        resumes_stop_ = is_draining(cell) && !survives_kills();
         return std::exchange(may_start_, false);
     }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <isolates/scheduler/config.hpp>
+
 #include <isolates/scheduler/thread_hooks.hpp>
 
 #include <boost/asio/executor_work_guard.hpp>

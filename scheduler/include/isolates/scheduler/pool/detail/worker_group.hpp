@@ -241,7 +241,8 @@ private:
         lock.unlock();
 
         // An I/O completion is about to return to the context, which can run the worker next.
-        bool const continues = private_context_ && this_thread_worker == nullptr;
+        bool const continues =
+            private_context_ && this_thread_worker == nullptr && is_completing_io;
         queue_on_context(woken, owner_.lock(), continues);
         wakers_.fetch_sub(1, std::memory_order_release);
     }

@@ -23,6 +23,8 @@ struct parcel : recycled {
 struct agent {
     cell_ref cell;  // Null for the test and the clock.
     job_queue<parcel> outbox;
+    std::size_t stops = 0;     // How many of its parcels begin a drain.
+    std::size_t expected = 0;  // How many parcels are on their way to it.
     std::size_t steps = 0;
     std::size_t place = 0;  // In the ready list, plus one; zero if it is not there.
     bool wants_turn = false;
@@ -67,8 +69,10 @@ public:
         if (name.empty()) {
             std::string const type = printing::short_name(typeid(cell));
             std::size_t const open = type.find('<');
-            name = open == std::string::npos ? "isolate"
-                                             : type.substr(open + 1, type.rfind('>') - open - 1);
+            std::size_t const last = type.find_last_not_of(' ', type.rfind('>') - 1);
+            name = open != std::string::npos ? type.substr(open + 1, last - open)
+                   : cell.view.is_supervisor ? "supervisor"
+                                             : "isolate";
         }
         return name + '#' + std::to_string(id - first_isolate_agent + 1);
     }

@@ -17,6 +17,8 @@ public:
         std::type_info const* type;
         std::size_t drops_left = 0;
         duration delay{};
+
+        bool is_spent() const noexcept { return drops_left == 0 && delay.is_zero(); }
     };
 
     enum class verdict { passes, dropped, delayed };
@@ -29,19 +31,25 @@ public:
     /// Takes `mail` unless it passes.
     verdict judge(letter& mail, scheduler& clock) {
         rule* const found = find(mail.target, mail.type());
-        if (found == nullptr || (found->drops_left == 0 && found->delay.is_zero())) {
+        if (found == nullptr || found->is_spent()) {
             return verdict::passes;
         }
         if (found->drops_left != 0) {
             --found->drops_left;
             mail.target->cancel_admission(mail.weight);
             lost_.emplace_back(&mail);
+            forget_spent_rules();
             return verdict::dropped;
         }
         held_letter& held = held_.emplace_back(*this, mail);
         held.place = std::prev(held_.end());
         clock.arm(held, found->delay.after(clock.now()));
         return verdict::delayed;
+    }
+
+    /// A rule refers to its port, and so keeps an actor alive.
+    void forget_spent_rules() noexcept {
+        std::erase_if(rules_, [](rule const& each) { return each.is_spent(); });
     }
 
     void clear(scheduler& clock) noexcept {

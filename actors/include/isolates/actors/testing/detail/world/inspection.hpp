@@ -71,11 +71,7 @@ inline testing::live_isolate inspect(agents const& all, agent_id id) {
 /// Finds cycles by a depth-first search, without recursion.
 class wait_graph {
 public:
-    /// Waits of actors whose handlers are all suspended can only end in a timeout. Others may be
-    /// answered yet.
-    enum class among { everyone, blocked_actors };
-
-    wait_graph(agents const& all, among scope) : all_(all), scope_(scope) {}
+    explicit wait_graph(agents const& all) : all_(all) {}
 
     /// Adds each cycle that is not yet in `cycles`.
     void find_cycles(std::vector<std::string>& cycles) {
@@ -105,8 +101,7 @@ private:
     };
 
     void enter(agent_id id) {
-        if (id < first_isolate_agent || marks_[id] != mark::unseen ||
-            (scope_ == among::blocked_actors && !all_[id].cell->owes(debt::unfinished))) {
+        if (id < first_isolate_agent || marks_[id] != mark::unseen) {
             return;
         }
         marks_[id] = mark::on_path;
@@ -132,7 +127,7 @@ private:
     }
 
     agents const& all_;
-    among scope_;
+
     std::vector<mark> marks_ = std::vector<mark>(all_.end_id());
     std::vector<visit> path_;
 };

@@ -1,8 +1,10 @@
 // Takes single steps of a simulation.
 //
 // Whatever an agent posts waits in its outbox, and arrives in later steps of that agent, in the
-// order posted. An isolate takes its next event only when its outbox is empty. That is all that two
-// threads can see of each other, so every order here is a real one, and every real one is here.
+// order posted. An isolate takes its next event only when its outbox is empty. As far as queues go,
+// that is all that two threads can see of each other. Names, doors and loads change at once, so the
+// outbox is emptied before anyone sees them change, which rules out some real orders and invents
+// none.
 #pragma once
 
 #include <isolates/actors/core/detail/event_tap.hpp>
@@ -59,6 +61,24 @@ public:
         return true;
     }
 
+    bool holds_stop_for(isolate_cell const& target) noexcept final {
+        agent const& sender = all[is_closed_ ? test_agent : sending_agent()];
+        return sender.stops != 0 && sender.outbox.any_of([&](parcel const& sent) {
+            return sent.target == &target && begins_draining(sent);
+        });
+    }
+
+    bool holds_anything_for(isolate_cell const& target) noexcept final {
+        return all[agent_of(target)].expected != 0;
+    }
+
+    void on_direct_effect(isolate_cell const* cause) noexcept final {
+        if (!is_closed_) {
+            has_bypassed_queues = true;
+            empty_outbox(cause != nullptr ? agent_of(*cause) : sending_agent());
+        }
+    }
+
     bool is_intercepting() const noexcept final { return !is_closed_; }
 
     void schedule(runnable& ready) noexcept final {
@@ -77,6 +97,7 @@ public:
     agents all;
     journal log;
     fault_table faults;
+    bool has_bypassed_queues = false;  ///< Then the systematic search may skip orders that differ.
 
 protected:
     /// Whether the test has sent something that has not arrived.
@@ -120,9 +141,6 @@ protected:
 
     agent_id agent_of(isolate_cell const& cell) const noexcept { return all.of(cell.id()); }
 
-    /// Whether a message has arrived since the last call.
-    bool take_news() noexcept { return std::exchange(has_arrivals_, false); }
-
     /// From here on, nothing waits in an outbox, and nothing has to be kept alive.
     void forget_isolates() noexcept {
         is_closed_ = true;
@@ -145,12 +163,34 @@ private:
                (sent.way == lane::ordinary && sent.posted->kind() == event_kind::handler);
     }
 
+    static bool begins_draining(parcel const& sent) noexcept {
+        return sent.posted != nullptr && sent.posted->begins_draining();
+    }
+
+    agent_id sending_agent() const noexcept {
+        bool const is_ours = current_cell != nullptr && &current_cell->schedules() == this;
+        return is_ours ? agent_of(*current_cell) : acting_;
+    }
+
     void send(parcel& sent) noexcept {
-        bool const from_ours = current_cell != nullptr && &current_cell->schedules() == this;
-        agent_id const sender = from_ours ? agent_of(*current_cell) : acting_;
+        agent_id const sender = sending_agent();
+        all[sender].stops += begins_draining(sent) ? 1U : 0U;
+        if (sent.target != nullptr) {
+            ++all[agent_of(*sent.target)].expected;
+        }
         all[sender].outbox.push_back(sent);
         if (sender != clock_agent) {
             refresh(sender);
+        }
+    }
+
+    void empty_outbox(agent_id id) noexcept {
+        while (id != clock_agent && !all[id].outbox.empty()) {
+            has_bypassed_queues = true;
+            take_step(id);
+        }
+        if (id == test_agent) {
+            all.set_ready(id, false);
         }
     }
 
@@ -186,15 +226,6 @@ private:
     }
 
     void ring() noexcept {
-        // A shutdown must not take for idle an isolate that something is still on its way to.
-        for (agent_id const sender : all.ready()) {
-            all[sender].outbox.any_of([](parcel const& sent) {
-                if (sent.target != nullptr) {
-                    sent.target->view.has_sent.store(true, std::memory_order_relaxed);
-                }
-                return false;
-            });
-        }
         ring_next_alarm();
         while (parcel const* const due = all[clock_agent].outbox.front()) {
             if (follows_own_mail(*due)) {
@@ -217,6 +248,10 @@ private:
 
     void deliver(agent_id sender) noexcept {
         owner_ptr<parcel> const sent(all[sender].outbox.pop());
+        all[sender].stops -= begins_draining(*sent) ? 1U : 0U;
+        if (sent->target != nullptr) {
+            --all[agent_of(*sent->target)].expected;
+        }
         if (sent->completion != nullptr) {
             log.note(elapsed(), sender, test_agent,
                      [&] { return std::string(sender == clock_agent ? "times out" : "answers"); });
@@ -239,8 +274,15 @@ private:
 
     void deliver_letter(agent_id sender, parcel& sent) noexcept {
         auto& mail = static_cast<letter&>(*sent.posted);
-        has_arrivals_ = true;
-        if (!sent.through->is_open()) {
+
+        agent_id const owner = agent_of(*sent.target);
+        // A draining port waits for its own isolate's letters, and for those that it has counted.
+        bool const is_awaited = sender == owner || mail.weight != 0;
+        if (mail.is_void || sent.through->is_closed() ||
+            (!sent.through->is_open() && !is_awaited)) {
+            if (mail.caller() != nullptr && sender != owner) {
+                empty_outbox(owner);  // The caller is about to learn of the closing.
+            }
             note_arrival(sender, sent, " (the port is closed)");
             letter::reject(letter_ptr(&mail), *sent.target, error::closed);
             return;
@@ -297,7 +339,6 @@ private:
     bool passes_next_ = false;      // The next interception is of our own delivery.
     bool is_making_test_cell_ = false;
     bool is_closed_ = false;
-    bool has_arrivals_ = false;
 };
 
 }  // namespace isolates::detail

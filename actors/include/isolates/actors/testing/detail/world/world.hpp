@@ -110,8 +110,15 @@ public:
         advance_to(checkpoint_time.after(now()));
         count_step();
 
+        // The others run on top of this handler, so one that is below it can't be on offer.
+        agent_id const below = std::exchange(at_checkpoint_, self);
+        if (below != test_agent) {
+            refresh(below);
+        }
+        ++checkpoint_depth_;
+
         // The handler is on offer too, and goes on when it is chosen with nothing left to send.
-        while (!failed_) {
+        while (!failed_ && checkpoint_depth_ <= most_nested_checkpoints) {
             all.set_ready(self, true);
             all.set_ready(test_agent, test_is_sending());
             all.set_ready(clock_agent, next_alarm() <= now());
@@ -121,6 +128,8 @@ public:
             }
             step_within_limit(chosen);
         }
+        --checkpoint_depth_;
+        at_checkpoint_ = below;
         refresh(self);
         if (failed_ || is_ending_) {
             cell.land_muted(exit_reason::killed);
@@ -153,7 +162,7 @@ public:
                 seen.isolates.push_back(inspect(all, id));
             }
         }
-        wait_graph(all, wait_graph::among::everyone).find_cycles(seen.wait_cycles);
+        wait_graph(all).find_cycles(seen.wait_cycles);
         return seen;
     }
 
@@ -166,12 +175,23 @@ public:
     }
 
     void note(diagnostic const& said) {
-        if (is_ending_ || is_crashing || said.kind != diagnostic_kind::uncaught_error) {
+        if (is_ending_ || is_crashing) {
             return;
         }
-        history_.uncaught_errors.push_back(all.label(all.of(said.id)) + ": " + said.text);
-        if (settings_.fails_on_uncaught_errors) {
-            fail(testing::failure(history_.uncaught_errors.back()));
+        agent_id const subject = all.of(said.id);
+        std::string const line = all.label(subject) + ": " + said.text;
+
+        if (said.kind == diagnostic_kind::deadlock) {
+            history_.wait_cycles.push_back(line);
+        } else if (said.kind == diagnostic_kind::restart) {
+            history_.restarts.push_back(line);
+            log.note(elapsed(), clock_agent, subject,
+                     [&] { return said.text.substr(0, said.text.find('\n')); });
+        } else if (said.kind == diagnostic_kind::uncaught_error) {
+            history_.uncaught_errors.push_back(line);
+            if (settings_.fails_on_uncaught_errors) {
+                fail(testing::failure(line));
+            }
         }
     }
 
@@ -200,8 +220,8 @@ public:
     void close() noexcept override {
         destroy_context();
         end_everything();
-
         forget_isolates();
+        chooser_ = nullptr;  // A handle may keep this alive for longer than that.
     }
 
     /// Called with each failure before it is thrown. It may throw something else.
@@ -213,6 +233,7 @@ public:
     std::uint64_t* serials() noexcept { return &serials_; }
 
 private:
+    static constexpr std::size_t most_nested_checkpoints = 64;
     static constexpr duration checkpoint_time = std::chrono::microseconds(10);
     static constexpr std::chrono::milliseconds real_io_patience{5000};
 
@@ -263,10 +284,6 @@ private:
         // Within a horizon, a run that lets time pass is coming to its end.
         if (horizon_ < end_of_time) {
             steps_ = 0;
-        }
-        // A timeout is about to break any cycle. Only a reader of the trace will ask.
-        if (settings_.keeps_trace && take_news()) {
-            wait_graph(all, wait_graph::among::blocked_actors).find_cycles(history_.wait_cycles);
         }
     }
 
@@ -341,6 +358,8 @@ private:
     time_point busy_since_;  // When time last passed with no agent ready.
     std::size_t steps_ = 0;
     std::size_t turns_ = 0;
+    agent_id at_checkpoint_ = test_agent;  // The topmost handler that is at one.
+    std::size_t checkpoint_depth_ = 0;
     bool is_driving_ = false;
     bool is_ending_ = false;
 };
