@@ -68,7 +68,7 @@ TEST_CASE("a stop that races with try_send handles all that was accepted") {
     };
 
     iso::runtime rt{{.threads = 2}};
-    for (long round = 0; round < faults::scaled(1000); ++round) {
+    for (long round = 0; round < ::faults::scaled(1000); ++round) {
         handled = 0;
         long accepted = 0;
         auto const target = rt.spawn_actor<counter>();
@@ -189,7 +189,7 @@ TEST_CASE("an error whose listener has stopped goes to the diagnostics") {
 }
 
 TEST_CASE("a borrowed context runs out of work if the runtime goes right after its last isolate") {
-    for (long round = 0; round < faults::scaled(2000); ++round) {
+    for (long round = 0; round < ::faults::scaled(2000); ++round) {
         asio::io_context context;
         std::optional<iso::runtime> rt(std::in_place, context);
         rt->spawn([] {});

@@ -78,7 +78,8 @@ public:
                 check_target(item.get(), 0);
 
             std::size_t const levels = leads_deeper(item) ? 1 : 0;
-            if ((depth_ += levels) > deepest_copy)
+            depth_ += levels;
+            if (depth_ > deepest_copy)
                 throw std::length_error(
                     "isolates: the message's pointers and containers nest over 1000 deep, and "
                     "copying them would overflow the stack; use a flat container or a value");

@@ -108,6 +108,7 @@ private:
         slot const new_root = copy(root);
         std::vector<slot> pinned;
         drop_unused_pins();
+        pinned.reserve(pins_.size());
         for (ref<pin> const& each : pins_)
             pinned.push_back(copy(each->part));
 
