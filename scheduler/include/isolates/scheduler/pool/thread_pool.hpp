@@ -55,6 +55,9 @@ public:
             context_.get_executor().on_work_finished();
         }
         size_.stop();
+        // A worker may have been moving strands to its own queue while the group was closed.
+        while (group_.run_one_here()) {
+        }
         own_context_.reset();
         detail::blocks::release_spare_memory();
     }
