@@ -47,8 +47,11 @@ inline constexpr bool is_flat<T, std::index_sequence<Rest...>> = !requires {
 
 /// Boost.PFR can take it apart: it has no base, no C array and not too many fields.
 template <class T>
-concept flat_struct = std::is_same_v<classification<T>, plain_struct> && field_count<T> <= 100 &&
-                      is_flat<T, std::make_index_sequence<field_count<T> - 1>>;
+concept flat_fields =
+    field_count<T> <= 100 && is_flat<T, std::make_index_sequence<field_count<T> - 1>>;
+
+template <class T>
+concept flat_struct = std::is_same_v<classification<T>, plain_struct> && flat_fields<T>;
 
 template <class T>
 concept tuple_like =

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <isolates/serialization/wire/detail/category_registry.hpp>
+#include <isolates/serialization/wire/detail/format.hpp>
+#include <isolates/serialization/wire/detail/formats/records.hpp>
+
+#include <boost/system/error_code.hpp>
+
+#include <string>
+#include <string_view>
+#include <system_error>
+
+namespace isolates::detail::encoding {
+
+/// Boost's or the standard's. Each converts to the other without loss.
+template <class T>
+struct error_code_format {
+    using parts = leaf;
+
+    static void write(output& out, T const& written) {
+        std::error_code const code = written;
+        std::string_view const category = code.category().name();
+
+        // Every reader knows these two, so their messages need not travel.
+        bool const is_universal = category == "generic" || category == "system";
+        encoding::write_record(out, category, code.value(),
+                               is_universal ? std::string() : code.message());
+    }
+
+    static void read(input& in, T& code) {
+        std::string_view category;
+        int value = 0;
+        std::string_view message;
+        encoding::read_whole_record(in, category, value, message);
+        code = category_registry::code_for(category, value, message);
+    }
+};
+
+}  // namespace isolates::detail::encoding

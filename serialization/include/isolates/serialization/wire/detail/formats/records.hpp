@@ -1,0 +1,119 @@
+#pragma once
+
+// Aggregates, tuples and pairs: fields by position, to which more may be appended.
+
+#include <isolates/serialization/detail/copyable.hpp>
+#include <isolates/serialization/detail/fields.hpp>
+#include <isolates/serialization/wire/detail/format.hpp>
+
+#include <boost/pfr/core.hpp>
+#include <boost/pfr/detail/core17_generated.hpp>
+
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace isolates::detail::encoding {
+
+template <class... Fields>
+void write_record(output& out, Fields const&... fields) {
+    out.enter();
+    out.put_head(kind::record, sizeof...(Fields));
+    (encoding::write_value(out, fields), ...);
+    out.leave();
+}
+
+/// Fields that the record lacks stay as they are. Returns whether it had them all.
+template <class... Fields>
+bool read_record(input& in, Fields&... fields) {
+    std::size_t unread = in.open_record().count;
+    bool const had_all =
+        ((unread != 0 && (--unread, encoding::read_value(in, fields), true)) && ...);
+    in.close_record(unread);
+    return had_all;
+}
+
+template <class... Fields>
+void read_whole_record(input& in, Fields&... fields) {
+    if (!encoding::read_record(in, fields...))
+        fail(wire::error::wrong_kind);
+}
+
+/// Being assignable rules out const and reference members.
+template <class T>
+concept plain_aggregate =
+    std::is_class_v<T> && std::is_aggregate_v<T> &&
+    (std::is_empty_v<T> || (sending::flat_fields<T> && std::is_move_assignable_v<T>));
+
+template <class T>
+struct aggregate_format {
+    using parts = std::conditional_t<std::is_empty_v<T>, leaf, fields_of<T>>;
+
+    static void write(output& out, T const& whole) {
+        // Through const, a bit-field would compile and bind to a temporary.
+        with_fields(const_cast<T&>(whole),
+                    [&](auto const&... fields) { encoding::write_record(out, fields...); });
+    }
+
+    static void read(input& in, T& whole) {
+        with_fields(whole, [&](auto&... fields) { encoding::read_record(in, fields...); });
+    }
+
+private:
+    template <class Visit>
+    static void with_fields(T& whole, Visit visit) {
+        if constexpr (std::is_empty_v<T>)
+            visit();
+        else
+            with_fields(whole, visit, std::make_index_sequence<sending::field_count<T>>());
+    }
+
+    /// Boost.PFR is told the count. In 1.81 its own search starts from the size of `T` in bits,
+    /// which is too much for the compiler if `T` holds a large array.
+    template <class Visit, std::size_t... Index>
+    static void with_fields(T& whole, Visit visit, std::index_sequence<Index...>) {
+        namespace pfr = boost::pfr::detail;
+        auto fields = pfr::tie_as_tuple(whole, pfr::size_t_<sizeof...(Index)>{});
+        visit(pfr::sequence_tuple::get<Index>(fields)...);
+    }
+};
+
+/// A tuple or a pair.
+template <class T>
+struct tuple_format {
+    using parts = typename sending::template_arguments<T>::type;
+
+    static void write(output& out, T const& whole) {
+        std::apply([&](auto const&... fields) { encoding::write_record(out, fields...); }, whole);
+    }
+
+    static void read(input& in, T& whole) {
+        std::apply([&](auto&... fields) { encoding::read_record(in, fields...); }, whole);
+    }
+};
+
+struct null_format {
+    using parts = leaf;
+
+    static void write(output& out, std::nullptr_t) { write_record(out); }
+    static void read(input& in, std::nullptr_t&) { read_record(in); }
+};
+
+template <class T>
+struct complex_format {
+    using parts = type_list<typename T::value_type>;
+
+    static void write(output& out, T const& whole) {
+        encoding::write_record(out, whole.real(), whole.imag());
+    }
+
+    static void read(input& in, T& whole) {
+        typename T::value_type real{};
+        typename T::value_type imaginary{};
+        encoding::read_whole_record(in, real, imaginary);
+        whole = T(real, imaginary);
+    }
+};
+
+}  // namespace isolates::detail::encoding

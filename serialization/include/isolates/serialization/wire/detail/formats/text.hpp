@@ -1,0 +1,102 @@
+#pragma once
+
+// Strings, paths and bitsets, and views of text and bytes.
+
+#include <isolates/serialization/wire/detail/format.hpp>
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace isolates::detail::encoding {
+
+template <class T>
+concept narrow_string =
+    is_instance_of<T, std::basic_string> && one_of<typename T::value_type, char, char8_t>;
+
+template <narrow_string T>
+struct string_format {
+    using parts = leaf;
+
+    static void write(output& out, T const& text) {
+        out.put_run(kind::text, text.data(), text.size());
+    }
+
+    static void read(input& in, T& text) {
+        std::string_view const found = in.take_text();
+
+        if constexpr (std::is_same_v<typename T::value_type, char>) {
+            // Appending is quicker than assigning, which allows for overlap.
+            text.clear();
+            text.append(found.data(), found.size());
+        } else {
+            text.assign(found.begin(), found.end());
+        }
+    }
+};
+
+struct string_view_format {
+    using parts = never_a_field;
+
+    static void write(output& out, std::string_view text) {
+        out.put_run(kind::text, text.data(), text.size());
+    }
+
+    static void read(input& in, std::string_view& text) { text = in.take_text(); }
+};
+
+struct byte_span_format {
+    using parts = never_a_field;
+
+    static void write(output& out, std::span<std::byte const> bytes) {
+        out.put_run(kind::bytes, bytes.data(), bytes.size());
+    }
+
+    static void read(input& in, std::span<std::byte const>& bytes) {
+        bytes = in.take(in.expect(kind::bytes));
+    }
+};
+
+template <class T>
+struct path_format {
+    using parts = leaf;
+
+    static void write(output& out, T const& path) {
+        std::string const& text = path.generic_string();
+        charge(out, text);
+        string_view_format::write(out, text);
+    }
+
+    static void read(input& in, T& path) {
+        std::string_view const text = in.take_text();
+        charge(in, text);
+        path = T(std::string(text));
+    }
+
+private:
+    /// A path may hold another path for each of its components.
+    static void charge(budget& account, std::string_view text) {
+        account.charge(static_cast<std::size_t>(std::ranges::count(text, '/')), sizeof(T));
+    }
+};
+
+template <class T>
+struct bitset_format {
+    using parts = leaf;
+
+    static void write(output& out, T const& bits) {
+        string_view_format::write(out, bits.to_string());
+    }
+
+    static void read(input& in, T& bits) {
+        std::string_view const digits = in.take_text();
+        if (digits.find_first_not_of("01") != std::string_view::npos)
+            fail(wire::error::malformed);
+        if (digits.size() > bits.size())
+            fail(wire::error::out_of_range);
+        bits = T(std::string(digits));
+    }
+};
+
+}  // namespace isolates::detail::encoding

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <isolates/serialization/wire/buffer.hpp>
+#include <isolates/serialization/wire/detail/budget.hpp>
+#include <isolates/serialization/wire/detail/head.hpp>
+#include <isolates/serialization/wire/error.hpp>
+#include <isolates/serialization/wire/limits.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace isolates::detail::encoding {
+
+/// Appends heads and bytes to a buffer, within the limits. It knows no C++ types.
+class output : public budget {
+public:
+    output(wire::buffer& to, wire::limits const& limits) noexcept
+        : budget(limits),
+          to_(&to),
+          max_size_(to.size() + std::min(limits.message_size, SIZE_MAX - to.size())) {}
+
+    void put_head(kind what, std::uint64_t argument) {
+        std::size_t const start = to_->size();
+        std::size_t const end = start + store_head(to_->extend(max_head_size), what, argument);
+        to_->truncate(end);
+        if (end > max_size_)
+            fail(wire::error::too_large);
+    }
+
+    /// Returns `count` new bytes for the caller to fill.
+    std::byte* extend(std::size_t count) {
+        if (to_->size() + count > max_size_)
+            fail(wire::error::too_large);
+        return to_->extend(count);
+    }
+
+    /// Writes a head with the length of some bytes, and then those.
+    void put_run(kind what, void const* first, std::size_t length) {
+        put_head(what, length);
+        if (length != 0)
+            std::memcpy(extend(length), first, length);
+    }
+
+    /// Starts a record whose count is not known yet. The result is for `close_record`.
+    std::size_t open_record() {
+        enter();
+        put_head(kind::record, 0);
+        return to_->size();
+    }
+
+    void close_record(std::size_t first_field, std::size_t count) {
+        std::byte head[max_head_size];
+        std::size_t const head_size = store_head(head, kind::record, count);
+
+        if (head_size > 1) {
+            std::size_t const length = to_->size() - first_field;
+            extend(head_size - 1);
+            std::byte* const fields = to_->data() + first_field;
+            std::memmove(fields + head_size - 1, fields, length);
+            std::memcpy(fields, head + 1, head_size - 1);
+        }
+        to_->data()[first_field - 1] = head[0];
+        leave();
+    }
+
+private:
+    wire::buffer* to_;
+    std::size_t max_size_;
+};
+
+}  // namespace isolates::detail::encoding

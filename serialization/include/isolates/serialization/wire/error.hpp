@@ -1,0 +1,88 @@
+#pragma once
+
+#include <boost/config.hpp>
+#include <boost/system/error_code.hpp>
+#include <boost/system/system_error.hpp>
+
+#include <string>
+#include <type_traits>
+
+namespace isolates::wire {
+
+/// Why a message could not be written or read.
+enum class error {
+    too_large = 1,     ///< Its bytes, or the memory that it decodes to, exceed the limit.
+    too_deep,          ///< It is nested more deeply than the limit.
+    not_serializable,  ///< It holds something that can't leave its process.
+    truncated,         ///< The bytes end before the message does.
+    malformed,         ///< No writer makes these bytes, or a `serialize` function refused them.
+    wrong_kind,        ///< A value is of another kind than its field, such as text for a number.
+    out_of_range,      ///< A number, a length or an alternative does not fit its field.
+    wrong_name,        ///< The bytes hold another type of message.
+    unknown_version,   ///< The bytes are in a later version of the format.
+};
+
+}  // namespace isolates::wire
+
+namespace isolates::detail::encoding {
+
+class BOOST_SYMBOL_VISIBLE error_category_type final : public boost::system::error_category {
+public:
+    // With an id, categories compare equal across shared libraries.
+    constexpr error_category_type() noexcept : error_category(0x5be0'37d1'c48a'92e6ULL) {}
+
+    char const* name() const noexcept override { return "isolates.wire"; }
+
+    using error_category::message;
+
+    std::string message(int code) const override {
+        switch (static_cast<wire::error>(code)) {
+        case wire::error::too_large:
+            return "the message is too large";
+        case wire::error::too_deep:
+            return "the message is nested too deeply";
+        case wire::error::not_serializable:
+            return "the message holds something that can't leave its process";
+        case wire::error::truncated:
+            return "the message is cut short";
+        case wire::error::malformed:
+            return "the message is malformed";
+        case wire::error::wrong_kind:
+            return "a value is of another kind than its field";
+        case wire::error::out_of_range:
+            return "a value does not fit its field";
+        case wire::error::wrong_name:
+            return "the message is of another type";
+        case wire::error::unknown_version:
+            return "the message is in an unknown version of the wire format";
+        }
+        return "unknown error " + std::to_string(code);
+    }
+};
+
+BOOST_SYMBOL_VISIBLE inline constexpr error_category_type the_error_category;
+
+}  // namespace isolates::detail::encoding
+
+namespace isolates::wire {
+
+inline boost::system::error_category const& error_category() noexcept {
+    return detail::encoding::the_error_category;
+}
+
+inline boost::system::error_code make_error_code(error code) noexcept {
+    return {static_cast<int>(code), error_category()};
+}
+
+}  // namespace isolates::wire
+
+template <>
+struct boost::system::is_error_code_enum<isolates::wire::error> : std::true_type {};
+
+namespace isolates::detail::encoding {
+
+[[noreturn]] BOOST_NOINLINE inline void fail(wire::error why) {
+    throw boost::system::system_error(why);
+}
+
+}  // namespace isolates::detail::encoding
