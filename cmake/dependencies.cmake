@@ -77,3 +77,23 @@ function(isolates_add_serialization_target)
         set_target_properties(isolates::serialization PROPERTIES IMPORTED_GLOBAL TRUE)
     endif()
 endfunction()
+
+# Defines isolates::transport, for nodes and links, if OpenSSL 3 is installed.
+function(isolates_add_transport_target)
+    if(TARGET isolates::transport)
+        return()
+    endif()
+
+    find_package(OpenSSL 3 QUIET)
+    if(NOT OpenSSL_FOUND)
+        return()
+    endif()
+
+    add_library(isolates::transport INTERFACE IMPORTED)
+    target_link_libraries(isolates::transport INTERFACE isolates::processes OpenSSL::SSL)
+
+    # A parent project that added us as a subdirectory must see the target too.
+    if(TARGET isolates_actors)
+        set_target_properties(isolates::transport PROPERTIES IMPORTED_GLOBAL TRUE)
+    endif()
+endfunction()

@@ -36,6 +36,7 @@ private:
 enum class turn_result {
     finished,  ///< The scheduler must not touch the runnable again: it may be gone.
     yielded,   ///< It has more to do, and the scheduler owes it another turn.
+    polling,   ///< The same, but it is only looking out for something, and I/O should go first.
 };
 
 /// Something that a scheduler gives turns to.

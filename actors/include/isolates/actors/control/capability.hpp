@@ -15,11 +15,16 @@ namespace detail {
 /// What a capability is for. An isolate's own two follow from its id, and so take no memory.
 enum class right : std::uint64_t { unspecified, pause, terminate };
 
-/// Zero stands for no capability.
-using capability_bits = std::uint64_t;
+/// All zeros stand for no capability.
+struct capability_bits {
+    friend auto operator<=>(capability_bits const&, capability_bits const&) = default;
+
+    std::uint64_t number = 0;
+    std::uint64_t seal = 0;  ///< Of the process that made it; zero if that is this one.
+};
 
 constexpr capability_bits capability_for(std::uint64_t serial, right purpose) noexcept {
-    return serial << 2 | static_cast<std::uint64_t>(purpose);
+    return {serial << 2 | static_cast<std::uint64_t>(purpose)};
 }
 
 inline std::uint64_t next_capability_serial() noexcept {
@@ -55,6 +60,7 @@ struct is_sendable<capability> : std::true_type {};
 template <>
 struct std::hash<isolates::capability> {
     std::size_t operator()(isolates::capability const& token) const noexcept {
-        return std::hash<std::uint64_t>{}(isolates::detail::access::inside(token));
+        auto const [number, seal] = isolates::detail::access::inside(token);
+        return std::hash<std::uint64_t>{}(number ^ seal);
     }
 };

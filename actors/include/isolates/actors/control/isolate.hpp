@@ -4,6 +4,7 @@
 #include <isolates/actors/control/capability.hpp>
 #include <isolates/actors/control/detail/listeners.hpp>
 #include <isolates/actors/control/detail/pauses.hpp>
+#include <isolates/actors/control/detail/relay.hpp>
 #include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/core/notices.hpp>
 #include <isolates/actors/core/priority.hpp>
@@ -74,23 +75,25 @@ public:
     /// Holds back every event after the current one, until `resume` is called with the result.
     /// Pauses form a set: each distinct capability must be resumed. Needs the pause capability.
     capability pause(capability resume_with = {}) const {
-        if (may(detail::right::pause)) {
-            post(detail::pauses::make_pause(detail::access::inside(resume_with)));
+        auto const token = detail::access::inside(resume_with);
+        if (is_ours_to_serve(detail::right::pause, {.verb = verb::pause, .token = token})) {
+            post(detail::pauses::make_pause(token));
         }
         return resume_with;
     }
 
     /// Ends one pause; an unknown capability is ignored. Needs the pause capability.
     void resume(capability paused_with) const {
-        if (may(detail::right::pause)) {
-            post(detail::pauses::make_resume(detail::access::inside(paused_with)));
+        auto const token = detail::access::inside(paused_with);
+        if (is_ours_to_serve(detail::right::pause, {.verb = verb::resume, .token = token})) {
+            post(detail::pauses::make_resume(token));
         }
     }
 
     /// Ends the isolate without running its queued events or `on_stop`. An immediate kill of
     /// oneself does not return. Needs the terminate capability.
     void kill(priority when = priority::before_next_event) const {
-        if (may(detail::right::terminate)) {
+        if (is_ours_to_serve(detail::right::terminate, {.verb = verb::kill, .when = when})) {
             post_and_serve(detail::make_kill(when), when);
         }
     }
@@ -99,7 +102,7 @@ public:
     /// timers and I/O. An actor's mailbox is closed from this call on. A paused isolate does so
     /// once resumed. Needs the terminate capability.
     void stop() const {
-        if (may(detail::right::terminate)) {
+        if (is_ours_to_serve(detail::right::terminate, {.verb = verb::stop})) {
             detail::stop_event::post(*inside_, detail::make_stop());
         }
     }
@@ -107,20 +110,13 @@ public:
     /// Has the isolate send `response` to `port`, unless it has ended.
     template <class Port, class Response>
     void ping(Port const& port, Response&& response, priority when = priority::immediate) const {
-        auto answer = [pong = detail::sealing::notice(port, std::forward<Response>(response))](
-                          detail::isolate_cell& cell) mutable {
-            if (cell.may_go_on()) {
-                std::move(pong).post();
-            }
-        };
-        if (!detail::sender_is_muted()) {
-            post_and_serve(detail::make_control("ping", std::move(answer), when), when);
-        }
+        send_ping(detail::sealing::notice(port, std::forward<Response>(response)), when);
     }
 
     /// Whether an uncaught error ends the isolate. Needs the terminate capability.
     void set_errors_fatal(bool fatal) const {
-        if (may(detail::right::terminate)) {
+        verb const wanted = fatal ? verb::make_errors_fatal : verb::make_errors_harmless;
+        if (is_ours_to_serve(detail::right::terminate, {.verb = wanted})) {
             configure(detail::make_control("set_errors_fatal", [fatal](detail::isolate_cell& cell) {
                 cell.set_errors_fatal(fatal);
             }));
@@ -192,6 +188,7 @@ private:
     friend detail::access;
 
     using topic = detail::listeners::topic;
+    using verb = detail::control_verb;
 
     /// A handle with all rights.
     explicit isolate(detail::isolate_cell& cell) noexcept
@@ -200,11 +197,12 @@ private:
           terminate_(detail::capability_for(cell.id(), detail::right::terminate)) {}
 
     static detail::capability_bits bits_of(std::optional<capability> const& given) noexcept {
-        return given ? detail::access::inside(*given) : 0;
+        return given ? detail::access::inside(*given) : detail::capability_bits{};
     }
 
     static std::optional<capability> capability_of(detail::capability_bits bits) noexcept {
-        return bits != 0 ? std::optional(detail::access::make<capability>(bits)) : std::nullopt;
+        return bits.number != 0 ? std::optional(detail::access::make<capability>(bits))
+                                : std::nullopt;
     }
 
     detail::isolate_cell& cell() const {
@@ -214,13 +212,35 @@ private:
         return *inside_;
     }
 
-    bool may(detail::right needed) const {
-        auto const held = needed == detail::right::pause ? pause_ : terminate_;
-        if (held == detail::capability_for(id(), needed)) {
+    bool is_relayed(detail::control_order const& order) const {
+        detail::relay* const far = cell().as_relay();
+        return far != nullptr && far->pass_on(order);
+    }
+
+    /// False if `order` has gone to another process, or if this handle lacks the right.
+    bool is_ours_to_serve(detail::right needed, detail::control_order order) const {
+        order.held = needed == detail::right::pause ? pause_ : terminate_;
+        if (is_relayed(order)) {
+            return false;
+        }
+        if (order.held == detail::capability_for(id(), needed)) {
             return true;
         }
         inside_->runtime().reports.refused_control.add();
         return false;
+    }
+
+    void send_ping(detail::envelope pong, priority when) const {
+        if (detail::sender_is_muted() ||
+            is_relayed({.verb = verb::ping, .when = when, .pong = &pong})) {
+            return;
+        }
+        auto answer = [pong = std::move(pong)](detail::isolate_cell& cell) mutable {
+            if (cell.may_go_on()) {
+                std::move(pong).post();
+            }
+        };
+        post_and_serve(detail::make_control("ping", std::move(answer), when), when);
     }
 
     void post(detail::event_ptr request) const {
@@ -248,6 +268,9 @@ private:
 
     void add(topic about, detail::owner_ptr<detail::listener> added) const {
         configure(detail::listeners::make_add(about, std::move(added)));
+        if (about != topic::exits) {
+            is_relayed({about == topic::errors ? verb::watch_errors : verb::watch_restarts});
+        }
     }
 
     void remove(topic about, detail::any_sender const& port) const {
@@ -255,8 +278,8 @@ private:
     }
 
     detail::cell_ref inside_;
-    detail::capability_bits pause_ = 0;
-    detail::capability_bits terminate_ = 0;
+    detail::capability_bits pause_;
+    detail::capability_bits terminate_;
 };
 
 template <>

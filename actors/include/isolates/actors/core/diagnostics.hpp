@@ -18,6 +18,7 @@ enum class diagnostic_kind {
     stuck_handler,   ///< Shutdown is waiting for a handler to return.
     restart,         ///< A supervised isolate has ended, and its supervisor is dealing with it.
     deadlock,        ///< Actors were waiting for each other, and one of their requests was failed.
+    link,            ///< A link was lost or refused, and nobody was listening for that.
 };
 
 /// Something that went wrong, and that the runtime had nobody else to tell.
@@ -36,7 +37,14 @@ struct dead_letter {
     /// or a reply that nobody was waiting for any more.
     error reason = error::closed;
 
-    std::string type_name() const { return boost::core::demangle(type->name()); }
+    /// These two are set for a message from another process that was not decoded, and whose `type`
+    /// is `void` for that reason. They are the peer's text, made fit for a log.
+    std::string wire_name{};
+    std::string sender{};
+
+    std::string type_name() const {
+        return wire_name.empty() ? boost::core::demangle(type->name()) : wire_name;
+    }
 };
 
 }  // namespace isolates

@@ -9,22 +9,26 @@
 
 namespace isolates {
 
-/// Why a request or a wait failed.
+/// Why a request or a wait failed. The numbers are part of the wire format.
 enum class error {
     // The handler never ran.
-    closed = 1,       ///< The port is closed, or its isolate has exited.
-    full,             ///< The port has as many unhandled messages as its capacity allows.
-    deadlock,         ///< Its target was waiting, directly or not, for the actor that made it.
-    unknown_message,  ///< The port does not take that type.
-    unknown_name,     ///< No open port has that name.
-    name_taken,       ///< An open port has that name already.
-    would_deadlock,   ///< A blocking call was made on a thread that runs isolates.
+    closed = 1,        ///< The port is closed, or its isolate has exited.
+    full,              ///< The port has as many unhandled messages as its capacity allows.
+    deadlock,          ///< Its target was waiting, directly or not, for the actor that made it.
+    unknown_message,   ///< The port does not take that type.
+    unknown_name,      ///< No open port has that name.
+    name_taken,        ///< An open port has that name already.
+    would_deadlock,    ///< A blocking call was made on a thread that runs isolates.
+    not_serializable,  ///< The port is in another process, and the message can't leave this one.
+    too_large,         ///< The message, or the reply, is past a limit of the link.
+    undecodable,       ///< The other process has a different idea of the message or the reply.
 
     // The handler may have run.
     died = 32,      ///< The isolate ended before it replied.
     handler_threw,  ///< An exception left the handler.
     dropped,        ///< The request was destroyed without a reply.
     timed_out,      ///< No reply came in time.
+    disconnected,   ///< The link to the other process is down, or was lost meanwhile.
 };
 
 /// Thrown for a call that can't work where or when it was made. Its text says why.
@@ -34,6 +38,8 @@ public:
 };
 
 namespace detail {
+
+inline constexpr error no_error{};
 
 class ISOLATES_VISIBLE error_category_type final : public boost::system::error_category {
 public:
@@ -60,6 +66,15 @@ public:
             return "another port has that name";
         case error::would_deadlock:
             return "blocking a thread that runs isolates could deadlock; use the async form";
+        case error::not_serializable:
+            return "the message can't be sent to another process; it needs a wire_name, and fields "
+                   "and a reply that can be encoded";
+        case error::too_large:
+            return "the message is too large or too deeply nested for the link";
+        case error::undecodable:
+            return "the message could not be decoded";
+        case error::disconnected:
+            return "the link to the other process is down";
         case error::died:
             return "the isolate ended first";
         case error::handler_threw:
@@ -93,3 +108,11 @@ inline boost::system::error_code make_error_code(error code) noexcept {
 
 template <>
 struct boost::system::is_error_code_enum<isolates::error> : std::true_type {};
+
+namespace isolates::detail {
+
+inline boost::system::error_code code_of(error outcome) noexcept {
+    return outcome == no_error ? boost::system::error_code() : make_error_code(outcome);
+}
+
+}  // namespace isolates::detail

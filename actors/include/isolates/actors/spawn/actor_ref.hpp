@@ -45,6 +45,11 @@ public:
 
     // The result is const only so that GCC 12 can tell it from that of a spawn; see moved.hpp.
     isolates::isolate const isolate() const& {  // NOLINT(readability-const-return-type)
+        if (this->inside_ && this->inside_->is_gateway) {
+            detail::throw_usage_error("an actor_ref",
+                                      "that came from another process gives no control; have that "
+                                      "process send the isolate handle");
+        }
         return this->inside_ ? detail::access::make<isolates::isolate>(this->inside_->owner())
                              : isolates::isolate();
     }

@@ -10,7 +10,13 @@
 
 namespace isolates {
 
+struct process_options;
+
 namespace detail {
+
+/// Defined by <isolates/transport/process.hpp>.
+template <class Void>
+struct process_spawner;
 
 /// Sends a copy of each of the arguments that a supervisor keeps.
 template <class... Args>
@@ -93,6 +99,14 @@ public:
         return spawn_actor<A>(spawn_options{}, std::forward<Args>(args)...);
     }
 
+    /// As `iso::async_spawn_process`, for a child of this supervisor. Each restart starts a new
+    /// process. It needs <isolates/transport/process.hpp>.
+    template <class Options = process_options, class... Args>
+    [[nodiscard]] auto async_spawn_process(Options&& options, Args&&... args) const {
+        return detail::process_spawner<Void>::start(*this, std::forward<Options>(options),
+                                                    std::forward<Args>(args)...);
+    }
+
     /// A supervisor that is a child of this one. When it is restarted, so are all its children.
     basic_supervisor spawn_supervisor(supervisor_options options = {},
                                       spawn_options as = {}) const {
@@ -122,6 +136,7 @@ public:
 
 private:
     friend detail::access;
+    friend detail::process_spawner<Void>;
 
     using roster = detail::roster<Void>;
 

@@ -26,6 +26,12 @@ public:
     /// Returns false if it is abandoned. Otherwise it can't be cancelled any more.
     bool try_commit() noexcept { return try_enter(state::committed); }
 
+    /// Has `reaction`, which must not throw, run if the waiter gives up. Null takes it back.
+    void on_abandonment(event_ptr reaction) noexcept {
+        // Release publishes it, and acquire sees the one that it replaces, here and below.
+        delete reaction_.exchange(reaction.release(), std::memory_order_acq_rel);
+    }
+
     /// The actor whose handler is suspended until the answer, if any.
     virtual isolate_cell* blocked_actor() const noexcept { return nullptr; }
 
@@ -40,10 +46,18 @@ protected:
         return state_.compare_exchange_strong(expected, next, std::memory_order_relaxed);
     }
 
-    void abandon() noexcept { state_.store(state::abandoned, std::memory_order_relaxed); }
+    void abandon() noexcept {
+        state_.store(state::abandoned, std::memory_order_relaxed);
+        if (reaction_.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
+            if (event* const reaction = reaction_.exchange(nullptr, std::memory_order_acq_rel)) {
+                reaction->run();
+            }
+        }
+    }
 
 private:
     std::atomic<state> state_{state::open};  // Relaxed: it decides a race, and publishes nothing.
+    std::atomic<event*> reaction_{nullptr};
 };
 
 /// Owns a channel. If it is destroyed unanswered, the waiter learns why.
@@ -67,8 +81,15 @@ public:
 
     bool is_abandoned() const noexcept { return channel_ != nullptr && channel_->is_abandoned(); }
 
+    explicit operator bool() const noexcept { return channel_ != nullptr; }
+
+    bool try_commit() noexcept { return channel_ == nullptr || channel_->try_commit(); }
+
+    /// See `reply_channel::on_abandonment`. It must be taken back before the answer.
     /// @pre It has a channel.
-    bool try_commit() noexcept { return channel_->try_commit(); }
+    void on_abandonment(event_ptr reaction) noexcept {
+        channel_->on_abandonment(std::move(reaction));
+    }
 
     isolate_cell* blocked_actor() const noexcept {
         return channel_ != nullptr && !channel_->is_abandoned() ? channel_->blocked_actor()
@@ -238,6 +259,7 @@ private:
 
     void give_up(error_code why) noexcept {
         if (completion* const waiting = try_enter(state::abandoned) ? take() : nullptr) {
+            abandon();
             complete(*waiting, why);
         }
     }

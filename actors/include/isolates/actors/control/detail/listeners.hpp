@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/actors/async/detail/reply.hpp>
+#include <isolates/actors/control/detail/relay.hpp>
 #include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/core/notices.hpp>
 #include <isolates/actors/ports/detail/listener_set.hpp>
@@ -24,10 +25,13 @@ public:
         return make_control("add listener",
                             [about, spare = make_owned<listeners>(),
                              one = listener_set(std::move(added))](isolate_cell& cell) mutable {
-                                if (!cell.has_exited()) {
+                                if (!cell.has_exited() || cell.view.is_stand_in) {
                                     cell.features().find_or(std::move(spare)).of(about).merge(one);
                                 } else if (about == topic::exits) {
                                     one.tell(cell.notice());
+                                }
+                                if (cell.view.is_stand_in && about == topic::exits) {
+                                    cell.as_relay()->watch_exit();
                                 }
                             });
     }

@@ -15,12 +15,12 @@ public:
     pauses() noexcept : feature(key) {}
 
     /// Without `resume`, the isolate's own pause capability ends the pause.
-    static event_ptr make_pause(capability_bits resume = 0) {
+    static event_ptr make_pause(capability_bits resume = {}) {
         // All that serving it could need is allocated here, where the sender hears of a failure.
         return make_control(
             "pause", [spare = make_owned<pauses>(),
                       added = std::set{resume}.extract(resume)](isolate_cell& cell) mutable {
-                if (added.value() == 0) {
+                if (added.value() == capability_bits{}) {
                     added.value() = capability_for(cell.id(), right::pause);
                 }
                 if (cell.may_go_on()) {

@@ -52,13 +52,17 @@ struct cell_view {
 
     std::atomic<bool> blocks_actors{false};  // See cycle_finder.hpp.
 
-    // These three are set before the start.
+    // These five are set before the start.
     bool is_supervised : 1 = false;
     bool is_supervisor : 1 = false;
     bool restarts_always : 1 = false;
+    bool is_stand_in : 1 = false;  // See `start_as_stand_in`.
+    bool stops_last : 1 = false;   // It carries what the others send until they have stopped.
 
     std::uint8_t marks = 0;  // The shutdowns' own, which are alarms and so never overlap.
 };
+
+class relay;
 
 /// Incarnations are numbered in 31 bits.
 inline constexpr std::uint32_t incarnation_mask = 0x7fff'ffff;
@@ -104,6 +108,15 @@ public:
             follow_up(wake::schedule);
         }
     }
+
+    /// In place of `start`, for a cell that only stands for an isolate elsewhere. It is retired
+    /// from the beginning, so it serves control on the caller's thread, and goes with its last
+    /// reference.
+    /// @pre The caller has one.
+    void start_as_stand_in() noexcept;
+
+    /// Null unless the isolate's code runs in another process.
+    virtual relay* as_relay() noexcept { return nullptr; }
 
     void post(event& posted) noexcept {
         if (is_intercepted(lane::ordinary, &posted)) {
@@ -167,6 +180,10 @@ public:
             outside_refs_.fetch_add(1, std::memory_order_relaxed);
         }
     }
+
+    /// Fails if the last reference is gone, and the cell is being destroyed.
+    /// @pre It is retired.
+    bool try_add_ref() noexcept { return increment_unless_zero(outside_refs_); }
 
     void release() noexcept {
         if (is_current() && !retired_) {
@@ -342,6 +359,9 @@ public:
     /// `what` is its text, if the caller knows that: finding it out takes another throw.
     /// @pre An exception is being handled.
     void report_current_exception(char const* what = nullptr) noexcept;
+
+    /// Tells the listeners, or else the diagnostics, and ends the isolate if the error is fatal.
+    void report_error(uncaught_error const& uncaught) noexcept;
 
     /// The notice of an isolate that has exited.
     exit_notice notice() const noexcept;

@@ -223,6 +223,13 @@ inline void isolate_cell::retire() noexcept {
     runtime().retire(shard_, *this);
 }
 
+inline void isolate_cell::start_as_stand_in() noexcept {
+    view.is_stand_in = state_released_ = retired_ = true;
+    enter(phase::exited);
+    outside_refs_.fetch_sub(unretired_bias, std::memory_order_relaxed);  // No other thread has it.
+    static_cast<void>(try_park());
+}
+
 ISOLATES_OUT_OF_LINE void isolate_cell::run_retired_turn() noexcept {
     add_ref();
     run_turn(time_slice{});

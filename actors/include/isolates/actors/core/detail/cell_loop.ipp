@@ -165,18 +165,27 @@ ISOLATES_COLD void isolate_cell::report_current_exception(char const* what) noex
     if (current_zone != nullptr && current_zone->catch_current_exception()) {
         return;
     }
-    runtime().reports.uncaught_errors.add();
 
     uncaught_error uncaught{{id_}, std::current_exception(), errors_are_fatal_};
     try {
         uncaught.notice.what = what != nullptr ? what : describe_exception(uncaught.exception);
-        if (uncaught.is_fatal && is_live()) {
-            fatal_error_ = make_owned<std::string const>(uncaught.notice.what);
-        }
+
         if (stack_of_current_exception != nullptr) {
             uncaught.notice.stack = stack_of_current_exception();
         }
     } catch (std::bad_alloc const&) {  // It is told without its text.
+    }
+
+    report_error(uncaught);
+}
+
+ISOLATES_COLD void isolate_cell::report_error(uncaught_error const& uncaught) noexcept {
+    runtime().reports.uncaught_errors.add();
+    try {
+        if (uncaught.is_fatal && is_live()) {
+            fatal_error_ = make_owned<std::string const>(uncaught.notice.what);
+        }
+    } catch (std::bad_alloc const&) {  // The exit notice goes without its text.
     }
 
     bool heard = false;

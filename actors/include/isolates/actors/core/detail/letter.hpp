@@ -67,7 +67,7 @@ struct message_traits {
 };
 
 template <class T>
-class letter_of final : public letter {
+class letter_of : public letter {
 public:
     template <class... Args>
     explicit letter_of(std::in_place_t, Args&&... args) : content(std::forward<Args>(args)...) {}
@@ -110,39 +110,60 @@ inline bool sender_is_muted() noexcept {
     return current_cell != nullptr && current_cell->is_muted();
 }
 
-inline void queue_letter(port& target, letter_ptr mail) noexcept {
+/// Whether a gateway's refusal is about the message, and not about where it was going.
+inline bool is_senders_fault(error refusal) noexcept {
+    return refusal == error::not_serializable || refusal == error::too_large;
+}
+
+ISOLATES_OUT_OF_LINE error forward_letter(port& gateway, letter_ptr mail) noexcept {
+    error const refusal = gateway.forward(mail);
+    if (refusal != no_error) {
+        mail->is_notice = mail->is_notice && !is_senders_fault(refusal);
+        letter::reject(std::move(mail), gateway.owner(), refusal);
+    }
+    return refusal;
+}
+
+/// Only a gateway can fail, and then `mail` has become a dead letter.
+inline error queue_letter(port& target, letter_ptr mail) noexcept {
+    if (target.is_gateway) [[unlikely]] {
+        return forward_letter(target, std::move(mail));
+    }
     mail->target = &target;
     mail->is_for_mailbox = target.is_mailbox;
     target.owner().post(*mail.release());
+    return no_error;
 }
 
 /// Disposes of a letter that `target` has refused as closed.
 ISOLATES_COLD void refuse_letter(port& target, letter_ptr mail) noexcept {
-    if (target.owner().refuses_on_arrival() && !sender_is_muted()) {
+    if (!target.is_gateway && target.owner().refuses_on_arrival() && !sender_is_muted()) {
         mail->is_void = true;
         queue_letter(target, std::move(mail));
     } else {
-        letter::reject(std::move(mail), target.owner(), error::closed);
+        letter::reject(std::move(mail), target.owner(), target.why_closed());
     }
 }
 
 /// Sends `mail`, whose index is set, and which has been admitted. The caller keeps `target` alive.
-inline void post_letter(port& target, letter_ptr mail) noexcept {
+inline error post_letter(port& target, letter_ptr mail) noexcept {
     if (sender_is_muted() && !mail->is_notice) [[unlikely]] {
         target.cancel_admission(mail->weight);
         letter::reject(std::move(mail), target.owner(), error::died);
-    } else {
-        queue_letter(target, std::move(mail));
+        return no_error;
     }
+    return queue_letter(target, std::move(mail));
 }
 
 /// A letter that is ready to be sent later, when sending must not fail.
 struct envelope {
     /// For a notice, which needs no admission, or a letter that has it.
-    void post() && noexcept {
-        bool const is_refused = mail->is_notice && !target->is_open();
-        is_refused ? refuse_letter(*target, std::move(mail))
-                   : post_letter(*target, std::move(mail));
+    error post() && noexcept {
+        if (mail->is_notice && !target->is_open()) {
+            refuse_letter(*target, std::move(mail));
+            return error::closed;
+        }
+        return post_letter(*target, std::move(mail));
     }
 
     port_ref target;

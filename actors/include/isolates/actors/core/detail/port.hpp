@@ -56,7 +56,8 @@ enum class admission { granted, full, closed };
 /// A sender that is told of its success is always counted, so that a stop waits for its letter.
 enum class counting { by_capacity, always };
 
-/// An open port, or an actor's mailbox.
+/// An open port, an actor's mailbox, or a gateway: a port that takes each letter inside the send,
+/// to pass it to another process.
 ///
 /// Letters in flight don't count as references. A port that loses its last reference must stay
 /// until the owner's queue has passed that point.
@@ -115,7 +116,7 @@ public:
         do {
             if (load_given(admitted) >= static_cast<std::int32_t>(capacity_)) {
                 owner_.note_direct_effect();
-                return is_open() ? admission::full : admission::closed;
+                return is_open() ? admit_past_capacity() : admission::closed;
             }
         } while (wanted != 0 && !admitted_.compare_exchange_weak(admitted, admitted + wanted));
 
@@ -156,6 +157,12 @@ public:
 
     void add_waiter() noexcept { waiters_.fetch_add(1); }
 
+    /// A gateway takes `mail`, or returns why not and leaves it.
+    virtual error forward(letter_ptr& /*mail*/) noexcept { return error::closed; }
+
+    /// What `admission::closed` meant.
+    virtual error why_closed() const noexcept { return error::closed; }
+
     // Inside the owner only
 
     void remove_waiter() noexcept { waiters_.fetch_sub(1, std::memory_order_release); }
@@ -169,6 +176,8 @@ public:
         }
     }
 
+    std::uint32_t capacity() const noexcept { return capacity_; }
+
     /// The weight of the letters that are admitted and not taken. Sequential: see `admit_next`.
     std::int32_t load() const noexcept { return load_given(admitted_.load()); }
 
@@ -179,9 +188,12 @@ public:
     /// Whether its letters keep a paused isolate alive, and outlast a restart.
     bool const is_mailbox;
 
+    bool const is_gateway;
+
 protected:
+    /// A capacity of zero makes a gateway.
     port(isolate_cell& owner, std::uint32_t capacity, bool of_actor = false) noexcept
-        : is_mailbox(of_actor), capacity_(capacity), owner_(owner) {}
+        : is_mailbox(of_actor), is_gateway(capacity == 0), capacity_(capacity), owner_(owner) {}
 
     ~port() = default;
 
@@ -189,6 +201,15 @@ protected:
         door_.store(door::closed, std::memory_order_relaxed);
         if (owner_ptr<port_watchers> const told = std::move(watchers)) {
             told->on_close();
+        }
+    }
+
+    /// A gateway keeps its own count.
+    virtual admission admit_past_capacity() noexcept { return admission::full; }
+
+    void offer_room() const noexcept {
+        if (watchers) {
+            watchers->on_room();
         }
     }
 
@@ -209,12 +230,6 @@ private:
         }
         letter_lottery = letter_lottery * 1'664'525 + 1'013'904'223;
         return letter_lottery >> 26 == 0 ? 64 : 0;
-    }
-
-    void offer_room() const noexcept {
-        if (watchers) {
-            watchers->on_room();
-        }
     }
 
     std::atomic<door> door_{door::open};

@@ -33,6 +33,16 @@ ref<T> adopt(T* object) noexcept {
     return ref<T>(object, false);
 }
 
+/// For an object that was found in a table which its destructor takes it out of. Relaxed: the
+/// table's lock orders the rest.
+template <class Count>
+bool increment_unless_zero(std::atomic<Count>& count) noexcept {
+    Count seen = count.load(std::memory_order_relaxed);
+    while (seen != 0 && !count.compare_exchange_weak(seen, seen + 1, std::memory_order_relaxed)) {
+    }
+    return seen != 0;
+}
+
 /// A count of references from any thread.
 class ref_count {
 public:
@@ -40,6 +50,8 @@ public:
 
     /// Returns whether the count was zero. Relaxed: the caller can already reach the object.
     bool add() noexcept { return count_.fetch_add(1, std::memory_order_relaxed) == 0; }
+
+    [[nodiscard]] bool try_add() noexcept { return increment_unless_zero(count_); }
 
     /// Returns whether that was the last. Release, then acquire, so that the last owner sees every
     /// other owner's use.

@@ -103,6 +103,7 @@ private:
         std::string text = std::to_string(count);
         text.append(count == 1 ? " undelivered message, a " : " undelivered messages, such as a ");
         text.append(example_.type_name());
+        text.append(example_.sender.empty() ? "" : " from ").append(example_.sender);
         text.append(" for ").append(describe_isolate(example_.target, {}));
         text.append(": ").append(make_error_code(example_.reason).message());
         emit({diagnostic_kind::dead_letters, example_.target, std::move(text)});

@@ -157,6 +157,7 @@ public:
         all_schedulers.close();
         hooks = {};
         names_.reset();
+        simulated_network.reset();
         reports.close();
     }
 
@@ -184,6 +185,15 @@ public:
 
     scheduler_set all_schedulers;
     reporter reports;
+
+    /// Connections to other processes. Relaxed: they are read for people.
+    struct {
+        std::atomic<std::uint64_t> open{0};
+        std::atomic<std::uint64_t> lost{0};
+    } links;
+
+    /// What a simulation's nodes talk over, in place of sockets.
+    std::shared_ptr<void> simulated_network;
 
     /// How long an ending isolate waits for its cancelled coroutines. Relaxed: any value will do.
     std::atomic<duration> patience{std::chrono::seconds(1)};

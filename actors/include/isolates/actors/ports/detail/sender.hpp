@@ -20,8 +20,8 @@ inline constexpr std::chrono::seconds default_request_timeout{30};
 
 namespace detail {
 
-[[noreturn]] ISOLATES_COLD void throw_full(port const& target) {
-    throw boost::system::system_error(error::full, "a send to " + target.owner().describe());
+[[noreturn]] ISOLATES_COLD void throw_refusal(port const& target, error why) {
+    throw boost::system::system_error(why, "a send to " + target.owner().describe());
 }
 
 /// Begins a request whose letter is ready.
@@ -84,17 +84,21 @@ public:
     /// An rvalue is moved and an lvalue copied. If that or the allocation throws, nothing is sent.
     /// If the port is closed, the message becomes a dead letter.
     /// If it is full, this throws `boost::system::system_error` with `full`, and leaves `message`
-    /// alone.
+    /// alone. A port in another process may also make it throw `not_serializable` or `too_large`.
     template <class Message>
     auto send(Message&& message) const {
         std::uint8_t weight = 0;
         admission const verdict = target().admit(weight, counting::by_capacity);
         if (verdict == admission::full) [[unlikely]] {
-            throw_full(*inside_);
+            throw_refusal(*inside_, error::full);
         }
         letter_ptr mail = write_admitted(weight, unwrap(std::forward<Message>(message)));
-        verdict == admission::granted ? post_letter(*inside_, std::move(mail))
-                                      : refuse_letter(*inside_, std::move(mail));
+        if (verdict == admission::closed) [[unlikely]] {
+            refuse_letter(*inside_, std::move(mail));
+        } else if (error const why = post_letter(*inside_, std::move(mail)); is_senders_fault(why))
+            [[unlikely]] {
+            throw_refusal(*inside_, why);
+        }
     }
 
     /// Like `send`, but returns `error::full` or `error::closed`, and then leaves `message` alone.
@@ -104,10 +108,10 @@ public:
         std::uint8_t weight = 0;
         if (admission const verdict = target().admit(weight, counting::always);
             verdict != admission::granted) {
-            return error_code(verdict == admission::full ? error::full : error::closed);
+            return error_code(verdict == admission::full ? error::full : inside_->why_closed());
         }
-        post_letter(*inside_, write_admitted(weight, unwrap(std::forward<Message>(message))));
-        return error_code();
+        return code_of(
+            post_letter(*inside_, write_admitted(weight, unwrap(std::forward<Message>(message)))));
     }
 
     /// Like `send`, but waits while the port is full. Senders get room in the order that they began

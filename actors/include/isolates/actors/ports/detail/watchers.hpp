@@ -30,23 +30,24 @@ public:
         if (verdict == admission::granted) {
             deliver_unless_cancelled(target);
         } else if (verdict == admission::closed) {
-            sender.fail(error::closed);
+            sender ? sender.fail(target.why_closed())
+                   : refuse_letter(target, std::move(sealed_.mail));
         }
         return verdict != admission::full;
     }
 
     event_summary summary() noexcept override { return {"waits for room for", sealed_.mail.get()}; }
 
-    responder sender;
+    responder sender;  ///< Empty for a letter that a link is passing on.
 
 private:
     inline void run() override;
 
     void deliver_unless_cancelled(port& target) noexcept {
         if (sender.try_commit()) {
-            queue_letter(target, std::move(sealed_.mail));
+            error const outcome = queue_letter(target, std::move(sealed_.mail));
             target.owner().note_direct_effect();  // Later senders are about to be let in.
-            sender.succeed();
+            outcome == no_error ? sender.succeed() : sender.fail(outcome);
         } else {
             target.cancel_admission(sealed_.mail->weight);
         }
@@ -154,11 +155,9 @@ struct send_start {
             owner->post_control(*waiter.release());
             return;
         }
-        if (verdict == admission::granted) {
-            std::move(sealed).post();
-        }
-        complete_soon(target.owner().runtime(), std::move(waiting),
-                      verdict == admission::granted ? error_code() : error::closed);
+        error const outcome =
+            verdict == admission::granted ? std::move(sealed).post() : target.why_closed();
+        complete_soon(target.owner().runtime(), std::move(waiting), code_of(outcome));
     }
 
     envelope sealed;

@@ -25,9 +25,10 @@ struct named_port {
     std::vector<accepted> types;
 };
 
-/// A runtime's names. A closed port has none, even before its isolate has come to say so.
-template <class = void>  // So that only programs with names compile it.
-class name_table : public std::enable_shared_from_this<name_table<>> {
+/// A runtime's or a node's names. A closed port has none, even before its isolate has come to say
+/// so.
+template <class Void = void, class Entry = named_port>  // Only programs with names compile it.
+class name_table : public std::enable_shared_from_this<name_table<Void, Entry>> {
 public:
     static std::shared_ptr<name_table> of(runtime_state& runtime) {
         return std::static_pointer_cast<name_table>(
@@ -35,9 +36,9 @@ public:
     }
 
     /// Returns false if an open port has the name.
-    bool add(std::string const& name, named_port port) {
-        auto const entry = std::make_shared<named_port const>(std::move(port));
-        std::shared_ptr<named_port const> replaced;  // Released after the lock.
+    bool add(std::string const& name, Entry port) {
+        auto const entry = std::make_shared<Entry const>(std::move(port));
+        std::shared_ptr<Entry const> replaced;  // Released after the lock.
         {
             std::lock_guard const lock(mutex_);
             auto& place = entries_[name];
@@ -57,8 +58,8 @@ public:
     }
 
     /// With `only`, the name must still stand for that entry. Returns whether an open port had it.
-    bool remove(std::string_view name, named_port const* only = nullptr) noexcept {
-        std::shared_ptr<named_port const> removed;  // Released after the lock.
+    bool remove(std::string_view name, Entry const* only = nullptr) noexcept {
+        std::shared_ptr<Entry const> removed;  // Released after the lock.
         std::lock_guard const lock(mutex_);
         auto const found = entries_.find(name);
         if (found == entries_.end() || (only != nullptr && found->second.get() != only)) {
@@ -69,7 +70,7 @@ public:
         return !removed->target->is_closed();
     }
 
-    std::shared_ptr<named_port const> find(std::string_view name) const noexcept {
+    std::shared_ptr<Entry const> find(std::string_view name) const noexcept {
         std::lock_guard const lock(mutex_);
         auto const found = entries_.find(name);
         return found != entries_.end() && !found->second->target->is_closed() ? found->second
@@ -81,7 +82,7 @@ private:
     class name_release final : public listener {
     public:
         name_release(std::weak_ptr<name_table> table, std::string name,
-                     std::weak_ptr<named_port const> entry) noexcept
+                     std::weak_ptr<Entry const> entry) noexcept
             : table_(std::move(table)), name_(std::move(name)), entry_(std::move(entry)) {}
 
         void const* key() const noexcept override { return this; }
@@ -100,11 +101,11 @@ private:
     private:
         std::weak_ptr<name_table> table_;
         std::string name_;
-        std::weak_ptr<named_port const> entry_;
+        std::weak_ptr<Entry const> entry_;
     };
 
     mutable std::mutex mutex_;  // Guards entries_.
-    std::map<std::string, std::shared_ptr<named_port const>, std::less<>> entries_;
+    std::map<std::string, std::shared_ptr<Entry const>, std::less<>> entries_;
 };
 
 }  // namespace isolates::detail

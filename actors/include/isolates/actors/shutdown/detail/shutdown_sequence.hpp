@@ -234,12 +234,16 @@ private:
     }
 
     /// An `on_stop` often sends to an actor that it refers to. So those that have one and that
-    /// nobody refers to stop first, then the others that have one, and then the rest.
+    /// nobody refers to stop first, then the others that have one, then the rest, and then the
+    /// links.
     std::optional<int> wave_of(isolate_cell const& cell) const noexcept {
         bool const is_left_to_supervisor =
             cell.view.is_supervised && isolates_.has_all_supervisors();
         if ((cell.view.marks & told_to_stop) != 0 || is_left_to_supervisor) {
             return std::nullopt;
+        }
+        if (cell.view.stops_last) {
+            return 3;
         }
         if (cell.view.status.load(std::memory_order_relaxed) !=
             cell_view::state::idle_with_last_words) {
@@ -249,7 +253,7 @@ private:
     }
 
     void stop_next_wave() {
-        int wave = 2;
+        int wave = 3;
         for_each_unspared(
             [&](isolate_cell& cell) { wave = std::min(wave, wave_of(cell).value_or(wave)); });
         for_each_unspared([&](isolate_cell& cell) {

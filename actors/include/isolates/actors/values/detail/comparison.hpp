@@ -41,6 +41,7 @@ private:
             return std::bit_cast<double>(a.bits) == std::bit_cast<double>(b.bits);
         case value_kind::string:
         case value_kind::bytes:
+        case value_kind::capability:
             return left_.text(a) == right_.text(b);
         case value_kind::port:
             return left_.port(a).identity == right_.port(b).identity;

@@ -35,7 +35,7 @@ private:
     }
 
     slot begin_copy(slot original) {
-        if (original.kind == value_kind::string || original.kind == value_kind::bytes)
+        if (original.is_text())
             return copy_text(original);
         if (original.kind == value_kind::port)
             return to_.add_port(from_.port(original));

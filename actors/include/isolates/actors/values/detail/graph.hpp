@@ -28,8 +28,14 @@ struct slot {
         return kind == value_kind::list || kind == value_kind::map;
     }
 
+    /// Whether it is kept as a run of bytes.
+    bool is_text() const noexcept {
+        return kind == value_kind::string || kind == value_kind::bytes ||
+               kind == value_kind::capability;
+    }
+
     value_kind kind = value_kind::null;
-    std::uint32_t length = 0;  ///< Of a string or bytes.
+    std::uint32_t length = 0;  ///< Of a text.
     std::uint64_t bits = 0;    ///< The scalar itself, or a position in the array for its kind.
 };
 

@@ -80,7 +80,8 @@ slot store(graph& home, T const& content) {
         return home.add_port(
             {std::make_shared<T>(content), &typeid(T), access::inside(content).get()});
     } else if constexpr (kind == value_kind::capability) {
-        return {kind, 0, access::inside(content)};
+        auto const& bits = access::inside(content);
+        return home.add_text(kind, {reinterpret_cast<char const*>(&bits), sizeof bits});
     } else {
         return home.add_container(kind);
     }
@@ -128,7 +129,9 @@ T load(located at) {
     } else if constexpr (kind == value_kind::port) {
         return *static_cast<T const*>(at.home->port(at.part).handle.get());
     } else if constexpr (kind == value_kind::capability) {
-        return access::make<capability>(at.part.bits);
+        capability_bits bits;
+        at.home->text(at.part).copy(reinterpret_cast<char*>(&bits), sizeof bits);
+        return access::make<capability>(bits);
     } else {
         return static_cast<T>(at.part.bits);
     }

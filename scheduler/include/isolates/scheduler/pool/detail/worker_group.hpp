@@ -132,7 +132,7 @@ public:
         }
         time_slice one_step;
         one_step.end();
-        if (ready->run_turn(one_step) == turn_result::yielded) {
+        if (ready->run_turn(one_step) != turn_result::finished) {
             share(yielded_, *ready);
         }
         return true;
@@ -204,7 +204,7 @@ private:
         if (closed_) {
             lock.unlock();
             while (runnable* const ready = strands.pop()) {
-                while (ready->run_turn(time_slice{}) == turn_result::yielded) {
+                while (ready->run_turn(time_slice{}) != turn_result::finished) {
                 }
             }
             return;
@@ -304,10 +304,11 @@ private:
 
         runnable* ready = nullptr;
         for (unsigned left = turns_per_slice; left > 0 && (ready = pick(self)) != nullptr; --left) {
-            if (ready->run_turn(self.slice) == turn_result::yielded) {
+            turn_result const result = ready->run_turn(self.slice);
+            if (result != turn_result::finished) {
                 share(yielded_, *ready);
             }
-            if (self.slice.is_over()) {
+            if (self.slice.is_over() || result == turn_result::polling) {
                 // Strands with a backlog and freshly woken ones take slices in turn, so that a
                 // short message never waits for all the backlogs, nor a backlog for all messages.
                 self.favours_yielded = !self.favours_yielded;

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <isolates/scheduler/config.hpp>
+
+#include <boost/system/error_code.hpp>
+
+#include <string>
+
+namespace isolates {
+
+/// Why a link could not be made, or a process not started. The system's own failures, such as a
+/// refused connection or a missing program, come with the system's codes.
+enum class transport_error {
+    bad_address = 1,    ///< The URL is not one that a node takes.
+    no_credentials,     ///< TLS was asked of a node that has neither a key nor certificates.
+    not_authenticated,  ///< The peer has another key, is not trusted, or does not trust this node.
+    wrong_peer,         ///< It is trusted, but is not the node that was asked for.
+    incompatible_peer,  ///< It speaks another protocol, or another version of this one.
+    protocol_violated,  ///< It has sent what the protocol does not allow.
+    peer_is_silent,     ///< It has sent nothing, not even a heartbeat, for too long.
+    peer_is_not_reading,  ///< Too much that it has asked for is waiting to be sent.
+    node_closed,          ///< This node has been shut down.
+
+    not_a_child = 32,  ///< The program ended, or took too long, without calling `run_if_child`.
+    unknown_entry,     ///< The program has no entry of that name.
+    bad_arguments,     ///< The entry takes other arguments.
+};
+
+namespace detail {
+
+class ISOLATES_VISIBLE transport_category_type final : public boost::system::error_category {
+public:
+    // With an id, categories compare equal across shared libraries.
+    constexpr transport_category_type() noexcept : error_category(0x5e17'c0d4'a93b'62f1ULL) {}
+
+    char const* name() const noexcept override { return "isolates.transport"; }
+
+    using error_category::message;
+
+    std::string message(int code) const override {
+        switch (static_cast<transport_error>(code)) {
+        case transport_error::bad_address:
+            return "the address must be tls://HOST:PORT, tls://NAME@HOST:PORT or unix://PATH";
+        case transport_error::no_credentials:
+            return "the node needs a key or certificates for that";
+        case transport_error::not_authenticated:
+            return "authentication failed: the key, the certificate or the user is not accepted";
+        case transport_error::wrong_peer:
+            return "the peer is not the node that was asked for";
+        case transport_error::incompatible_peer:
+            return "the peer speaks another protocol, or another version of it";
+        case transport_error::protocol_violated:
+            return "the peer broke the protocol";
+        case transport_error::peer_is_silent:
+            return "the peer has been silent for too long";
+        case transport_error::peer_is_not_reading:
+            return "the peer is not reading what it is sent";
+        case transport_error::node_closed:
+            return "the node has been shut down";
+        case transport_error::not_a_child:
+            return "the program did not start as a child; call run_if_child first in its main";
+        case transport_error::unknown_entry:
+            return "the program has no entry of that name";
+        case transport_error::bad_arguments:
+            return "the entry takes other arguments";
+        }
+        return "unknown error " + std::to_string(code);
+    }
+};
+
+ISOLATES_VISIBLE inline constexpr transport_category_type the_transport_category;
+
+}  // namespace detail
+
+inline boost::system::error_category const& transport_category() noexcept {
+    return detail::the_transport_category;
+}
+
+inline boost::system::error_code make_error_code(transport_error code) noexcept {
+    return {static_cast<int>(code), transport_category()};
+}
+
+}  // namespace isolates
+
+template <>
+struct boost::system::is_error_code_enum<isolates::transport_error> : std::true_type {};
