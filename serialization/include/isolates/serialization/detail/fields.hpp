@@ -37,25 +37,10 @@ struct any_field {
     }
 };
 
-// The next two probes reject a field by a private conversion. Given a deleted one, Clang would go
-// on to try the probe on the first field of that field.
-
-/// Initializes any field but an lvalue reference.
-class value_field {
-public:
-    template <class Field>
-    operator Field() const&& {
-        std::abort();
-    }
-
-private:
-    template <class Field>
-    operator Field&() const& {
-        std::abort();
-    }
-};
-
 /// Initializes any field that is neither an lvalue reference nor rejected by `Filter`.
+///
+/// It rejects a field by a private conversion. Given a deleted one, Clang would go on to try the
+/// probe on the first field of that field.
 template <class Filter>
 class filtered_field {
 public:
@@ -79,6 +64,14 @@ private:
         std::abort();
     }
 };
+
+struct no_filter {
+    template <class Field>
+    static constexpr bool rejects = false;
+};
+
+/// Initializes any field but an lvalue reference.
+using value_field = filtered_field<no_filter>;
 
 /// Not a constant expression, so that GCC does not instantiate the constructors that it reaches.
 template <class Probe, std::size_t Index>
