@@ -15,6 +15,7 @@ SOURCES = paths.BENCH / "compile"
 LEVELS = ["-O0", "-O2"]
 
 EXAMPLE = "example"
+EXAMPLE_SOURCE = paths.ROOT / "test" / "package" / "consumer" / "counter.cpp"
 BASELINES: dict[str, Command] = {
     "`<boost/asio.hpp>`": ["-DWHOLE_ASIO", SOURCES / "bare_asio.cpp"],
     "minimal includes": [SOURCES / "bare_asio.cpp"],
@@ -23,7 +24,7 @@ BASELINES: dict[str, Command] = {
 
 def measure(options: Options) -> Section:
     includes = [f"-I{path}" for path in sorted(paths.ROOT.glob("*/include"))]
-    inputs: dict[str, Command] = {EXAMPLE: [*includes, SOURCES / "example.cpp"], **BASELINES}
+    inputs: dict[str, Command] = {EXAMPLE: [*includes, EXAMPLE_SOURCE], **BASELINES}
 
     seconds: dict[tuple[str, str], list[float]] = {
         (level, name): [] for level in LEVELS for name in inputs
