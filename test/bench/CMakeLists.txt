@@ -12,6 +12,13 @@ isolates_add_program(isolates-bench
     workloads/timers.cpp
     workloads/values.cpp)
 
+# The wire section. It is a program of its own because its baseline is a compiled library.
+if(TARGET isolates::serialization)
+    add_executable(isolates-bench-wire workloads/wire.cpp)
+    target_link_libraries(isolates-bench-wire PRIVATE isolates::serialization)
+    add_dependencies(isolates-bench isolates-bench-wire)
+endif()
+
 # The baseline of the service section.
 isolates_add_program(kv_beast peers/kv_beast.cpp)
 set_target_properties(kv_beast PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -10,7 +10,9 @@ import signal
 import sys
 from typing import Callable
 
-from runner import comparison, compile_time, dart_model, flow, interfaces, scaling, service, testing
+from runner import (
+    comparison, compile_time, dart_model, flow, interfaces, scaling, service, testing, wire
+)
 from runner.options import Options, parse_options
 from runner.process import Failure
 from runner.report import Section, progress
@@ -23,6 +25,7 @@ SECTIONS: dict[str, Callable[[Options], Section]] = {
     "scaling": scaling.measure,
     "interfaces": interfaces.measure,
     "testing": testing.measure,
+    "wire": wire.measure,
     "compile": compile_time.measure,
 }
 

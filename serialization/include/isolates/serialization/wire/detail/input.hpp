@@ -33,23 +33,21 @@ public:
     std::span<std::byte const> rest() const noexcept { return {next_, end_}; }
 
     /// Returns a count of bytes or of values, once it is sure that so many could follow.
-    std::size_t plausible(std::uint64_t count) const {
+    BOOST_FORCEINLINE std::size_t plausible(std::uint64_t count) const {
         if (count > available())
             fail_at_limit();
         return static_cast<std::size_t>(count);
     }
 
-    std::span<std::byte const> take(std::uint64_t length) {
+    BOOST_FORCEINLINE std::span<std::byte const> take(std::uint64_t length) {
         std::span<std::byte const> const taken(next_, plausible(length));
         next_ += taken.size();
         return taken;
     }
 
     BOOST_FORCEINLINE head take_head() {
-        auto const first = static_cast<unsigned>(take(1)[0]);
-        auto const what = static_cast<kind>(first >> 4U);
-        unsigned const lower = first & 0xfU;
-        return {what, lower < first_wide ? lower : take_argument(1U << (lower - first_wide))};
+        unsigned const first = take_number<std::uint8_t>();
+        return {static_cast<kind>(first >> 4U), take_argument(first & 0xfU)};
     }
 
     /// Takes a head that must be of the kind `wanted`, and returns its argument.
@@ -68,7 +66,7 @@ public:
         return flag == 1;
     }
 
-    std::string_view take_text() {
+    BOOST_FORCEINLINE std::string_view take_text() {
         std::span<std::byte const> const text = take(expect(kind::text));
         return {reinterpret_cast<char const*>(text.data()), text.size()};
     }
@@ -109,23 +107,22 @@ private:
         fail(limit_ == end_ ? wire::error::truncated : wire::error::too_large);
     }
 
-    std::uint64_t take_argument(unsigned width) {
-        if (available() < sizeof(std::uint64_t))
-            return take_last_argument(width);
-
-        auto const bits = load<std::uint64_t>(next_);
-        next_ += width;
-        return bits & (UINT64_MAX >> (64 - 8 * width));
+    template <class Number>
+    BOOST_FORCEINLINE Number take_number() {
+        return load<Number>(take(sizeof(Number)).data());
     }
 
-    BOOST_NOINLINE std::uint64_t take_last_argument(unsigned width) {
-        std::uint64_t argument = 0;
-        unsigned shift = 0;
-        for (std::byte const each : take(width)) {
-            argument |= static_cast<std::uint64_t>(each) << shift;
-            shift += 8;
-        }
-        return argument;
+    /// Branches beat arithmetic here: once predicted, the next head need not wait for this one.
+    BOOST_FORCEINLINE std::uint64_t take_argument(unsigned lower) {
+        if (lower < first_wide)
+            return lower;
+        if (lower == first_wide)
+            return take_number<std::uint8_t>();
+        if (lower == first_wide + 1)
+            return take_number<std::uint16_t>();
+        if (lower == first_wide + 2)
+            return take_number<std::uint32_t>();
+        return take_number<std::uint64_t>();
     }
 
     BOOST_NOINLINE record_head open_versioned(head found) {

@@ -6,6 +6,8 @@
 #include <isolates/serialization/wire/error.hpp>
 #include <isolates/serialization/wire/limits.hpp>
 
+#include <boost/config.hpp>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -21,7 +23,7 @@ public:
           to_(&to),
           max_size_(to.size() + std::min(limits.message_size, SIZE_MAX - to.size())) {}
 
-    void put_head(kind what, std::uint64_t argument) {
+    BOOST_FORCEINLINE void put_head(kind what, std::uint64_t argument) {
         std::size_t const start = to_->size();
         std::size_t const end = start + store_head(to_->extend(max_head_size), what, argument);
         to_->truncate(end);
@@ -51,21 +53,25 @@ public:
     }
 
     void close_record(std::size_t first_field, std::size_t count) {
-        std::byte head[max_head_size];
-        std::size_t const head_size = store_head(head, kind::record, count);
-
-        if (head_size > 1) {
-            std::size_t const length = to_->size() - first_field;
-            extend(head_size - 1);
-            std::byte* const fields = to_->data() + first_field;
-            std::memmove(fields + head_size - 1, fields, length);
-            std::memcpy(fields, head + 1, head_size - 1);
-        }
-        to_->data()[first_field - 1] = head[0];
+        if (count < first_wide)
+            to_->data()[first_field - 1] |= static_cast<std::byte>(count);
+        else
+            widen_record_head(first_field, count);
         leave();
     }
 
 private:
+    BOOST_NOINLINE void widen_record_head(std::size_t first_field, std::size_t count) {
+        std::byte wide[max_head_size];
+        std::size_t const added = store_head(wide, kind::record, count) - 1;
+        std::size_t const length = to_->size() - first_field;
+        extend(added);
+
+        std::byte* const fields = to_->data() + first_field;
+        std::memmove(fields + added, fields, length);
+        std::memcpy(fields - 1, wide, 1 + added);
+    }
+
     wire::buffer* to_;
     std::size_t max_size_;
 };

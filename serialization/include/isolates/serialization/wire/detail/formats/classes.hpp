@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <exception>
+#include <new>
 
 namespace isolates::detail::encoding {
 
@@ -48,6 +49,8 @@ private:
             boost::serialization::serialize_adl(archive, object, version);
         } catch (boost::system::system_error const&) {
             throw;
+        } catch (std::bad_alloc const&) {
+            fail(wire::error::too_large);
         } catch (std::exception const& thrown) {
             throw boost::system::system_error(if_thrown, thrown.what());
         }
