@@ -1,4 +1,5 @@
 # Spin checks each NAME.pml. Each NAME.py runs with ISOLATES_BIN naming the folder of our programs.
+# Each fuzz_NAME.cpp is a libFuzzer target.
 
 file(GLOB models CONFIGURE_DEPENDS *.pml)
 foreach(model IN LISTS models)
@@ -14,4 +15,33 @@ foreach(script IN LISTS scripts)
     isolates_add_stress_test(script.${name}
         "${CMAKE_COMMAND}" -E env "ISOLATES_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
         python3 "${script}")
+endforeach()
+
+# libFuzzer comes with Clang, whatever compiles the rest. So a test builds each fuzzer.
+set(ISOLATES_FUZZ_COMPILER clang++-19 CACHE STRING "The Clang that builds the fuzzers")
+set(ISOLATES_FUZZ_SECONDS 60 CACHE STRING "How long each fuzzer runs")
+
+file(GLOB folders "${PROJECT_SOURCE_DIR}/*/include")
+list(APPEND folders "${PROJECT_SOURCE_DIR}/test/support")
+get_target_property(boost_headers Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
+list(APPEND folders ${boost_headers})
+list(TRANSFORM folders PREPEND -I OUTPUT_VARIABLE includes)
+
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz_*.cpp)
+foreach(source IN LISTS fuzzers)
+    cmake_path(GET source STEM name)
+    set(program "${CMAKE_CURRENT_BINARY_DIR}/${name}")
+
+    isolates_add_stress_test(${name}.build
+        "${ISOLATES_FUZZ_COMPILER}" -std=c++20 -O1 -g1 -pthread -D_GLIBCXX_ASSERTIONS
+        -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+        ${includes} "${source}" -o "${program}")
+
+    # An input that fails is left in this build folder, as NAME-crash-*.
+    isolates_add_stress_test(${name}
+        "${program}" -max_total_time=${ISOLATES_FUZZ_SECONDS} -timeout=10 -malloc_limit_mb=512
+        "-artifact_prefix=${program}-")
+
+    set_tests_properties(stress.${name}.build PROPERTIES FIXTURES_SETUP ${name})
+    set_tests_properties(stress.${name} PROPERTIES FIXTURES_REQUIRED ${name})
 endforeach()
