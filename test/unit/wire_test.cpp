@@ -583,7 +583,7 @@ TEST_CASE("wire: a code of an unknown category keeps its name, value and message
     CHECK(code_of("test.foreign", 8).message().size() == 256);
 
     for (int value = 0; value < 300; ++value)
-        code_of("test.chatty", value);
+        REQUIRE(code_of("test.chatty", value).value() == value);
     CHECK(code_of("test.chatty", 300).message() == "test.chatty error 300");
 
     error_code const nameless = code_of(std::string(200, 'n'), 9);

@@ -24,14 +24,22 @@ void write_record(output& out, Fields const&... fields) {
     out.leave();
 }
 
+template <class Field>
+void read_field(input& in, Field& field, std::size_t& unread) {
+    if (unread != 0) {
+        --unread;
+        encoding::read_value(in, field);
+    }
+}
+
 /// Fields that the record lacks stay as they are. Returns whether it had them all.
 template <class... Fields>
 bool read_record(input& in, Fields&... fields) {
-    std::size_t unread = in.open_record().count;
-    bool const had_all =
-        ((unread != 0 && (--unread, encoding::read_value(in, fields), true)) && ...);
+    std::size_t const count = in.open_record().count;
+    std::size_t unread = count;
+    (encoding::read_field(in, fields, unread), ...);
     in.close_record(unread);
-    return had_all;
+    return count >= sizeof...(Fields);
 }
 
 template <class... Fields>
