@@ -1,4 +1,5 @@
 #include "scale.hpp"
+#include "wire_checks.hpp"
 #include "wire_samples.hpp"
 
 #include <isolates/serialization/wire.hpp>
@@ -17,63 +18,10 @@ namespace iso = isolates;
 namespace wire = isolates::wire;
 
 using namespace std::chrono_literals;
+using namespace wire_checks;
 using namespace wire_samples;
-using boost::system::error_code;
-using bytes = std::vector<std::byte>;
 
 namespace {
-
-/// Spaces are ignored.
-bytes from_hex(std::string_view digits) {
-    std::string packed(digits);
-    std::erase(packed, ' ');
-
-    bytes made;
-    for (std::size_t at = 0; at < packed.size(); at += 2)
-        made.push_back(static_cast<std::byte>(std::stoi(packed.substr(at, 2), nullptr, 16)));
-    return made;
-}
-
-template <class T>
-bytes written(T const& value, wire::limits const& limits = {}) {
-    wire::buffer out;
-    wire::writer(out, limits).write(value);
-    return {out.data(), out.data() + out.size()};
-}
-
-template <class T>
-T read_as(bytes const& input, wire::limits const& limits = {}) {
-    T value{};
-    wire::reader from(input, limits);
-    from.read(value);
-    REQUIRE(from.rest().empty());
-    return value;
-}
-
-template <class Action>
-error_code failure_of(Action action) {
-    try {
-        action();
-    } catch (boost::system::system_error const& failure) {
-        return failure.code();
-    }
-    return {};
-}
-
-template <class T>
-error_code read_error(bytes const& input, wire::limits const& limits = {}) {
-    return failure_of([&] { read_as<T>(input, limits); });
-}
-
-template <class T>
-error_code write_error(T const& value, wire::limits const& limits = {}) {
-    return failure_of([&] { written(value, limits); });
-}
-
-template <class T>
-bool is_encoded_as(T const& value, std::string_view hex) {
-    return written(value) == from_hex(hex) && read_as<T>(from_hex(hex)) == value;
-}
 
 template <class Field>
 struct holder {
@@ -313,6 +261,7 @@ TEST_CASE("wire: what no writer makes is refused") {
     CHECK(read_error<std::vector<int>>(from_hex("71 10")) == wire::error::malformed);
     CHECK(read_error<std::vector<int>>(from_hex("72 14 00")) == wire::error::malformed);
     CHECK(read_error<std::set<int>>(written(std::vector{1, 1})) == wire::error::malformed);
+    CHECK(read_error<error_code>(from_hex("93 53610062 01 50")) == wire::error::malformed);
     CHECK(read_error<std::variant<int>>(from_hex("c1 00")) == wire::error::out_of_range);
     CHECK(read_error<std::array<int, 3>>(written(std::vector{1})) == wire::error::out_of_range);
 }

@@ -66,6 +66,8 @@ public:
             return {value, boost::system::generic_category()};
         if (name == wire::error_category().name())
             return {value, wire::error_category()};
+        if (name.find('\0') != std::string_view::npos)
+            fail(wire::error::malformed);  // Cut short, it could pass for another category.
         return instance().find(name, value, message);
     }
 
