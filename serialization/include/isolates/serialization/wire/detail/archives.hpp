@@ -6,11 +6,15 @@
 #include <isolates/serialization/wire/detail/format.hpp>
 #include <isolates/serialization/wire/detail/formats/items.hpp>
 
+#include <boost/config.hpp>
 #include <boost/core/nvp.hpp>
 #include <boost/mpl/bool.hpp>
 #include <boost/serialization/library_version_type.hpp>
 
 #include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
 #include <type_traits>
 
 namespace boost::serialization {
@@ -108,9 +112,11 @@ public:
     using is_saving = boost::mpl::false_;
     using is_loading = boost::mpl::true_;
 
-    input_archive(input& in, std::size_t fields) noexcept : in_(in), unread_(fields) {}
+    /// `object` is the memory of the object being read, of which `fields` were written.
+    input_archive(input& in, std::span<std::byte const> object, std::size_t fields) noexcept
+        : in_(in), object_(object), unread_(fields) {}
 
-    /// Leaves `field` as it is if the writer's class did not have it.
+    /// Leaves a member as it is if the writer's class did not have it.
     template <class Field>
     input_archive& operator>>(Field&& field) {
         namespace serialization = boost::serialization;
@@ -127,7 +133,7 @@ public:
         } else if constexpr (std::is_same_v<type, serialization::item_version_type>) {
             field = type(load_number<unsigned>());
         } else if constexpr (check_field<type>()) {
-            if (has_next_field(sizeof(type)))
+            if (has_next_field(std::addressof(field), sizeof(type)))
                 encoding::read_value(in_, field);
         }
         return *this;
@@ -139,22 +145,32 @@ public:
     }
 
     void load_binary(void* first, std::size_t length) {
-        load_items(static_cast<std::byte*>(first), length);
+        if (has_next_field(first, 1))
+            encoding::read_items(in_, static_cast<std::byte*>(first), length);
     }
 
     std::size_t unread() const noexcept { return unread_; }
 
 private:
-    /// With these two bounds, a function that loops as often as the input says comes to an end.
-    bool has_next_field(std::size_t size) {
-        if (unread_ != 0) {
-            --unread_;
-            return true;
+    bool has_next_field(void* field, std::size_t size) {
+        if (unread_ == 0) {
+            excuse_missing(field, size);
+            return false;
         }
-        if (++missing_ > max_missing)
+        --unread_;
+        return true;
+    }
+
+    /// Only a member can be trusted to have an initializer; a local variable often has none. The
+    /// count and the charge end a function that loops as often as the input says.
+    BOOST_NOINLINE void excuse_missing(void* field, std::size_t size) {
+        std::less<void const*> const is_before;
+        bool const is_member =
+            !is_before(field, object_.data()) && is_before(field, object_.data() + object_.size());
+
+        if (!is_member || ++missing_ > max_missing)
             fail(wire::error::malformed);
         in_.charge(1, size);
-        return false;
     }
 
     template <class Number>
@@ -167,7 +183,7 @@ private:
     template <class Item>
     void load_items(Item* first, std::size_t count) {
         if constexpr (check_field<Item>()) {
-            if (has_next_field(sizeof(Item)))
+            if (has_next_field(first, sizeof(Item)))
                 encoding::read_items(in_, first, count);
         }
     }
@@ -175,6 +191,7 @@ private:
     static constexpr std::size_t max_missing = 100;
 
     input& in_;
+    std::span<std::byte const> object_;
     std::size_t unread_;
     std::size_t missing_ = 0;
 };

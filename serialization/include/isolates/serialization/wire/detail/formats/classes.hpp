@@ -12,7 +12,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <new>
+#include <span>
 
 namespace isolates::detail::encoding {
 
@@ -35,7 +37,7 @@ struct class_format {
         record_head const found = in.open_record();
         auto const version = std::min<std::uint64_t>(found.version, own_version());
 
-        input_archive archive(in, found.count);
+        input_archive archive(in, std::as_bytes(std::span(std::addressof(object), 1)), found.count);
         serialize(archive, object, static_cast<unsigned>(version), wire::error::malformed);
         in.close_record(archive.unread());
     }
