@@ -6,7 +6,6 @@
 #include <isolates/serialization/wire/detail/format.hpp>
 #include <isolates/serialization/wire/detail/formats/items.hpp>
 
-#include <boost/config.hpp>
 #include <boost/core/nvp.hpp>
 #include <boost/mpl/bool.hpp>
 #include <boost/serialization/library_version_type.hpp>
@@ -163,7 +162,11 @@ private:
 
     /// Only a member can be trusted to have an initializer; a local variable often has none. The
     /// count and the charge end a function that loops as often as the input says.
-    BOOST_NOINLINE void excuse_missing(void* field, std::size_t size) {
+#if __has_cpp_attribute(gnu::noipa)
+    [[gnu::noipa]]  // Otherwise GCC warns that such a local may be left uninitialized.
+#endif
+    void
+    excuse_missing(void* field, std::size_t size) {
         std::less<void const*> const is_before;
         bool const is_member =
             !is_before(field, object_.data()) && is_before(field, object_.data() + object_.size());
