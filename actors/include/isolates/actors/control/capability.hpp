@@ -7,6 +7,7 @@
 #include <compare>
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 namespace isolates {
 
@@ -51,6 +52,14 @@ private:
 
     detail::capability_bits inside_;
 };
+
+namespace detail {
+
+inline std::optional<capability> capability_of(capability_bits bits) noexcept {
+    return bits.number != 0 ? std::optional(access::make<capability>(bits)) : std::nullopt;
+}
+
+}  // namespace detail
 
 template <>
 struct is_sendable<capability> : std::true_type {};

@@ -66,10 +66,12 @@ public:
         return detail::access::make<isolates::control_port>(inside_);
     }
 
-    std::optional<capability> pause_capability() const noexcept { return capability_of(pause_); }
+    std::optional<capability> pause_capability() const noexcept {
+        return detail::capability_of(pause_);
+    }
 
     std::optional<capability> terminate_capability() const noexcept {
-        return capability_of(terminate_);
+        return detail::capability_of(terminate_);
     }
 
     /// Holds back every event after the current one, until `resume` is called with the result.
@@ -198,11 +200,6 @@ private:
 
     static detail::capability_bits bits_of(std::optional<capability> const& given) noexcept {
         return given ? detail::access::inside(*given) : detail::capability_bits{};
-    }
-
-    static std::optional<capability> capability_of(detail::capability_bits bits) noexcept {
-        return bits.number != 0 ? std::optional(detail::access::make<capability>(bits))
-                                : std::nullopt;
     }
 
     detail::isolate_cell& cell() const {

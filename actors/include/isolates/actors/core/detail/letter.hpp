@@ -59,6 +59,8 @@ protected:
     virtual void fail_request(error reason) noexcept = 0;
 };
 
+inline void port::deliver(letter_ptr) {}
+
 template <class T>
 struct message_traits {
     using message_type = T;

@@ -67,6 +67,7 @@ enum class feature_key : std::uint8_t {
     outcome,
     patience,
     pauses,
+    process,
     restart_gate,
     runner,
     waiting_room,

@@ -181,7 +181,8 @@ public:
     /// The weight of the letters that are admitted and not taken. Sequential: see `admit_next`.
     std::int32_t load() const noexcept { return load_given(admitted_.load()); }
 
-    virtual void deliver(letter_ptr mail) = 0;
+    /// A gateway is delivered nothing.
+    virtual void deliver(letter_ptr mail);
 
     owner_ptr<port_watchers> watchers;
 

@@ -70,6 +70,12 @@ public:
         return !removed->target->is_closed();
     }
 
+    void clear() noexcept {
+        decltype(entries_) removed;  // Released after the lock.
+        std::lock_guard const lock(mutex_);
+        removed.swap(entries_);
+    }
+
     std::shared_ptr<Entry const> find(std::string_view name) const noexcept {
         std::lock_guard const lock(mutex_);
         auto const found = entries_.find(name);

@@ -1,0 +1,69 @@
+// Ways for the transport's own parts to take a message or an answer without an event loop.
+#pragma once
+
+#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/ports/send_port.hpp>
+
+#include <utility>
+
+namespace isolates::detail {
+
+/// A gateway that calls `handler` with each message, on the sender's thread.
+template <class Handler, class... Ms>
+class calling_port final : public port, public recycled {
+public:
+    calling_port(isolate_cell& owner, Handler&& handler)
+        : port(owner, 0), keeps_owner_(&owner), handler_(std::move(handler)) {}
+
+private:
+    error forward(letter_ptr& mail) noexcept override {
+        try {
+            visit_message(messages<Ms...>{}, mail->index, [&]<class Entry>(Entry) {
+                handler_(std::move(content_of<arrival<typename Entry::type>>(*mail)));
+            });
+            return no_error;
+        } catch (std::exception const&) {
+            return error::handler_threw;
+        }
+    }
+
+    admission admit_past_capacity() noexcept override { return admission::granted; }
+
+    void on_unreferenced() noexcept override { delete this; }
+
+    cell_ref keeps_owner_;
+    Handler handler_;
+};
+
+template <class... Ms, class Handler>
+send_port<Ms...> make_calling_port(isolate_cell& owner, Handler handler) {
+    return access::make<send_port<Ms...>>(
+        adopt<port>(new calling_port<Handler, Ms...>(owner, std::move(handler))));
+}
+
+/// A responder whose answer calls `handler(error_code, letter_ptr)`, on the answering thread.
+template <class Handler>
+responder make_calling_responder(Handler handler) {
+    struct channel final : reply_channel, recycled {
+        explicit channel(Handler&& given) : called(std::move(given)) {}
+
+        void settle(error_code const& error, letter_ptr value) noexcept override {
+            called(error, std::move(value));
+            delete this;
+        }
+
+        Handler called;
+    };
+    return responder(*new channel(std::move(handler)));
+}
+
+/// Has `function` called inside `cell`, in any phase. It must not throw. This is for news that must
+/// not be lost, so the process terminates if there is no memory for it.
+template <class Function>
+void call_inside(isolate_cell& cell, Function function) noexcept {
+    cell_ref const kept(&cell);
+    auto serve = [function = std::move(function)](isolate_cell&) mutable { function(); };
+    cell.post_control(*make_control(nullptr, std::move(serve)).release());
+}
+
+}  // namespace isolates::detail

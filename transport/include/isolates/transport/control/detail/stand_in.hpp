@@ -1,0 +1,153 @@
+#pragma once
+
+#include <isolates/transport/control/detail/control_server.hpp>
+#include <isolates/transport/protocol/detail/session.hpp>
+
+#include <mutex>
+#include <string>
+#include <utility>
+
+namespace isolates::detail {
+
+/// What a handle refers to when its isolate is in another process. It passes control on, and keeps
+/// the listeners. It is also the port that errors and restarts come back to.
+class stand_in final : public isolate_cell, relay, port {
+public:
+    /// There is one for each control port at a time, so that handles compare equal.
+    static cell_ref of(remote_port& control, std::string name) {
+        std::lock_guard const lock(control.stand_in.mutex);
+        if (isolate_cell* const known = control.stand_in.cell; known && known->try_add_ref()) {
+            return adopt(known);
+        }
+        control.learn(codecs_of<remote_order, remote_join>());
+        cell_basics basics{control.owner().runtime()};
+        basics.name = make_owned<std::string const>(std::move(name));
+
+        cell_ref made(new stand_in(basics, control));
+        made->start_as_stand_in();
+        control.stand_in.cell = made.get();
+        return made;
+    }
+
+    /// What `cell` is sent as, over the link whose isolate is `link`.
+    static port_offer offer_for(isolate_cell& cell, isolate_cell const& link) {
+        if (cell.view.is_stand_in) {
+            if (remote_port& control = *static_cast<stand_in&>(cell).control_;
+                &control.owner() == &link) {
+                return {&control};
+            }
+        }
+        return control_server::offer_for(cell);
+    }
+
+private:
+    stand_in(cell_basics& basics, remote_port& control) noexcept
+        : isolate_cell(basics), port(static_cast<isolate_cell&>(*this), 0), control_(&control) {
+        static_cast<void>(refs.drop());  // As a port, it is referred to by nobody yet.
+    }
+
+    ~stand_in() override {
+        std::lock_guard const lock(control_->stand_in.mutex);
+        if (control_->stand_in.cell == this) {
+            control_->stand_in.cell = nullptr;
+        }
+    }
+
+    // Control
+
+    relay* as_relay() noexcept override { return this; }
+
+    bool pass_on(control_order const& order) override {
+        remote_order sent{order.verb, order.when == priority::immediate, capability_of(order.held),
+                          capability_of(order.token)};
+        if (order.verb == control_verb::ping) {
+            sent.pong = port_for_pong(std::move(*order.pong));
+        } else if (order.verb == control_verb::watch_errors ||
+                   order.verb == control_verb::watch_restarts) {
+            sent.listener = port_for_notices();
+        }
+
+        // A stop follows the mail. An order for an isolate that is gone is no loss.
+        letter_ptr mail = make_letter<remote_order>(std::move(sent));
+        error const refusal = control_->send(
+            *mail, order.verb == control_verb::stop ? urgency::in_order : urgency::overtakes);
+        if (refusal != no_error && refusal != error::closed) {
+            letter::reject(std::move(mail), *this, refusal);
+        }
+        return true;
+    }
+
+    send_port<remote_pong> port_for_pong(envelope response) {
+        // Only the link calls it.
+        auto respond = [response = std::move(response)](remote_pong) mutable {
+            if (response.mail) {
+                std::move(response).post();
+            }
+        };
+        return make_calling_port<remote_pong>(*this, std::move(respond));
+    }
+
+    // The exit
+
+    void watch_exit() noexcept override {
+        if (std::exchange(is_watching_, true)) {
+            return;
+        }
+        letter_ptr const mail = make_letter<request<remote_join>>(std::in_place, remote_join{});
+        mail->index = 1;
+        responder& caller = *mail->caller();
+        caller = make_calling_responder(
+            [this, kept = cell_ref(this)](error_code const& failure, letter_ptr told) {
+                exit_notice notice = told ? std::move(content_of<exit_notice>(*told))
+                                          : exit_notice{0, exit_reason::disconnected};
+                notice.detail = failure ? make_error_code(error::disconnected).message()
+                                        : std::move(notice.detail);
+                call_inside(*this, [this, notice]() mutable { tell_exit(notice); });
+            });
+        if (error const refusal = control_->send(*mail, urgency::overtakes); refusal != no_error) {
+            caller.fail(refusal);
+        }
+    }
+
+    void tell_exit(exit_notice& notice) noexcept {
+        is_watching_ = false;
+        notice.id = id();
+        features().for_each([&](feature& each) { each.on_exit(notice); });
+    }
+
+    // Errors and restarts
+
+    send_port<error_notice, restart_notice> port_for_notices() noexcept {
+        if (refs.add()) {
+            isolate_cell::add_ref();
+        }
+        return access::make<send_port<error_notice, restart_notice>>(adopt<port>(this));
+    }
+
+    void on_unreferenced() noexcept override { isolate_cell::release(); }
+
+    admission admit_past_capacity() noexcept override { return admission::granted; }
+
+    error forward(letter_ptr& mail) noexcept override {
+        call_inside(*this, [this, told = std::move(mail)] {
+            told->index == 0 ? tell(content_of<error_notice>(*told))
+                             : tell(content_of<restart_notice>(*told));
+        });
+        return no_error;
+    }
+
+    void tell(error_notice& notice) noexcept {
+        notice.id = id();
+        report_error({std::move(notice), nullptr, false});
+    }
+
+    void tell(restart_notice& notice) noexcept {
+        notice.id = notice.cause.id = id();
+        features().for_each([&](feature& each) { each.on_restart(notice); });
+    }
+
+    ref<remote_port> const control_;
+    bool is_watching_ = false;  // Used inside the cell only.
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <isolates/transport/protocol/detail/inbox.hpp>
+#include <isolates/transport/streams/detail/byte_stream.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <utility>
+
+namespace isolates::detail {
+
+/// A stream, and the frames on their way to and from it.
+///
+/// Its heartbeats are an alarm, so they go out while every worker is stuck. All else is called
+/// inside the link.
+class connection final : alarm {
+public:
+    connection(stream_ptr stream, scheduler& schedules, std::size_t largest_body) noexcept
+        : frames(largest_body), scheduler_(schedules), stream_(std::move(stream)) {}
+
+    ~connection() {
+        scheduler_.disarm(*this);
+        report_to(nullptr);
+    }
+
+    /// `driver` is requested whenever there may be something to do.
+    void report_to(pump* driver) noexcept { stream_->bell->connect(driver); }
+
+    /// Reads once into `frames`. Returns why the stream has ended, if it has.
+    boost::system::error_code read() {
+        if (!stream_->bell->take() && !may_have_input_) {
+            return {};
+        }
+        boost::system::error_code outcome;
+        std::lock_guard const lock(mutex_);
+        std::size_t const count = stream_->read(frames.room(), outcome);
+        frames.commit(count);
+        has_heard_ = has_heard_ || count != 0;
+        may_have_input_ = !outcome;
+        return outcome != boost::asio::error::would_block ? outcome : boost::system::error_code();
+    }
+
+    bool may_have_input() const noexcept { return may_have_input_; }
+
+    /// Calls `fill(buffer, room)` for more frames, where `room` is zero if the stream is backed up,
+    /// and writes what it can. Returns whether everything has left.
+    template <class Fill>
+    bool write(Fill fill) {
+        constexpr std::size_t batch = 131'072;
+        std::lock_guard const lock(mutex_);
+        fill(unsent_, flush_locked() ? batch : 0);
+        return flush_locked();
+    }
+
+    /// Nothing more is written, not even heartbeats.
+    void close_output() noexcept {
+        std::lock_guard const lock(mutex_);
+        if (!std::exchange(is_output_closed_, true)) {
+            stream_->close_output();
+        }
+    }
+
+    void close_input() noexcept {
+        std::lock_guard const lock(mutex_);
+        stream_->close_input();
+    }
+
+    bool vouches_for(std::string const& name) {
+        std::lock_guard const lock(mutex_);
+        return stream_->vouches_for(name);
+    }
+
+    void beat_every(duration interval) noexcept {
+        interval_ = interval;
+        scheduler_.arm(*this, interval.after(scheduler_.now()));
+    }
+
+    /// Whether an interval has passed since the last call. Several count as one, so a link whose
+    /// own process was held up does not blame the peer. Relaxed: the bell orders it.
+    bool take_beat() noexcept {
+        return has_beaten_.load(std::memory_order_relaxed) &&
+               has_beaten_.exchange(false, std::memory_order_relaxed);
+    }
+
+    /// Whether any byte has come since the last call.
+    bool take_news() noexcept { return std::exchange(has_heard_, false); }
+
+    inbox frames;
+
+private:
+    void ring() noexcept override {
+        // Whoever has the lock is moving bytes, and an alarm must not wait.
+        if (std::unique_lock const lock(mutex_, std::try_to_lock); lock && !is_output_closed_) {
+            try {
+                if (flush_locked()) {
+                    append_frame(unsent_, frame_kind::heartbeat);
+                    flush_locked();
+                }
+            } catch (std::bad_alloc const&) {  // One heartbeat may be missed.
+            }
+        }
+        has_beaten_.store(true, std::memory_order_relaxed);
+        stream_->bell->ring();
+        scheduler_.arm(*this, interval_.after(scheduler_.now()));
+    }
+
+    bool flush_locked() {
+        if (is_output_closed_) {
+            unsent_.clear();
+            return true;
+        }
+        if (!unsent_.empty()) {
+            sent_ += stream_->write(unsent_.bytes().subspan(sent_));
+        }
+        if (sent_ == unsent_.size()) {
+            unsent_.clear();
+            sent_ = 0;
+        }
+        return stream_->flush() && unsent_.empty();
+    }
+
+    scheduler& scheduler_;
+    duration interval_;
+    std::atomic<bool> has_beaten_{false};
+    bool may_have_input_ = true;
+    bool has_heard_ = false;
+
+    std::mutex mutex_;  // Guards all below, but for the stream's bell.
+    stream_ptr const stream_;
+    wire::buffer unsent_;  // Whole frames.
+    std::size_t sent_ = 0;
+    bool is_output_closed_ = false;
+};
+
+}  // namespace isolates::detail

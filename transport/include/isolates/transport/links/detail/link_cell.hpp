@@ -1,0 +1,190 @@
+// A link is an isolate that moves frames between a session and one connection after another.
+//
+//   greeting   It has a connection, and waits for the peer's hello.
+//   connected  Frames flow. A goodbye in each direction ends that cleanly.
+//   down       The end that dials waits out a back-off, and the other one waits to be called.
+//   ended
+//
+// It does no I/O itself: bytes come from a `byte_stream` and time from the scheduler, so a
+// simulation runs the very same code.
+#pragma once
+
+#include <isolates/actors/async/timer.hpp>
+#include <isolates/transport/control/detail/callbacks.hpp>
+#include <isolates/transport/links/detail/connection.hpp>
+#include <isolates/transport/links/detail/link_host.hpp>
+#include <isolates/transport/links/detail/state_listeners.hpp>
+#include <isolates/transport/protocol/detail/session.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace isolates::detail {
+
+/// The categories of errors that a request may fail with by our doing.
+inline void add_own_error_categories() {
+    [[maybe_unused]] static bool const are_added = [] {
+        wire::add_error_category(error_category());
+        wire::add_error_category(transport_category());
+        wire::add_error_category(boost::asio::error::get_misc_category());
+        return true;
+    }();
+}
+
+class link_cell final : public isolate_cell, pump, name_source {
+public:
+    using isolate_cell::operator new;
+    using isolate_cell::operator delete;
+
+    /// It begins with `start`.
+    static ref<link_cell> make(runtime_state& runtime, std::string name, link_settings settings,
+                               std::shared_ptr<link_host> host) {
+        add_own_error_categories();
+        settings.own.link = make_random_id(runtime);
+        cell_basics basics{runtime};
+        basics.name = make_owned<std::string const>(std::move(name));
+        return new link_cell(basics, std::move(settings), std::move(host));
+    }
+
+    /// Dials, or answers `caller`. `first_result` is answered with `on_success` when it has
+    /// connected, or else with the reason why it has not, which ends the link.
+    void start(stream_ptr caller = nullptr, responder first_result = {},
+               letter_ptr on_success = nullptr) noexcept {
+        view.stops_last = true;
+        hold();
+        first_result_ = std::move(first_result);
+        on_success_ = std::move(on_success);
+        first_caller_ = std::move(caller);
+        isolate_cell::start(std::move(entry_));
+    }
+
+    // Any thread
+
+    /// See `session::named_port`.
+    ref<remote_port> named_port(std::string const& name) { return session_.named_port(name); }
+
+    /// Sends what has been accepted, and ends. Before that it waits for the answers to requests in
+    /// both directions, for `grace` at most.
+    void close(duration grace = {}) noexcept {
+        call_inside(*this, [this, grace] { on_order([&] { begin_closing(grace); }); });
+    }
+
+    /// The peer is gone: it takes what has already arrived, even past its limit, and ends.
+    void finish_input() noexcept {
+        call_inside(*this, [this] {
+            is_finishing_ = true;
+            if (connection_) {
+                connection_->close_input();
+                request();
+            }
+        });
+    }
+
+    void add_state_listener(send_port<link_notice> port) noexcept {
+        call_inside(*this, [this, port = std::move(port)] {
+            listeners_.add(port);
+            if (phase_ != phase::connected) {
+                state_listeners::tell(port, last_notice_);
+            }
+        });
+    }
+
+    /// Empty until it has connected.
+    std::string peer_name() const {
+        std::lock_guard const lock(peer_name_mutex_);
+        return peer_ ? peer_->name : std::string();
+    }
+
+private:
+    enum class phase : std::uint8_t { greeting, connected, down, ended };
+
+    static constexpr std::chrono::milliseconds shortest_backoff{10};
+    static constexpr std::chrono::milliseconds longest_backoff{1000};
+
+    link_cell(cell_basics& basics, link_settings settings, std::shared_ptr<link_host> host)
+        : isolate_cell(basics),
+          pump(static_cast<isolate_cell&>(*this)),
+          settings_(std::move(settings)),
+          host_(std::move(host)),
+          session_(*this, *this, *this, settings_.own.limits) {
+        if (settings_.is_single_use) {
+            session_.rule_out_reconnection();
+        }
+    }
+
+    port_offer find_port(std::string_view name) override { return host_->find_port(*this, name); }
+
+    // link_connecting.ipp
+    template <class Step>
+    void attempt(Step step) noexcept;
+    template <class Step>
+    void on_order(Step step) noexcept;
+    template <class Step>
+    void set_timer(duration delay, Step step);
+    void open(stream_ptr stream);
+    void dial();
+    void on_hello(frame const& first);
+    void check(hello const& peer);
+    void answer(hello const& peer);
+    void take_over(std::unique_ptr<connection> called, hello const& peer);
+    void begin_flow(hello const& peer);
+    void lose(error_code const& cause) noexcept;
+    void end_flow(error_code const& cause) noexcept;
+    void await_next_connection(bool peer_has_left);
+    void tell(link_notice notice, std::size_t unsent = 0) noexcept;
+
+    // link_flowing.ipp
+    void turn() override;
+    void read();
+    void write();
+    void on_beat();
+    void begin_closing(duration grace);
+    void say_goodbye() noexcept;
+    void begin_draining() noexcept override { close(); }
+    void destroy_state() noexcept override;
+
+    link_settings settings_;
+    std::shared_ptr<link_host> host_;
+    session session_;
+    event_ptr entry_ = make_event(
+        [this] { attempt([this] { first_caller_ ? open(std::move(first_caller_)) : dial(); }); });
+    stream_ptr first_caller_;
+    responder first_result_;
+    letter_ptr on_success_;
+
+    phase phase_ = phase::down;
+    std::unique_ptr<connection> connection_;
+    timer timer_;  // The deadline of the greeting, of the back-off or of the grace period.
+    std::size_t attempts_ = 0;
+    std::chrono::milliseconds backoff_ = shortest_backoff;
+
+    mutable std::mutex peer_name_mutex_;  // Guards peer_ against other threads' reading.
+    std::optional<hello> peer_;
+
+    std::int64_t beats_of_patience_ = 0;
+    std::int64_t silent_beats_ = 0;
+    std::int64_t stalled_beats_ = 0;  // Since its goodbye, in which it has got nowhere.
+
+    bool is_closing_ = false;
+    bool is_finishing_ = false;
+    bool has_said_goodbye_ = false;
+    bool has_heard_goodbye_ = false;
+    bool is_flushed_ = true;
+    bool was_clean_ = true;
+
+    state_listeners listeners_;
+    link_notice last_notice_{.state = link_state::disconnected};
+};
+
+inline cell_ref link_host::find_link(link_cell& fresh, hello const&) {
+    return &fresh;
+}
+
+}  // namespace isolates::detail
+
+#include <isolates/transport/links/detail/link_connecting.ipp>
+#include <isolates/transport/links/detail/link_flowing.ipp>

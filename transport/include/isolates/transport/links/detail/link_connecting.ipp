@@ -1,0 +1,218 @@
+// How a link gets a connection, and what it does when it has lost one.
+
+namespace isolates::detail {
+
+/// Whatever `step` throws ends the connection.
+template <class Step>
+void link_cell::attempt(Step step) noexcept {
+    try {
+        step();
+    } catch (boost::system::system_error const& failed) {
+        lose(failed.code());
+    } catch (std::exception const&) {
+        lose(boost::asio::error::no_memory);
+    }
+}
+
+/// The same on the control lane, which is served after the end too.
+template <class Step>
+void link_cell::on_order(Step step) noexcept {
+    if (is_live()) {
+        attempt(std::move(step));
+    }
+}
+
+template <class Step>
+void link_cell::set_timer(duration delay, Step step) {
+    timer_.cancel();
+    timer_ = after(delay, [this, step] { attempt(step); });
+}
+
+inline void link_cell::open(stream_ptr stream) {
+    phase_ = phase::greeting;
+    connection_ = std::make_unique<connection>(std::move(stream), schedules(),
+                                               session::largest_body(settings_.own.limits));
+    connection_->report_to(this);
+    set_timer(settings_.patience, [this] { lose(boost::asio::error::timed_out); });
+    request();
+}
+
+inline void link_cell::dial() {
+    open(settings_.dial(attempts_++));
+    connection_->write(
+        [this](wire::buffer& out, std::size_t) { append_hello(out, settings_.own); });
+}
+
+inline void link_cell::on_hello(frame const& first) {
+    if (settings_.dial) {
+        hello const peer = read_hello(first);
+        check(peer);
+        begin_flow(peer);
+        return;
+    }
+
+    hello peer;
+    cell_ref server;
+    try {
+        peer = read_hello(first);
+        check(peer);
+        server = host_->find_link(*this, peer);
+    } catch (boost::system::system_error const& refused) {
+        if (refused.code().category() == transport_category()) {
+            auto const why = static_cast<transport_error>(refused.code().value());
+            connection_->write([why](wire::buffer& out, std::size_t) { append_refusal(out, why); });
+        }
+        throw;
+    }
+    if (server == this) {
+        answer(peer);
+        return;
+    }
+
+    connection_->report_to(nullptr);
+    auto& known = static_cast<link_cell&>(*server);
+    call_inside(known, [&known, called = std::move(connection_), peer]() mutable {
+        known.on_order([&] { known.take_over(std::move(called), peer); });
+    });
+    land(exit_reason::normal);
+}
+
+/// A node refuses itself, or somebody could turn its own call back to it.
+inline void link_cell::check(hello const& peer) {
+    hello const& own = settings_.own;
+    if (!connection_->vouches_for(peer.name)) {
+        throw_transport_error(transport_error::not_authenticated);
+    }
+    if (peer.node == own.node || (!own.wanted_name.empty() && peer.name != own.wanted_name) ||
+        (!peer.wanted_name.empty() && peer.wanted_name != own.name) ||
+        (!settings_.certified_name.empty() &&
+         !connection_->vouches_for(settings_.certified_name))) {
+        throw_transport_error(transport_error::wrong_peer);
+    }
+}
+
+inline void link_cell::answer(hello const& peer) {
+    connection_->write(
+        [this](wire::buffer& out, std::size_t) { append_hello(out, settings_.own); });
+    begin_flow(peer);
+}
+
+/// The peer has given up the old connection, although this end may not have noticed yet.
+inline void link_cell::take_over(std::unique_ptr<connection> called, hello const& peer) {
+    if (phase_ == phase::connected) {
+        end_flow(boost::asio::error::connection_reset);
+    }
+    if (is_closing_) {
+        land(exit_reason::normal);
+        return;
+    }
+    phase_ = phase::greeting;
+    connection_ = std::move(called);
+    connection_->report_to(this);
+    answer(peer);
+    request();
+}
+
+inline void link_cell::begin_flow(hello const& peer) {
+    timer_.cancel();
+    backoff_ = shortest_backoff;
+    bool const has_restarted = peer_ && peer_->node != peer.node;
+    if (peer_ && peer_->link != peer.link) {
+        session_.forget_peer();
+    }
+    {
+        std::lock_guard const lock(peer_name_mutex_);
+        peer_ = peer;
+    }
+
+    // Both ends beat at the quicker one's pace.
+    if (std::uint64_t const own = settings_.own.heartbeat_ms; own != 0) {
+        std::chrono::milliseconds const interval(
+            std::clamp<std::uint64_t>(peer.heartbeat_ms, 1, own));
+        beats_of_patience_ = settings_.patience.as_ticks() / interval;
+        connection_->beat_every(interval);
+    }
+    silent_beats_ = stalled_beats_ = 0;
+    has_said_goodbye_ = has_heard_goodbye_ = false;
+
+    session_.connect(peer.name, peer.limits);
+    phase_ = phase::connected;
+    runtime().links.open.fetch_add(1, std::memory_order_relaxed);
+    tell({peer.name, link_state::connected, {}, has_restarted});
+
+    if (!first_result_.try_commit()) {
+        begin_closing({});
+    }
+    first_result_.succeed(std::move(on_success_));
+}
+
+inline void link_cell::lose(error_code const& cause) noexcept {
+    bool const peer_has_left = phase_ == phase::connected && has_heard_goodbye_;
+    if (phase_ == phase::connected) {
+        end_flow(peer_has_left && is_flushed_ ? error_code() : cause);
+    }
+    connection_.reset();
+    phase_ = phase::down;
+
+    if (!peer_) {
+        first_result_ ? first_result_.fail(cause) : host_->on_refused(*this, cause);
+    } else if (settings_.dial && cause.category() == transport_category() &&
+               std::exchange(last_notice_.cause, cause) != cause) {
+        host_->on_refused(*this, cause);
+    }
+
+    bool const is_over = !peer_ || is_closing_ || settings_.is_single_use ||
+                         (!settings_.dial && (peer_has_left || !session_.shares_ports()));
+    try {
+        is_over ? land(exit_reason::normal) : await_next_connection(peer_has_left);
+    } catch (std::bad_alloc const&) {
+        land(exit_reason::normal);
+    }
+}
+
+/// `cause` is clear after a goodbye in each direction.
+inline void link_cell::end_flow(error_code const& cause) noexcept {
+    connection_.reset();
+    phase_ = phase::down;
+    runtime().links.open.fetch_sub(1, std::memory_order_relaxed);
+    if (cause) {
+        runtime().links.lost.fetch_add(1, std::memory_order_relaxed);
+        was_clean_ = was_clean_ && !is_closing_;
+    }
+
+    // Nothing can be sent from here on, so whoever sees the notice sees all of the gap.
+    std::size_t const unsent = session_.disconnect();
+    if (cause || !is_closing_) {
+        tell({peer_->name, link_state::disconnected, cause}, unsent);
+    }
+}
+
+inline void link_cell::await_next_connection(bool peer_has_left) {
+    if (peer_has_left) {
+        session_.forget_peer();
+    }
+    if (!settings_.dial) {
+        set_timer(settings_.reconnect_window, [this] { land(exit_reason::normal); });
+        return;
+    }
+
+    // Links that were lost together don't all call again together.
+    auto const spread = std::to_integer<int>(settings_.own.link.front());
+    set_timer(backoff_ - backoff_ * spread / 1024, [this] { dial(); });
+    backoff_ = std::min(2 * backoff_, longest_backoff);
+}
+
+inline void link_cell::tell(link_notice notice, std::size_t unsent) noexcept {
+    last_notice_ = std::move(notice);
+    bool const host_has_told = host_->on_notice(*this, last_notice_);
+    if (listeners_.tell(last_notice_) || host_has_told || !last_notice_.cause) {
+        return;
+    }
+    runtime().reports.report(diagnostic_kind::link, id(), [&] {
+        return describe() + " lost its connection to \"" + printable(last_notice_.peer) +
+               "\": " + last_notice_.cause.message() +
+               (unsent != 0 ? "; " + std::to_string(unsent) + " bytes had not been sent" : "");
+    });
+}
+
+}  // namespace isolates::detail

@@ -1,0 +1,128 @@
+// What a link does with a connection, and how it closes.
+//
+// A close is a goodbye in each direction, behind all that was accepted. An end that has both sent
+// and heard one closes its output, and reads on until the other does. To close the socket sooner
+// could make the system discard what the peer has not read yet.
+
+namespace isolates::detail {
+
+inline void link_cell::turn() {
+    attempt([this] {
+        if (connection_) {
+            read();
+        }
+        if (connection_) {
+            write();
+        }
+        if (connection_ && connection_->take_beat()) {
+            on_beat();
+        }
+    });
+}
+
+inline void link_cell::read() {
+    if (!is_finishing_ && session_.is_full()) {
+        silent_beats_ = 0;
+        return;
+    }
+
+    error_code const end = connection_->read();
+    while (std::optional<frame> const next = connection_->frames.next()) {
+        if (phase_ == phase::greeting) {
+            on_hello(*next);
+            if (!connection_) {
+                return;  // Another link has taken it.
+            }
+        } else if (next->kind == frame_kind::goodbye) {
+            has_heard_goodbye_ = true;
+            say_goodbye();
+        } else if (next->kind != frame_kind::heartbeat) {
+            session_.receive(*next);
+        }
+    }
+    session_.end_batch();
+
+    if (end) {
+        lose(end);
+    } else if (connection_->may_have_input()) {
+        request();
+    }
+}
+
+inline void link_cell::write() {
+    if (is_closing_ && !has_said_goodbye_ && !session_.awaits_answers()) {
+        say_goodbye();
+    }
+
+    bool has_more = false;
+    bool const has_left = connection_->write([&](wire::buffer& out, std::size_t room) {
+        has_more = session_.take_output(out, room);
+        stalled_beats_ = room != 0 && !out.empty() ? 0 : stalled_beats_;
+    });
+    is_flushed_ = has_left && !has_more;
+
+    if (has_left && has_more) {
+        request();
+    } else if (is_flushed_ && has_heard_goodbye_) {
+        connection_->close_output();
+    }
+}
+
+inline void link_cell::on_beat() {
+    connection_->frames.trim();
+    silent_beats_ = connection_->take_news() ? 0 : silent_beats_ + 1;
+    stalled_beats_ += has_said_goodbye_ ? 1 : 0;
+
+    if (silent_beats_ >= beats_of_patience_) {
+        lose(transport_error::peer_is_silent);
+    } else if (stalled_beats_ > beats_of_patience_) {
+        lose(transport_error::peer_is_not_reading);
+    }
+}
+
+inline void link_cell::begin_closing(duration grace) {
+    session_.rule_out_reconnection();
+    set_debt(debt::unfinished, is_closing_, true);
+    if (phase_ != phase::connected) {
+        land(exit_reason::normal);
+    } else if (grace.is_zero()) {
+        say_goodbye();
+    } else {
+        set_timer(grace, [this] {
+            was_clean_ = was_clean_ && has_said_goodbye_;
+            say_goodbye();
+        });
+    }
+    request();
+}
+
+inline void link_cell::say_goodbye() noexcept {
+    if (!std::exchange(has_said_goodbye_, true)) {
+        session_.say_goodbye();
+    }
+}
+
+inline void link_cell::destroy_state() noexcept {
+    if (phase_ == phase::connected) {
+        is_closing_ = true;
+        end_flow(boost::asio::error::operation_aborted);
+    }
+    phase_ = phase::ended;
+    connection_.reset();
+    first_caller_.reset();
+    session_.end();
+
+    first_result_.fail(transport_error::node_closed);
+    on_success_.reset();
+    if (peer_) {
+        tell({peer_->name, link_state::closed});
+    }
+    std::exchange(host_, nullptr)->on_end(*this, was_clean_);
+
+    // These may refer back to the link.
+    listeners_ = {};
+    settings_.dial = nullptr;
+    timer_ = {};
+}
+
+}  // namespace isolates::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <isolates/transport/links/link_notice.hpp>
+#include <isolates/transport/protocol/detail/hello.hpp>
+#include <isolates/transport/streams/detail/byte_stream.hpp>
+#include <isolates/transport/wire/detail/attachments.hpp>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace isolates::detail {
+
+class link_cell;
+
+/// Whoever a link works for: a node, a parent process or a child. It is called inside the link.
+class link_host {
+public:
+    virtual ~link_host() = default;
+
+    /// What the peer reaches under `name`. Its target is null if there is nothing.
+    virtual port_offer find_port(link_cell& /*asker*/, std::string_view /*name*/) { return {}; }
+
+    /// `fresh` has been called by `peer`. Returns the link that has served that very peer before,
+    /// if there is one, and otherwise `fresh`.
+    virtual cell_ref find_link(link_cell& fresh, hello const& peer);
+
+    /// Returns whether anybody was told.
+    virtual bool on_notice(link_cell& from, link_notice const& notice) noexcept = 0;
+
+    /// A caller has not got as far as a link.
+    virtual void on_refused(link_cell& /*by*/, boost::system::error_code const& /*why*/) noexcept {}
+
+    /// The last call. `was_clean` says that no message or answer was cut off.
+    virtual void on_end(link_cell& ended, bool was_clean) noexcept = 0;
+};
+
+struct link_settings {
+    /// `.link` is filled in by the link.
+    hello own{};
+
+    /// What a peer's certificate must be for, besides the name that it gives. Empty for nothing.
+    std::string certified_name{};
+
+    /// How long a greeting may take, and a connection that has heartbeats may be silent.
+    duration patience{};
+
+    /// How long the end that was called waits to be called again, before it forgets the peer.
+    duration reconnect_window{};
+
+    /// Makes the stream for an attempt, counted from zero. Null at the end that is called.
+    std::function<stream_ptr(std::size_t attempt)> dial{};
+
+    /// Whether the link ends with its first connection.
+    bool is_single_use = false;
+};
+
+}  // namespace isolates::detail

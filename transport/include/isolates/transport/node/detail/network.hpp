@@ -1,0 +1,45 @@
+#pragma once
+
+#include <isolates/transport/node/detail/address.hpp>
+#include <isolates/transport/streams/detail/byte_stream.hpp>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace isolates::detail {
+
+/// Listens for as long as it exists.
+class acceptor {
+public:
+    virtual ~acceptor() = default;
+
+    /// Where it listens, with the port that it was given.
+    virtual std::string url() const = 0;
+};
+
+/// One node's way to others: sockets, or a simulation's. Its streams have proved who the peer is.
+/// Its members are called inside isolates, and throw `system_error`.
+class network {
+public:
+    /// `from` describes the caller.
+    using accept_handler = std::function<void(stream_ptr caller, std::string const& from)>;
+
+    virtual ~network() = default;
+
+    virtual stream_ptr dial(node_address const& to, std::size_t attempt) = 0;
+
+    /// `on_caller` is called inside the current isolate, which must also destroy the result.
+    virtual std::unique_ptr<acceptor> listen(node_address const& at, accept_handler on_caller) = 0;
+};
+
+/// What `runtime_state::simulated_network` points to.
+class network_source {
+public:
+    virtual ~network_source() = default;
+
+    /// Nodes reach each other over TLS addresses only if their `credentials` are equal.
+    virtual std::shared_ptr<network> attach(std::string const& node, std::string credentials) = 0;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <isolates/transport/node/detail/network.hpp>
+#include <isolates/transport/node/detail/socket_acceptor.hpp>
+#include <isolates/transport/streams/detail/tcp_stream.hpp>
+#include <isolates/transport/streams/detail/tls_stream.hpp>
+
+#include <memory>
+#include <utility>
+
+namespace isolates::detail {
+
+/// TLS over TCP, and unix sockets between processes of one user.
+class socket_network final : public network {
+public:
+    /// `credentials` may be null if TLS is not used.
+    explicit socket_network(std::shared_ptr<tls_context> credentials) noexcept
+        : credentials_(std::move(credentials)) {}
+
+    stream_ptr dial(node_address const& to, std::size_t attempt) override {
+        if (to.is_unix()) {
+            return same_user_only(connect_to_path(to.path));
+        }
+        return secure(std::make_unique<tcp_stream>(schedules(), to.host, to.port, attempt),
+                      tls_stream::role::client);
+    }
+
+    std::unique_ptr<acceptor> listen(node_address const& at, accept_handler on_caller) override {
+        auto accept = [this, is_unix = at.is_unix(), on_caller = std::move(on_caller)](
+                          descriptor socket, std::string const& from) {
+            if (is_unix) {
+                on_caller(same_user_only(std::move(socket)), from);
+                return;
+            }
+            send_without_delay(socket);
+            on_caller(secure(std::make_unique<socket_stream>(schedules(), std::move(socket)),
+                             tls_stream::role::server),
+                      from);
+        };
+        return std::make_unique<socket_acceptor>(at, std::move(accept));
+    }
+
+private:
+    static scheduler& schedules() noexcept { return current_cell->schedules(); }
+
+    static stream_ptr same_user_only(descriptor socket) {
+        if (!peer_is_same_user(socket)) {
+            throw_transport_error(transport_error::not_authenticated);
+        }
+        return std::make_unique<socket_stream>(schedules(), std::move(socket));
+    }
+
+    stream_ptr secure(stream_ptr plain, tls_stream::role side) const {
+        return std::make_unique<tls_stream>(std::move(plain), credentials_, side,
+                                            schedules().context());
+    }
+
+    std::shared_ptr<tls_context> credentials_;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <isolates/actors/runtime/runtime.hpp>
+#include <isolates/transport/links/link.hpp>
+#include <isolates/transport/node/detail/node_state.hpp>
+#include <isolates/transport/node/node_options.hpp>
+
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace isolates {
+
+/// A runtime's presence among other processes: the ports that it publishes, the addresses that it
+/// listens on, and its links.
+///
+/// Its members may be called from any thread. While it listens or has a link, the runtime's `join`
+/// does not return; a shutdown closes the links last, after all that was sent has left. Destroying
+/// the node closes them as `link::close` does, without waiting.
+class node {
+public:
+    /// In the current isolate's runtime. Throws `usage_error` for options that can't work, and
+    /// `system_error` for a file that can't be used.
+    explicit node(node_options const& options = {})
+        : inside_(std::make_shared<detail::node_state>(detail::require_isolate("node").runtime(),
+                                                       options)) {}
+
+    /// The same from outside an isolate.
+    explicit node(runtime& rt, node_options const& options = {})
+        : inside_(std::make_shared<detail::node_state>(*detail::access::inside(rt), options)) {}
+
+    node(node&&) noexcept = default;
+
+    node& operator=(node&& other) noexcept {
+        node replaced(std::move(other));
+        inside_.swap(replaced.inside_);
+        return *this;
+    }
+
+    ~node() {
+        if (inside_) {
+            inside_->close({});
+        }
+    }
+
+    std::string const& name() const { return state()->setup.links.own.name; }
+
+    /// Takes calls at `tls://HOST:PORT` or `unix://PATH`, until the node closes. Port 0 is any free
+    /// one. A socket file that a dead process has left is replaced.
+    ///
+    /// Completes with `(error_code, std::string)`: the URL that it listens on.
+    template <class Token = boost::asio::deferred_t>
+    [[nodiscard]] auto async_listen(std::string url, Token&& token = {}) {
+        return start<std::string>(&detail::node_state::listen, std::move(url),
+                                  std::forward<Token>(token));
+    }
+
+    /// Makes a link to the node at `tls://HOST:PORT` or `unix://PATH`. With `tls://NAME@HOST:PORT`,
+    /// that node must have the name; otherwise a certificate must be for `HOST`.
+    ///
+    /// Completes with `(error_code, link)` after one attempt. See `transport_error` for the
+    /// failures. From then on the link reconnects by itself.
+    template <class Token = boost::asio::deferred_t>
+    [[nodiscard]] auto async_connect(std::string url, Token&& token = {}) {
+        return start<link>(&detail::node_state::connect, std::move(url),
+                           std::forward<Token>(token));
+    }
+
+    /// Lets every peer reach `port` as `name`, for those of its types that are wire messages, until
+    /// it is unpublished or closes. That keeps an actor alive. Throws `system_error` with
+    /// `name_taken` if an open port has the name.
+    template <class... Ms>
+    void publish(std::string const& name, send_port<Ms...> const& port) {
+        static_assert((wire_message<Ms> || ...),
+                      "isolates: no type of this port can come from another process; give them a "
+                      "`static constexpr std::string_view wire_name`");
+        detail::require_port_name(name);
+        if (!port) {
+            detail::throw_usage_error("node::publish", "was given an empty port");
+        }
+        if (!names().add(name, detail::offer_of(port))) {
+            throw boost::system::system_error(error::name_taken,
+                                              '"' + detail::printable(name) + '"');
+        }
+    }
+
+    template <class A>
+    void publish(std::string const& name, actor_ref<A> const& actor) {
+        publish(name, actor.port());
+    }
+
+    /// Returns whether a port had the name. Peers that have looked it up keep it.
+    bool unpublish(std::string_view name) { return names().remove(name); }
+
+    /// Has `port` sent a `link_notice` for each change of each link, those of callers too.
+    void add_state_listener(send_port<link_notice> const& port) {
+        if (!port) {
+            detail::throw_usage_error("a listener", "was given an empty port");
+        }
+        state()->add_state_listener(port);
+    }
+
+    /// Stops listening and unpublishes every name. Each link then waits up to `grace` for the
+    /// requests on it, in both directions, to be answered, and closes.
+    ///
+    /// Completes with `(error_code)`, which is `timed_out` if anything was cut off. Cancelling
+    /// abandons the wait, not the shutdown.
+    template <class Token = boost::asio::deferred_t>
+    [[nodiscard]] auto async_shutdown(duration grace, Token&& token = {}) {
+        return start<void>(&detail::node_state::close, grace, std::forward<Token>(token));
+    }
+
+private:
+    friend detail::access;
+
+    std::shared_ptr<detail::node_state> const& state() const {
+        if (!inside_) {
+            detail::throw_usage_error("a node", "was used after it had been moved from");
+        }
+        return inside_;
+    }
+
+    detail::node_state::published_ports& names() const {
+        if (detail::event_tap* const tap = state()->runtime->tap) {
+            tap->on_direct_effect(nullptr);
+        }
+        return *inside_->names;
+    }
+
+    /// The operation that calls `member(argument, responder)`.
+    template <class Result, class Member, class Argument, class Token>
+    auto start(Member member, Argument argument, Token&& token) {
+        auto begin = [own = state(), member,
+                      argument = std::move(argument)](detail::completion_ptr waiting) {
+            ((*own).*member)(argument, detail::open_reply(*own->runtime, std::move(waiting)));
+        };
+        return detail::async_operation<detail::result_of_letter<Result>>(
+            std::move(begin), std::forward<Token>(token));
+    }
+
+    std::shared_ptr<detail::node_state> inside_;
+};
+
+}  // namespace isolates

@@ -1,0 +1,88 @@
+// A child's calls on its own process. They are particular to Linux.
+#pragma once
+
+#include <isolates/transport/process/detail/launch.hpp>
+#include <isolates/transport/streams/detail/system.hpp>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdint>
+#include <cstdlib>
+#include <fstream>
+#include <new>
+#include <thread>
+
+namespace isolates::detail {
+
+/// Ends this process as soon as its parent has gone, whatever its other threads are doing.
+///
+/// The system's own signal for that would come when the parent's spawning thread ends, and a pool
+/// retires threads.
+class parent_watch {
+public:
+    /// The link's socket hangs up after a clean goodbye too, so the parent is watched directly.
+    parent_watch() {
+        descriptor handle = open_process(creator_of(child_socket));
+
+        // If it died before that, its id may be another's by now.
+        pollfd link{child_socket, 0, 0};
+        if (!handle || ::poll(&link, 1, 0) != 0) {
+            std::_Exit(EXIT_FAILURE);
+        }
+        auto [ours, theirs] = open_socket_pair();
+        dismissal_ = std::move(ours);
+        thread_ = std::thread(&watch, std::move(handle), std::move(theirs));
+    }
+
+    parent_watch(parent_watch const&) = delete;
+    parent_watch& operator=(parent_watch const&) = delete;
+
+    ~parent_watch() {
+        ::shutdown(dismissal_.get(), SHUT_RDWR);
+        thread_.join();
+    }
+
+private:
+    static void watch(descriptor const& parent, descriptor const& dismissal) noexcept {
+        name_this_thread("iso-parent");
+        pollfd events[] = {{parent.get(), POLLIN, 0}, {dismissal.get(), POLLIN, 0}};
+        while (::poll(events, 2, -1) < 0) {
+        }
+        if (events[0].revents != 0) {
+            std::_Exit(EXIT_FAILURE);
+        }
+    }
+
+    descriptor dismissal_;
+    std::thread thread_;
+};
+
+/// Takes the link's socket, and keeps it from this child's own children.
+inline descriptor take_parents_socket() {
+    checked_call(::fcntl(child_socket, F_SETFD, FD_CLOEXEC), "the link to the parent");
+    // A terminal sends this to the whole family. The parent decides how its children end.
+    std::signal(SIGINT, SIG_IGN);
+    return descriptor(child_socket);
+}
+
+/// From here on the process may take `bytes` more of private memory, and ends when it needs more.
+inline void limit_memory(std::uint64_t bytes) {
+    std::ifstream sizes("/proc/self/statm");
+    std::uint64_t data_pages = 0;
+    for (int field = 0; field < 6; ++field) {
+        sizes >> data_pages;
+    }
+    std::uint64_t const in_use = data_pages * static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+
+    rlimit limit{};
+    checked_call(::getrlimit(RLIMIT_DATA, &limit), "getrlimit");
+    limit.rlim_cur = std::min(limit.rlim_cur, in_use + std::min(bytes, RLIM_INFINITY - in_use));
+    checked_call(::setrlimit(RLIMIT_DATA, &limit), "setrlimit");
+    std::set_new_handler([] { std::_Exit(out_of_memory_status); });
+}
+
+}  // namespace isolates::detail

@@ -1,0 +1,369 @@
+// A child process, as its parent's runtime sees it: an ordinary isolate whose entry starts the
+// process, and which ends when that has. So listeners, supervisors, groups and shutdowns need to
+// know nothing of processes.
+//
+// News of the process arrives on the control lane, for it must also reach an isolate that is paused
+// or ending. The process counts as a coroutine: the exit notice waits until it has been reaped and
+// its last message has been delivered.
+#pragma once
+
+#include <isolates/actors/control/this_isolate.hpp>
+#include <isolates/transport/links/detail/link_cell.hpp>
+#include <isolates/transport/process/detail/child_process.hpp>
+#include <isolates/transport/process/detail/process_control.hpp>
+#include <isolates/transport/process/process_options.hpp>
+#include <isolates/transport/streams/detail/socket_stream.hpp>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace isolates::detail {
+
+/// All that starting a process takes, each time.
+struct process_plan {
+    virtual ~process_plan() = default;
+
+    /// Makes the request that launches the entry, and teaches `to` its type.
+    virtual letter_ptr write_launch(foreign_port& to) = 0;
+
+    process_options options;
+    responder spawner;  ///< Waits for the first start.
+};
+
+class process_cell final : public isolate_cell, resident {
+public:
+    explicit process_cell(cell_basics& basics) noexcept : isolate_cell(basics) {}
+
+    /// Before the start.
+    void follow(std::unique_ptr<process_plan> plan) noexcept { plan_ = std::move(plan); }
+
+    /// The isolate must be born with this.
+    static owner_ptr<feature> make_feature() { return make_owned<undertaker>(); }
+
+    /// The entry of each incarnation.
+    static void begin() {
+        auto& self = static_cast<process_cell&>(*current_cell);
+        try {
+            self.start_process();
+        } catch (boost::system::system_error const& failed) {
+            self.fail_start(failed.code());
+        }
+    }
+
+private:
+    /// What is known of one process.
+    struct run {
+        std::optional<child_process> process;
+        ref<link_cell> link;  // Null once it has ended.
+        std::optional<process_status> status;
+        std::optional<exit_notice> roots_exit;
+        std::optional<error_notice> fatal_error;
+
+        bool has_started = false;
+        bool owes_start = false;
+        bool owes_exit = false;
+    };
+
+    /// Turns its link's calls into news.
+    class host final : public link_host {
+    public:
+        explicit host(process_cell& parent) noexcept : parent_(parent), keeps_parent_(&parent) {}
+
+    private:
+        bool on_notice(link_cell&, link_notice const& notice) noexcept override {
+            if (notice.state == link_state::connected) {
+                parent_.announce([](process_cell& self) { self.launch(); });
+            }
+            return true;  // The exit notice will say what has happened.
+        }
+
+        void on_end(link_cell&, bool) noexcept override {
+            parent_.announce([](process_cell& self) { self.on_link_ended(); });
+        }
+
+        process_cell& parent_;
+        cell_ref keeps_parent_;
+    };
+
+    /// How long a process that has no more to say is given to exit by itself.
+    static constexpr std::chrono::seconds exit_patience{5};
+
+    relay* as_relay() noexcept override { return &control_; }
+
+    /// It may be sent to until the end, so a shutdown stops it after those that nobody refers to.
+    bool is_referred_to() const noexcept override { return is_live(); }
+
+    /// Has `news(*this)` called inside, unless the process has been given up on. Any thread.
+    template <class News>
+    void announce(News news) noexcept {
+        call_inside(*this, [this, news = std::move(news)]() mutable {
+            if (run_) {
+                guard([&] { news(*this); });
+            }
+        });
+    }
+
+    // Starting
+
+    void start_process() {
+        process_options const& options = plan_->options;
+        control_.set_errors_fatal(options.errors_are_fatal);
+
+        this_isolate::on_stop([this] { wind_up_process(); });
+
+        auto [ours, theirs] = open_socket_pair();
+        link_settings settings = settings_for_process(options.limits);
+        auto socket = std::make_shared<descriptor>(std::move(ours));
+        settings.dial = [socket](std::size_t) {
+            return std::make_unique<socket_stream>(current_cell->schedules(), std::move(*socket));
+        };
+
+        auto started = std::make_unique<run>();
+        started->process.emplace(schedules().context(), options.program, options.entry, theirs);
+        started->process->on_end([self = ref<process_cell>(this)] {
+            self->announce([](process_cell& reached) { reached.on_process_ended(); });
+        });
+        started->link = link_cell::make(runtime(), "link to the process of " + describe(),
+                                        std::move(settings), std::make_shared<host>(*this));
+
+        run_ = std::move(started);
+        add_coroutine();
+        residents().push_back(*this);
+        set_debt(debt::unfinished, run_->owes_start, true);
+        run_->link->start();
+    }
+
+    void launch() {
+        if (!is_live()) {
+            return;
+        }
+        ref<remote_port> const port = run_->link->named_port(launch_name);
+        letter_ptr const mail = plan_->write_launch(*port);
+        responder& caller = *mail->caller();
+        caller = make_calling_responder(
+            [self = ref<process_cell>(this)](error_code const& failure, letter_ptr root) {
+                self->announce([failure, root = std::move(root)](process_cell& reached) {
+                    root ? reached.on_started(content_of<isolate>(*root))
+                         : reached.fail_start(as_start_failure(failure));
+                });
+            });
+        if (error const refusal = port->send(*mail, urgency::in_order); refusal != no_error) {
+            caller.fail(refusal);
+        }
+    }
+
+    static error_code as_start_failure(error_code const& failure) noexcept {
+        if (failure == error::unknown_name) {
+            return transport_error::unknown_entry;
+        }
+        if (failure == error::undecodable) {
+            return transport_error::bad_arguments;
+        }
+        return failure == error::disconnected || failure == error::closed
+                   ? transport_error::not_a_child
+                   : failure;
+    }
+
+    /// A spawn that fails leaves no trace. A restart that fails is an error like any other.
+    void fail_start(error_code const& why) {
+        if (!is_live()) {
+            return;
+        }
+        if (plan_->spawner) {
+            first_failure_ = why;
+            forbid_restart();
+            land(exit_reason::normal);
+        } else {
+            fail("the process could not be started: " + why.message());
+        }
+    }
+
+    void on_started(isolate const& root) {
+        if (!is_live()) {
+            return;
+        }
+        if (!root || !access::inside(root)->view.is_stand_in || !root.pause_capability()) {
+            fail_start(transport_error::protocol_violated);
+            return;
+        }
+        if (plan_->spawner && !answer_spawner()) {
+            fail_start(boost::asio::error::operation_aborted);
+            return;
+        }
+
+        run_->has_started = true;
+        auto const listener =
+            make_calling_port<error_notice, exit_notice>(*this, [this](auto notice) {
+                announce([notice](process_cell& self) mutable { self.on_notice(notice); });
+            });
+        root.add_error_listener(listener);
+        root.add_exit_listener(listener);
+        control_.attach(root);
+
+        // As any entry does, the child's waits while the handle is paused.
+        auto let_go = [this, root, started_in = incarnation()] {
+            if (started_in == incarnation()) {
+                root.resume(*root.pause_capability());
+                set_debt(debt::unfinished, run_->owes_start, false);
+            }
+        };
+        post(*make_event<event_kind::duty>(std::move(let_go)).release());
+    }
+
+    /// Returns false if it has given up. The options are in force before it has the handle.
+    bool answer_spawner() {
+        process_options& options = plan_->options;
+        auto const handle = access::make<isolate>(static_cast<isolate_cell&>(*this));
+        letter_ptr answer = make_letter<isolate>(handle);
+        if (!plan_->spawner.try_commit()) {
+            return false;
+        }
+        if (options.on_exit) {
+            handle.add_exit_listener(std::exchange(options.on_exit, {}));
+        }
+        if (options.on_error) {
+            handle.add_error_listener(std::exchange(options.on_error, {}));
+        }
+        if (options.paused) {
+            pauses::make_pause().release()->run();
+        }
+        plan_->spawner.succeed(std::move(answer));
+        return true;
+    }
+
+    // Running
+
+    /// A fatal one is kept for the end, so that it is told once.
+    void on_notice(error_notice& notice) {
+        notice.id = id();
+        raise_kept_error(false);
+        run_->fatal_error = std::move(notice);
+        if (!control_.errors_are_fatal()) {
+            raise_kept_error(false);
+        }
+    }
+
+    void raise_kept_error(bool is_fatal) noexcept {
+        if (std::optional<error_notice> kept = std::exchange(run_->fatal_error, {})) {
+            report_error({std::move(*kept), nullptr, is_fatal});
+        }
+    }
+
+    /// The process goes on if that has ended normally, and left other isolates behind.
+    void on_notice(exit_notice& notice) {
+        if (notice.reason == exit_reason::disconnected) {
+            return;
+        }
+        if (control_.detach() && notice.reason == exit_reason::normal) {
+            notice.reason = exit_reason::killed;
+            run_->process->kill();
+        }
+        if (notice.reason != exit_reason::normal) {
+            limit_wait_for_exit();
+        }
+        run_->roots_exit = std::move(notice);
+    }
+
+    void wind_up_process() {
+        if (run_) {
+            set_debt(debt::unfinished, run_->owes_exit, true);
+            control_.lift_pauses();
+        }
+        if (run_ && run_->link) {
+            sealing::notice(run_->link->named_port(wind_up_name)->as<wind_up>(), wind_up{}).post();
+        }
+    }
+
+    // Ending
+
+    void limit_wait_for_exit() {
+        if (is_live()) {
+            after(exit_patience, [this] { run_->process->kill(); });
+        }
+    }
+
+    void interrupt() noexcept override {
+        control_.detach();
+        if (run_) {
+            run_->process->kill();
+        }
+    }
+
+    void on_process_ended() {
+        run_->status = run_->process->reap();
+        run_->link ? run_->link->finish_input() : conclude();
+    }
+
+    void on_link_ended() {
+        run_->link = nullptr;
+        if (!run_->has_started) {
+            fail_start(transport_error::not_a_child);
+        }
+        run_->status ? conclude() : limit_wait_for_exit();
+    }
+
+    void conclude() {
+        control_.detach();
+        exit_reason const roots = run_->roots_exit.value_or(exit_notice{}).reason;
+        process_status const status = *run_->status;
+        std::optional<error_notice> fatal;
+        if (roots == exit_reason::error) {
+            fatal = run_->fatal_error.value_or(error_notice{id(), run_->roots_exit->detail});
+        } else if (is_live()) {
+            raise_kept_error(false);
+        }
+        forget_run();
+
+        if (!is_live()) {
+            return;
+        }
+        if (fatal) {
+            report_error({std::move(*fatal), nullptr, true});
+        } else if (roots == exit_reason::killed) {
+            make_kill(priority::immediate).release()->run();
+        } else if (std::size_t const limit = plan_->options.memory_limit;
+                   limit != 0 && status.code == out_of_memory_status) {
+            fail("the process went past its memory limit of " + std::to_string(limit) + " bytes");
+        } else if (status.code != 0 || status.signal != 0) {
+            fail(status.describe());
+        } else {
+            land(exit_reason::normal);
+        }
+    }
+
+    void fail(std::string why) noexcept { report_error({{id(), std::move(why)}, nullptr, true}); }
+
+    void forget_run() noexcept {
+        if (run_) {
+            set_debt(debt::unfinished, run_->owes_start, false);
+            set_debt(debt::unfinished, run_->owes_exit, false);
+            run_.reset();
+            remove_coroutine();
+        }
+    }
+
+    /// Lets go of the plan at the last end. If the isolate's patience has run out, as it does when
+    /// nobody runs a borrowed context, the process is reaped the blocking way.
+    class undertaker final : public feature {
+    public:
+        static constexpr feature_key key = feature_key::process;
+
+        undertaker() noexcept : feature(key) {}
+
+        void on_exit(exit_notice const&) noexcept override {
+            auto& cell = static_cast<process_cell&>(*current_cell);
+            cell.forget_run();
+            std::exchange(cell.plan_, nullptr)->spawner.fail(cell.first_failure_);
+        }
+    };
+
+    std::unique_ptr<process_plan> plan_;
+    process_control control_{id(), true};
+    std::unique_ptr<run> run_;
+    error_code first_failure_ = error::died;
+};
+
+}  // namespace isolates::detail

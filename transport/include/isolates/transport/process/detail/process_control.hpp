@@ -1,0 +1,105 @@
+#pragma once
+
+#include <isolates/actors/control/isolate.hpp>
+
+#include <mutex>
+#include <set>
+#include <utility>
+
+namespace isolates::detail {
+
+/// Passes a handle's control to the isolate that runs a child's entry, inside the caller's call, so
+/// that it keeps its place ahead of the caller's later messages. What holds beyond one process, the
+/// pauses and whether errors are fatal, is told to the next one when it has started.
+class process_control final : public relay {
+public:
+    process_control(isolate_id handles_id, bool errors_are_fatal) noexcept
+        : id_(handles_id), errors_are_fatal_(errors_are_fatal) {}
+
+    bool pass_on(control_order const& order) override {
+        std::lock_guard const lock(mutex_);
+        switch (order.verb) {
+        case control_verb::pause:
+        case control_verb::resume:
+            if (order.held == capability_for(id_, right::pause)) {
+                set_paused(access::make<capability>(order.token),
+                           order.verb == control_verb::pause);
+            }
+            return false;
+        case control_verb::make_errors_fatal:
+        case control_verb::make_errors_harmless:
+            if (order.held == capability_for(id_, right::terminate)) {
+                set_errors_fatal(order.verb == control_verb::make_errors_fatal);
+            }
+            return false;
+        case control_verb::kill:
+            // Any other kill lands in the parent's isolate, which kills the process outright.
+            if (!root_ || order.when == priority::immediate ||
+                order.held != capability_for(id_, right::terminate)) {
+                return false;
+            }
+            is_being_killed_ = true;
+            root_.kill(order.when);
+            return true;
+        case control_verb::ping:
+            return root_ && access::inside(root_)->as_relay()->pass_on(order);
+        default:
+            return false;
+        }
+    }
+
+    void attach(isolate root) {
+        std::lock_guard const lock(mutex_);
+        root_ = std::move(root);
+        root_.set_errors_fatal(errors_are_fatal_);
+        for (capability const& each : pauses_) {
+            root_.pause(each);
+        }
+    }
+
+    /// Returns whether a kill was on its way.
+    bool detach() noexcept {
+        std::lock_guard const lock(mutex_);
+        root_ = {};
+        return std::exchange(is_being_killed_, false);
+    }
+
+    void set_errors_fatal(bool fatal) {
+        std::lock_guard const lock(mutex_);
+        errors_are_fatal_ = fatal;
+        if (root_) {
+            root_.set_errors_fatal(fatal);
+        }
+    }
+
+    bool errors_are_fatal() noexcept {
+        std::lock_guard const lock(mutex_);
+        return errors_are_fatal_;
+    }
+
+    /// A shutdown lifts the parent's side of the pauses without any handle.
+    void lift_pauses() {
+        std::lock_guard const lock(mutex_);
+        while (!pauses_.empty()) {
+            set_paused(*pauses_.begin(), false);
+        }
+    }
+
+private:
+    void set_paused(capability token, bool is_paused) {
+        is_paused ? void(pauses_.insert(token)) : void(pauses_.erase(token));
+        if (root_) {
+            is_paused ? void(root_.pause(token)) : root_.resume(token);
+        }
+    }
+
+    isolate_id const id_;
+
+    std::recursive_mutex mutex_;  // Guards all below.
+    isolate root_;                // Empty unless it is running.
+    std::set<capability> pauses_;
+    bool errors_are_fatal_;
+    bool is_being_killed_ = false;
+};
+
+}  // namespace isolates::detail

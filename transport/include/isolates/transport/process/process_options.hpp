@@ -1,0 +1,36 @@
+#pragma once
+
+#include <isolates/actors/spawn/spawn_options.hpp>
+#include <isolates/transport/link_limits.hpp>
+
+#include <cstddef>
+#include <string>
+
+namespace isolates {
+
+struct process_options {
+    /// Which of the entries that the program gives `run_if_child` it runs.
+    std::string entry{};
+
+    /// A path, or a name to look for in `PATH`. By default, this very program.
+    std::string program{};
+
+    // These five are as in `spawn_options`, for the isolate that runs the entry.
+    std::string name{};
+    bool paused = false;
+    bool errors_are_fatal = true;
+    send_port<exit_notice> on_exit{};
+    send_port<error_notice> on_error{};
+
+    /// The most bytes that the process may allocate from its entry on, in any way. Past that it is
+    /// ended. Zero means no limit.
+    std::size_t memory_limit = 0;
+
+    /// When its supervisor starts it again. A crash is an error.
+    isolates::restart restart = isolates::restart::on_error;
+
+    /// Of the link between the two. The child takes what `run_if_child` is given.
+    link_limits limits{};
+};
+
+}  // namespace isolates

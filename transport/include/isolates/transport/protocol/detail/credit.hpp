@@ -1,0 +1,200 @@
+// Flow control. A message never waits for credit: it is refused, or it goes out in its turn. So the
+// order among ports is kept, and the receiver can always read on to the control behind it.
+//
+// The sender counts, for each port and for the link, what it has sent and not been given back. The
+// receiver gives that back, in batches, as handlers finish with the messages.
+#pragma once
+
+#include <isolates/transport/link_limits.hpp>
+#include <isolates/transport/protocol/detail/pump.hpp>
+#include <isolates/transport/wire/detail/message_codec.hpp>
+#include <isolates/transport/wire/detail/random_id.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+namespace isolates::detail {
+
+struct load {
+    friend bool operator==(load, load) = default;
+
+    friend load operator-(load a, load b) noexcept {
+        return {a.messages - b.messages, a.bytes - b.bytes};
+    }
+
+    void add(std::size_t cost) noexcept {
+        ++messages;
+        bytes += static_cast<std::int64_t>(cost);
+    }
+
+    std::int64_t messages = 0;
+    std::int64_t bytes = 0;
+};
+
+/// What a message counts as: about the memory that it takes once it is decoded.
+constexpr std::size_t cost_of(std::size_t payload, std::size_t attachments) noexcept {
+    return payload + 96 + 256 * attachments;
+}
+
+/// When a sender may go on. Room is left for one message of any size, and a port that is holding up
+/// a lot leaves some more to the others.
+class credit_rule {
+public:
+    explicit credit_rule(link_limits const& agreed) noexcept
+        : for_all_(static_cast<std::int64_t>(agreed.waiting -
+                                             std::min(agreed.message_size, agreed.waiting / 4))),
+          for_heavy_ports_(for_all_ - static_cast<std::int64_t>(agreed.waiting / 8)),
+          light_port_(static_cast<std::int64_t>(agreed.waiting / 256)) {}
+
+    bool allows(load port, std::uint32_t capacity, load link) const noexcept {
+        return port.messages < capacity &&
+               link.bytes < (port.bytes < light_port_ ? for_all_ : for_heavy_ports_);
+    }
+
+private:
+    std::int64_t for_all_;
+    std::int64_t for_heavy_ports_;
+    std::int64_t light_port_;
+};
+
+/// What the receiver gives back for one port. It is negative after a reconnection, for what is
+/// still unhandled from before.
+struct credit {
+    random_id port{};
+    load amount{};
+    std::uint32_t capacity = 0;
+};
+
+/// The receiver's books. Receipts are repaid on any thread; the rest is called inside the link.
+class credit_ledger {
+public:
+    /// It exists while its port has anything unhandled or unreported.
+    class account final : public creditor {
+    public:
+        account(credit_ledger& ledger, random_id const& port, std::uint32_t capacity) noexcept
+            : ledger_(ledger), port_(port), capacity_(capacity) {}
+
+        void repay(std::size_t cost) noexcept override { ledger_.repay(*this, cost); }
+
+        account* next = nullptr;
+
+    private:
+        friend credit_ledger;
+
+        credit_ledger& ledger_;
+        random_id port_;
+        std::uint32_t capacity_;
+        load received_;  // The link's own. The ledger's mutex guards the rest.
+        load handled_;
+        load reported_;
+        bool is_listed_ = false;
+    };
+
+    credit_ledger(isolate_cell& home, pump& reporter, std::size_t limit) noexcept
+        : home_(home), reporter_(reporter), limit_(limit) {}
+
+    /// The result lasts until the next `take_report`.
+    account& open(random_id const& port, std::uint32_t capacity) {
+        return accounts_.try_emplace(port, *this, port, capacity).first->second;
+    }
+
+    receipt charge(account& charged, std::size_t cost) noexcept {
+        charged.received_.add(cost);
+        received_ += cost;
+        return {home_, charged, cost};
+    }
+
+    /// Whether the link must read no more, which a sender that keeps to its credit does not cause.
+    /// If so, the reporter is called when that may have changed.
+    bool is_full() noexcept {
+        if (received_ - handled_at_last_look_ < limit_) {
+            return false;
+        }
+        std::lock_guard const lock(mutex_);
+        handled_at_last_look_ = handled_;
+        bool const is_still_full = received_ - handled_ >= limit_;
+        is_wanted_ = is_wanted_ || is_still_full;
+        return is_still_full;
+    }
+
+    /// The sender is being refused, so any credit is worth a report.
+    void want() noexcept {
+        std::lock_guard const lock(mutex_);
+        is_wanted_ = true;
+        is_due_.store(!listed_.empty(), std::memory_order_relaxed);
+    }
+
+    /// The sender of a new connection believes that nothing is unhandled.
+    void begin_again() noexcept {
+        std::lock_guard const lock(mutex_);
+        for (auto& [port, each] : accounts_) {
+            each.reported_ = each.received_;
+            list(each);
+        }
+        is_due_.store(true, std::memory_order_relaxed);
+    }
+
+    /// Empty unless one is due.
+    std::vector<credit> take_report() {
+        std::vector<credit> report;
+        if (!is_due_.load(std::memory_order_relaxed)) {
+            return report;
+        }
+        std::lock_guard const lock(mutex_);
+        while (account* const each = listed_.pop()) {
+            each->is_listed_ = false;
+            report.push_back({each->port_, each->handled_ - each->reported_, each->capacity_});
+            each->reported_ = each->handled_;
+            if (each->handled_ == each->received_) {
+                accounts_.erase(report.back().port);
+            }
+        }
+        handled_at_last_look_ = handled_;
+        unreported_ = 0;
+        is_wanted_ = false;
+        is_due_.store(false, std::memory_order_relaxed);
+        return report;
+    }
+
+private:
+    void repay(account& repaid, std::size_t cost) noexcept {
+        std::unique_lock lock(mutex_);
+        repaid.handled_.add(cost);
+        handled_ += cost;
+        unreported_ += cost;
+        list(repaid);
+
+        bool const is_due = is_wanted_ || unreported_ >= limit_ / 1024 ||
+                            (repaid.handled_ - repaid.reported_).messages > repaid.capacity_ / 4;
+        if (is_due && !is_due_.load(std::memory_order_relaxed)) {
+            is_due_.store(true, std::memory_order_relaxed);
+            lock.unlock();
+            reporter_.request();
+        }
+    }
+
+    void list(account& changed) noexcept {
+        if (!std::exchange(changed.is_listed_, true)) {
+            listed_.push_back(changed);
+        }
+    }
+
+    isolate_cell& home_;
+    pump& reporter_;
+    std::size_t const limit_;
+    std::unordered_map<random_id, account, random_id_hash> accounts_;
+    std::uint64_t received_ = 0;
+    std::uint64_t handled_at_last_look_ = 0;
+
+    alignas(64) std::mutex mutex_;  // Guards all below.
+    job_queue<account> listed_;     // Those with something to report.
+    std::uint64_t handled_ = 0;
+    std::size_t unreported_ = 0;
+    bool is_wanted_ = false;
+    std::atomic<bool> is_due_{false};  // Also read without it. Relaxed: the request orders that.
+};
+
+}  // namespace isolates::detail

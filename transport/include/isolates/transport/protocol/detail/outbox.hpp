@@ -1,0 +1,89 @@
+#pragma once
+
+#include <isolates/transport/protocol/detail/frames.hpp>
+
+#include <algorithm>
+#include <list>
+#include <optional>
+#include <utility>
+
+namespace isolates::detail {
+
+/// The frames that wait for a connection. A large body leaves in pieces, so that urgent frames can
+/// get in between.
+class outbox {
+public:
+    /// It may take `body`, which must fit one frame if `kind` is urgent.
+    void add(frame_kind kind, wire::buffer& body) {
+        if (is_urgent(kind)) {
+            append_frame(urgent_, kind, body.bytes());
+        } else if (body.size() > largest_frame_body) {
+            in_order_.push_back({std::move(body), kind});
+            in_order_size_ += in_order_.back().bytes.size();
+        } else {
+            append_frame(open_block(), kind, body.bytes());
+            in_order_size_ += frame_header_size + body.size();
+        }
+    }
+
+    template <class... Values>
+    void add_values(frame_kind kind, Values const&... values) {
+        wire::buffer body;
+        append_values(body, values...);
+        add(kind, body);
+    }
+
+    /// Moves whole frames to `out`, until that has `enough` bytes.
+    void take(wire::buffer& out, std::size_t enough) {
+        out.append(urgent_.bytes());
+        urgent_.clear();
+        while (out.size() < enough && in_order_size_ != 0) {
+            block& first = in_order_.front();
+            first.large_kind ? take_piece(first, out) : take_frames(first, out);
+        }
+    }
+
+    std::size_t size() const noexcept { return urgent_.size() + in_order_size_; }
+
+private:
+    /// Whole frames, or else the body of one large frame.
+    struct block {
+        wire::buffer bytes;
+        std::optional<frame_kind> large_kind{};
+        std::size_t taken = 0;
+    };
+
+    wire::buffer& open_block() {
+        if (in_order_.empty() || in_order_.back().large_kind ||
+            in_order_.back().bytes.size() >= largest_frame_body) {
+            in_order_.emplace_back();
+        }
+        return in_order_.back().bytes;
+    }
+
+    /// The last block stays, for the frames to come.
+    void take_frames(block& first, wire::buffer& out) {
+        out.append(first.bytes.bytes());
+        in_order_size_ -= first.bytes.size();
+        in_order_.size() == 1 ? first.bytes.clear() : in_order_.pop_front();
+    }
+
+    void take_piece(block& first, wire::buffer& out) {
+        byte_span const rest = first.bytes.bytes().subspan(first.taken);
+        byte_span const piece = rest.first(std::min(rest.size(), largest_frame_body));
+        bool const is_last = piece.size() == rest.size();
+
+        append_frame(out, is_last ? *first.large_kind : frame_kind::piece, piece);
+        in_order_size_ -= piece.size();
+        first.taken += piece.size();
+        if (is_last) {
+            in_order_.pop_front();
+        }
+    }
+
+    wire::buffer urgent_;
+    std::list<block> in_order_;
+    std::size_t in_order_size_ = 0;
+};
+
+}  // namespace isolates::detail

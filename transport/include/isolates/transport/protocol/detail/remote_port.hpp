@@ -1,0 +1,63 @@
+#pragma once
+
+#include <isolates/transport/protocol/detail/credit.hpp>
+#include <isolates/transport/wire/detail/attachments.hpp>
+
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <utility>
+
+namespace isolates::detail {
+
+class session;
+
+enum class urgency { in_order, overtakes };
+
+/// A port of the peer, which belongs to the link's isolate here. It is addressed by the id that the
+/// peer gave it, or else by a name that the peer looks up for each message.
+class remote_port final : public foreign_port, public recycled {
+public:
+    /// Sends without asking for credit.
+    inline error send(letter& mail, urgency lane) noexcept;
+
+    inline error why_closed() const noexcept override;
+
+    /// For a control port: the isolate that stands for the peer's here, or null.
+    struct {
+        std::mutex mutex;
+        isolate_cell* cell = nullptr;
+    } stand_in;
+
+private:
+    friend session;
+
+    remote_port(session& peer, isolate_cell& link, random_id const& id, std::string name) noexcept
+        : foreign_port(link), session_(peer), link_(&link), id_(id), name_(std::move(name)) {}
+
+    ~remote_port() = default;
+
+    error forward(letter_ptr& mail) noexcept override { return send(*mail, urgency::in_order); }
+
+    inline admission admit_past_capacity() noexcept override;
+    inline void on_unreferenced() noexcept override;
+
+    /// Null if it is being destroyed.
+    ref<remote_port> try_refer() noexcept { return refs.try_add() ? adopt(this) : nullptr; }
+
+    using foreign_port::mark_closed;
+    using foreign_port::offer_room;
+
+    session& session_;
+    cell_ref const link_;  // Which owns the session.
+    random_id const id_;
+    std::string const name_;
+
+    // The session's mutex guards these.
+    std::uint64_t times_received_ = 0;
+    std::uint32_t peers_capacity_ = default_capacity;
+    detail::load unhandled_;
+    bool is_starved_ = false;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,311 @@
+// All that two ends of a link know of each other: ports, requests and credit. It takes frames and
+// gives frames, and does no I/O.
+//
+//   session_sending.ipp    Letters and replies become frames, on the sender's thread.
+//   session_receiving.ipp  Frames become letters and replies, inside the link's isolate.
+//   session_lifetime.ipp   Connections come and go, inside the link's isolate.
+//
+// One mutex guards the tables and the outbox. Dropping a port or answering a request may run other
+// code that needs it, so neither is ever done under it.
+#pragma once
+
+#include <isolates/actors/ports/detail/watchers.hpp>
+#include <isolates/transport/link_limits.hpp>
+#include <isolates/transport/protocol/detail/credit.hpp>
+#include <isolates/transport/protocol/detail/export_table.hpp>
+#include <isolates/transport/protocol/detail/outbox.hpp>
+#include <isolates/transport/protocol/detail/pump.hpp>
+#include <isolates/transport/protocol/detail/remote_port.hpp>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace isolates::detail {
+
+inline constexpr std::size_t longest_name = 255;
+
+/// The ports that a peer may reach by name.
+class name_source {
+public:
+    /// Its target is null if there is none. Called inside the link.
+    virtual port_offer find_port(std::string_view name) = 0;
+
+protected:
+    ~name_source() = default;
+};
+
+class session {
+public:
+    /// `home` owns this. `driver` is requested whenever `take_output` has something to do.
+    session(isolate_cell& home, pump& driver, name_source& names, link_limits const& limits);
+    ~session();
+
+    /// The longest body that a peer within `limits` can send.
+    static std::size_t largest_body(link_limits const& limits) noexcept {
+        return limits.message_size + 4 * longest_name;
+    }
+
+    // Any thread
+
+    /// The port that reaches whatever the peer, in any incarnation, has under that name.
+    ref<remote_port> named_port(std::string const& name);
+
+    /// From here on, a port that can't be reached says `closed` and not `disconnected`.
+    void rule_out_reconnection() noexcept {
+        may_reconnect_.store(false, std::memory_order_relaxed);
+    }
+
+    // Inside the link
+
+    /// Begins a connection. `peer` are the peer's name and limits.
+    void connect(std::string const& peer, link_limits const& peers_limits);
+
+    /// Ends one: requests fail, and what has not been taken is lost. Returns how many bytes that
+    /// is.
+    std::size_t disconnect() noexcept;
+
+    /// Closes the ports of a peer that won't come back, and releases those that it had.
+    /// @pre There is no connection.
+    void forget_peer() noexcept { forget(false); }
+
+    /// The same, and closes the named ports too.
+    void end() noexcept { forget(true); }
+
+    /// Whether either end still has a port of the other's.
+    bool shares_ports() noexcept;
+
+    /// Whether a request, in either direction, has not been answered. If so, the driver is
+    /// requested when none is left.
+    bool awaits_answers() noexcept;
+
+    /// Refuses further letters, and tells the peer after all that it has accepted.
+    void say_goodbye() noexcept;
+
+    /// Whether so much is unhandled that no more must be read.
+    bool is_full() noexcept { return ledger_.is_full(); }
+
+    /// Throws `system_error` if the peer has broken the protocol.
+    void receive(frame const& received);
+
+    /// Follows the frames of one read.
+    void end_batch() noexcept;
+
+    /// Moves about `room` bytes of frames to `out`, and returns whether more are waiting. Throws
+    /// `system_error` if the connection can't go on.
+    bool take_output(wire::buffer& out, std::size_t room);
+
+private:
+    friend remote_port;
+
+    class remote_call;
+    class export_watcher;
+    class arrival;
+    struct parcel;
+
+    enum class attachment_kind : std::uint8_t { port = 1, returned_port = 2, caller = 3 };
+
+    static constexpr std::size_t payload_length_size = 4;
+    static constexpr std::size_t most_attachments = 100'000;
+
+    struct pending_call {
+        responder caller;
+        letter_ptr (*read_reply)(wire::reader&, receipt) = nullptr;
+        bool is_awaited = false;  // A join is not.
+    };
+
+    /// Whom the last ordinary message was for, which `message_again` refers to.
+    struct address {
+        random_id port{};
+        std::string name{};
+        std::string type{};
+    };
+
+    /// What an address comes to. It keeps the port, and so is not kept beyond a batch.
+    struct route {
+        port_ref target;
+        accepted_type type;
+        credit_ledger::account* account = nullptr;
+        error refusal = no_error;
+    };
+
+    /// Calls `change` under the mutex, and wakes the driver for the frames that it has added.
+    template <class Change>
+    void locked(Change change) noexcept {
+        std::unique_lock lock(mutex_);
+        try {
+            change();
+        } catch (std::exception const&) {
+            failure_ = boost::asio::error::no_memory;  // The gap ends the connection.
+        }
+        if (outbox_.size() / 2 > own_limits_.waiting + own_limits_.message_size) {
+            failure_ = transport_error::peer_is_not_reading;
+        }
+        if (failure_ || (outbox_.size() != 0 && !std::exchange(driver_knows_, true))) {
+            lock.unlock();
+            driver_.request();
+        }
+    }
+
+    /// Adds a frame of bookkeeping, which a peer that isn't connected has no need of.
+    template <class... Values>
+    void tell_locked(frame_kind kind, Values const&... values) {
+        if (state_ == state::open || (state_ == state::leaving && is_urgent(kind))) {
+            outbox_.add_values(kind, values...);
+        }
+    }
+
+    static std::uint32_t capacity_of(port const& target) noexcept {
+        return target.is_gateway ? default_capacity : target.capacity();
+    }
+
+    wire::limits wire_limits() const noexcept {
+        return {own_limits_.message_size, own_limits_.nesting};
+    }
+
+    // session_sending.ipp
+    admission admit(remote_port& to) noexcept;
+    error send(remote_port& to, letter& mail, urgency lane) noexcept;
+    error send_locked(remote_port& to, message_codec const& codec, parcel& sent, urgency lane);
+    void answer(remote_call& call, error_code failure, letter_ptr value) noexcept;
+    error pack(parcel& packed, void (*write)(wire::writer&, letter&), letter* mail) const noexcept;
+    bool fits_locked(parcel const& sent) const noexcept;
+    void attach_locked(parcel& sent, urgency lane);
+    void attach_port_locked(parcel& sent, port_offer const& offer);
+    void attach_caller_locked(parcel& sent, outgoing_attachments::item& attached, urgency lane);
+    void watch_new_exports(parcel& sent) noexcept;
+    void on_export_closed(random_id const& id) noexcept;
+    void on_import_dropped(remote_port& dropped) noexcept;
+    bool count_answer_locked(bool was_awaited) noexcept;
+
+    // session_receiving.ipp
+    void on_bookkeeping(frame_kind kind, body_reader body);
+    void on_message(frame const& received);
+    port_offer offer_at(random_id const& id);
+    route find_route(address const& to);
+    void deliver(arrival& arrived, address const& to, route const& way);
+    void report_undecoded(std::string_view type, isolate_id target, error why) const;
+    void on_reply(byte_span body);
+    pending_call take_call(std::uint64_t number);
+    void on_credit(credit const& given);
+    void on_abandon(std::uint64_t number);
+    void on_release(random_id const& id, std::uint64_t count);
+    void on_claim(random_id const& id);
+    void on_claims_done();
+    void on_closed(random_id const& id);
+    ref<remote_port> import_port(random_id const& id, std::uint32_t capacity);
+
+    // session_lifetime.ipp
+    void forget(bool for_good) noexcept;
+    void feed_starved() noexcept;
+
+    enum class state : std::uint8_t { down, open, leaving, ended };
+
+    isolate_cell& home_;
+    pump& driver_;
+    name_source& names_;
+    link_limits const own_limits_;
+    std::atomic<bool> may_reconnect_{true};  // Relaxed: it only chooses between two errors.
+
+    // The link's own.
+    credit_ledger ledger_;
+    std::string peer_;
+    address last_received_;
+    std::optional<route> last_route_;
+    boost::unordered_flat_set<std::uint64_t> abandoned_early_;  // Ahead of their requests.
+    bool has_new_credit_ = false;
+
+    std::mutex mutex_;  // Guards all below.
+    state state_ = state::down;
+    std::uint64_t connections_ = 0;
+    link_limits agreed_;
+    error_code failure_;
+
+    outbox outbox_;
+    bool driver_knows_ = false;  // That the outbox has something.
+    random_id last_port_{};
+    message_codec const* last_codec_ = nullptr;
+
+    export_table exports_;
+    boost::unordered_flat_map<random_id, remote_port*, random_id_hash> imports_;
+    std::map<std::string, remote_port*> named_;
+
+    credit_rule rule_;
+    load unhandled_;
+    std::vector<ref<remote_port>> starved_;  // Refused since the last credit.
+
+    std::uint64_t last_call_ = 0;
+    boost::unordered_flat_map<std::uint64_t, pending_call> our_calls_;
+    boost::unordered_flat_map<std::uint64_t, ref<remote_call>> peers_calls_;
+    std::size_t unanswered_ = 0;
+    bool driver_awaits_answers_ = false;
+};
+
+/// A request of the peer's. The request has one reference, and the session's table another.
+class session::remote_call final : public foreign_caller, public recycled {
+public:
+    remote_call(session& from, std::uint64_t given, urgency lane) noexcept
+        : number(given),
+          connection(from.connections_),
+          is_awaited(lane == urgency::in_order),
+          session_(from),
+          link_(&from.home_) {}
+
+    void settle(error_code const& failure, letter_ptr value) noexcept override {
+        session_.answer(*this, refusal != no_error ? refusal : failure, std::move(value));
+        release();
+    }
+
+    using foreign_caller::abandon;
+
+    void add_ref() noexcept { refs_.add(); }
+
+    void release() noexcept {
+        if (refs_.drop()) {
+            delete this;
+        }
+    }
+
+    std::uint64_t const number;
+    std::uint64_t const connection;
+    bool const is_awaited;
+    error refusal = error::undecodable;  ///< Its answer, until its message has been decoded.
+
+private:
+    ~remote_call() = default;
+
+    session& session_;
+    cell_ref link_;
+    ref_count refs_;
+};
+
+inline error remote_port::send(letter& mail, urgency lane) noexcept {
+    return session_.send(*this, mail, lane);
+}
+
+inline error remote_port::why_closed() const noexcept {
+    return is_open() && session_.may_reconnect_.load(std::memory_order_relaxed)
+               ? error::disconnected
+               : error::closed;
+}
+
+inline admission remote_port::admit_past_capacity() noexcept {
+    return session_.admit(*this);
+}
+
+inline void remote_port::on_unreferenced() noexcept {
+    session_.on_import_dropped(*this);
+    delete this;
+}
+
+}  // namespace isolates::detail
+
+#include <isolates/transport/protocol/detail/session_lifetime.ipp>
+#include <isolates/transport/protocol/detail/session_receiving.ipp>
+#include <isolates/transport/protocol/detail/session_sending.ipp>

@@ -1,0 +1,125 @@
+// Connections come and go. Ports outlast them, and nothing that was on its way does.
+
+namespace isolates::detail {
+
+inline session::session(isolate_cell& home, pump& driver, name_source& names,
+                        link_limits const& limits)
+    : home_(home),
+      driver_(driver),
+      names_(names),
+      own_limits_(limits),
+      ledger_(home, driver, limits.waiting),
+      agreed_(limits),
+      rule_(limits) {}
+
+inline session::~session() = default;
+
+inline void session::connect(std::string const& peer, link_limits const& peers_limits) {
+    peer_ = peer;
+    last_received_ = {};
+    ledger_.begin_again();
+
+    locked([&] {
+        state_ = state::open;
+        ++connections_;
+        agreed_.message_size = std::min(own_limits_.message_size, peers_limits.message_size);
+        agreed_.waiting = std::min(own_limits_.waiting, peers_limits.waiting);
+        rule_ = credit_rule(agreed_);
+        unhandled_ = {};
+
+        for (auto const& [id, each] : imports_) {
+            each->unhandled_ = {};
+            if (each->name_.empty()) {
+                each->times_received_ = 1;
+                tell_locked(frame_kind::claim, id);
+            }
+        }
+        tell_locked(frame_kind::claims_done);
+    });
+}
+
+inline std::size_t session::disconnect() noexcept {
+    last_route_.reset();
+    abandoned_early_.clear();
+
+    std::unique_lock lock(mutex_);
+    state_ = state::down;
+    failure_ = {};
+    std::size_t const unsent = std::exchange(outbox_, {}).size();
+    driver_knows_ = false;
+    last_codec_ = nullptr;
+    exports_.await_claims();
+    auto ours = std::exchange(our_calls_, {});
+    auto const peers = std::exchange(peers_calls_, {});
+    unanswered_ = 0;
+    lock.unlock();
+
+    for (auto& [number, each] : ours) {
+        each.caller.on_abandonment(nullptr);
+        each.caller.fail(error::disconnected);
+    }
+    for (auto const& [number, each] : peers) {
+        each->abandon();
+    }
+    feed_starved();
+    return unsent;
+}
+
+inline void session::forget(bool for_good) noexcept {
+    std::unique_lock lock(mutex_);
+    export_table const exported = std::exchange(exports_, {});
+    std::vector<ref<remote_port>> closing;
+    boost::unordered::erase_if(imports_, [&](auto const& entry) {
+        bool const goes = for_good || entry.second->name_.empty();
+        if (goes) {
+            closing.push_back(entry.second->try_refer());
+        }
+        return goes;
+    });
+    if (for_good) {
+        state_ = state::ended;
+        named_.clear();
+    }
+    lock.unlock();
+
+    for (ref<remote_port> const& each : closing) {
+        if (each) {
+            each->mark_closed();
+        }
+    }
+}
+
+/// Lets the senders that wait for room try again. Those that are refused ask for more.
+inline void session::feed_starved() noexcept {
+    std::unique_lock lock(mutex_);
+    std::vector<ref<remote_port>> const fed = std::exchange(starved_, {});
+    for (ref<remote_port> const& each : fed) {
+        each->is_starved_ = false;
+    }
+    lock.unlock();
+
+    for (ref<remote_port> const& each : fed) {
+        each->offer_room();
+    }
+}
+
+inline bool session::shares_ports() noexcept {
+    std::lock_guard const lock(mutex_);
+    return !exports_.empty() || !imports_.empty();
+}
+
+inline bool session::awaits_answers() noexcept {
+    std::lock_guard const lock(mutex_);
+    driver_awaits_answers_ = true;
+    return unanswered_ != 0;
+}
+
+inline void session::say_goodbye() noexcept {
+    locked([&] {
+        tell_locked(frame_kind::goodbye);
+        state_ = state::leaving;
+    });
+    feed_starved();
+}
+
+}  // namespace isolates::detail

@@ -1,0 +1,374 @@
+// Frames become letters and replies, inside the link's isolate.
+
+namespace isolates::detail {
+
+/// The payload and the attachments of a message or a reply. Taking the attachments in counts them,
+/// whatever becomes of the payload.
+class session::arrival {
+public:
+    arrival(session& at, byte_span body, urgency lane)
+        : session_(at),
+          payload_(payload_of(body)),
+          rest(body.subspan(payload_length_size + payload_.size())) {
+        for (auto left = rest.next<std::size_t>(); left != 0; --left) {
+            take_in(rest.next<attachment_kind>(), lane);
+        }
+    }
+
+    std::size_t cost() const noexcept {
+        return cost_of(payload_.size(), attachments_.items.size());
+    }
+
+    /// Null if the payload is not what `read` expects.
+    letter_ptr decode(letter_ptr (*read)(wire::reader&, receipt), receipt owed) noexcept {
+        try {
+            wire::reader in(payload_, session_.wire_limits(), &attachments_);
+            letter_ptr mail = read(in, std::move(owed));
+            refuse_calls(no_error);
+            return mail;
+        } catch (...) {  // A `serialize` function may throw anything.
+            return nullptr;
+        }
+    }
+
+    void refuse_calls(error why) noexcept {
+        for (ref<remote_call> const& each : calls_) {
+            each->refusal = why;
+        }
+    }
+
+private:
+    static byte_span payload_of(byte_span body) {
+        if (body.size() < payload_length_size ||
+            load_length(body.data()) > body.size() - payload_length_size) {
+            throw_transport_error(transport_error::protocol_violated);
+        }
+        return body.subspan(payload_length_size, load_length(body.data()));
+    }
+
+    void take_in(attachment_kind kind, urgency lane) {
+        if (attachments_.items.size() == most_attachments) {
+            throw_transport_error(transport_error::protocol_violated);
+        }
+        incoming_attachments::item& added = attachments_.items.emplace_back();
+        if (kind == attachment_kind::port) {
+            auto const id = rest.next<random_id>();
+            auto const capacity = rest.next<std::uint32_t>();
+            added.foreign = session_.import_port(id, std::max(capacity, 1U));
+        } else if (kind == attachment_kind::returned_port) {
+            take_in_returned(rest.next<random_id>(), added);
+        } else if (kind == attachment_kind::caller) {
+            added.caller = take_in_caller(rest.next<std::uint64_t>(), lane);
+        } else {
+            throw_transport_error(transport_error::protocol_violated);
+        }
+    }
+
+    /// One that is no longer exported, or never was, is a closed port.
+    void take_in_returned(random_id const& id, incoming_attachments::item& added) {
+        added.own = session_.offer_at(id);
+        if (!added.own.target) {
+            auto closed = adopt(new remote_port(session_, session_.home_, id, {}));
+            closed->mark_closed();
+            added.foreign = std::move(closed);
+        }
+    }
+
+    remote_call* take_in_caller(std::uint64_t number, urgency lane) {
+        remote_call& call = *calls_.emplace_back(adopt(new remote_call(session_, number, lane)));
+        if (session_.abandoned_early_.erase(number) != 0) {
+            call.abandon();
+        }
+        std::lock_guard const lock(session_.mutex_);
+        if (!session_.peers_calls_.emplace(number, &call).second) {
+            throw_transport_error(transport_error::protocol_violated);
+        }
+        session_.unanswered_ += call.is_awaited ? 1 : 0;
+        call.add_ref();
+        return &call;
+    }
+
+    session& session_;
+    byte_span payload_;
+    incoming_attachments attachments_;
+    boost::container::small_vector<ref<remote_call>, 1> calls_;
+
+public:
+    body_reader rest;  ///< What follows the attachments.
+};
+
+/// Queues a letter that has come over a link. Its credit stands in for a place in a local port. If
+/// it is to be passed on, it keeps that credit until the next link has room.
+inline void hand_over(port& target, letter_ptr mail) {
+    admission verdict = target.is_open() ? admission::granted : admission::closed;
+    if (target.is_gateway) {
+        verdict = target.admit(mail->weight, counting::always);
+    } else if (verdict == admission::granted) {
+        mail->weight = target.readmit();
+    }
+
+    if (verdict == admission::granted) {
+        queue_letter(target, std::move(mail));
+    } else if (verdict == admission::closed) {
+        refuse_letter(target, std::move(mail));
+    } else {
+        target.owner().post_control(*new waiting_send({&target, std::move(mail)}));
+    }
+}
+
+/// Whether a message that finds no port is missed by nobody, as a local notice or order would be.
+inline bool is_no_loss(std::string_view type) noexcept {
+    return type.starts_with("isolates.control.") || type == "isolates.exit_notice" ||
+           type == "isolates.restart_notice" || type == "isolates.close_notice";
+}
+
+inline void session::receive(frame const& received) {
+    if (received.kind == frame_kind::message_again || received.kind == frame_kind::message ||
+        received.kind == frame_kind::urgent_message) {
+        on_message(received);
+    } else if (received.kind == frame_kind::reply) {
+        on_reply(received.body);
+    } else {
+        on_bookkeeping(received.kind, body_reader(received.body));
+    }
+}
+
+inline void session::on_bookkeeping(frame_kind kind, body_reader body) {
+    switch (kind) {
+    case frame_kind::failure: {
+        auto const number = body.next<std::uint64_t>();
+        auto const failure = body.next<error_code>();
+        take_call(number).caller.fail(failure ? failure : error::undecodable);
+        break;
+    }
+    case frame_kind::credit:
+        on_credit({body.next<random_id>(),
+                   {body.next<std::int64_t>(), body.next<std::int64_t>()},
+                   body.next<std::uint32_t>()});
+        break;
+    case frame_kind::want_credit:
+        ledger_.want();
+        break;
+    case frame_kind::abandon:
+        on_abandon(body.next<std::uint64_t>());
+        break;
+    case frame_kind::abandon_done:
+        abandoned_early_.erase(body.next<std::uint64_t>());
+        break;
+    case frame_kind::release: {
+        auto const id = body.next<random_id>();
+        on_release(id, body.next<std::uint64_t>());
+        break;
+    }
+    case frame_kind::closed:
+        on_closed(body.next<random_id>());
+        break;
+    case frame_kind::claim:
+        on_claim(body.next<random_id>());
+        break;
+    case frame_kind::claims_done:
+        on_claims_done();
+        break;
+    default:
+        throw_transport_error(transport_error::protocol_violated);
+    }
+}
+
+inline void session::on_message(frame const& received) {
+    bool const overtakes = received.kind == frame_kind::urgent_message;
+    arrival arrived(*this, received.body, overtakes ? urgency::overtakes : urgency::in_order);
+    auto const read_address = [&] {
+        return address{arrived.rest.next<random_id>(), arrived.rest.next<std::string>(),
+                       arrived.rest.next<std::string>()};
+    };
+
+    if (overtakes) {
+        address const to = read_address();
+        deliver(arrived, to, find_route(to));
+        return;
+    }
+    if (received.kind == frame_kind::message) {
+        last_received_ = read_address();
+        last_route_.reset();
+    }
+    if (!last_route_) {
+        last_route_ = find_route(last_received_);
+    }
+    deliver(arrived, last_received_, *last_route_);
+}
+
+inline port_offer session::offer_at(random_id const& id) {
+    std::lock_guard const lock(mutex_);
+    port_export const* const found = exports_.find(id);
+    return found != nullptr ? found->offer : port_offer{};
+}
+
+inline session::route session::find_route(address const& to) {
+    port_offer offer = to.name.empty() ? offer_at(to.port) : names_.find_port(to.name);
+    accepted_type const* const type = offer.find(to.type);
+
+    route found;
+    found.account =
+        &ledger_.open(to.port, offer.target ? capacity_of(*offer.target) : default_capacity);
+    if (!offer.target) {
+        found.refusal = to.name.empty() ? error::closed : error::unknown_name;
+    } else if (type == nullptr) {
+        found.refusal = error::unknown_message;
+    } else {
+        found.type = *type;
+    }
+    found.target = std::move(offer.target);
+    return found;
+}
+
+inline void session::deliver(arrival& arrived, address const& to, route const& way) {
+    receipt owed = ledger_.charge(*way.account, arrived.cost());
+    error refusal = way.refusal;
+    if (refusal != no_error) {
+        arrived.refuse_calls(refusal);
+    } else if (letter_ptr mail = arrived.decode(way.type.codec->read, std::move(owed))) {
+        mail->index = way.type.index;
+        hand_over(*way.target, std::move(mail));
+        return;
+    } else {
+        refusal = error::undecodable;
+    }
+
+    if (refusal == error::undecodable || !is_no_loss(to.type)) {
+        report_undecoded(to.type, way.target ? way.target->owner().id() : home_.id(), refusal);
+    }
+}
+
+inline void session::report_undecoded(std::string_view type, isolate_id target, error why) const {
+    home_.runtime().reports.report(
+        dead_letter{target, &typeid(void), why, printable(type), '"' + printable(peer_) + '"'});
+}
+
+inline void session::on_reply(byte_span body) {
+    arrival arrived(*this, body, urgency::in_order);
+    pending_call call = take_call(arrived.rest.next<std::uint64_t>());
+    if (call.read_reply == nullptr) {
+        call.caller.succeed();
+    } else if (letter_ptr value = arrived.decode(call.read_reply, {})) {
+        call.caller.succeed(std::move(value));
+    } else {
+        report_undecoded("reply", home_.id(), error::undecodable);
+        call.caller.fail(error::undecodable);
+    }
+}
+
+inline session::pending_call session::take_call(std::uint64_t number) {
+    std::unique_lock lock(mutex_);
+    auto const found = our_calls_.find(number);
+    if (found == our_calls_.end()) {
+        throw_transport_error(transport_error::protocol_violated);
+    }
+    pending_call taken = std::move(found->second);
+    our_calls_.erase(found);
+    count_answer_locked(taken.is_awaited);  // The driver is running, and will look.
+    lock.unlock();
+
+    taken.caller.on_abandonment(nullptr);
+    return taken;
+}
+
+inline void session::on_credit(credit const& given) {
+    // No honest count comes near this, and so no sum overflows.
+    constexpr std::int64_t absurd = std::int64_t{1} << 50;
+    auto const is_absurd = [](load const& amount) {
+        return std::max(amount.messages, amount.bytes) > absurd ||
+               std::min(amount.messages, amount.bytes) < -absurd;
+    };
+
+    std::lock_guard const lock(mutex_);
+    if (is_absurd(given.amount) || is_absurd(unhandled_)) {
+        throw_transport_error(transport_error::protocol_violated);
+    }
+    unhandled_ = unhandled_ - given.amount;
+    if (auto const found = imports_.find(given.port); found != imports_.end()) {
+        load& left = found->second->unhandled_;
+        left = left - given.amount;
+        // The credit may be for a predecessor, which was dropped with letters on their way.
+        left = {std::clamp<std::int64_t>(left.messages, 0, absurd),
+                std::clamp<std::int64_t>(left.bytes, 0, absurd)};
+        found->second->peers_capacity_ = std::max(given.capacity, 1U);
+    }
+    has_new_credit_ = true;
+}
+
+inline void session::end_batch() noexcept {
+    last_route_.reset();
+    if (std::exchange(has_new_credit_, false)) {
+        feed_starved();
+    }
+}
+
+inline void session::on_abandon(std::uint64_t number) {
+    constexpr std::size_t most_remembered = 1'000'000;
+    std::unique_lock lock(mutex_);
+    auto const found = peers_calls_.find(number);
+    ref<remote_call> const call = found != peers_calls_.end() ? found->second : nullptr;
+    lock.unlock();
+
+    if (call) {
+        call->abandon();
+    } else if (abandoned_early_.size() < most_remembered) {
+        abandoned_early_.insert(number);
+    }
+}
+
+inline ref<remote_port> session::import_port(random_id const& id, std::uint32_t capacity) {
+    ref<remote_port> imported;  // Outlasts the lock.
+    std::lock_guard const lock(mutex_);
+    auto const found = imports_.find(id);
+    remote_port* const known = found != imports_.end() ? found->second : nullptr;
+    if (known != nullptr && !known->name_.empty()) {
+        throw_transport_error(transport_error::protocol_violated);
+    }
+
+    imported = known != nullptr ? known->try_refer() : nullptr;
+    if (!imported) {
+        imported = adopt(new remote_port(*this, home_, id, {}));
+        imported->times_received_ = known != nullptr ? known->times_received_ : 0;
+        imported->peers_capacity_ = capacity;
+        imports_[id] = imported.get();
+    }
+    ++imported->times_received_;
+    return imported;
+}
+
+inline void session::on_release(random_id const& id, std::uint64_t count) {
+    export_table::entry ended;  // Outlasts the lock.
+    std::lock_guard const lock(mutex_);
+    ended = exports_.release(id, count);
+}
+
+inline void session::on_closed(random_id const& id) {
+    ref<remote_port> closed;
+    {
+        std::lock_guard const lock(mutex_);
+        auto const found = imports_.find(id);
+        if (found != imports_.end() && found->second->name_.empty()) {
+            closed = found->second->try_refer();
+            imports_.erase(found);
+        }
+    }
+    if (closed) {
+        closed->mark_closed();
+    }
+}
+
+inline void session::on_claim(random_id const& id) {
+    locked([&] {
+        port_export* const claimed = exports_.find(id);
+        claimed != nullptr ? void(++claimed->count) : tell_locked(frame_kind::closed, id);
+    });
+}
+
+inline void session::on_claims_done() {
+    std::vector<export_table::entry> unclaimed;  // Outlast the lock.
+    std::lock_guard const lock(mutex_);
+    unclaimed = exports_.remove_unclaimed();
+}
+
+}  // namespace isolates::detail

@@ -1,0 +1,299 @@
+// Letters and replies become frames. They are encoded on the sender's thread and outside the lock,
+// so that the sender hears of a failure, and the link never holds more than it has counted.
+
+namespace isolates::detail {
+
+/// A body in the making: the payload's length, the payload, the attachments, and the address.
+struct session::parcel {
+    explicit parcel(isolate_cell const& link) noexcept : attachments(link) {}
+
+    std::size_t payload = 0;
+    wire::buffer body;
+    outgoing_attachments attachments;
+    std::vector<export_table::entry> new_exports;
+};
+
+/// Tells the peer that an exported port has closed.
+class session::export_watcher final : public listener {
+public:
+    export_watcher(session& peer, export_table::entry const& watched) noexcept
+        : session_(peer), link_(&peer.home_), export_(watched), id_(watched->id) {}
+
+    void const* key() const noexcept override { return this; }
+
+    bool has_lost_interest() const noexcept override { return export_.expired(); }
+
+    using listener::hear;
+
+    void hear(close_notice const&) noexcept override { session_.on_export_closed(id_); }
+
+private:
+    session& session_;
+    cell_ref link_;
+    std::weak_ptr<port_export> export_;
+    random_id id_;
+};
+
+inline admission session::admit(remote_port& to) noexcept {
+    admission verdict = admission::full;
+    locked([&] {
+        if (state_ != state::open) {
+            verdict = admission::closed;
+        } else if (rule_.allows(to.unhandled_, to.peers_capacity_, unhandled_)) {
+            verdict = admission::granted;
+        } else if (!to.is_starved_) {
+            if (starved_.empty()) {
+                tell_locked(frame_kind::want_credit);
+            }
+            starved_.emplace_back(&to);
+            to.is_starved_ = true;
+        }
+    });
+    return verdict;
+}
+
+inline error session::send(remote_port& to, letter& mail, urgency lane) noexcept {
+    message_codec const* const codec = to.codec_for(mail);
+    if (codec == nullptr || codec->name.size() > longest_name) {
+        return error::not_serializable;
+    }
+    if (event_tap* const tap = home_.runtime().tap; tap != nullptr && !home_.is_current()) {
+        tap->on_direct_effect(nullptr);
+    }
+
+    parcel sent(home_);
+    error outcome = pack(sent, codec->write, &mail);
+    if (outcome == no_error) {
+        outcome = error::disconnected;
+        locked([&] { outcome = send_locked(to, *codec, sent, lane); });
+        watch_new_exports(sent);
+    }
+    return outcome;
+}
+
+inline error session::send_locked(remote_port& to, message_codec const& codec, parcel& sent,
+                                  urgency lane) {
+    // A port of a forgotten peer has been closed before the next connection is open.
+    if (state_ != state::open || !to.is_open()) {
+        return to.why_closed();
+    }
+    if (!fits_locked(sent)) {
+        return error::too_large;
+    }
+    attach_locked(sent, lane);
+
+    frame_kind kind = frame_kind::urgent_message;
+    if (lane == urgency::in_order) {
+        bool const is_same_port = std::exchange(last_port_, to.id_) == to.id_;
+        bool const is_same_type = std::exchange(last_codec_, &codec) == &codec;
+        kind = is_same_port && is_same_type ? frame_kind::message_again : frame_kind::message;
+    }
+    if (kind != frame_kind::message_again) {
+        append_values(sent.body, to.id_, to.name_, codec.name);
+    }
+    outbox_.add(kind, sent.body);
+
+    std::size_t const cost = cost_of(sent.payload, sent.attachments.items.size());
+    to.unhandled_.add(cost);
+    unhandled_.add(cost);
+    return no_error;
+}
+
+inline void session::answer(remote_call& call, error_code failure, letter_ptr value) noexcept {
+    parcel sent(home_);
+    error refusal = no_error;
+    if (!failure) {
+        refusal = pack(sent, call.write_reply, value.get());
+    }
+
+    bool is_last = false;
+    locked([&] {
+        if (call.connection == connections_ && peers_calls_.erase(call.number) != 0) {
+            is_last = count_answer_locked(call.is_awaited);
+        }
+        if (call.connection != connections_ || state_ != state::open) {
+            refusal = error::disconnected;
+            return;
+        }
+        if (!failure && refusal == no_error) {
+            refusal =
+                fits_locked(sent) && outbox_.size() < agreed_.waiting ? no_error : error::too_large;
+        }
+        if (failure || refusal != no_error) {
+
+            tell_locked(frame_kind::failure, call.number, failure ? failure : refusal);
+        } else {
+            attach_locked(sent, urgency::in_order);
+            append_values(sent.body, call.number);
+            outbox_.add(frame_kind::reply, sent.body);
+        }
+    });
+
+    watch_new_exports(sent);
+    if (is_last) {
+        driver_.request();
+    }
+    if (value && refusal != no_error) {
+        letter::reject(std::move(value), home_, refusal);
+    }
+}
+
+/// Returns whether the driver is waiting for this one.
+inline bool session::count_answer_locked(bool was_awaited) noexcept {
+    return was_awaited && --unanswered_ == 0 && driver_awaits_answers_;
+}
+
+/// Without `write` or `mail`, the payload is empty.
+inline error session::pack(parcel& packed, void (*write)(wire::writer&, letter&),
+                           letter* mail) const noexcept {
+    constexpr std::size_t usual_size = 256;
+    try {
+        packed.body.reserve(usual_size);
+        packed.body.extend(payload_length_size);
+        if (write != nullptr && mail != nullptr) {
+            wire::writer out(packed.body, wire_limits(), &packed.attachments);
+            write(out, *mail);
+        }
+        packed.payload = packed.body.size() - payload_length_size;
+        store_length(packed.body.data(), packed.payload);
+        return no_error;
+    } catch (boost::system::system_error const& failed) {
+        return failed.code() == wire::error::too_large || failed.code() == wire::error::too_deep
+                   ? error::too_large
+                   : error::not_serializable;
+    } catch (std::bad_alloc const&) {
+        return error::too_large;
+    } catch (...) {  // From a `serialize` function.
+        return error::not_serializable;
+    }
+}
+
+inline bool session::fits_locked(parcel const& sent) const noexcept {
+    constexpr std::size_t longest_attachment = 32;
+    std::size_t const count = sent.attachments.items.size();
+    return count <= most_attachments &&
+           sent.payload + longest_attachment * count <= agreed_.message_size;
+}
+
+inline void session::attach_locked(parcel& sent, urgency lane) {
+    append_values(sent.body, sent.attachments.items.size());
+    for (outgoing_attachments::item& each : sent.attachments.items) {
+        each.caller != nullptr ? attach_caller_locked(sent, each, lane)
+                               : attach_port_locked(sent, each.port);
+    }
+}
+
+inline void session::attach_port_locked(parcel& sent, port_offer const& offer) {
+    port const& target = *offer.target;
+    auto const* const remote =
+        target.is_gateway ? dynamic_cast<remote_port const*>(&target) : nullptr;
+    if (remote != nullptr && &remote->session_ == this && remote->name_.empty()) {
+        append_values(sent.body, attachment_kind::returned_port, remote->id_);
+        return;
+    }
+
+    bool is_new = false;
+    export_table::entry const& exported = exports_.add(offer, home_.runtime(), is_new);
+    if (is_new && !offer.is_control) {
+        sent.new_exports.push_back(exported);
+    }
+    append_values(sent.body, attachment_kind::port, exported->id, capacity_of(target));
+}
+
+inline void session::attach_caller_locked(parcel& sent, outgoing_attachments::item& attached,
+                                          urgency lane) {
+    std::uint64_t const number = ++last_call_;
+    append_values(sent.body, attachment_kind::caller, number);
+
+    // The first frame reaches a request that has arrived. The second follows the request, so the
+    // peer knows how long to remember the first.
+    event_ptr withdrawal = make_event([this, link = cell_ref(&home_), number] {
+        locked([&] {
+            if (our_calls_.contains(number)) {
+                tell_locked(frame_kind::abandon, number);
+                tell_locked(frame_kind::abandon_done, number);
+            }
+        });
+    });
+    if (attached.caller->is_abandoned()) {
+        tell_locked(frame_kind::abandon, number);
+    }
+
+    pending_call& call = our_calls_[number];
+    attached.caller->on_abandonment(std::move(withdrawal));
+    call = {std::move(*attached.caller), attached.read_reply, lane == urgency::in_order};
+    unanswered_ += call.is_awaited ? 1 : 0;
+}
+
+inline void session::watch_new_exports(parcel& sent) noexcept {
+    try {
+        for (export_table::entry const& each : sent.new_exports) {
+            watchers_of_port::add_close_listener(each->offer.target,
+                                                 make_owned<export_watcher>(*this, each));
+        }
+    } catch (std::bad_alloc const&) {  // The peer's letters are refused one by one instead.
+    }
+}
+
+inline void session::on_export_closed(random_id const& id) noexcept {
+    export_table::entry removed;
+    locked([&] {
+        removed = exports_.remove(id);
+        if (removed) {
+            tell_locked(frame_kind::closed, id);
+        }
+    });
+}
+
+inline void session::on_import_dropped(remote_port& dropped) noexcept {
+    locked([&] {
+        if (auto const named = named_.find(dropped.name_);
+            named != named_.end() && named->second == &dropped) {
+            named_.erase(named);
+        }
+        // Otherwise it has been closed, or a successor has taken over its count.
+        if (auto const found = imports_.find(dropped.id_);
+            found != imports_.end() && found->second == &dropped) {
+            imports_.erase(found);
+            if (dropped.name_.empty()) {
+                tell_locked(frame_kind::release, dropped.id_, dropped.times_received_);
+            }
+        }
+    });
+}
+
+inline ref<remote_port> session::named_port(std::string const& name) {
+    auto made = adopt(new remote_port(*this, home_, make_random_id(home_.runtime()), name));
+    std::lock_guard const lock(mutex_);
+    if (state_ == state::ended) {
+        made->mark_closed();
+        return made;
+    }
+    if (auto const found = named_.find(name); found != named_.end()) {
+        if (ref<remote_port> known = found->second->try_refer()) {
+            return known;
+        }
+    }
+    imports_[made->id_] = made.get();
+    named_[name] = made.get();
+    return made;
+}
+
+inline bool session::take_output(wire::buffer& out, std::size_t room) {
+    std::vector<credit> const report = ledger_.take_report();
+    std::lock_guard const lock(mutex_);
+    if (failure_) {
+        throw boost::system::system_error(failure_);
+    }
+    for (credit const& each : report) {
+        tell_locked(frame_kind::credit, each.port, each.amount.messages, each.amount.bytes,
+                    each.capacity);
+    }
+    if (room != 0) {
+        outbox_.take(out, room);
+    }
+    driver_knows_ = outbox_.size() != 0;
+    return driver_knows_;
+}
+
+}  // namespace isolates::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <isolates/transport/protocol/detail/frames.hpp>
+#include <isolates/transport/protocol/detail/pump.hpp>
+
+#include <boost/asio/error.hpp>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+
+namespace isolates::detail {
+
+/// How a stream says, from any thread, that it is worth trying again.
+class doorbell {
+public:
+    void ring() noexcept {
+        has_rung_.store(true, std::memory_order_relaxed);  // Relaxed: the request orders it.
+        std::lock_guard const lock(mutex_);
+        if (listener_ != nullptr) {
+            listener_->request();
+        }
+    }
+
+    /// With null, the last listener is not called any more once this has returned.
+    void connect(pump* listener) noexcept {
+        std::lock_guard const lock(mutex_);
+        listener_ = listener;
+    }
+
+    /// Whether it has rung since the last call.
+    bool take() noexcept {
+        return has_rung_.load(std::memory_order_relaxed) &&
+               has_rung_.exchange(false, std::memory_order_relaxed);
+    }
+
+private:
+    std::atomic<bool> has_rung_{true};
+    std::mutex mutex_;  // Guards listener_.
+    pump* listener_ = nullptr;
+};
+
+/// Bytes in order, both ways, that never block. Its members are called on any thread, one at a
+/// time. It is destroyed inside an isolate, and so before the runtime's context.
+class byte_stream {
+public:
+    explicit byte_stream(std::shared_ptr<doorbell> rung = std::make_shared<doorbell>()) noexcept
+        : bell(std::move(rung)) {}
+
+    byte_stream(byte_stream const&) = delete;
+    byte_stream& operator=(byte_stream const&) = delete;
+    virtual ~byte_stream() = default;
+
+    /// Returns how many bytes it has put into `room`. Apart from that, `outcome` is clear if there
+    /// may be more, `would_block` if the bell rings when there is, or else why the stream has
+    /// ended.
+    virtual std::size_t read(std::span<std::byte> room, boost::system::error_code& outcome) = 0;
+
+    /// Returns how many bytes it has taken. If that is not all, the bell rings. A failure is left
+    /// for `read` to report, after all that the peer has said.
+    virtual std::size_t write(byte_span bytes) = 0;
+
+    /// Returns whether it has passed on all that it has taken. If not, the bell rings.
+    virtual bool flush() { return true; }
+
+    /// The peer reads the end after what has been flushed.
+    virtual void close_output() noexcept = 0;
+
+    /// Has `read` report the end after what has already arrived.
+    virtual void close_input() noexcept {}
+
+    /// Whether the peer's credentials allow it to call itself `name`.
+    virtual bool vouches_for(std::string const& /*name*/) { return true; }
+
+    std::shared_ptr<doorbell> const bell;
+};
+
+using stream_ptr = std::unique_ptr<byte_stream>;
+
+}  // namespace isolates::detail

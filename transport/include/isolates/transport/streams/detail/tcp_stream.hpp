@@ -1,0 +1,118 @@
+#pragma once
+
+#include <isolates/transport/streams/detail/socket_stream.hpp>
+
+#include <boost/asio/ip/tcp.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace isolates::detail {
+
+/// A link batches by itself, so nothing is gained by the system's waiting for more.
+inline void send_without_delay(descriptor const& socket) noexcept {
+    int const on = 1;
+    ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
+/// Looks a host up, and connects to the first of its addresses that does not refuse.
+class tcp_stream final : public byte_stream {
+public:
+    /// Each `attempt` begins with another address, so that one which never answers is not final.
+    tcp_stream(scheduler& schedules, std::string const& host, std::string const& service,
+               std::size_t attempt)
+        : scheduler_(schedules), resolver_(schedules.context().get_executor()) {
+        resolver_.async_resolve(
+            host, service,
+            [found = found_, rung = bell, attempt](boost::system::error_code const& failure,
+                                                   resolver::results_type const& results) {
+                std::unique_lock lock(found->mutex);
+                found->failure = failure;
+                auto& all = found->addresses.emplace(results.begin(), results.end());
+                if (!all.empty()) {
+                    std::rotate(all.begin(), all.begin() + std::ptrdiff_t(attempt % all.size()),
+                                all.end());
+                }
+                lock.unlock();
+                rung->ring();
+            });
+    }
+
+    std::size_t read(std::span<std::byte> room, boost::system::error_code& outcome) override {
+        while (socket_ || connect_next(outcome)) {
+            std::size_t const count = socket_->read(room, outcome);
+            if (has_connected_ || !outcome || outcome == boost::asio::error::would_block) {
+                return count;
+            }
+            last_failure_ = outcome;
+            socket_.reset();
+            bell->ring();  // For what is waiting to be written.
+        }
+        return 0;
+    }
+
+    std::size_t write(byte_span bytes) override {
+        std::size_t const count = socket_ ? socket_->write(bytes) : 0;
+        has_connected_ = has_connected_ || count != 0;
+        return count;
+    }
+
+    void close_output() noexcept override {
+        if (socket_) {
+            socket_->close_output();
+        }
+    }
+
+private:
+    using tcp = boost::asio::ip::tcp;
+    using resolver = boost::asio::ip::basic_resolver<tcp, boost::asio::io_context::executor_type>;
+
+    struct lookup {
+        std::mutex mutex;  // Guards the others.
+        boost::system::error_code failure;
+        std::optional<std::vector<tcp::endpoint>> addresses;
+    };
+
+    /// Returns false, with the reason, if there is no address to try.
+    bool connect_next(boost::system::error_code& outcome) {
+        std::lock_guard const lock(found_->mutex);
+        if (!found_->addresses) {
+            outcome = boost::asio::error::would_block;
+            return false;
+        }
+        while (tried_ < found_->addresses->size()) {
+            try {
+                connect((*found_->addresses)[tried_++]);
+                return true;
+            } catch (boost::system::system_error const& failed) {
+                last_failure_ = failed.code();
+            }
+        }
+        outcome = found_->failure ? found_->failure : last_failure_;
+        return false;
+    }
+
+    void connect(tcp::endpoint const& address) {
+        descriptor socket = open_socket(address.protocol().family());
+        send_without_delay(socket);
+        if (::connect(socket.get(), address.data(), static_cast<socklen_t>(address.size())) != 0 &&
+            errno != EINPROGRESS) {
+            throw boost::system::system_error(last_system_error());
+        }
+        socket_.emplace(scheduler_, std::move(socket), bell);
+    }
+
+    scheduler& scheduler_;
+    std::shared_ptr<lookup> const found_ = std::make_shared<lookup>();
+    resolver resolver_;
+    std::size_t tried_ = 0;
+    boost::system::error_code last_failure_ = boost::asio::error::host_not_found;
+    std::optional<socket_stream> socket_;
+    bool has_connected_ = false;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <isolates/actors/testing/simulation.hpp>
+#include <isolates/transport/node/node.hpp>
+#include <isolates/transport/testing/detail/simulated_network.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace isolates::testing {
+
+/// What the nodes of a simulation talk over, in place of sockets and TLS. They are ordinary nodes,
+/// with their ordinary addresses, and run the same link protocol in virtual time.
+///
+/// Any host name will do. Two nodes trust each other if they have the same key, or name the same
+/// authority; no file is read. Make it before the first node.
+class network {
+public:
+    /// A simulation has one network, which all of these refer to.
+    explicit network(simulation& sim) : runtime_(*detail::access::inside<runtime>(sim)) {
+        if (!runtime_.simulated_network) {
+            runtime_.simulated_network = std::shared_ptr<detail::network_source>(
+                std::make_shared<detail::simulated_network>());
+        }
+    }
+
+    /// From now on nothing passes between the nodes of these names, in either direction, and
+    /// neither is told: each finds out by the silence.
+    void partition(std::string const& a, std::string const& b) const { state().partition(a, b); }
+
+    void partition(node const& a, node const& b) const { partition(a.name(), b.name()); }
+
+    /// Ends every partition. A connection that has outlasted one has lost nothing.
+    void heal() const { state().heal(); }
+
+    /// By all nodes so far, heartbeats included.
+    std::uint64_t bytes_sent() const { return state().bytes_sent(); }
+
+private:
+    friend detail::access;
+
+    detail::simulated_network& state() const {
+        runtime_.tap->on_direct_effect(nullptr);
+        return static_cast<detail::simulated_network&>(
+            *static_cast<detail::network_source*>(runtime_.simulated_network.get()));
+    }
+
+    detail::runtime_state& runtime_;
+};
+
+}  // namespace isolates::testing

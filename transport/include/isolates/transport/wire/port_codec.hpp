@@ -1,0 +1,91 @@
+// Ports cross a link as attachments. Outside one, only an empty port can be encoded.
+#pragma once
+
+#include <isolates/actors/spawn/actor_ref.hpp>
+#include <isolates/transport/wire/detail/attachments.hpp>
+#include <isolates/transport/wire/request_codec.hpp>
+
+#include <array>
+#include <cstdint>
+
+namespace isolates {
+
+template <>
+struct is_sendable<detail::port_offer> : std::true_type {};
+
+/// It is read as a `send_port`.
+template <>
+struct wire::codec<detail::port_offer> {
+    static void write(writer& out, detail::port_offer const& offer) {
+        out.write(offer.target ? detail::outgoing_attachments::of(out).add({offer}) : 0);
+    }
+
+    static void read(reader&, detail::port_offer&) { detail::throw_wire_error(error::malformed); }
+};
+
+template <class... Ms>
+struct wire::codec<send_port<Ms...>> {
+    static constexpr std::string_view name = "isolates.port";
+
+    static void write(writer& out, send_port<Ms...> const& port) {
+        out.write(detail::offer_of(port));
+    }
+
+    static void read(reader& in, send_port<Ms...>& port) {
+        std::size_t position = 0;
+        in.read(position);
+        port = position != 0 ? typed(detail::incoming_attachments::at(in, position))
+                             : send_port<Ms...>();
+    }
+
+private:
+    /// A port that comes back has no more types than it left with.
+    static send_port<Ms...> typed(detail::incoming_attachments::item const& attached) {
+        if (attached.foreign) {
+            return attached.foreign->as<Ms...>();
+        }
+        if (!attached.own.target || attached.own.is_control) {
+            detail::throw_wire_error(error::malformed);
+        }
+        std::array<std::uint8_t, sizeof...(Ms)> const indices{
+            index_in(attached.own, typeid(detail::arrival<Ms>))...};
+        return detail::access::make<send_port<Ms...>>(attached.own.target, indices);
+    }
+
+    static std::uint8_t index_in(detail::port_offer const& offer, std::type_info const& content) {
+        detail::accepted_type const* const found = offer.find(content);
+        if (found == nullptr) {
+            detail::throw_wire_error(error::malformed);
+        }
+        return found->index;
+    }
+};
+
+/// It crosses as its port alone, and may be read as one.
+template <class A>
+struct wire::codec<actor_ref<A>> {
+    static constexpr std::string_view name = "isolates.port";
+
+    static void write(writer& out, actor_ref<A> const& actor) { out.write(actor.port()); }
+
+    /// A port of this process must be the mailbox of an actor with just those types.
+    static void read(reader& in, actor_ref<A>& actor) {
+        auto port = actor.port();
+        in.read(port);
+        detail::port_ref& target = detail::access::inside(port);
+        if (target && !target->is_gateway && !is_mailbox_of(port, typename A::messages{})) {
+            detail::throw_wire_error(error::malformed);
+        }
+        actor = detail::access::make<actor_ref<A>>(std::move(target));
+    }
+
+private:
+    template <class... Ms>
+    static bool is_mailbox_of(send_port<Ms...> const& port, messages<Ms...>) noexcept {
+        std::size_t next = 0;
+        return detail::access::inside(port)->is_mailbox &&
+               ((detail::sealing::index_of<Ms>(port) == next++) && ...);
+    }
+};
+
+}  // namespace isolates
