@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/scheduler/detail/deadline_queue.hpp>
+#include <isolates/scheduler/detail/turn_meter.hpp>
 #include <isolates/scheduler/time.hpp>
 
 #include <boost/asio/io_context.hpp>
@@ -27,6 +28,9 @@ public:
 
     /// Ends the slice. Returns whether it was over already.
     bool end() noexcept { return over_.exchange(true, std::memory_order_relaxed); }
+
+    /// The turn takes its reading after each event that finds the slice over.
+    mutable detail::turn_meter meter;
 
 private:
     std::atomic<bool> over_{false};
@@ -114,6 +118,9 @@ public:
 
     /// How many threads give turns at the moment.
     virtual std::size_t thread_count() const noexcept = 0;
+
+    /// The meter of each worker that it has had, by number, and then null.
+    virtual detail::turn_meter const* meter(std::size_t) const noexcept { return nullptr; }
 };
 
 }  // namespace isolates

@@ -10,6 +10,9 @@
 //
 // The control lane is a second word. A control job is pushed first and signalled afterwards, so an
 // owner that missed the job can't miss the signal.
+//
+// An inspection borrows a parked strand, to read what only an owner may. To everyone else that is
+// a turn which does nothing.
 #pragma once
 
 #include <isolates/scheduler/detail/job_queue.hpp>
@@ -159,6 +162,32 @@ protected:
         }
         clear_signal();
         return false;
+    }
+
+    /// Makes the caller the owner of a parked strand, until `give_back`. It must change nothing.
+    [[nodiscard]] bool try_borrow() noexcept {
+        // Acquire sees the previous turn's writes, as in push.
+        std::uintptr_t word = word_.load(std::memory_order_relaxed);
+        while ((word & owned) == 0) {
+            if (word_.compare_exchange_weak(word, word | owned, std::memory_order_acquire,
+                                            std::memory_order_relaxed)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /// Parks the strand as it was, unless something has arrived that would have woken it.
+    [[nodiscard]] wake give_back() noexcept {
+        // Release puts the borrower's reads before the next owner's writes.
+        std::uintptr_t word = word_.load(std::memory_order_relaxed);
+        while (word == owned || (word & flags) == (owned | held)) {
+            if (word_.compare_exchange_weak(word, word & ~owned, std::memory_order_release,
+                                            std::memory_order_relaxed)) {
+                return wake::nothing;
+            }
+        }
+        return wake::schedule;
     }
 
 private:

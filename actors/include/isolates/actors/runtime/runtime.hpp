@@ -4,6 +4,7 @@
 #include <isolates/actors/placement/detail/make_runner.hpp>
 #include <isolates/actors/runtime/detail/root.hpp>
 #include <isolates/actors/runtime/detail/set_up.hpp>
+#include <isolates/actors/runtime/runtime_metrics.hpp>
 #include <isolates/actors/runtime/runtime_options.hpp>
 #include <isolates/actors/shutdown/detail/shutdown_sequence.hpp>
 #include <isolates/actors/shutdown/shutdown_report.hpp>
@@ -19,14 +20,7 @@
 
 namespace isolates {
 
-/// Counts since the runtime began, and its size at the moment.
-struct runtime_metrics {
-    std::uint64_t isolates = 0;
-    std::uint64_t threads = 0;
-    std::uint64_t dead_letters = 0;  ///< Late replies included.
-    std::uint64_t refused_control = 0;
-    std::uint64_t uncaught_errors = 0;
-};
+struct inspect_options;
 
 /// The threads and the `io_context` that isolates run on. Several may coexist and exchange
 /// messages.
@@ -172,11 +166,16 @@ public:
         return async_shutdown(grace_, std::forward<Token>(token));
     }
 
-    runtime_metrics metrics() const noexcept {
-        detail::reporter const& reports = inside_->reports;
-        return {inside_->isolate_count(), inside_->schedules->thread_count(),
-                reports.dead_letters.get(), reports.refused_control.get(),
-                reports.uncaught_errors.get()};
+    /// Its cost does not grow with the number of isolates.
+    runtime_metrics metrics() const noexcept { return detail::metrics_of(*inside_); }
+
+    /// Gives an `inspection`: what each isolate is doing. It needs <isolates/inspection.hpp>.
+    ///
+    /// It runs on the calling thread, inside an isolate or not, and also while every worker is
+    /// stuck. It wakes no isolate, and waits for busy ones no longer than `options.patience`.
+    template <class Options = inspect_options>
+    auto inspect(Options const& options = {}) const {
+        return take_inspection(*inside_, options);
     }
 
 protected:

@@ -31,11 +31,11 @@ public:
           limit_(memory_limit::of(cell)),
           pool_(std::pmr::new_delete_resource()) {}
 
-    std::size_t used() const noexcept { return used_; }
+    std::size_t used() const noexcept { return used_.get(); }
 
     void on_abandoned() noexcept override {
         pool_.release();
-        used_ = 0;
+        used_.set(0);
     }
 
 private:
@@ -43,19 +43,19 @@ private:
         if (!cell_.is_current()) {
             throw_usage_error("this_isolate::memory()", "was allocated from outside its isolate");
         }
-        if (size > limit_ - used_) {
+        if (size > limit_ - used()) {
             throw memory_limit_exceeded();
         }
         void* const memory = pool_.allocate(size, alignment);
-        used_ += size;
+        used_.add(size);
         return memory;
     }
 
     /// What is freed elsewhere would race with the isolate, so it is left until the exit.
     void do_deallocate(void* memory, std::size_t size, std::size_t alignment) override {
-        if (cell_.is_current() && used_ >= size) {
+        if (cell_.is_current() && used() >= size) {
             pool_.deallocate(memory, size, alignment);
-            used_ -= size;
+            used_.set(used() - size);
         }
     }
 
@@ -65,7 +65,7 @@ private:
 
     isolate_cell& cell_;
     std::size_t const limit_;
-    std::size_t used_ = 0;
+    gauge used_;
     std::pmr::unsynchronized_pool_resource pool_;
 };
 

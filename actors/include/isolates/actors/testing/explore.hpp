@@ -48,14 +48,20 @@ private:
     std::uint64_t* outer_ = std::exchange(simulated_serials, nullptr);
 };
 
-/// Runs a scenario once. Returns why it failed, or nothing.
-inline std::string run_scenario(testing::scenario const& scenario,
+struct run_outcome {
+    std::string failure;  ///< Empty if the run passed.
+    testing::trace trace;
+    bool has_bypassed_queues = false;
+};
+
+enum class tracing { off, on };
+
+inline run_outcome run_scenario(testing::scenario const& scenario,
                                 testing::explore_options const& options, order& chooser,
-                                testing::trace* trace = nullptr,
-                                bool* has_bypassed_queues = nullptr) {
+                                tracing traced = tracing::off) {
     own_serials_scope const serials;
     auto const driven = std::make_shared<world>(world_settings{
-        options.seed, options.step_limit, options.stall, &chooser, trace != nullptr, true});
+        options.seed, options.step_limit, options.stall, &chooser, traced == tracing::on, true});
     auto sim = access::make<testing::simulation>(driven);
     std::string failure;
     try {
@@ -65,13 +71,8 @@ inline std::string run_scenario(testing::scenario const& scenario,
         failure = describe_exception(std::current_exception());
         failure = failure.empty() ? "an exception without a text" : failure;
     }
-    if (trace != nullptr) {
-        *trace = sim.trace();
-    }
-    if (has_bypassed_queues != nullptr) {
-        *has_bypassed_queues |= driven->has_bypassed_queues;
-    }
-    return failure;
+    return {std::move(failure), traced == tracing::on ? sim.trace() : testing::trace{},
+            driven->has_bypassed_queues};
 }
 
 inline testing::exploration replay_schedule(schedule const& script,
@@ -83,7 +84,9 @@ inline testing::exploration replay_schedule(schedule const& script,
 
     testing::exploration result{.runs = 1, .schedule = script.text()};
     result.switches = script.stretches.empty() ? 0 : script.stretches.size() - 1;
-    result.error = run_scenario(scenario, options, scripted, &result.trace);
+    run_outcome outcome = run_scenario(scenario, options, scripted, tracing::on);
+    result.error = std::move(outcome.failure);
+    result.trace = std::move(outcome.trace);
     if (scripted.followed.text() != result.schedule) {
         result.diverged = true;
         result.error =
@@ -110,8 +113,8 @@ inline schedule shrink_failure(schedule failing, std::string const& failure,
     auto const attempt = [&](std::vector<stretch> script) -> std::optional<schedule> {
         scripted_order scripted(std::move(script), 100);  // A schedule has to fit in a command.
         scripted.followed.seed = options.seed;
-        bool const alike =
-            kind_of_failure(run_scenario(scenario, options, scripted)) == kind_of_failure(failure);
+        bool const alike = kind_of_failure(run_scenario(scenario, options, scripted).failure) ==
+                           kind_of_failure(failure);
         return alike ? std::optional(std::move(scripted.followed)) : std::nullopt;
     };
     return shrinker(std::move(failing), attempt,
@@ -205,9 +208,9 @@ inline exploration explore(explore_options const& options, scenario const& f) {
     bool has_bypassed_queues = false;
     for (std::size_t run = 1; run <= options.runs; ++run) {
         recorder.restart(orders.begin_run());
-        if (std::string const failure =
-                detail::run_scenario(f, options, recorder, nullptr, &has_bypassed_queues);
-            !failure.empty()) {
+        detail::run_outcome const outcome = detail::run_scenario(f, options, recorder);
+        has_bypassed_queues |= outcome.has_bypassed_queues;
+        if (std::string const& failure = outcome.failure; !failure.empty()) {
             exploration result = detail::replay_schedule(
                 detail::shrink_failure(std::move(recorder.taken), failure, options, f), options, f);
             result.runs = run;

@@ -56,8 +56,7 @@ public:
         }
         size_.stop();
         // A worker may have been moving strands to its own queue while the group was closed.
-        while (group_.run_one_here()) {
-        }
+        group_.run_all_here();
         own_context_.reset();
         detail::blocks::release_spare_memory();
     }
@@ -102,6 +101,11 @@ public:
     }
 
     std::size_t thread_count() const noexcept override { return size_.get(); }
+
+    detail::turn_meter const* meter(std::size_t worker) const noexcept override {
+        auto const workers = group_.workers();
+        return worker < workers.size() ? &workers[worker]->slice.meter : nullptr;
+    }
 
 private:
     using executor = boost::asio::io_context::executor_type;

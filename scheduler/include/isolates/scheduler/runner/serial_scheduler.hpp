@@ -75,6 +75,10 @@ public:
     void release() noexcept override { base_.release(); }
     std::size_t thread_count() const noexcept override { return 1; }
 
+    detail::turn_meter const* meter(std::size_t worker) const noexcept override {
+        return worker == 0 ? &one_step_.meter : nullptr;
+    }
+
 private:
     static constexpr std::chrono::milliseconds task_length{1};
     static constexpr std::chrono::milliseconds retry_time{10};
@@ -119,15 +123,15 @@ private:
         if (std::exchange(running_, true)) {
             return;
         }
-        time_slice one_step;
-        one_step.end();
+        one_step_.end();
+        time_point now = time_point::clock::now();
         while (runnable* const ready = ready_.pop()) {
             lock.unlock();
             bool finished = false;
             bool in_time = true;
             while (!finished && in_time) {
-                finished = ready->run_turn(one_step) == turn_result::finished;
-                in_time = time_point::clock::now() < until;
+                finished = step(*ready, now) == turn_result::finished;
+                in_time = now < until;
             }
             lock.lock();
             if (!finished) {
@@ -141,7 +145,19 @@ private:
         post_locked();
     }
 
+    /// Times the step from `now`, and moves that on. The meter has mostly read the clock already.
+    turn_result step(runnable& ready, time_point& now) noexcept {
+        detail::turn_meter& timed = one_step_.meter;
+        timed.since.set(detail::turn_meter::ticks_of(now));
+        timed.show(&ready);
+        turn_result const result = ready.run_turn(one_step_);
+        timed.show(nullptr);
+        now = timed.since.get() == 0 ? timed.taken_at : time_point::clock::now();
+        return result;
+    }
+
     scheduler& base_;
+    time_slice one_step_;  // Of the thread that has set running_.
     std::function<void(std::exception_ptr const&)> on_error_;
 
     std::mutex mutex_;    // Guards all below.

@@ -17,24 +17,25 @@ public:
     /// Without `resume`, the isolate's own pause capability ends the pause.
     static event_ptr make_pause(capability_bits resume = {}) {
         // All that serving it could need is allocated here, where the sender hears of a failure.
-        return make_control(
-            "pause", [spare = make_owned<pauses>(),
-                      added = std::set{resume}.extract(resume)](isolate_cell& cell) mutable {
-                if (added.value() == capability_bits{}) {
-                    added.value() = capability_for(cell.id(), right::pause);
-                }
-                if (cell.may_go_on()) {
-                    cell.features().find_or(std::move(spare)).resumes_.insert(std::move(added));
-                    cell.set_paused(true);
-                }
-            });
+        return make_control("pause",
+                            [spare = make_owned<pauses>(),
+                             added = std::set{resume}.extract(resume)](isolate_cell& cell) mutable {
+                                if (added.value() == capability_bits{}) {
+                                    added.value() = capability_for(cell.id(), right::pause);
+                                }
+                                if (cell.may_go_on()) {
+                                    pauses& paused = cell.features().find_or(std::move(spare));
+                                    paused.resumes_.insert(std::move(added));
+                                    paused.apply(cell);
+                                }
+                            });
     }
 
     static event_ptr make_resume(capability_bits resume) {
         return make_control("resume", [resume](isolate_cell& cell) {
             if (auto* const paused = cell.features().find<pauses>()) {
                 paused->resumes_.erase(resume);
-                cell.set_paused(!paused->resumes_.empty());
+                paused->apply(cell);
             }
         });
     }
@@ -42,11 +43,18 @@ public:
     static void lift_all(isolate_cell& cell) noexcept {
         if (auto* const paused = cell.features().find<pauses>()) {
             paused->resumes_.clear();
-            cell.set_paused(false);
+            paused->apply(cell);
         }
     }
 
+    gauge count;
+
 private:
+    void apply(isolate_cell& cell) noexcept {
+        count.set(resumes_.size());
+        cell.set_paused(!resumes_.empty());
+    }
+
     std::set<capability_bits> resumes_;
 };
 

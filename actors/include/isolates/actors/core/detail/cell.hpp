@@ -21,6 +21,7 @@
 #include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/actors/core/detail/runtime_state.hpp>
 #include <isolates/actors/core/detail/serial.hpp>
+#include <isolates/actors/core/detail/time_spent.hpp>
 #include <isolates/actors/core/detail/zone_binding.hpp>
 #include <isolates/scheduler/strand.hpp>
 
@@ -123,6 +124,13 @@ public:
             return;
         }
         is_current() ? push_own(posted) : follow_up(push(posted));
+    }
+
+    /// For a letter or a reply that is about to be posted, so that a trace can show its way.
+    void note_send(event const& sent) const noexcept {
+        if (is_recording()) [[unlikely]] {
+            record_send(sent);
+        }
     }
 
     /// `request` runs in any phase, even after the exit, and must not throw.
@@ -382,6 +390,8 @@ protected:
     virtual void close_mailbox() noexcept {}
 
 private:
+    friend class cell_reader;
+
     enum class phase : std::uint8_t { live, landed, interrupting, unwinding, exited };
     enum class idling { look_again, parked };
 
@@ -419,6 +429,9 @@ private:
     }
 
     BOOST_NOINLINE void destroy() noexcept { delete this; }
+
+    void record_send(event const& sent) const noexcept;
+    void run_recorded(event& ready) noexcept;
 
     void serve_control() noexcept;
     event* next_event() noexcept;

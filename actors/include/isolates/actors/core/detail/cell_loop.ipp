@@ -13,13 +13,35 @@ inline turn_result isolate_cell::run_turn(time_slice const& slice) noexcept {
                 return *result;
             }
         } else if (event* const ready = next_event()) {
-            guard([ready] { ready->run(); });
-            if (slice.is_over() && (is_tapped_ || has_ready_event())) {
-                return yield();
+            if (is_recording()) [[unlikely]] {
+                run_recorded(*ready);
+            } else {
+                guard([ready] { ready->run(); });
+            }
+            if (slice.is_over()) {
+                time_spent::charge(features_, slice.meter);
+                if (is_tapped_ || has_ready_event()) {
+                    return yield();
+                }
             }
         } else if ((paused_ ? idle_paused() : idle()) == idling::parked) {
             return turn_result::finished;
         }
+    }
+}
+
+ISOLATES_COLD void isolate_cell::record_send(event const& sent) const noexcept {
+    if (observer* const watching = runtime().reports.watcher()) {
+        watching->on_send(sent);
+    }
+}
+
+ISOLATES_COLD void isolate_cell::run_recorded(event& ready) noexcept {
+    observer* const watching = runtime().reports.watcher();
+    std::uint64_t const ticket = watching != nullptr ? watching->on_event_begin(*this, ready) : 0;
+    guard([&ready] { ready.run(); });
+    if (ticket != 0) {
+        watching->on_event_end(ticket);
     }
 }
 
@@ -188,6 +210,9 @@ ISOLATES_COLD void isolate_cell::report_error(uncaught_error const& uncaught) no
     } catch (std::bad_alloc const&) {  // The exit notice goes without its text.
     }
 
+    if (observer* const watching = runtime().reports.watcher()) {
+        watching->on_error(*this, uncaught.notice);
+    }
     bool heard = false;
     features_.for_each([&](feature& each) { heard |= each.on_error(uncaught); });
     if (!heard) {

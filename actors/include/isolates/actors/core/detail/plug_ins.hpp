@@ -8,11 +8,14 @@
 
 #include <boost/intrusive/list.hpp>
 
+#include <atomic>
 #include <exception>
+#include <utility>
 
 namespace isolates::detail {
 
 class isolate_cell;
+class local_port;
 class runtime_state;
 
 using unlinking_hook =
@@ -39,6 +42,8 @@ public:
 
     /// The isolate whose reply or exit this waits for, or zero.
     virtual isolate_id awaited() const noexcept { return 0; }
+
+    virtual local_port const* as_port() const noexcept { return nullptr; }
 
     /// The isolate has begun to end. Its coroutines and its state still exist.
     virtual void interrupt() noexcept = 0;
@@ -70,6 +75,7 @@ enum class feature_key : std::uint8_t {
     process,
     restart_gate,
     runner,
+    time_spent,
     waiting_room,
 };
 
@@ -109,7 +115,7 @@ private:
     friend class feature_list;
 
     feature_key key_;
-    owner_ptr<feature> next_;
+    std::atomic<feature*> next_{nullptr};
 };
 
 /// Decides whether an isolate that ends starts again, and when.
@@ -131,29 +137,34 @@ public:
     bool is_retiring = false;
 };
 
+/// Only its owner adds to it, and nothing is removed. So any thread may `find` a feature, to read
+/// its gauges and constants.
 class feature_list {
 public:
+    feature_list() = default;
+
+    // Relaxed: no other thread has either list yet.
+    feature_list(feature_list&& other) noexcept : first_(follow(other.first_)) {
+        other.first_.store(nullptr, std::memory_order_relaxed);
+    }
+
+    ~feature_list() {
+        for (feature* each = follow(first_); each != nullptr;) {
+            delete std::exchange(each, follow(each->next_));
+        }
+    }
+
     template <class Feature>
     Feature* find() const noexcept {
-        feature* each = first_.get();
-        while (each != nullptr && each->key_ != Feature::key) {
-            each = each->next_.get();
-        }
-        return static_cast<Feature*>(each);
+        return static_cast<Feature*>(find(Feature::key));
     }
 
     /// The feature of that key that is there, or else `spare`, which goes last. A control request
     /// brings a spare along, so that serving it can't fail.
     template <class Feature>
     Feature& find_or(owner_ptr<Feature> spare) noexcept {
-        owner_ptr<feature>* place = &first_;
-        while (*place != nullptr && (*place)->key_ != spare->key_) {
-            place = &(*place)->next_;
-        }
-        if (*place == nullptr) {
-            *place = std::move(spare);
-        }
-        return static_cast<Feature&>(**place);
+        feature* const present = find(spare->key_);
+        return static_cast<Feature&>(present != nullptr ? *present : append(*spare.release()));
     }
 
     template <class Feature, class... Args>
@@ -164,13 +175,35 @@ public:
 
     template <class Visit>
     void for_each(Visit visit) const {
-        for (feature* each = first_.get(); each != nullptr; each = each->next_.get()) {
+        for (feature* each = follow(first_); each != nullptr; each = follow(each->next_)) {
             visit(*each);
         }
     }
 
 private:
-    owner_ptr<feature> first_;
+    // Acquire sees the feature's construction, from the release in append.
+    static feature* follow(std::atomic<feature*> const& link) noexcept {
+        return link.load(std::memory_order_acquire);
+    }
+
+    feature* find(feature_key key) const noexcept {
+        feature* each = follow(first_);
+        while (each != nullptr && each->key_ != key) {
+            each = follow(each->next_);
+        }
+        return each;
+    }
+
+    feature& append(feature& added) noexcept {
+        std::atomic<feature*>* last = &first_;
+        while (feature* const each = follow(*last)) {
+            last = &each->next_;
+        }
+        last->store(&added, std::memory_order_release);
+        return added;
+    }
+
+    std::atomic<feature*> first_{nullptr};
 };
 
 }  // namespace isolates::detail

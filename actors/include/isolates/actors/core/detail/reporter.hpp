@@ -1,8 +1,10 @@
 #pragma once
 
 #include <isolates/actors/core/detail/current.hpp>
+#include <isolates/actors/core/detail/observer.hpp>
 #include <isolates/actors/core/detail/text.hpp>
 #include <isolates/actors/core/diagnostics.hpp>
+#include <isolates/scheduler/detail/owner_ptr.hpp>
 #include <isolates/scheduler/detail/platform.hpp>
 #include <isolates/scheduler/time.hpp>
 
@@ -32,6 +34,20 @@ public:
              std::function<void(dead_letter const&)> on_dead_letter) noexcept
         : on_diagnostic_(std::move(on_diagnostic)), on_dead_letter_(std::move(on_dead_letter)) {}
 
+    ~reporter() { delete watcher(); }
+
+    /// Null until somebody looks at the runtime. Acquire pairs with `watcher_or`.
+    observer* watcher() const noexcept { return watcher_.load(std::memory_order_acquire); }
+
+    /// The watcher that is there, or else `spare`.
+    observer& watcher_or(owner_ptr<observer> spare) noexcept {
+        observer* present = nullptr;
+        // Release publishes ours, and acquire sees another thread's.
+        return watcher_.compare_exchange_strong(present, spare.get(), std::memory_order_acq_rel)
+                   ? *spare.release()
+                   : *present;
+    }
+
     /// `compose` returns the text. It runs in here, where running out of memory does no harm.
     template <class Compose>
     ISOLATES_COLD void report(diagnostic_kind kind, isolate_id id, Compose compose) noexcept {
@@ -40,6 +56,9 @@ public:
 
     void report(dead_letter const& letter) noexcept {
         dead_letters.add();
+        if (observer* const watching = watcher()) {
+            watching->on_dead_letter(letter);
+        }
         // Relaxed: a stale value only moves a summary.
         if (soon() >= just_count_until_.load(std::memory_order_relaxed)) {
             call_handler([&] { on_dead_letter_ ? on_dead_letter_(letter) : note(letter); });
@@ -76,6 +95,9 @@ private:
     }
 
     ISOLATES_COLD void emit(diagnostic const& said) const {
+        if (observer* const watching = watcher()) {
+            watching->on_diagnostic(said);
+        }
         if (on_diagnostic_) {
             on_diagnostic_(said);
         } else {
@@ -109,6 +131,7 @@ private:
         emit({diagnostic_kind::dead_letters, example_.target, std::move(text)});
     }
 
+    std::atomic<observer*> watcher_{nullptr};  // Owned.
     std::atomic<time_point> just_count_until_{time_point::min()};
 
     std::recursive_mutex mutex_;  // Guards all below.

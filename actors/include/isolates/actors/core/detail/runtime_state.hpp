@@ -21,16 +21,21 @@ namespace isolates::detail {
 class runtime_state;
 
 /// An isolate as its runtime lists it.
-class registry_entry : public boost::intrusive::list_base_hook<> {};
+class registry_entry : public boost::intrusive::list_base_hook<> {
+public:
+    gauge handled;  ///< Messages.
+};
 
 /// A part of a runtime's list of isolates. Each thread spawns into a part of its own, so that
 /// spawning touches nothing that all threads share.
 struct alignas(64) registry_shard {
     runtime_state* runtime = nullptr;
     std::atomic<std::size_t> cells{0};  // Live or not. Together they hold one runtime reference.
-    std::mutex mutex;                   // Guards the two below.
+    std::mutex mutex;                   // Guards all below.
     boost::intrusive::list<registry_entry> live;
     std::uint64_t changes = 0;  // Of the list.
+    std::uint64_t handled_by_retired = 0;
+    boost::intrusive::list<registry_entry>::iterator bookmark = live.end();  // See survey.hpp.
 };
 
 ISOLATES_VISIBLE inline constinit std::atomic<unsigned> threads_numbered{0};
@@ -91,7 +96,12 @@ public:
 
     void retire(registry_shard& shard, registry_entry& isolate) noexcept {
         std::unique_lock lock(shard.mutex);
-        shard.live.erase(shard.live.iterator_to(isolate));
+        auto const place = shard.live.iterator_to(isolate);
+        if (shard.bookmark == place) {
+            ++shard.bookmark;
+        }
+        shard.live.erase(place);
+        shard.handled_by_retired += isolate.handled.get();
         ++shard.changes;
         if (!shard.live.empty()) {
             return;
@@ -130,6 +140,10 @@ public:
             }
         }
     }
+
+    static constexpr std::size_t shard_count = 16;
+
+    std::array<registry_shard, shard_count>& shards() noexcept { return shards_; }
 
     bool has_isolates() noexcept {
         std::lock_guard const lock(occupancy_mutex_);
@@ -212,7 +226,7 @@ private:
     }
 
     ref_count refs_;
-    std::array<registry_shard, 16> shards_;
+    std::array<registry_shard, shard_count> shards_;
 
     std::mutex occupancy_mutex_;  // Guards the two below. Taken after a shard's.
     std::size_t occupied_shards_ = 0;

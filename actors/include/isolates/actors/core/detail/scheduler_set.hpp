@@ -36,6 +36,15 @@ public:
         return helped;
     }
 
+    template <class Visit>
+    void for_each_meter(Visit visit) {
+        for (std::size_t i = 0; scheduler const* const each = at(i); ++i) {
+            for (std::size_t worker = 0; turn_meter const* meter = each->meter(worker); ++worker) {
+                visit(*meter);
+            }
+        }
+    }
+
     /// The main one closes last, for the others use its clock and its context.
     void close() noexcept {
         for (std::size_t i = 1; scheduler* const each = at(i); ++i) {

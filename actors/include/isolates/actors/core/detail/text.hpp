@@ -15,21 +15,47 @@
 
 namespace isolates::detail {
 
-/// Users' text made fit for one line of a log: bounded, and with control characters spelled out.
-ISOLATES_COLD std::string printable(std::string_view text) {
-    constexpr std::size_t longest = 1000;
+/// The length of the character that `text` begins with. It is zero for a control character, and for
+/// bytes that are no UTF-8.
+/// @pre `text` is not empty.
+ISOLATES_COLD std::size_t printable_length(std::string_view text) noexcept {
+    unsigned const lead = static_cast<unsigned char>(text[0]);
+    if (lead < 0x80) {
+        return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+    }
+    std::size_t const length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    if (lead < 0xc0 || lead > 0xf4 || text.size() < length) {
+        return 0;
+    }
+    unsigned code = lead & 0x7fU >> length;
+    for (std::size_t i = 1; i < length; ++i) {
+        unsigned const next = static_cast<unsigned char>(text[i]);
+        if (next >> 6 != 2) {
+            return 0;
+        }
+        code = code << 6 | (next & 0x3f);
+    }
+    unsigned const least = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x1'0000;
+    bool const is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= least && code <= 0x10'ffff && !is_surrogate ? length : 0;
+}
+
+/// Users' text made fit for one line of a log: about `longest` bytes of it at most, with control
+/// characters and whatever is no UTF-8 spelled out.
+ISOLATES_COLD std::string printable(std::string_view text, std::size_t longest = 1000) {
     std::string shown;
-    for (char const letter : text.substr(0, longest)) {
-        auto const byte = static_cast<unsigned char>(letter);
-        if (byte >= 0x20 && byte != 0x7f) {
-            shown += letter;
+    std::size_t at = 0;
+    while (at < text.size() && at < longest) {
+        if (std::size_t const length = printable_length(text.substr(at))) {
+            shown.append(text.data() + at, length);
+            at += length;
         } else {
             char escape[8];
-            std::snprintf(escape, sizeof escape, "\\x%02x", byte);
+            std::snprintf(escape, sizeof escape, "\\x%02x", static_cast<unsigned char>(text[at++]));
             shown += escape;
         }
     }
-    return text.size() > longest ? shown + "..." : shown;
+    return at < text.size() ? shown + "..." : shown;
 }
 
 /// How diagnostics refer to an isolate.

@@ -21,6 +21,9 @@ public:
     /// The isolate has begun to end.
     virtual void on_interrupt() noexcept {}
 
+    /// The letters that it has taken and not handed on, if it keeps any.
+    virtual event_queue const* buffer() const noexcept { return nullptr; }
+
     void add_ref() noexcept { ++refs_; }
 
     void release() noexcept {
@@ -128,6 +131,8 @@ private:
     void run() override { delete this; }
 
     role current_role() const noexcept override { return keeps_alive_ ? role::port : role::other; }
+
+    local_port const* as_port() const noexcept override { return this; }
 
     /// Closes the port, but keeps the handler, which a coroutine may still be running in.
     void interrupt() noexcept override {

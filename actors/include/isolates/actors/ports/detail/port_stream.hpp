@@ -95,6 +95,8 @@ public:
         return false;
     }
 
+    event_queue const* buffer() const noexcept override { return &buffer_; }
+
     void on_interrupt() noexcept override {
         open_port_ = nullptr;
         cell_.add_to_backlog(std::move(buffer_));

@@ -54,6 +54,9 @@ public:
 
     bool is_occupied() const noexcept { return is_busy_ || !waiting_.empty(); }
 
+    event_queue const& waiting() const noexcept { return waiting_; }
+    event_queue const& stashed() const noexcept { return stashed_; }
+
     bool has_waiting_mail() const noexcept override { return !waiting_.empty(); }
 
     bool holds_back(letter_ptr& mail) noexcept override {
@@ -135,6 +138,10 @@ private:
     }
 
     event_kind kind() const noexcept override { return event_kind::duty; }
+
+    event_summary summary() noexcept override {
+        return {"dequeues", is_busy_ ? nullptr : static_cast<letter*>(waiting_.front())};
+    }
 
     mailbox& box_;
     isolate_cell& cell_;

@@ -53,7 +53,8 @@ public:
 
     /// `entry` begins an incarnation, each time that it is called.
     ward(cell_ref supervisor, restart policy, bool errors_are_fatal, std::function<void()> entry)
-        : supervisor_(std::move(supervisor)),
+        : supervisor_id(supervisor->id()),
+          supervisor_(std::move(supervisor)),
           entry_(std::move(entry)),
           policy_(policy),
           errors_are_fatal_(errors_are_fatal),
@@ -98,6 +99,9 @@ public:
             of(cell).reports_start_ = reports_start;
         });
     }
+
+    isolate_id const supervisor_id;
+    gauge restarts;
 
 private:
     /// A child whose supervisor has exited before it heard of it goes too.
@@ -182,6 +186,7 @@ private:
     }
 
     void queue_entry(isolate_cell& cell) noexcept override {
+        restarts.add(1);
         has_reported_end_ = is_suspended_ = false;
         stack_.clear();
         cell.set_errors_fatal(errors_are_fatal_);

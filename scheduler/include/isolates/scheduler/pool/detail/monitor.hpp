@@ -9,8 +9,9 @@
 
 namespace isolates::detail {
 
-/// Samples the workers every millisecond while any is running. It ends their slices, wakes a thief
-/// for stranded work, and reports how many are stuck. When all is quiet it stops ringing.
+/// Samples the workers every millisecond while any is running. It ends their slices, feeds their
+/// meters, wakes a thief for stranded work, and reports how many are stuck. When all is quiet it
+/// stops ringing.
 class monitor final : public alarm, public activity_listener {
 public:
     monitor(alarm_clock& clock, worker_group& group, pool_size& size) noexcept
@@ -41,9 +42,13 @@ private:
         bool any_running = false;
         bool work_waits = group_.has_shared_work();
         std::size_t blocked = 0;
+        time_point const now = time_point::clock::now();
 
         for (auto const& each : group_.workers()) {
             bool const running = each->running.load(std::memory_order_relaxed);
+            if (running) {
+                each->slice.meter.add_sample(now, now - deadline + interval);
+            }
             // A slice that was ended by the last sample and still goes on is in one long handler.
             bool const stuck = running && each->slice.end();
             each->stuck.store(stuck, std::memory_order_relaxed);

@@ -138,6 +138,12 @@ public:
         return true;
     }
 
+    /// The same until nothing is ready.
+    void run_all_here() noexcept {
+        while (run_one_here()) {
+        }
+    }
+
     /// Calls `use` with the context's executor, unless the group is closed.
     template <class Use>
     void if_open(Use use) noexcept {
@@ -157,8 +163,7 @@ public:
         while (wakers_.load(std::memory_order_acquire) != 0) {
             std::this_thread::yield();
         }
-        while (run_one_here()) {
-        }
+        run_all_here();
     }
 
 private:
@@ -266,6 +271,7 @@ private:
         bool const was_quiet = std::exchange(reported_quiet_, false);
         lock.unlock();
 
+        self.slice.meter.reset();
         self.slice.renew();
         self.running.store(true, std::memory_order_relaxed);
         if (was_quiet) {
@@ -275,6 +281,7 @@ private:
 
     /// Returns whether the worker stays active.
     bool end_slice(worker& self, bool out_of_work) noexcept {
+        self.slice.meter.show(nullptr);
         self.running.store(false, std::memory_order_relaxed);
         self.stuck.store(false, std::memory_order_relaxed);
 
@@ -304,6 +311,7 @@ private:
 
         runnable* ready = nullptr;
         for (unsigned left = turns_per_slice; left > 0 && (ready = pick(self)) != nullptr; --left) {
+            self.slice.meter.show(ready);
             turn_result const result = ready->run_turn(self.slice);
             if (result != turn_result::finished) {
                 share(yielded_, *ready);
@@ -343,7 +351,10 @@ private:
 
     ISOLATES_OUT_OF_LINE runnable* find_elsewhere(worker& self) noexcept {
         runnable* ready = keep_all_but_first(self, take_shared(woken_, strands_per_refill));
-        ready = ready != nullptr ? ready : steal(self);
+        if (ready == nullptr) {
+            ready = steal(self);
+            self.slice.meter.steals.add(ready != nullptr ? 1 : 0);
+        }
         ready = ready != nullptr ? ready : take_shared(yielded_);
 
         // Where there was work for this worker there may be some for the next.

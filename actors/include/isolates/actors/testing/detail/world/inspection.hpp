@@ -1,6 +1,7 @@
 // Reads what a simulation's isolates are waiting for. None of them is running meanwhile.
 #pragma once
 
+#include <isolates/actors/inspection/detail/resident_text.hpp>
 #include <isolates/actors/testing/detail/world/agents.hpp>
 #include <isolates/actors/testing/report.hpp>
 
@@ -10,32 +11,6 @@
 #include <vector>
 
 namespace isolates::detail {
-
-inline std::string describe_resident(resident const& each, agents const& all) {
-    using role = resident::role;
-    switch (each.current_role()) {
-    case role::port:
-        return "an open port";
-    case role::timer:
-        return "a timer";
-    case role::sleep:
-        return "async_sleep";
-    case role::receive:
-    case role::receiving_coroutine:
-        return "waits in async_receive";
-    case role::request:
-        return "waits for a reply from " + all.label(all.of(each.awaited()));
-    case role::send:
-        return "waits for room in " + all.label(all.of(each.awaited()));
-    case role::join:
-        return "waits for the exit of " + all.label(all.of(each.awaited()));
-    case role::coroutine:
-        return "a suspended coroutine";
-    case role::other:
-        break;
-    }
-    return {};
-}
 
 inline testing::live_isolate inspect(agents const& all, agent_id id) {
     isolate_cell& cell = *all[id].cell;
@@ -54,10 +29,11 @@ inline testing::live_isolate inspect(agents const& all, agent_id id) {
     add(cell.owes(debt::unread), "messages that nobody has received", true);
     add(cell.owes(debt::unfinished), "an unfinished handler", true);
 
+    auto const label = [&](isolate_id awaited) { return all.label(all.of(awaited)); };
     std::map<std::string, std::size_t> residents;
     for (resident const& each : cell.residents()) {
         seen.has_work |= each.current_role() == resident::role::request;
-        ++residents[describe_resident(each, all)];
+        ++residents[describe_resident(each.current_role(), each.awaited(), label)];
     }
     residents.erase("");
     for (auto const& [reason, count] : residents) {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <isolates/actors/core/detail/plug_ins.hpp>
+#include <isolates/scheduler/detail/turn_meter.hpp>
+
+#include <new>
+
+namespace isolates::detail {
+
+/// How long an isolate's events have taken, in clock ticks. It is made when one is first timed.
+struct time_spent final : feature {
+    static constexpr feature_key key = feature_key::time_spent;
+
+    time_spent() noexcept : feature(key) {}
+
+    /// Takes the reading of the event that has just ended.
+    BOOST_NOINLINE static void charge(feature_list& features, turn_meter& meter) noexcept {
+        turn_meter::reading const taken = meter.take();
+        if (taken.busy == 0) {
+            return;
+        }
+        try {
+            auto& spent = features.find_or_make<time_spent>();
+            spent.busy.add(taken.busy);
+            if (taken.measured > spent.longest.get()) {
+                spent.longest.set(taken.measured);
+            }
+        } catch (std::bad_alloc const&) {  // The sample is lost.
+        }
+    }
+
+    gauge busy;
+    gauge longest;
+};
+
+}  // namespace isolates::detail

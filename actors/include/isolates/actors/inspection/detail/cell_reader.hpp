@@ -1,0 +1,111 @@
+// The two ways to read an isolate from outside.
+//
+// Its figures are gauges and constants, which any thread may read at any time. Its queues and its
+// residents are for the owner of its strand alone: the reader borrows a parked strand, which runs
+// none of the isolate's code. A busy isolate has to be asked; see inquiries.hpp.
+#pragma once
+
+#include <isolates/actors/control/detail/pauses.hpp>
+#include <isolates/actors/inspection/isolate_info.hpp>
+#include <isolates/actors/placement/group.hpp>
+#include <isolates/actors/state/memory.hpp>
+#include <isolates/actors/supervision/detail/ward.hpp>
+
+#include <chrono>
+#include <string_view>
+
+namespace isolates::detail {
+
+inline std::chrono::nanoseconds length_of(std::uint64_t ticks) noexcept {
+    return duration::ticks(static_cast<duration::ticks::rep>(ticks));
+}
+
+/// The caller of each member has a reference to the cell.
+class cell_reader {
+public:
+    /// All but the mailbox, and what only the isolate's worker can tell: see `running_for`.
+    static isolate_figures figures_of(isolate_cell& cell) noexcept {
+        feature_list const& features = cell.features();
+        isolate_figures seen{.id = cell.id(), .handled = cell.handled.get()};
+        seen.is_supervisor = cell.view.is_supervisor;
+
+        if (cell.view.is_supervised) {
+            seen.supervisor = ward::of(cell).supervisor_id;
+            seen.restarts = ward::of(cell).restarts.get();
+        }
+        if (auto const* const spent = features.find<time_spent>()) {
+            seen.busy = length_of(spent->busy.get());
+            seen.longest_handler = length_of(spent->longest.get());
+        }
+        if (auto const* const memory = features.find<heap>()) {
+            seen.heap = memory->used();
+        }
+        if (auto const* const paused = features.find<pauses>()) {
+            seen.pauses = paused->count.get();
+        }
+        seen.state = state_of(cell, seen.pauses != 0);
+        return seen;
+    }
+
+    static std::string_view group_of(isolate_cell& cell) {
+        auto const* const member = cell.features().find<membership>();
+        return member != nullptr ? member->joined().name() : std::string_view{};
+    }
+
+    /// Calls `read` as the owner of the cell's strand. Returns false if another has it.
+    template <class Read>
+    static bool try_as_owner(isolate_cell& cell, Read read) {
+        if (cell.is_current() || cell.is_tapped()) {
+            read();  // A simulation has only the calling thread.
+            return true;
+        }
+        if (!cell.try_borrow()) {
+            return false;
+        }
+        loan const borrowed{cell};
+        read();
+        return true;
+    }
+
+    /// Calls `visit` with the events of the ordinary lane, until it returns true.
+    /// @pre The caller owns the strand.
+    template <class Visit>
+    static void visit_queue(isolate_cell& cell, Visit visit) {
+        cell.any_job(visit);
+    }
+
+private:
+    struct loan {
+        ~loan() {
+            if (cell.give_back() == wake::schedule) {
+                cell.follow_up(wake::schedule);
+            }
+        }
+
+        isolate_cell& cell;
+    };
+
+    static isolate_state state_of(isolate_cell const& cell, bool is_paused) noexcept {
+        // Both relaxed: they are read for people, and lead to no other memory.
+        auto const status = cell.view.status.load(std::memory_order_relaxed);
+        bool const is_live = cell.in(isolate_cell::phase::live);
+        bool const is_owned = cell.observe() == isolate_cell::activity::owned;
+
+        if (!is_live) {
+            return cell.view.is_supervised && !is_owned ? isolate_state::restarting
+                                                        : isolate_state::ending;
+        }
+        if (status == cell_view::state::in_turn) {
+            return isolate_state::running;
+        }
+        if (is_paused) {
+            return isolate_state::paused;
+        }
+        if (is_owned) {
+            return isolate_state::ready;
+        }
+        return status == cell_view::state::has_work ? isolate_state::waiting : isolate_state::idle;
+    }
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <isolates/actors/core/detail/observer.hpp>
+#include <isolates/actors/inspection/detail/incident_log.hpp>
+#include <isolates/actors/inspection/detail/inquiries.hpp>
+#include <isolates/actors/inspection/detail/trace_tape.hpp>
+
+#include <mutex>
+
+namespace isolates::detail {
+
+/// All that a runtime keeps for those who look at it. It is made at the first look, and lasts as
+/// long as the `runtime_state`. So it must not refer to any cell.
+class runtime_watch final : public observer {
+public:
+    static runtime_watch& of(runtime_state& runtime) {
+        observer* const present = runtime.reports.watcher();
+        return static_cast<runtime_watch&>(
+            present != nullptr ? *present
+                               : runtime.reports.watcher_or(make_owned<runtime_watch>(runtime)));
+    }
+
+    explicit runtime_watch(runtime_state& runtime) : tape(runtime) {}
+
+    incident_log incidents;
+    trace_tape tape;
+
+    std::mutex survey_mutex;  ///< Lets one survey run at a time, and guards all below.
+    inquiries asked;
+    type_names types;
+    isolate_totals last_totals;
+
+private:
+    void on_error(isolate_cell const& cell, error_notice const& error) noexcept override {
+        incidents.add_error(diagnostic_kind::uncaught_error, error.id, cell.name(), error.what,
+                            error.stack);
+    }
+
+    void on_diagnostic(diagnostic const& said) noexcept override {
+        bool const is_known = said.kind == diagnostic_kind::dead_letters ||
+                              said.kind == diagnostic_kind::restart ||
+                              (said.kind == diagnostic_kind::uncaught_error && said.id != 0);
+        if (!is_known) {
+            incidents.add_error(said.kind, said.id, {}, said.text, {});
+        }
+    }
+
+    void on_dead_letter(dead_letter const& lost) noexcept override {
+        incidents.add_dead_letter(lost);
+    }
+
+    void on_send(event const& sent) noexcept override { tape.note_send(sent); }
+
+    std::uint64_t on_event_begin(isolate_cell const& cell, event& begun) noexcept override {
+        return tape.note_begin(cell, begun);
+    }
+
+    void on_event_end(std::uint64_t ticket) noexcept override { tape.note_end(ticket); }
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/inspection/detail/type_names.hpp>
+#include <isolates/actors/inspection/recorded_trace.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+namespace isolates::detail {
+
+/// Where a runtime's trace is recorded. A send is matched to its receipt by the event's address,
+/// so letters carry nothing for it.
+class trace_tape {
+public:
+    explicit trace_tape(runtime_state& runtime) noexcept
+        : clock_(*runtime.schedules), least_step_(runtime.tap != nullptr ? 1000 : 1) {}
+
+    void start(std::size_t limit) {
+        std::lock_guard const lock(mutex_);
+        if (std::exchange(is_taken_, true)) {
+            throw_usage_error("a runtime", "can have only one trace_recorder at a time");
+        }
+        limit_ = limit;
+        began_ = clock_.now();
+        latest_ = {};
+        is_rolling_ = true;
+        recordings.fetch_add(1, std::memory_order_relaxed);  // Relaxed: see is_recording.
+    }
+
+    recorded_trace stop() noexcept {
+        std::lock_guard const lock(mutex_);
+        halt_locked();
+        is_taken_ = false;
+        first_ticket_ += trace_.events.size();
+        in_flight_.clear();
+        for (recorded_event& each : trace_.events) {
+            each.end = each.has_ended ? each.end : trace_.length;
+        }
+        return std::exchange(trace_, {});
+    }
+
+    void note_send(event const& sent) noexcept {
+        write([&] {
+            if (in_flight_.size() >= limit_) {
+                in_flight_.erase(&sent);  // It goes without its arrow.
+                return;
+            }
+            isolate_id const sender = current_cell != nullptr ? note_locked(*current_cell) : 0;
+            in_flight_[&sent] = {sender, tick_locked()};
+        });
+    }
+
+    std::uint64_t note_begin(isolate_cell const& cell, event& begun) noexcept {
+        std::uint64_t ticket = 0;
+        write([&] {
+            if (trace_.events.size() >= limit_) {
+                truncate_locked();
+                return;
+            }
+            event_summary const summary = begun.summary();
+            recorded_event noted{note_locked(cell), describe_locked(cell, begun, summary)};
+
+            // Another kind of event may have the address of a letter that was discarded.
+            bool const was_sent = summary.mail == &begun || summary.failure != nullptr;
+            if (auto const found = in_flight_.extract(&begun); found && was_sent) {
+                noted.sent = found.mapped();
+            }
+            noted.begin = tick_locked();
+            trace_.events.push_back(std::move(noted));
+            ticket = first_ticket_ + trace_.events.size() - 1;
+        });
+        return ticket;
+    }
+
+    void note_end(std::uint64_t ticket) noexcept {
+        write([&] {
+            if (ticket >= first_ticket_) {
+                recorded_event& ended = trace_.events[ticket - first_ticket_];
+                ended.end = tick_locked();
+                ended.has_ended = true;
+            }
+        });
+    }
+
+private:
+    static constexpr std::size_t longest_name = 200;
+
+    template <class Note>
+    void write(Note note) noexcept {
+        std::lock_guard const lock(mutex_);
+        try {
+            if (is_rolling_) {
+                note();
+            }
+        } catch (std::bad_alloc const&) {
+            truncate_locked();
+        }
+    }
+
+    void truncate_locked() noexcept {
+        trace_.is_truncated = true;
+        halt_locked();
+    }
+
+    void halt_locked() noexcept {
+        if (std::exchange(is_rolling_, false)) {
+            trace_.length = tick_locked();
+            recordings.fetch_sub(1, std::memory_order_relaxed);  // Relaxed: see is_recording.
+        }
+    }
+
+    std::chrono::nanoseconds tick_locked() noexcept {
+        std::chrono::nanoseconds const now = clock_.now() - began_;
+        return latest_ = std::max(now, latest_ + least_step_);
+    }
+
+    isolate_id note_locked(isolate_cell const& cell) {
+        if (auto const [place, is_new] = trace_.names.try_emplace(cell.id()); is_new) {
+            std::string_view const name = cell.name().empty() ? types_.of_actor(cell) : cell.name();
+            place->second = name.substr(0, longest_name);
+        }
+        return cell.id();
+    }
+
+    std::string describe_locked(isolate_cell const& cell, event const& begun,
+                                event_summary const& summary) {
+        std::string text = summary.verb != nullptr ? summary.verb : "";
+        if (summary.mail != nullptr) {
+            text.append(text.empty() ? "" : " ").append(types_.of(summary.mail->type()));
+        }
+        if (!text.empty()) {
+            return text;
+        }
+        bool const is_entry =
+            begun.kind() == event_kind::duty && cell.handled.get() == 0 && !cell.view.is_supervisor;
+        return is_entry ? "start" : begun.kind() == event_kind::handler ? "a completion" : "a task";
+    }
+
+    scheduler const& clock_;
+    std::chrono::nanoseconds const least_step_;
+
+    std::mutex mutex_;  // Guards all below.
+    bool is_taken_ = false;
+    bool is_rolling_ = false;
+    std::size_t limit_ = 0;
+    time_point began_;
+    std::chrono::nanoseconds latest_{};
+    std::uint64_t first_ticket_ = 1;  // Lower ones are of earlier recordings, or of none.
+    recorded_trace trace_;
+    std::unordered_map<event const*, recorded_send> in_flight_;
+    type_names types_;
+};
+
+}  // namespace isolates::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <isolates/actors/core/detail/cell.hpp>
+
+#include <boost/core/demangle.hpp>
+
+#include <string>
+#include <string_view>
+#include <typeinfo>
+#include <unordered_map>
+
+namespace isolates::detail {
+
+/// Names of types for people, each worked out once. The views last as long as this does.
+class type_names {
+public:
+    std::string_view of(std::type_info const& type) {
+        std::string& name = known_[&type];
+        if (name.empty()) {
+            constexpr std::string_view noise = "(anonymous namespace)::";
+            name = boost::core::demangle(type.name());
+            for (std::size_t at = 0; (at = name.find(noise, at)) != std::string::npos;) {
+                name.erase(at, noise.size());
+            }
+        }
+        return name;
+    }
+
+    /// Empty unless `cell` is an actor's.
+    std::string_view of_actor(isolate_cell const& cell) {
+        constexpr std::string_view wrapper = "isolates::detail::actor_cell<";
+        std::string_view const name = of(typeid(cell));
+        if (!name.starts_with(wrapper)) {
+            return {};
+        }
+        std::size_t const last = name.find_last_not_of(' ', name.size() - 2);
+        return name.substr(wrapper.size(), last + 1 - wrapper.size());
+    }
+
+private:
+    std::unordered_map<std::type_info const*, std::string> known_;
+};
+
+}  // namespace isolates::detail
