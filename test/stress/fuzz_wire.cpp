@@ -1,15 +1,17 @@
-// Decodes any bytes as a message that uses every format. They must be refused, or give a message
-// whose own encoding decodes to the same again.
+// Decodes any bytes as a message that uses every format, and as a `value`. They must be refused, or
+// give a message whose own encoding decodes to the same again.
 
 #include "../support/wire_samples.hpp"
 
 #include <isolates/serialization/wire.hpp>
+#include <isolates/transport/wire/value_codec.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace {
@@ -31,7 +33,20 @@ void check(std::span<std::byte const> input) {
         std::abort();
 }
 
+isolates::value tangled_value() {
+    using isolates::value;
+
+    value made = value::map_of({{"all", value::list_of(nullptr, true, -1, 0.5, value::bytes(2))}});
+    made.set("right", isolates::capability());
+    made.set("again", made["all"]);
+    for (char key = 'a'; key < 'k'; ++key)
+        made.set(std::string(1, key), made.root());
+    return made;
+}
+
 std::vector<std::byte> valid_message(unsigned seed) {
+    if (seed % 4 == 0)
+        return wire::encode(tangled_value());
     return wire::encode(wire_samples::generator(seed).message());
 }
 
@@ -56,6 +71,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 
 extern "C" int LLVMFuzzerTestOneInput(std::uint8_t const* data, std::size_t size) {
     check<wire_samples::everything>(std::as_bytes(std::span(data, size)));
+    check<isolates::value>(std::as_bytes(std::span(data, size)));
     return 0;
 }
 

@@ -20,6 +20,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
 list(REMOVE_ITEM sources main.cpp)
 isolates_add_unit_program(isolates-unit ${sources})
+target_link_libraries(isolates-unit PRIVATE isolates::processes)
 
 foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)

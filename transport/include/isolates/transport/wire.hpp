@@ -1,4 +1,4 @@
-// The wire format, with the encodings of ports, requests, capabilities, handles and notices.
+// The wire format, with codecs for ports, requests, capabilities, handles, notices and values.
 // Include it before anything asks whether a message that holds one of those is a `wire_message`.
 #pragma once
 
@@ -8,3 +8,4 @@
 #include <isolates/transport/wire/notice_codec.hpp>
 #include <isolates/transport/wire/port_codec.hpp>
 #include <isolates/transport/wire/request_codec.hpp>
+#include <isolates/transport/wire/value_codec.hpp>

@@ -26,12 +26,14 @@ struct string_format {
     static void read(input& in, T& text) {
         std::string_view const found = in.take_text();
 
-        if constexpr (std::is_same_v<typename T::value_type, char>) {
-            // Appending is quicker than assigning, which allows for overlap.
+        if constexpr (!std::is_same_v<typename T::value_type, char>) {
+            text.assign(found.begin(), found.end());
+        } else if (found.size() > text.capacity()) {
+            // Both branches are quicker than assigning, which allows for overlap.
+            text = T(found, text.get_allocator());
+        } else {
             text.clear();
             text.append(found.data(), found.size());
-        } else {
-            text.assign(found.begin(), found.end());
         }
     }
 };
