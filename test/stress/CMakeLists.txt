@@ -45,3 +45,7 @@ foreach(source IN LISTS fuzzers)
     set_tests_properties(stress.${name}.build PROPERTIES FIXTURES_SETUP ${name})
     set_tests_properties(stress.${name} PROPERTIES FIXTURES_REQUIRED ${name})
 endforeach()
+
+# Never built: it tells clang-tidy how to compile them.
+add_library(isolates-fuzzers OBJECT EXCLUDE_FROM_ALL ${fuzzers})
+target_link_libraries(isolates-fuzzers PRIVATE isolates::processes)

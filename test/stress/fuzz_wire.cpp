@@ -1,7 +1,7 @@
 // Decodes any bytes as a message that uses every format, and as a `value`. They must be refused, or
 // give a message whose own encoding decodes to the same again.
 
-#include "../support/wire_samples.hpp"
+#include "wire_samples.hpp"
 
 #include <isolates/serialization/wire.hpp>
 #include <isolates/transport/wire/value_codec.hpp>
