@@ -97,3 +97,23 @@ function(isolates_add_transport_target)
         set_target_properties(isolates::transport PROPERTIES IMPORTED_GLOBAL TRUE)
     endif()
 endfunction()
+
+# Defines isolates::observatory, if Boost.JSON is installed.
+function(isolates_add_observatory_target)
+    if(TARGET isolates::observatory)
+        return()
+    endif()
+
+    find_package(Boost 1.81 CONFIG QUIET OPTIONAL_COMPONENTS json)
+    if(NOT TARGET Boost::json)
+        return()
+    endif()
+
+    add_library(isolates::observatory INTERFACE IMPORTED)
+    target_link_libraries(isolates::observatory INTERFACE isolates::processes Boost::json)
+
+    # A parent project that added us as a subdirectory must see the target too.
+    if(TARGET isolates_actors)
+        set_target_properties(isolates::observatory PROPERTIES IMPORTED_GLOBAL TRUE)
+    endif()
+endfunction()

@@ -4,6 +4,7 @@ find_package(doctest QUIET)
 string(COMPARE EQUAL "${CMAKE_BUILD_TYPE}" Release is_release)
 
 option(ISOLATES_BUILD_TESTS "Build the tests (needs doctest)" ${doctest_FOUND})
+option(ISOLATES_TEST_WITH_TOOLS "Also test the observatory in Chromium and with Prometheus" OFF)
 option(ISOLATES_BUILD_BENCHMARKS "Build the benchmarks" ${is_release})
 option(ISOLATES_PRECOMPILE "Precompile the library, Asio and the standard headers" ${ISOLATES_BUILD_TESTS})
 set(ISOLATES_SANITIZE "" CACHE STRING "The value for -fsanitize=, such as address,undefined")

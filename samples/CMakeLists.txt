@@ -9,6 +9,8 @@ function(isolates_add_samples kind folder)
         list(FILTER sources EXCLUDE REGEX "/deep_copy\\.cpp$")
     endif()
 
+    list(FILTER sources EXCLUDE REGEX "/observed_shop\\.cpp$")  # See below.
+
     if(NOT ISOLATES_BUILD_TESTS)
         list(FILTER sources EXCLUDE REGEX "/payment_tests\\.cpp$")
     endif()
@@ -40,6 +42,14 @@ if(ISOLATES_SANITIZE MATCHES "undefined")
     # This check opens a pipe, and so fails on sound objects when the test uses up all descriptors.
     target_compile_options(kv_service PRIVATE -fno-sanitize=vptr)
     set_target_properties(kv_service PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
+# It runs until it is interrupted, and test/observatory drives it.
+if(TARGET isolates::observatory AND (ISOLATES_TEST_WITH_TOOLS OR NOT ISOLATES_BUILD_TESTS
+                                     OR ISOLATES_BUILD_BENCHMARKS))
+    isolates_add_program(observed_shop observed_shop.cpp)
+    target_link_libraries(observed_shop PRIVATE isolates::observatory)
+    set_target_properties(observed_shop PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
 if(TARGET deep_copy)

@@ -19,6 +19,14 @@ if(TARGET isolates::serialization)
     add_dependencies(isolates-bench isolates-bench-wire)
 endif()
 
+# The observatory section. It is a library so that Boost.JSON's settings reach no other file.
+if(TARGET isolates::observatory)
+    add_library(isolates-bench-observed STATIC workloads/observed.cpp)
+    target_link_libraries(isolates-bench-observed PRIVATE isolates::observatory)
+    target_link_libraries(isolates-bench PRIVATE isolates-bench-observed)
+    target_compile_definitions(isolates-bench PRIVATE BENCH_HAS_OBSERVATORY)
+endif()
+
 # The baseline of the service section.
 isolates_add_program(kv_beast peers/kv_beast.cpp)
 set_target_properties(kv_beast PROPERTIES EXCLUDE_FROM_ALL ON)

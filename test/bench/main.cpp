@@ -3,6 +3,7 @@
 // bench.hpp describes the output and the workloads that the peers run too;
 // the headers in workloads/ describe the others.
 #include "workloads/flow.hpp"
+#include "workloads/observed.hpp"
 #include "workloads/workloads.hpp"
 
 #include <string>
@@ -72,6 +73,10 @@ int main(int argc, char** argv) {
 
     const auto threads = static_cast<unsigned>(bench::threads);
     iso::runtime rt{{.threads = threads, .max_threads = threads}};
+
+#ifdef BENCH_HAS_OBSERVATORY
+    workloads::observe_if_asked(rt);
+#endif
 
     chosen.run(rt);
     bench::park();

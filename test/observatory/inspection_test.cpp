@@ -1,3 +1,4 @@
+#include "blockade.hpp"
 #include "harness.hpp"
 #include "scale.hpp"
 
@@ -6,7 +7,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <latch>
 #include <memory_resource>
 #include <thread>
 
@@ -26,26 +26,13 @@ struct total {
 
 struct crash {};
 
-struct gate {
-    std::latch reached{1};
-    std::latch opened{1};
-};
-
-struct block {
-    iso::shared<gate> at;
-};
-
 struct counter {
     using messages = iso::messages<add, total, crash, block>;
 
     void operator()(add message) { sum += message.amount; }
     int operator()(total) const { return sum; }
     void operator()(crash) const { throw std::runtime_error("out of order"); }
-
-    void operator()(block message) const {
-        message.at->reached.count_down();
-        message.at->opened.wait();
-    }
+    void operator()(block message) const { message.wait(); }
 
     int sum = 0;
 };
@@ -88,18 +75,6 @@ std::string names_in(iso::inspection const& seen) {
     }
     return names.text();
 }
-
-/// Keeps a counter in one handler for as long as it exists.
-struct blockade {
-    explicit blockade(iso::actor_ref<counter> const& target) {
-        target.send(block{iso::share(at)});
-        at->reached.wait();
-    }
-
-    ~blockade() { at->opened.count_down(); }
-
-    std::shared_ptr<gate> at = std::make_shared<gate>();
-};
 
 void send_times(int times, auto const& target) {
     for (int i = 0; i < times; ++i) {

@@ -53,6 +53,7 @@ check_consumer() {
     check_counter build/counter
     build/traced
     build/copied
+    build/observed
     build/simulated
 
     if grep '"file":' build/compile_commands.json | grep -v /consumer/; then
@@ -63,6 +64,9 @@ check_consumer() {
     fi
     if grep -a -q boost_stacktrace build/counter; then
         fail "isolates::actors links Boost.Stacktrace"
+    fi
+    if grep -a -q boost_json build/counter; then
+        fail "isolates::actors links Boost.JSON"
     fi
     if grep -a -q boost_serialization build/counter; then
         fail "isolates::actors links Boost.Serialization"

@@ -52,10 +52,10 @@ def _make_parser(description: str, sections: list[str]) -> argparse.ArgumentPars
     add("--sections", metavar="LIST", type=_list_of(sections), default=sections,
         help=f"of {', '.join(sections)} (default: all)")
     add("--workloads", metavar="LIST", type=_list_of(workloads), default=workloads,
-        help=f"for the peers section, of {', '.join(workloads)} (default: all)")
+        help=f"for the peers and observatory sections, of {', '.join(workloads)} (default: all)")
     add("--threads", metavar="LIST", type=_counts, default=[1, 2],
-        help="thread counts for the peers, dart, flow, service and interfaces sections "
-             "(default: 1,2)")
+        help="thread counts for the peers, dart, flow, service, interfaces and observatory "
+             "sections (default: 1,2)")
     add("--runs", metavar="N", type=_count, default=3,
         help="runs to take the median of (default: 3)")
     add("--scale", metavar="X", type=_positive, default=1.0,

@@ -22,3 +22,6 @@ target_link_libraries(copied PRIVATE isolates::serialization)
 
 add_executable(simulated simulated.cpp)
 target_link_libraries(simulated PRIVATE isolates::testing)
+
+add_executable(observed observed.cpp)
+target_link_libraries(observed PRIVATE isolates::observatory)

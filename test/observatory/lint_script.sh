@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Checks the page's JavaScript and its type annotations. The line numbers are those of its header.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+script=build/lint/script.js
+mkdir -p "$(dirname $script)"
+sed -e '1,/R"js($/s/.*//' -e '/^)js";$/,$d' \
+    transport/include/isolates/transport/observatory/page/script.hpp >$script
+
+# A Node.js that is not Debian's does not look where Debian keeps modules.
+export NODE_PATH=/usr/share/nodejs
+eslint --no-eslintrc --format unix --config test/observatory/eslint.json $script
+tsc --noEmit --allowJs --checkJs --strict --target es2020 --lib es2020,dom,dom.iterable $script

@@ -1,0 +1,316 @@
+#include "blockade.hpp"
+#include "harness.hpp"
+#include "scale.hpp"
+
+#include <isolates/observatory.hpp>
+#include <isolates/testing.hpp>
+
+#include <boost/asio/read.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/json/parse.hpp>
+
+#include <algorithm>
+#include <optional>
+
+using namespace harness;
+namespace json = boost::json;
+using asio::ip::tcp;
+
+namespace {
+
+struct total {
+    using reply_type = int;
+};
+
+struct crash {
+    std::string why;
+};
+
+struct worker {
+    using messages = iso::messages<total, crash, block>;
+
+    int operator()(total) const { return 0; }
+    void operator()(crash told) const { throw std::runtime_error(told.why); }
+    void operator()(block message) const { message.wait(); }
+};
+
+struct reply {
+    int status = 0;
+    std::string body;
+};
+
+/// Speaks to an observatory on the loopback, with a connection for each request.
+class client {
+public:
+    explicit client(iso::observatory const& asked) : token(asked.token()) {
+        std::string const url = asked.url();
+        REQUIRE(url.starts_with("http://127.0.0.1:"));
+        port = static_cast<std::uint16_t>(std::stoi(url.substr(url.rfind(':') + 1)));
+    }
+
+    tcp::socket connect() {
+        tcp::socket socket(context_);
+        socket.connect({asio::ip::address_v4::loopback(), port});
+        return socket;
+    }
+
+    reply send(std::string const& request) {
+        tcp::socket socket = connect();
+        asio::write(socket, asio::buffer(request));
+        std::string text;
+        error_code ended;
+        asio::read(socket, asio::dynamic_buffer(text), ended);
+        REQUIRE(text.starts_with("HTTP/1.1 "));
+        return {std::stoi(text.substr(9)), text.substr(text.find("\r\n\r\n") + 4)};
+    }
+
+    reply ask(std::string const& line, std::string const& headers) {
+        return send(line + " HTTP/1.1\r\nConnection: close\r\n" + headers + "\r\n");
+    }
+
+    reply ask(std::string const& line) { return ask(line, "Host: localhost\r\n" + bearer()); }
+
+    json::object get(std::string const& target) {
+        reply const given = ask("GET " + target);
+        REQUIRE(given.status == 200);
+        return json::parse(given.body).as_object();
+    }
+
+    std::string bearer() const { return "Authorization: Bearer " + token + "\r\n"; }
+
+    std::string token;
+    std::uint16_t port = 0;
+
+private:
+    asio::io_context context_;
+};
+
+std::string order(char const* verb, iso::isolate const& target) {
+    return std::string("POST /api/") + verb + "?id=" + std::to_string(target.id());
+}
+
+/// Once `target` has served the control that was sent to it so far.
+std::uint64_t pauses_of(iso::runtime& rt, iso::isolate const& target) {
+    rt.run(served, target);
+    return rt.inspect({.id = target.id()}).isolates.at(0).pauses;
+}
+
+std::size_t count_of(std::string const& text, std::string const& part) {
+    std::size_t count = 0;
+    for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos; ++at) {
+        ++count;
+    }
+    return count;
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(world, "a wrong token, host or origin is refused, and nothing changes") {
+    auto const target = rt.spawn_actor<worker>();
+    iso::observatory const observatory{rt, {.allow_control = true, .hosts = {"app.test"}}};
+    client web(observatory);
+    std::string const host = "Host: localhost:7\r\n";
+    std::string wrong = web.token;
+    wrong.back() = 'x';
+
+    for (std::string const& line :
+         {std::string("GET /?"), std::string("GET /metrics?"), std::string("GET /trace?"),
+          std::string("GET /api/state?"), order("kill", target.isolate()) + '&'}) {
+        CAPTURE(line);
+        CHECK(web.ask(line, host).status == 401);
+        CHECK(web.ask(line + "token=" + wrong, host).status == 401);
+        CHECK(web.ask(line + "token=" + web.token + web.token, host).status == 401);
+        CHECK(web.ask(line, host + "Authorization: Bearer \r\n").status == 401);
+        CHECK(web.ask(line, web.bearer()).status == 403);
+        CHECK(web.ask(line, web.bearer() + "Host: localhost.other.test\r\n").status == 403);
+        CHECK(web.ask(line, web.bearer() + host + "Origin: http://localhost:8\r\n").status == 403);
+        CHECK(web.ask(line, web.bearer() + host + "Origin: null\r\n").status == 403);
+    }
+    CHECK(target.blocking_request(total{}) == 0);
+
+    CHECK(web.ask("GET /?token=" + web.token, host).status == 200);
+    CHECK(web.ask("GET /", web.bearer() + host + "Origin: http://localhost:7\r\n").status == 200);
+    CHECK(web.ask("GET /", web.bearer() + "Host: App.test\r\n").status == 200);
+    CHECK(web.ask("GET /", web.bearer() + "Host: [::1]:7\r\n").status == 200);
+    CHECK(iso::observatory(rt).token() != web.token);
+}
+
+TEST_CASE_FIXTURE(world, "control is refused unless it is allowed") {
+    auto const target = rt.spawn_actor<worker>();
+    iso::observatory const observatory{rt};
+    client web(observatory);
+
+    for (char const* verb : {"pause", "resume", "kill"}) {
+        CHECK(web.ask(order(verb, target.isolate())).status == 403);
+    }
+    CHECK(pauses_of(rt, target.isolate()) == 0);
+    CHECK(target.blocking_request(total{}) == 0);
+    CHECK(web.get("/api/state").at("allow_control") == false);
+}
+
+TEST_CASE_FIXTURE(world, "control pauses, resumes and kills, and leaves the program's pauses") {
+    iso::isolate const target = rt.spawn(stay_alive);
+    std::optional<iso::observatory> observatory;
+    client web(observatory.emplace(rt, iso::observatory_options{.allow_control = true}));
+    iso::capability const own = target.pause();
+
+    CHECK(web.ask(order("pause", target)).status == 202);
+    CHECK(web.ask(order("pause", target)).status == 202);
+    CHECK(pauses_of(rt, target) == 2);
+    CHECK(web.ask(order("resume", target)).status == 202);
+    CHECK(pauses_of(rt, target) == 1);
+    target.resume(own);
+
+    SUBCASE("a kill ends the isolate") {
+        CHECK(web.ask("GET /api/kill?id=" + std::to_string(target.id())).status == 405);
+        CHECK(web.ask(order("kill", target)).status == 202);
+        rt.join();
+        CHECK(web.ask(order("kill", target)).status == 404);
+    }
+    SUBCASE("its pauses end with the observatory") {
+        CHECK(web.ask(order("pause", target)).status == 202);
+        observatory.reset();
+        CHECK(pauses_of(rt, target) == 0);
+    }
+}
+
+TEST_CASE_FIXTURE(world, "malformed requests are refused, and the server goes on") {
+    iso::observatory const observatory{rt, {.allow_control = true}};
+    client web(observatory);
+    tcp::socket const silent = web.connect();
+
+    for (char const* line :
+         {"GET /api/state?sort=size", "GET /api/state?limit=1001", "GET /api/state?offset=-1",
+          "GET /api/state?search=%4", "GET /api/state?search=%zz", "GET /trace?seconds=nan",
+          "GET /trace?seconds=61", "POST /api/kill", "POST /api/kill?id=one"}) {
+        CAPTURE(line);
+        CHECK(web.ask(line).status == 400);
+    }
+    CHECK(web.send("no HTTP at all\r\n\r\n").status == 400);
+    CHECK(web.ask("GET /elsewhere").status == 404);
+    CHECK(web.ask("DELETE /").status == 405);
+    CHECK(web.ask("GET /metrics").status == 200);
+}
+
+TEST_CASE_FIXTURE(world, "an observatory refuses bad options, a port in use and a simulation") {
+    for (char const* listen : {"", "127.0.0.1", "localhost:0", "127.0.0.1:65536"}) {
+        CHECK_THROWS_AS(iso::observatory(rt, {.listen = listen}), iso::usage_error);
+    }
+    CHECK_THROWS_AS(iso::observatory(rt, {.token = "short"}), iso::usage_error);
+    CHECK_THROWS_AS(iso::observatory(rt, {.token = "long enough, but with spaces"}),
+                    iso::usage_error);
+    CHECK_THROWS_AS(iso::observatory(), iso::usage_error);
+
+    iso::observatory const first{rt, {.token = "a-token-that-lasts"}};
+    std::string const taken = "127.0.0.1:" + std::to_string(client(first).port);
+    CHECK(first.url("/metrics") == "http://" + taken + "/metrics?token=a-token-that-lasts");
+    CHECK_THROWS_AS(iso::observatory(rt, {.listen = taken}), boost::system::system_error);
+
+    iso::testing::simulation sim;
+    CHECK_THROWS_AS(iso::observatory{sim}, iso::usage_error);
+}
+
+TEST_CASE("an observatory answers while every worker is stuck, and shows who is") {
+    iso::runtime rt{{.threads = 1, .max_threads = 1}};
+    iso::observatory const observatory{rt, {.stuck_after = 10ms}};
+    client web(observatory);
+    auto const culprit = rt.spawn_actor<worker>({.name = "culprit"});
+    blockade const blocked(culprit);
+
+    json::array stuck;
+    while (stuck.empty()) {
+        stuck = web.get("/api/state").at("stuck").as_array();
+    }
+    CHECK(stuck.at(0).at("name") == "culprit");
+    CHECK(count_of(web.ask("GET /metrics").body, "isolates_live{state=\"stuck\"} 1\n") == 1);
+    CHECK(web.ask("GET /").status == 200);
+}
+
+TEST_CASE("an observatory keeps no runtime from ending, and may outlive it") {
+    std::optional<iso::observatory> observatory;
+    iso::run([&] { observatory.emplace(); });
+
+    client web(*observatory);
+    CHECK(web.get("/api/state").at("totals").at("spawned") == 1);
+    CHECK(web.get("/trace?seconds=0").at("traceEvents").is_array());
+
+    // It is destroyed inside an isolate, with a request under way.
+    tcp::socket tracing = web.connect();
+    asio::write(tracing, asio::buffer("GET /trace?seconds=60 HTTP/1.1\r\nHost: localhost\r\n" +
+                                      web.bearer() + "\r\n"));
+    tcp::socket const silent = web.connect();
+    CHECK(web.ask("GET /metrics").status == 200);
+    iso::run([&] { observatory.reset(); });
+    CHECK_THROWS(web.connect());
+}
+
+TEST_CASE("users' text stays text, and answers stay bounded") {
+    std::string const name = "<b>\"x\"\\\n\xff" + std::string(300, 'y');
+    std::string const shown = R"(<b>"x"\\x0a\xffyyy)";
+
+    iso::runtime rt{{.on_diagnostic = [](iso::diagnostic const&) {}}};
+    iso::observatory const observatory{rt};
+    client web(observatory);
+    iso::group const all{{.name = name}};
+    iso::trace_recorder recorder(rt, {.limit = 100});
+
+    rt.spawn_actor<worker>({.name = name}).send(crash{name});
+    rt.join();
+    std::vector<iso::actor_ref<worker>> crowd(static_cast<std::size_t>(faults::scaled(100'000)));
+    std::ranges::generate(crowd,
+                          [&] { return rt.spawn_actor<worker>({.name = name, .group = all}); });
+
+    json::object const state = web.get("/api/state?search=%3CB%3E%22x");
+    CHECK(state.at("matching") == crowd.size());
+    CHECK(state.at("isolates").at(0).at("name").as_string().starts_with(shown));
+    CHECK(state.at("isolates").at(0).at("group").as_string().starts_with(shown));
+    CHECK(state.at("errors").at(0).at("what").as_string().starts_with(shown));
+    CHECK(serialize(state).size() < 50'000);
+
+    std::string const metrics = iso::to_prometheus(rt);
+    CHECK(count_of(metrics, R"(name="<b>\"x\"\\\\x0a\\xffyyy)") >= 20 * 8);
+    CHECK(count_of(metrics, "\nisolates_") <= 660);
+    CHECK(count_of(metrics, "\n") == count_of(metrics, "\nisolates_") + count_of(metrics, "# "));
+
+    json::value const trace = json::parse(iso::to_perfetto(recorder.stop()));
+    CHECK(trace.at("traceEvents").at(2).at("args").at("name").as_string().starts_with(shown));
+    CHECK(trace.at("otherData").at("truncated") == true);
+}
+
+TEST_CASE("a simulation's trace has an arrow from inside each sender's slice to the receipt") {
+    iso::testing::simulation sim{{.seed = 77'777}};
+    iso::trace_recorder recorder(sim);
+    sim.run([]() -> coroutine {
+        auto const asked = iso::spawn_actor<worker>();
+        co_await asked.async_request(total{});
+    });
+    json::value const trace = json::parse(iso::to_perfetto(recorder.stop()));
+    json::array const& events = trace.at("traceEvents").as_array();
+
+    auto const slice_at = [&](json::value const& point) {
+        auto const around = std::ranges::find_if(events, [&](json::value const& each) {
+            return each.at("ph") == "X" && each.at("tid") == point.at("tid") &&
+                   each.at("ts").as_double() <= point.at("ts").as_double() &&
+                   point.at("ts").as_double() <
+                       each.at("ts").as_double() + each.at("dur").as_double();
+        });
+        REQUIRE(around != events.end());
+        return serialize(point.at("id")) + ':' + around->at("name").as_string().c_str();
+    };
+    journal arrows;
+    for (json::value const& each : events) {
+        if (each.at("ph") == "s" || each.at("ph") == "f") {
+            arrows.add(slice_at(each));
+        }
+    }
+    CHECK(arrows.text() == "1:start 1:total 2:total 2:reply int");
+}
+
+TEST_CASE_FIXTURE(world, "a trace is refused while another is being recorded") {
+    iso::observatory const observatory{rt};
+    client web(observatory);
+    iso::trace_recorder recorder(rt);
+    CHECK(web.ask("GET /trace?seconds=0").status == 409);
+    static_cast<void>(recorder.stop());
+    CHECK(web.ask("GET /trace?seconds=0").status == 200);
+}

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <isolates/actors/control/isolate.hpp>
+#include <isolates/actors/inspection/detail/survey.hpp>
+#include <isolates/transport/observatory/detail/exchange.hpp>
+
+#include <map>
+#include <vector>
+
+namespace isolates::detail::observing {
+
+/// Pauses, resumes and kills by id. It pauses with a capability of its own, so it can't end a pause
+/// that the application relies on. Its members throw `refusal` if the isolate has exited.
+class controls {
+public:
+    explicit controls(runtime_state& observed) noexcept : observed_(observed) {}
+
+    /// Nobody else could resume them.
+    ~controls() {
+        for (auto const& [id, each] : paused_) {
+            each.resume(key_);
+        }
+    }
+
+    void pause(isolate_id id) {
+        std::erase_if(paused_,
+                      [](auto const& each) { return access::inside(each.second)->has_exited(); });
+        paused_.try_emplace(id, find(id)).first->second.pause(key_);
+    }
+
+    void resume(isolate_id id) {
+        find(id).resume(key_);
+        paused_.erase(id);
+    }
+
+    void kill(isolate_id id) { find(id).kill(priority::immediate); }
+
+    bool has_paused(isolate_id id) const { return paused_.contains(id); }
+
+private:
+    isolate find(isolate_id id) const {
+        selection chosen({.id = id});
+        survey(observed_, duration::forever(), {}).run({&chosen, 1});
+        std::vector<sighting> const found = chosen.take();
+        if (found.empty()) {
+            throw refusal(status::not_found, "there is no such isolate");
+        }
+        return access::make<isolate>(*found.front().cell);
+    }
+
+    runtime_state& observed_;
+    capability const key_;
+    std::map<isolate_id, isolate> paused_;
+};
+
+}  // namespace isolates::detail::observing

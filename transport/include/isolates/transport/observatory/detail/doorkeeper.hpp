@@ -1,0 +1,90 @@
+// Who may ask. The token keeps out other users of the machine. The Host and the Origin keep out
+// other sites' pages in the browser of one who has it, also those whose name resolves to this
+// machine. Ports are not compared with ours, so that a tunnel works.
+#pragma once
+
+#include <isolates/actors/core/error.hpp>
+#include <isolates/transport/observatory/detail/exchange.hpp>
+
+#include <boost/beast/core/string.hpp>
+
+#include <algorithm>
+#include <random>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace isolates::detail::observing {
+
+/// 128 random bits, in hexadecimal.
+inline std::string random_secret() {
+    std::random_device source;
+    std::string secret(32, '0');
+    std::ranges::generate(secret, [&] { return "0123456789abcdef"[source() % 16]; });
+    return secret;
+}
+
+/// `[::1]:80` has the host `::1` and the port `80`. The port may be missing.
+inline std::pair<std::string_view, std::string_view> split_authority(std::string_view text) {
+    std::size_t const colon = text.ends_with(']') ? text.npos : text.rfind(':');
+    std::string_view host = text.substr(0, colon);
+    if (host.starts_with('[') && host.ends_with(']')) {
+        host = host.substr(1, host.size() - 2);
+    }
+    return {host, colon != text.npos ? text.substr(colon + 1) : std::string_view{}};
+}
+
+class doorkeeper {
+public:
+    /// An empty `given` stands for a random token.
+    doorkeeper(std::string given, std::vector<std::string> hosts)
+        : token(given.empty() ? random_secret() : std::move(given)), hosts_(std::move(hosts)) {
+        constexpr std::string_view safe_in_urls =
+            "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~";
+        if (token.size() < 16 || token.find_first_not_of(safe_in_urls) != std::string::npos) {
+            throw_usage_error("observatory_options::token",
+                              "needs at least 16 characters, all letters, digits or -._~");
+        }
+        hosts_.insert(hosts_.end(), {"localhost", "127.0.0.1", "::1"});
+    }
+
+    /// Throws `refusal` unless `asked` may come in.
+    void check(question const& asked) const {
+        if (!is_ours(std::string(split_authority(asked.host).first), asked.local_address)) {
+            throw refusal(status::forbidden, "this host name is not in observatory_options::hosts");
+        }
+        if (asked.origin && *asked.origin != "http://" + asked.host &&
+            *asked.origin != "https://" + asked.host) {
+            throw refusal(status::forbidden, "pages of another origin may not ask");
+        }
+        if (!equals_secretly(asked.target.text("token"), token) &&
+            !equals_secretly(asked.authorization, "Bearer " + token)) {
+            throw refusal(status::unauthorized,
+                          "the token is wrong or missing; use the address from observatory::url()");
+        }
+    }
+
+    std::string const token;
+
+private:
+    bool is_ours(std::string const& host, std::string const& local_address) const {
+        auto const is_host = [&](std::string const& ours) {
+            return boost::beast::iequals(ours, host);
+        };
+        return is_host(local_address) || std::ranges::any_of(hosts_, is_host);
+    }
+
+    /// It takes as long wherever the first difference is.
+    static bool equals_secretly(std::string_view given, std::string_view secret) noexcept {
+        std::size_t differences = given.size() ^ secret.size();
+        for (std::size_t i = 0; i < given.size(); ++i) {
+            differences |= static_cast<unsigned char>(given[i] ^ secret[i % secret.size()]);
+        }
+        return differences == 0;
+    }
+
+    std::vector<std::string> hosts_;
+};
+
+}  // namespace isolates::detail::observing

@@ -1,0 +1,127 @@
+// A request and its answer, as all but the server see them.
+#pragma once
+
+#include <boost/beast/http/status.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace isolates::detail::observing {
+
+using status = boost::beast::http::status;
+
+/// Ends a request with a status and one sentence.
+class refusal : public std::runtime_error {
+public:
+    refusal(status given, std::string const& why) : std::runtime_error(why), code(given) {}
+
+    status code;
+};
+
+/// A number that is all of `text`, if it is one.
+template <class Number>
+std::optional<Number> parse_number(std::string_view text, auto... base) noexcept {
+    Number number{};
+    char const* const end = text.data() + text.size();
+    auto const [stop, failure] = std::from_chars(text.data(), end, number, base...);
+    return stop == end && failure == std::errc{} ? std::optional(number) : std::nullopt;
+}
+
+/// A request's path and parameters. Its members throw `refusal` for what is malformed.
+class request_target {
+public:
+    explicit request_target(std::string_view text) : path(take_until(text, '?')) {
+        while (!text.empty()) {
+            std::string_view pair = take_until(text, '&');
+            std::string_view const name = take_until(pair, '=');
+            parameters_[decode(name)] = decode(pair);
+        }
+    }
+
+    /// Empty if it is missing.
+    std::string text(std::string const& name) const {
+        auto const found = parameters_.find(name);
+        return found != parameters_.end() ? found->second : std::string();
+    }
+
+    template <class Number>
+    std::optional<Number> number(std::string const& name, Number most) const {
+        std::string const given = text(name);
+        std::optional<Number> const parsed = parse_number<Number>(given);
+        if (!given.empty() && !(parsed && *parsed >= Number{} && *parsed <= most)) {
+            throw refusal(status::bad_request,
+                          name + " must be a number from 0 to " +
+                              std::to_string(static_cast<std::uint64_t>(most)));
+        }
+        return parsed;
+    }
+
+    /// The enumerator whose place in `names` the parameter has.
+    template <class Enum>
+    std::optional<Enum> choice(std::string const& name, auto const& names) const {
+        std::string const given = text(name);
+        if (given.empty()) {
+            return std::nullopt;
+        }
+        std::string known;
+        for (std::size_t i = 0; i < names.size(); ++i) {
+            if (names[i] == given) {
+                return static_cast<Enum>(i);
+            }
+            known.append(" ").append(names[i]);
+        }
+        throw refusal(status::bad_request, name + " must be one of:" + known);
+    }
+
+    std::string path;
+
+private:
+    /// Removes the separator too.
+    static std::string_view take_until(std::string_view& text, char separator) noexcept {
+        std::string_view const taken = text.substr(0, text.find(separator));
+        text.remove_prefix(std::min(text.size(), taken.size() + 1));
+        return taken;
+    }
+
+    static std::string decode(std::string_view text) {
+        std::string plain;
+        for (std::size_t at = 0; at < text.size(); ++at) {
+            if (text[at] != '%') {
+                plain += text[at] == '+' ? ' ' : text[at];
+                continue;
+            }
+            auto const byte = parse_number<unsigned char>(text.substr(at + 1, 2), 16);
+            if (!byte || (at += 2) >= text.size()) {
+                throw refusal(status::bad_request, "a % needs two hexadecimal digits");
+            }
+            plain += static_cast<char>(*byte);
+        }
+        return plain;
+    }
+
+    std::map<std::string, std::string> parameters_;
+};
+
+struct question {
+    std::string method;
+    request_target target;
+    std::string host;
+    std::optional<std::string> origin;
+    std::string authorization;
+    std::string local_address;  ///< The one that it came to.
+};
+
+struct answer {
+    status code = status::ok;
+    std::string type = "text/plain; charset=utf-8";
+    std::string body{};
+    std::map<std::string, std::string> headers{};
+};
+
+}  // namespace isolates::detail::observing

@@ -1,0 +1,156 @@
+// The observatory's sockets: an accepting loop, and a coroutine for each connection.
+#pragma once
+
+#include <isolates/actors/async/task.hpp>
+#include <isolates/actors/async/timer.hpp>
+#include <isolates/actors/services/with_timeout.hpp>
+#include <isolates/transport/observatory/detail/site.hpp>
+
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace isolates::detail::observing {
+
+namespace http = boost::beast::http;
+
+class server {
+public:
+    /// It listens from here on, and accepts once `run` is called.
+    server(boost::asio::io_context& context, runtime_state& observed,
+           observatory_options const& options)
+        : site_(observed, options),
+          acceptor_(context, parse_endpoint(options.listen)),
+          authority_(authority_of(acceptor_.local_endpoint())) {}
+
+    std::string const& authority() const noexcept { return authority_; }
+    std::string const& token() const noexcept { return site_.token(); }
+
+    /// The service isolate's entry. It goes on until that is killed.
+    boost::asio::awaitable<void> run() {
+        for (;;) {
+            auto socket = std::make_shared<tcp::socket>(this_isolate::executor());
+            auto const [failed] = co_await acceptor_.async_accept(*socket, no_throw);
+            if (failed) {
+                co_await async_sleep(std::chrono::milliseconds(100));  // Out of descriptors, say.
+            } else if (connections_.use_count() <= most_connections) {
+                launch([this, socket, counted = connections_] { return serve(*socket); });
+            }
+        }
+    }
+
+private:
+    using tcp = boost::asio::ip::tcp;
+    using request = http::request<http::string_body>;
+    using response = http::response<http::string_body>;
+
+    static constexpr long most_connections = 64;
+    static constexpr std::chrono::seconds patience{30};  // For each request, and each response.
+    static constexpr std::size_t longest_body = 1024;
+    static constexpr boost::asio::as_tuple_t<boost::asio::deferred_t> no_throw{
+        boost::asio::deferred};
+
+    static tcp::endpoint parse_endpoint(std::string_view text) {
+        auto const [host, port_text] = split_authority(text);
+        error_code failed;
+        auto const address = boost::asio::ip::make_address(std::string(host), failed);
+        auto const port_number = parse_number<std::uint16_t>(port_text);
+        if (failed || !port_number) {
+            throw_usage_error("observatory_options::listen",
+                              "must be a numeric address and a port, such as 127.0.0.1:9100");
+        }
+        return {address, *port_number};
+    }
+
+    /// One that listens on all addresses gives that of the loopback.
+    static std::string authority_of(tcp::endpoint const& bound) {
+        boost::asio::ip::address const address = bound.address();
+        std::string const host = !address.is_unspecified() ? address.to_string()
+                                 : address.is_v6()         ? "::1"
+                                                           : "127.0.0.1";
+        return (address.is_v6() ? '[' + host + ']' : host) + ':' + std::to_string(bound.port());
+    }
+
+    boost::asio::awaitable<void> serve(tcp::socket& socket) {
+        boost::beast::flat_buffer input;
+        for (bool goes_on = true; goes_on;) {
+            http::request_parser<http::string_body> parser;
+            parser.body_limit(longest_body);
+            auto const read =
+                co_await http::async_read(socket, input, parser, with_timeout(patience, no_throw));
+            bool const is_whole = !std::get<error_code>(read);
+            if (!is_whole && !parser.got_some()) {
+                co_return;
+            }
+
+            answer given{status::bad_request};
+            if (is_whole) {
+                given = co_await respond(parser.get(), socket);
+            }
+            goes_on = given.code < status::bad_request && parser.keep_alive();
+            response output = response_of(std::move(given), goes_on);
+            auto const written =
+                co_await http::async_write(socket, output, with_timeout(patience, no_throw));
+            goes_on = goes_on && !std::get<error_code>(written);
+        }
+    }
+
+    boost::asio::awaitable<answer> respond(request const& given, tcp::socket const& socket) {
+        answer refused;
+        try {
+            question const asked = question_of(given, socket);
+            co_return co_await site_.respond(asked);
+        } catch (refusal const& why) {
+            refused.code = why.code;
+            refused.body = std::string(why.what()) + '\n';
+        }
+        co_return refused;
+    }
+
+    static question question_of(request const& given, tcp::socket const& socket) {
+        auto const origin = given.find(http::field::origin);
+        error_code ignored;  // It has hung up, and won't read the answer.
+        return {
+            .method = std::string(given.method_string()),
+            .target = request_target(std::string(given.target())),
+            .host = std::string(given[http::field::host]),
+            .origin =
+                origin != given.end() ? std::optional(std::string(origin->value())) : std::nullopt,
+            .authorization = std::string(given[http::field::authorization]),
+            .local_address = socket.local_endpoint(ignored).address().to_string(),
+        };
+    }
+
+    static response response_of(answer given, bool keeps_alive) {
+        response output(given.code, 11, std::move(given.body));
+        output.set(http::field::content_type, given.type);
+        output.set(http::field::cache_control, "no-store");
+        output.set("X-Content-Type-Options", "nosniff");
+        output.set("Referrer-Policy", "same-origin");  // The address has the token in it.
+        if (given.code == status::unauthorized) {
+            output.set(http::field::www_authenticate, "Bearer");
+        }
+        for (auto const& [name, value] : given.headers) {
+            output.set(name, value);
+        }
+        output.keep_alive(keeps_alive);
+        output.prepare_payload();
+        return output;
+    }
+
+    site site_;
+    tcp::acceptor acceptor_;
+    std::string const authority_;
+    std::shared_ptr<void> const connections_ = std::make_shared<char>();  // Each has a copy.
+};
+
+}  // namespace isolates::detail::observing

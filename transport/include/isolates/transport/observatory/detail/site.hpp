@@ -1,0 +1,200 @@
+// What each path answers. It runs inside the service isolate, and does no I/O.
+#pragma once
+
+#include <isolates/actors/async/timer.hpp>
+#include <isolates/actors/inspection/trace_recorder.hpp>
+#include <isolates/transport/observatory/detail/controls.hpp>
+#include <isolates/transport/observatory/detail/doorkeeper.hpp>
+#include <isolates/transport/observatory/detail/json_forms.hpp>
+#include <isolates/transport/observatory/observatory_options.hpp>
+#include <isolates/transport/observatory/page/markup.hpp>
+#include <isolates/transport/observatory/page/script.hpp>
+#include <isolates/transport/observatory/page/style.hpp>
+#include <isolates/transport/observatory/perfetto.hpp>
+#include <isolates/transport/observatory/prometheus.hpp>
+
+#include <boost/asio/awaitable.hpp>
+#include <boost/json/serialize.hpp>
+
+#include <array>
+#include <chrono>
+#include <limits>
+#include <string>
+
+namespace isolates::detail::observing {
+
+class site {
+public:
+    site(runtime_state& observed, observatory_options const& options)
+        : observed_(&observed),
+          allows_control_(options.allow_control),
+          stuck_after_(options.stuck_after),
+          door_(options.token, options.hosts),
+          controls_(observed) {
+        if (observed.tap != nullptr) {
+            throw_usage_error("an observatory", "can't watch a simulation from its own thread; use "
+                                                "inspect and trace_recorder");
+        }
+        runtime_watch::of(observed);  // Errors and dead letters are kept from now on.
+    }
+
+    std::string const& token() const noexcept { return door_.token; }
+
+    /// Throws `refusal` for a request that it won't serve.
+    boost::asio::awaitable<answer> respond(question const& asked) {
+        door_.check(asked);
+        std::string const& path = asked.target.path;
+        bool const is_control =
+            path == "/api/pause" || path == "/api/resume" || path == "/api/kill";
+
+        if (asked.method != (is_control ? "POST" : "GET")) {
+            co_return wrong_method(is_control ? "POST" : "GET");
+        }
+        if (path == "/trace") {
+            co_return co_await trace(asked.target);
+        }
+        co_return is_control ? control(asked.target) : read(asked.target);
+    }
+
+private:
+    static constexpr isolate_id any_id = std::numeric_limits<isolate_id>::max();
+
+    // In the order of `sort_by`.
+    static constexpr std::array<std::string_view, 12> sort_names = {
+        "id",      "name", "group",           "supervisor", "state",  "mailbox",
+        "handled", "busy", "longest_handler", "heap",       "pauses", "restarts"};
+
+    static answer wrong_method(std::string const& right) {
+        return {.code = status::method_not_allowed,
+                .body = "this path takes " + right + '\n',
+                .headers = {{"Allow", right}}};
+    }
+
+    answer read(request_target const& target) const {
+        if (target.path == "/") {
+            return page();
+        }
+        if (target.path == "/api/state") {
+            return {.type = "application/json", .body = serialize(state(target))};
+        }
+        if (target.path == "/metrics") {
+            return {.type = "text/plain; version=0.0.4; charset=utf-8",
+                    .body = prometheus_writer().write(*observed_, stuck_after_)};
+        }
+        throw refusal(status::not_found, "the paths are /, /metrics, /trace and /api/state");
+    }
+
+    /// The browser is told to run our style and script alone, and to load nothing else.
+    static answer page() {
+        std::string const nonce = random_secret();
+        std::string html(page_head);
+        html.append("<style nonce=\"" + nonce + "\">").append(page_style).append("</style>");
+        html.append(page_body);
+        html.append("<script nonce=\"" + nonce + "\">").append(page_script).append("</script>\n");
+
+        std::string const policy = "default-src 'none'; connect-src 'self'; img-src data:; "
+                                   "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+                                   "style-src 'nonce-" +
+                                   nonce + "'; script-src 'nonce-" + nonce + "'";
+        return {.type = "text/html; charset=utf-8",
+                .body = std::move(html),
+                .headers = {{"Content-Security-Policy", policy}}};
+    }
+
+    static inspect_options table_options(request_target const& target) {
+        return {
+            .search = target.text("search"),
+            .state = target.choice<isolate_state>("state", isolate_state_names),
+            .supervisor = target.number("supervisor", any_id),
+            .sort = target.choice<sort_by>("sort", sort_names).value_or(sort_by::id),
+            .reversed = target.number("reversed", 1) == 1,
+            .offset = target.number<std::size_t>("offset", 10'000).value_or(0),
+            .limit = target.number<std::size_t>("limit", 1000).value_or(50),
+        };
+    }
+
+    /// All that the page shows, from one pass over the isolates.
+    json::object state(request_target const& target) const {
+        isolate_id const detailed = target.number("detail", any_id).value_or(0);
+        std::array lists{
+            selection(table_options(target)),
+            selection({.id = detailed}),
+            selection({.state = isolate_state::stuck, .limit = 10}),
+            selection({.is_supervisor = true, .limit = 50}),
+            selection({.is_supervisor = false,
+                       .is_supervised = true,
+                       .sort = sort_by::restarts,
+                       .limit = 100}),
+        };
+        auto& [table, detail, stuck, supervisors, children] = lists;
+
+        survey pass(*observed_, stuck_after_, inspect_options{}.patience);
+        inspection const seen = pass.run(lists);
+        return {
+            {"clock", seconds_in(time_point::clock::now().time_since_epoch())},
+            {"metrics", to_json(seen.metrics)},
+            {"totals", to_json(seen.totals)},
+            {"isolates", to_json(pass.list(table))},
+            {"matching", table.matching()},
+            {"detail", to_json(pass.list(detail))},
+            {"stuck", to_json(pass.list(stuck))},
+            {"supervisors", to_json(pass.list(supervisors))},
+            {"children", to_json(pass.list(children))},
+            {"tree_size", supervisors.matching() + children.matching()},
+            {"errors", to_json(seen.errors)},
+            {"dead_letters", to_json(seen.dead_letters)},
+            {"allow_control", allows_control_},
+            {"paused_here", controls_.has_paused(detailed)},
+        };
+    }
+
+    answer control(request_target const& target) {
+        if (!allows_control_) {
+            throw refusal(status::forbidden, "control needs observatory_options::allow_control");
+        }
+        std::optional<isolate_id> const id = target.number("id", any_id);
+        if (!id) {
+            throw refusal(status::bad_request, "id is missing");
+        }
+        if (target.path == "/api/pause") {
+            controls_.pause(*id);
+        } else if (target.path == "/api/resume") {
+            controls_.resume(*id);
+        } else {
+            controls_.kill(*id);
+        }
+        return {.code = status::accepted, .body = "requested\n"};
+    }
+
+    boost::asio::awaitable<answer> trace(request_target const& target) {
+        std::chrono::duration<double> const length(target.number("seconds", 60.0).value_or(3));
+        trace_options options;
+        options.limit = target.number<std::size_t>("limit", 1'000'000).value_or(options.limit);
+
+        trace_recorder recorder = start_recording(options);
+        co_await async_sleep(length);
+        co_return trace_file(recorder.stop());
+    }
+
+    trace_recorder start_recording(trace_options options) const {
+        try {
+            return access::make<trace_recorder>(*observed_, options);
+        } catch (usage_error const&) {
+            throw refusal(status::conflict, "another trace is being recorded");
+        }
+    }
+
+    static answer trace_file(recorded_trace const& recorded) {
+        return {.type = "application/json",
+                .body = to_perfetto(recorded),
+                .headers = {{"Content-Disposition", "attachment; filename=isolates-trace.json"}}};
+    }
+
+    ref<runtime_state> const observed_;
+    bool const allows_control_;
+    duration const stuck_after_;
+    doorkeeper const door_;
+    controls controls_;
+};
+
+}  // namespace isolates::detail::observing

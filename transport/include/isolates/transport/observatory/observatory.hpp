@@ -1,0 +1,68 @@
+#pragma once
+
+#include <isolates/actors/runtime/runtime.hpp>
+#include <isolates/transport/observatory/detail/server.hpp>
+#include <isolates/transport/observatory/observatory_options.hpp>
+
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace isolates {
+
+/// Serves a live page of a runtime's isolates at `/`, Prometheus' metrics at `/metrics`, and a
+/// trace for Perfetto at `/trace`, for as long as it exists.
+///
+/// It is a service isolate in a runtime of its own, with one thread. So it answers while every
+/// worker is stuck, keeps no `join` or shutdown waiting, and may outlive what it observes. It uses
+/// no CPU between requests.
+///
+/// A constructor throws `usage_error` for bad options or a simulation, and `system_error` if it
+/// can't listen. The destructor ends all connections, and the pauses that were made through it.
+class observatory {
+public:
+    explicit observatory(runtime& observed, observatory_options options = {})
+        : observatory(*detail::access::inside(observed), std::move(options)) {}
+
+    /// Observes the current isolate's runtime.
+    explicit observatory(observatory_options options = {})
+        : observatory(detail::require_isolate("observatory").runtime(), std::move(options)) {}
+
+    observatory(observatory const&) = delete;
+    observatory& operator=(observatory const&) = delete;
+
+    ~observatory() {
+        detail::current_scope const outside(nullptr);
+        service_.kill(priority::immediate);
+        home_.join();
+    }
+
+    /// The page's address, with the token.
+    std::string url() const { return url("/"); }
+
+    /// The same for another path, such as `/metrics`.
+    std::string url(std::string const& path) const {
+        return "http://" + server_->authority() + path + "?token=" + token();
+    }
+
+    std::string const& token() const noexcept { return server_->token(); }
+
+private:
+    using server = detail::observing::server;
+
+    observatory(detail::runtime_state& observed, observatory_options options)
+        : home_({.threads = 1, .max_threads = 1}),
+          server_(std::make_shared<server>(detail::access::inside(home_)->schedules->context(),
+                                           observed, std::move(options))) {
+        detail::current_scope const outside(nullptr);  // It inherits nothing from the caller.
+        service_ = home_.spawn(
+            {.name = "observatory", .errors_are_fatal = false},
+            [](shared<server> serving) { return serving->run(); }, share(server_));
+    }
+
+    runtime home_;
+    std::shared_ptr<server> server_;  // The service isolate's, but for its constants.
+    isolate service_;
+};
+
+}  // namespace isolates
