@@ -57,6 +57,23 @@ function(isolates_add_program name)
     endif()
 endfunction()
 
+if(ISOLATES_PRECOMPILE AND TARGET isolates::transport)
+    add_library(isolates-precompiled-transport OBJECT EXCLUDE_FROM_ALL
+        "${PROJECT_BINARY_DIR}/precompiled.cpp")
+    target_link_libraries(isolates-precompiled-transport PRIVATE isolates::transport)
+    target_precompile_headers(isolates-precompiled-transport PRIVATE
+        cmake/precompiled.hpp <isolates/transport.hpp>)
+endif()
+
+# The same for a program that has nodes or child processes.
+function(isolates_add_transport_program name)
+    add_executable(${name} ${ARGN})
+    target_link_libraries(${name} PRIVATE isolates::transport)
+    if(ISOLATES_PRECOMPILE)
+        target_precompile_headers(${name} REUSE_FROM isolates-precompiled-transport)
+    endif()
+endfunction()
+
 # Adds the test NAME: the command that follows must succeed and print the text of the file EXPECTED.
 function(isolates_add_output_test name expected)
     add_test(NAME ${name}

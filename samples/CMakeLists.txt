@@ -17,7 +17,16 @@ function(isolates_add_samples kind folder)
 
     foreach(source IN LISTS sources)
         cmake_path(GET source STEM name)
-        isolates_add_program(${name} "${source}")
+
+        # A sanitizer would catch the crashes that these show, and sees the rest in the unit tests.
+        file(STRINGS "${source}" uses_transport REGEX "^#include <isolates/transport")
+        if(NOT uses_transport)
+            isolates_add_program(${name} "${source}")
+        elseif(TARGET isolates::transport AND NOT ISOLATES_SANITIZE)
+            isolates_add_transport_program(${name} "${source}")
+        else()
+            continue()
+        endif()
 
         set(expected "${folder}/${name}.expected")
         if(expected IN_LIST outputs)
@@ -50,6 +59,10 @@ if(TARGET isolates::observatory AND (ISOLATES_TEST_WITH_TOOLS OR NOT ISOLATES_BU
     isolates_add_program(observed_shop observed_shop.cpp)
     target_link_libraries(observed_shop PRIVATE isolates::observatory)
     set_target_properties(observed_shop PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
+if(TARGET isolates::transport AND NOT ISOLATES_SANITIZE)
+    isolates_add_transport_program(kv_split kv_service/split.cpp)
 endif()
 
 if(TARGET deep_copy)

@@ -9,6 +9,7 @@ function(isolates_add_stress_test name)
 endfunction()
 
 add_subdirectory(unit)
+add_subdirectory(transport)
 add_subdirectory(docs)
 add_subdirectory(observatory)
 add_subdirectory(service)

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 
@@ -23,6 +24,7 @@ struct answer {
 enum class action { get, put, erase };
 
 struct command {
+    static constexpr std::string_view wire_name = "kv.command";
     using reply_type = answer;
 
     action what{};

@@ -7,10 +7,14 @@ isolates_add_program(isolates-bench
     workloads/messaging.cpp
     workloads/microtasks.cpp
     workloads/ports.cpp
+    workloads/remote.cpp
     workloads/requests.cpp
     workloads/testing.cpp
     workloads/timers.cpp
+    workloads/tls.cpp
     workloads/values.cpp)
+
+target_link_libraries(isolates-bench PRIVATE isolates::transport)
 
 # The wire section. It is a program of its own because its baseline is a compiled library.
 if(TARGET isolates::serialization)

@@ -4,6 +4,7 @@
 // the headers in workloads/ describe the others.
 #include "workloads/flow.hpp"
 #include "workloads/observed.hpp"
+#include "workloads/remote.hpp"
 #include "workloads/workloads.hpp"
 
 #include <string>
@@ -53,8 +54,6 @@ constexpr workload known_workloads[] = {
 };
 
 const workload& find_workload(const std::string& name) {
-    if (name.starts_with("remote_"))
-        bench::unsupported();
 
     std::string names;
     for (const workload& known : known_workloads) {
@@ -68,7 +67,11 @@ const workload& find_workload(const std::string& name) {
 }  // namespace
 
 int main(int argc, char** argv) {
+    if (const auto status = workloads::run_if_child(argc, argv))
+        return *status;
+
     bench::read_command_line("isolates", argc, argv);
+    workloads::run_if_remote(bench::workload);
     const workload& chosen = find_workload(bench::workload);
 
     const auto threads = static_cast<unsigned>(bench::threads);

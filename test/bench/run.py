@@ -11,8 +11,8 @@ import sys
 from typing import Callable
 
 from runner import (
-    comparison, compile_time, dart_model, flow, interfaces, observatory, scaling, service, testing,
-    wire,
+    comparison, compile_time, dart_model, flow, interfaces, observatory, remote, scaling, service,
+    testing, wire,
 )
 from runner.options import Options, parse_options
 from runner.process import Failure
@@ -27,6 +27,7 @@ SECTIONS: dict[str, Callable[[Options], Section]] = {
     "interfaces": interfaces.measure,
     "testing": testing.measure,
     "wire": wire.measure,
+    "remote": remote.measure,
     "observatory": observatory.measure,
     "compile": compile_time.measure,
 }

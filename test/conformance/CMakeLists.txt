@@ -2,6 +2,7 @@
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp scenarios/*.cpp)
 isolates_add_program(isolates-conformance ${sources})
+target_link_libraries(isolates-conformance PRIVATE isolates::processes)
 target_include_directories(isolates-conformance PRIVATE .)
 
 if(NOT ISOLATES_BUILD_TESTS)
@@ -11,6 +12,7 @@ endif()
 set(unexplored
     microtask_starvation      # It spins, so virtual time never passes.
     kill_after_current_event  # Its gate is shared memory, which overtakes the kill on its way.
+    spawn_uri                 # A simulation has no child processes.
 )
 
 file(GLOB traces CONFIGURE_DEPENDS expected/*.txt)

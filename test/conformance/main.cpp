@@ -122,6 +122,9 @@ std::size_t count_at(std::vector<std::string> const& args, std::size_t index,
 }  // namespace
 
 int main(int argc, char** argv) try {
+    if (auto const status = run_if_uri_child(argc, argv)) {
+        return *status;
+    }
     std::vector<std::string> const args(argv + 1, argv + argc);
 
     if (args.size() == 1 && args[0] == "--list") {

@@ -4,6 +4,7 @@
 #include <isolates/actors.hpp>
 
 #include <chrono>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -34,7 +35,12 @@ scenario_list event_loop_scenarios();
 scenario_list zone_scenarios();
 scenario_list combination_scenarios();
 
+scenario_list process_scenarios();
+
 scenario_list all_scenarios();
+
+/// As `run_if_child`, for the child that `spawn_uri` starts.
+std::optional<int> run_if_uri_child(int argc, char** argv);
 
 /// The world outside the runtime. While one exists, the scenarios use it.
 class host {

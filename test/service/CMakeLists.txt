@@ -1,3 +1,9 @@
 add_test(NAME service.kv
     COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/kv_service_test.py" $<TARGET_FILE:kv_service>)
 set_tests_properties(service.kv PROPERTIES TIMEOUT 120)
+
+if(TARGET kv_split)
+    add_test(NAME service.kv_split
+        COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/kv_split_test.py" $<TARGET_FILE:kv_split>)
+    set_tests_properties(service.kv_split PROPERTIES TIMEOUT 60)
+endif()

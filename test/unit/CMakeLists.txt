@@ -1,5 +1,8 @@
+# doctest's implementation, and the same with a main.
+add_library(isolates-doctest STATIC doctest.cpp)
+target_link_libraries(isolates-doctest PUBLIC doctest::doctest)
 add_library(isolates-doctest-main OBJECT main.cpp)
-target_link_libraries(isolates-doctest-main PUBLIC doctest::doctest)
+target_link_libraries(isolates-doctest-main PUBLIC isolates-doctest)
 
 # The target isolates-unit-programs builds every program of this folder.
 add_custom_target(isolates-unit-programs)
@@ -18,7 +21,7 @@ endfunction()
 
 # The files of this folder form one program, which ctest runs once per file.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
-list(REMOVE_ITEM sources main.cpp)
+list(REMOVE_ITEM sources doctest.cpp main.cpp)
 isolates_add_unit_program(isolates-unit ${sources})
 target_link_libraries(isolates-unit PRIVATE isolates::processes)
 

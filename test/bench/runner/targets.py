@@ -25,6 +25,8 @@ WORKLOADS = {
     "timers": Target(),
     "idle": Target(field="bytes_per_actor", unit="bytes"),
     "control": Target(field="median_us", unit="µs", ratio=1.0, rival="dart"),
+    "remote_pingpong": Target(),
+    "remote_stream": Target(),
 }
 
 DART_WORKLOADS = {
@@ -43,6 +45,7 @@ MAX_COMPILE_TIME_RATIO = 2.0
 MAX_SLOWDOWN_UNVISITED = 0.02
 MAX_SLOWDOWN_WATCHED = 0.10
 MIN_WIRE_SPEEDUP = 2.0
+MIN_SHARE_OF_BARE_TLS = 0.8
 MIN_SCHEDULES_PER_SECOND = 100_000
 MAX_MS_PER_SIMULATED_DAY = 50
 

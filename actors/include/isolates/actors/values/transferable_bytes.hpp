@@ -12,6 +12,10 @@
 namespace isolates {
 
 namespace detail {
+struct access;
+}  // namespace detail
+
+namespace detail {
 
 template <class T>
 using element_of = std::remove_cv_t<std::remove_pointer_t<decltype(std::declval<T&>().data())>>;
@@ -51,41 +55,43 @@ public:
     /// Copies `buffers`, one after the other. Each is an Asio buffer, a string, a contiguous
     /// container of bytes or numbers, or a container of those.
     template <detail::byte_buffers... Buffers>
-    explicit transferable_bytes(Buffers const&... buffers) : bytes_(std::in_place) {
+    explicit transferable_bytes(Buffers const&... buffers) : inside_(std::in_place) {
         std::size_t total = 0;
         auto const measure = [&](std::byte const*, std::size_t count) { total += count; };
         (detail::visit_bytes(buffers, measure), ...);
-        bytes_->reserve(total);
+        inside_->reserve(total);
 
         auto const append = [&](std::byte const* first, std::size_t count) {
-            bytes_->insert(bytes_->end(), first, first + count);
+            inside_->insert(inside_->end(), first, first + count);
         };
         (detail::visit_bytes(buffers, append), ...);
     }
 
     transferable_bytes(transferable_bytes&& other) noexcept
-        : bytes_(std::exchange(other.bytes_, std::nullopt)) {}
+        : inside_(std::exchange(other.inside_, std::nullopt)) {}
 
     transferable_bytes& operator=(transferable_bytes&& other) noexcept {
-        bytes_ = std::exchange(other.bytes_, std::nullopt);
+        inside_ = std::exchange(other.inside_, std::nullopt);
         return *this;
     }
 
-    bool spent() const noexcept { return !bytes_; }
+    bool spent() const noexcept { return !inside_; }
 
     /// Throws `usage_error` if the handle is spent.
     std::size_t size() const {
         require_unspent();
-        return bytes_->size();
+        return inside_->size();
     }
 
     /// Gives up the bytes without a copy. Throws `usage_error` if the handle is spent.
     [[nodiscard]] std::vector<std::byte> materialize() {
         require_unspent();
-        return *std::exchange(bytes_, std::nullopt);
+        return *std::exchange(inside_, std::nullopt);
     }
 
 private:
+    friend detail::access;
+
     friend detail::spent_by_sending<transferable_bytes>;
 
     void require_unspent() const {
@@ -95,7 +101,7 @@ private:
         }
     }
 
-    std::optional<std::vector<std::byte>> bytes_;
+    std::optional<std::vector<std::byte>> inside_;
 };
 
 template <>

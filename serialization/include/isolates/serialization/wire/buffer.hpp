@@ -68,12 +68,13 @@ public:
     }
 
 private:
-    static constexpr std::size_t least_capacity = 128;
+    // So that a few bytes after a large block don't move it all again.
+    static constexpr std::size_t slack = 128;
 
     BOOST_NOINLINE void make_room(std::size_t count) {
         if (size_ + count < size_)
             throw std::bad_alloc();
-        reallocate(std::max({size_ + count, 2 * capacity_, least_capacity}));
+        reallocate(std::max({size_ + count, size_ + count + slack, 2 * capacity_}));
     }
 
     void reallocate(std::size_t capacity) {

@@ -48,23 +48,13 @@ struct wire::codec<transferable_bytes> {
     static constexpr std::string_view name = "isolates.transferable_bytes";
 
     static void write(writer& out, transferable_bytes const& handle) {
-        out.write(content_of(handle));
+        out.write(detail::access::inside(handle));
     }
 
     static void read(reader& in, transferable_bytes& handle) {
         std::optional<std::span<std::byte const>> bytes;
         in.read(bytes);
         handle = bytes ? transferable_bytes(*bytes) : transferable_bytes();
-    }
-
-private:
-    using content = std::optional<std::vector<std::byte>>;
-
-    /// An object with standard layout is interconvertible with its only member.
-    static content const& content_of(transferable_bytes const& handle) noexcept {
-        static_assert(std::is_standard_layout_v<transferable_bytes> &&
-                      sizeof(transferable_bytes) == sizeof(content));
-        return reinterpret_cast<content const&>(handle);
     }
 };
 

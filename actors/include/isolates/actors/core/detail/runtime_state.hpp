@@ -168,12 +168,16 @@ public:
 
     /// Lets go of all that could refer back to this, or to the application.
     ISOLATES_COLD void close() noexcept {
+        is_closed_.store(true, std::memory_order_relaxed);
         all_schedulers.close();
         hooks = {};
         names_.reset();
         simulated_network.reset();
         reports.close();
     }
+
+    /// Whether the `runtime` is gone. Relaxed: no caller may race with its destruction.
+    bool is_closed() const noexcept { return is_closed_.load(std::memory_order_relaxed); }
 
     /// For an isolate's error that had no listener, or whose listener did not take the notice.
     ISOLATES_COLD void report_unheard(error_notice const& error, std::string_view name) noexcept {
@@ -226,6 +230,7 @@ private:
     }
 
     ref_count refs_;
+    std::atomic<bool> is_closed_{false};
     std::array<registry_shard, shard_count> shards_;
 
     std::mutex occupancy_mutex_;  // Guards the two below. Taken after a shard's.

@@ -31,6 +31,8 @@ inline void add_own_error_categories() {
         wire::add_error_category(error_category());
         wire::add_error_category(transport_category());
         wire::add_error_category(boost::asio::error::get_misc_category());
+        wire::add_error_category(boost::asio::error::get_netdb_category());
+        wire::add_error_category(boost::asio::error::get_addrinfo_category());
         return true;
     }();
 }
@@ -144,7 +146,7 @@ private:
     void on_beat();
     void begin_closing(duration grace);
     void say_goodbye() noexcept;
-    void begin_draining() noexcept override { close(); }
+    void begin_draining() noexcept override;
     void destroy_state() noexcept override;
 
     link_settings settings_;

@@ -133,7 +133,6 @@ inline void link_cell::begin_flow(hello const& peer) {
         connection_->beat_every(interval);
     }
     silent_beats_ = stalled_beats_ = 0;
-    has_said_goodbye_ = has_heard_goodbye_ = false;
 
     session_.connect(peer.name, peer.limits);
     phase_ = phase::connected;
@@ -174,6 +173,7 @@ inline void link_cell::lose(error_code const& cause) noexcept {
 inline void link_cell::end_flow(error_code const& cause) noexcept {
     connection_.reset();
     phase_ = phase::down;
+    has_said_goodbye_ = has_heard_goodbye_ = false;
     runtime().links.open.fetch_sub(1, std::memory_order_relaxed);
     if (cause) {
         runtime().links.lost.fetch_add(1, std::memory_order_relaxed);

@@ -96,6 +96,13 @@ inline void link_cell::begin_closing(duration grace) {
     request();
 }
 
+/// A shutdown stops a link from inside it.
+inline void link_cell::begin_draining() noexcept {
+    if (is_current()) {
+        close();
+    }
+}
+
 inline void link_cell::say_goodbye() noexcept {
     if (!std::exchange(has_said_goodbye_, true)) {
         session_.say_goodbye();

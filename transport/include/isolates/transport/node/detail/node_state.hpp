@@ -120,7 +120,7 @@ private:
 
     bool is_closed() {
         std::lock_guard const lock(mutex_);
-        return is_closed_;
+        return is_closed_ || runtime->is_closed();
     }
 
     node_address checked_address(std::string const& url) const {

@@ -168,8 +168,9 @@ public:
 
     void note(dead_letter const& lost) {
         if (!is_ending_) {
-            history_.dead_letters.push_back(printing::short_name(*lost.type) + " for " +
-                                            all.label(all.of(lost.target)) + ": " +
+            std::string const what = lost.sender.empty() ? printing::short_name(*lost.type)
+                                                         : lost.wire_name + " from " + lost.sender;
+            history_.dead_letters.push_back(what + " for " + all.label(all.of(lost.target)) + ": " +
                                             make_error_code(lost.reason).message());
         }
     }

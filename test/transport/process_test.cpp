@@ -1,0 +1,398 @@
+#include "support.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <vector>
+
+namespace {
+
+using namespace harness;
+
+using line_port = iso::send_port<std::string>;
+using line_ports = iso::send_port<line_port>;
+using iso::exit_reason;
+
+/// No test leaves a child, a zombie or a descriptor behind.
+struct parent_world {
+    ~parent_world() {
+        CHECK(::waitpid(-1, nullptr, WNOHANG) == -1);
+        CHECK(open_descriptors() == descriptors);
+    }
+
+    template <class Entry>
+    void run(Entry entry) {
+        iso::runtime rt({.threads = 2, .on_diagnostic = [this](iso::diagnostic const& said) {
+                             diagnostics.add(said.text);
+                         }});
+        rt.run(std::move(entry));
+        CHECK(rt.shutdown().killed.empty());
+    }
+
+    std::ptrdiff_t descriptors = open_descriptors();
+    journal diagnostics;
+};
+
+/// A child that runs "serve_lines".
+struct line_server {
+    coroutine start() {
+        options.entry = "serve_lines";
+        handle = co_await iso::async_spawn_process(options, ports.sender(), lines.sender());
+        if (!options.paused) {
+            co_await await_port();
+        }
+    }
+
+    coroutine await_port() { port = co_await ports.async_receive(); }
+
+    iso::process_options options;
+    iso::receive_port<line_port> ports;
+    iso::receive_port<std::string> lines;
+    iso::isolate handle;
+    line_port port;
+};
+
+/// Answers a child that has told its process id, and returns that.
+asio::awaitable<int> hear_id(iso::receive_port<doubling>& ids) {
+    iso::request<doubling> told = co_await ids.async_receive();
+    told.reply(0);
+    co_return static_cast<int>(told.message().number);
+}
+
+asio::awaitable<iso::exit_notice> end_of(mischief what, iso::send_port<iso::error_notice> on_error,
+                                         std::size_t memory_limit = 0) {
+    iso::receive_port<doubling> ids;
+    iso::process_options const options{
+        .entry = "misbehave", .on_error = std::move(on_error), .memory_limit = memory_limit};
+    iso::isolate const child = co_await iso::async_spawn_process(options, ids.sender(), what);
+    co_await hear_id(ids);
+    co_return co_await child.async_join();
+}
+
+template <class... Args>
+asio::awaitable<error_code> failure_of(iso::process_options const& options, Args... args) {
+    auto const [failure, child] = co_await iso::async_spawn_process(options, args..., no_throw);
+    CHECK_FALSE(child);
+    co_return failure;
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(parent_world, "all that a child has sent comes before its exit notice") {
+    run([]() -> coroutine {
+        constexpr int times = 20'000;
+        iso::receive_port<std::string, iso::exit_notice> inbox;
+        iso::process_options const options{
+            .entry = "greet", .name = "kid", .on_exit = inbox.sender()};
+        iso::isolate const child =
+            co_await iso::async_spawn_process(options, line_port(inbox.sender()), "you", times);
+        CHECK(child.name() == "kid");
+
+        // Nobody reads the port meanwhile.
+        iso::exit_notice const notice = co_await child.async_join();
+        CHECK(notice == iso::exit_notice{child.id(), exit_reason::normal});
+        int greetings = 0;
+        for (auto next = co_await inbox.async_receive(); next.index() == 0;
+             next = co_await inbox.async_receive()) {
+            greetings += std::get<0>(next) == "hello you from kid" ? 1 : 0;
+        }
+        CHECK(greetings == times);
+    });
+    CHECK(diagnostics.text() == "");
+}
+
+TEST_CASE_FIXTURE(parent_world, "a spawn that fails says why, and sends no notice") {
+    run([]() -> coroutine {
+        journal const notices;
+        auto const listener = iso::open_port<iso::exit_notice, iso::error_notice>(
+            [notices](auto const&) { notices.add("notice"); });
+        iso::process_options options{.on_exit = listener.sender(), .on_error = listener.sender()};
+
+        options.entry = "nonesuch";
+        CHECK(co_await failure_of(options) == iso::transport_error::unknown_entry);
+
+        options.entry = "greet";
+        CHECK(co_await failure_of(options) == iso::transport_error::bad_arguments);
+        CHECK(co_await failure_of(options, line_port(), 1, 2) ==
+              iso::transport_error::bad_arguments);
+        options.entry = "take_numbered";
+        CHECK(co_await failure_of(options, doubling{1}) == iso::transport_error::bad_arguments);
+
+        options.program = "/no/such/program";
+        CHECK(co_await failure_of(options) == boost::system::errc::no_such_file_or_directory);
+        options.program = "/";
+        CHECK(co_await failure_of(options) == boost::system::errc::permission_denied);
+        options.program = "true";
+        CHECK(co_await failure_of(options) == iso::transport_error::not_a_child);
+
+        co_await settle();
+        CHECK(notices.text() == "");
+        listener.close();
+    });
+    CHECK(diagnostics.text() == "");
+}
+
+TEST_CASE_FIXTURE(parent_world, "a child's end is its own, and the notice says what it was") {
+    run([]() -> coroutine {
+        iso::receive_port<iso::error_notice> errors;
+        std::size_t memory_limit = 0;
+        auto const check = [&](mischief what, char const* cause) -> coroutine {
+            iso::exit_notice const notice = co_await end_of(what, errors.sender(), memory_limit);
+            CHECK(notice.reason == exit_reason::error);
+            CHECK(notice.detail == cause);
+            iso::error_notice const error = co_await errors.async_receive();
+            CHECK(error.what == cause);
+            CHECK(error.id == notice.id);
+        };
+
+        co_await check(mischief::segfault, "the process was ended by signal 11 (SIGSEGV)");
+        co_await check(mischief::raise, "thrown");
+        co_await check(mischief::exit_3, "the process exited with status 3");
+        if (!is_sanitized) {
+            memory_limit = 50'000'000;
+            co_await check(mischief::allocate,
+                           "the process went past its memory limit of 50000000 bytes");
+        }
+    });
+    CHECK(diagnostics.text() == "");
+}
+
+TEST_CASE_FIXTURE(parent_world, "a crash that nobody listens for is a diagnostic") {
+    run([]() -> coroutine { co_await end_of(mischief::segfault, {}); });
+    CHECK(diagnostics.text().ends_with("signal 11 (SIGSEGV)"));
+}
+
+TEST_CASE_FIXTURE(parent_world, "an immediate kill ends a child that spins, or is frozen") {
+    run([]() -> coroutine {
+        for (bool const freezes : {false, true}) {
+            iso::receive_port<doubling> ids;
+            iso::process_options const options{.entry = "misbehave"};
+            iso::isolate const child =
+                co_await iso::async_spawn_process(options, ids.sender(), mischief::spin);
+            int const id = co_await hear_id(ids);
+            if (freezes) {
+                ::kill(id, SIGSTOP);
+            }
+
+            iso::isolate(child.control_port()).kill(iso::priority::immediate);
+            child.kill(iso::priority::immediate);
+            CHECK((co_await child.async_join()).reason == exit_reason::killed);
+            CHECK(::kill(id, 0) == -1);
+        }
+    });
+}
+
+TEST_CASE_FIXTURE(parent_world, "a child is paused, pinged and killed as any isolate is") {
+    run([]() -> coroutine {
+        line_server child;
+        child.options.paused = true;
+        co_await child.start();
+        child.handle.ping(child.lines.sender(), "pong");
+        CHECK(co_await child.lines.async_receive() == "pong");
+        child.handle.resume(*child.handle.pause_capability());
+        co_await child.await_port();
+
+        auto const first = child.handle.pause();
+        auto const second = child.handle.pause();
+        child.port.send("a");
+        child.handle.resume(first);
+        iso::isolate(child.handle.control_port()).resume(second);
+        child.handle.ping(child.lines.sender(), "still paused");
+        CHECK(co_await child.lines.async_receive() == "still paused");
+        child.handle.resume(second);
+        CHECK(co_await child.lines.async_receive() == "got a");
+
+        child.handle.kill();
+        CHECK((co_await child.handle.async_join()).reason == exit_reason::killed);
+        CHECK(child.port.try_send("late") == iso::error::closed);
+    });
+    CHECK(diagnostics.text() == "");
+}
+
+TEST_CASE_FIXTURE(parent_world, "a child whose errors are not fatal reports them and goes on") {
+    run([]() -> coroutine {
+        iso::receive_port<iso::error_notice> errors;
+        line_server child;
+        child.options = {.errors_are_fatal = false, .on_error = errors.sender()};
+        co_await child.start();
+
+        child.port.send("throw");
+        child.port.send("a");
+        CHECK((co_await errors.async_receive()).what == "thrown");
+        CHECK(co_await child.lines.async_receive() == "got a");
+
+        child.handle.set_errors_fatal(true);
+        child.port.send("throw");
+        CHECK((co_await errors.async_receive()).what == "thrown");
+        iso::exit_notice const notice = co_await child.handle.async_join();
+        CHECK(notice == iso::exit_notice{child.handle.id(), exit_reason::error, "thrown"});
+    });
+    CHECK(diagnostics.text() == "");
+}
+
+TEST_CASE_FIXTURE(parent_world, "a stop lets a child finish its mail and run on_stop") {
+    run([]() -> coroutine {
+        line_server child;
+        co_await child.start();
+        child.port.send("a");
+        child.handle.stop();
+        CHECK(co_await child.lines.async_receive() == "got a");
+        CHECK(co_await child.lines.async_receive() == "stopped");
+        CHECK((co_await child.handle.async_join()).reason == exit_reason::normal);
+    });
+    CHECK(diagnostics.text() == "");
+}
+
+TEST_CASE_FIXTURE(parent_world, "a shutdown stops a child after its mail, even a paused one") {
+    journal const heard;
+    run([heard]() -> coroutine {
+        iso::receive_port<line_port> ports;
+        iso::receive_port<line_port> outs;
+        iso::spawn(
+            [](journal log, iso::send_port<line_port> root) {
+                auto const lines =
+                    iso::open_port<std::string>([log](std::string const& line) { log.add(line); });
+                root.send(lines.sender());
+            },
+            heard, outs.sender());
+
+        iso::process_options const options{.entry = "serve_lines"};
+        line_port const out = co_await outs.async_receive();
+        iso::isolate const child = co_await iso::async_spawn_process(options, ports.sender(), out);
+        line_port const port = co_await ports.async_receive();
+        child.pause();
+        port.send("a");
+    });
+    CHECK(heard.text() == "got a stopped");
+    CHECK(diagnostics.text() == "");
+}
+
+TEST_CASE_FIXTURE(parent_world, "a child lives for as long as any of its isolates does") {
+    run([]() -> coroutine {
+        iso::receive_port<iso::actor_ref<recorder>> actors;
+        iso::process_options const options{.entry = "leave_actor"};
+        iso::isolate const child = co_await iso::async_spawn_process(options, actors.sender());
+        iso::actor_ref<recorder> actor = co_await actors.async_receive();
+        CHECK(co_await actor.async_request(doubling{21}) == 42);
+        co_await served(child);
+
+        actor = {};
+        CHECK((co_await child.async_join()).reason == exit_reason::normal);
+    });
+    CHECK(diagnostics.text() == "");
+}
+
+TEST_CASE_FIXTURE(parent_world, "a request can be an argument, and is answered by the child") {
+    run([]() -> coroutine {
+        auto const port = iso::open_port<doubling>([](iso::request<doubling> asked) -> coroutine {
+            iso::process_options const options{.entry = "answer"};
+            co_await iso::async_spawn_process(options, std::move(asked));
+        });
+        CHECK(co_await port.sender().async_request(doubling{4}) == 8);
+        port.close();
+    });
+}
+
+TEST_CASE_FIXTURE(parent_world, "a supervisor restarts a child that crashes, under one handle") {
+    run([]() -> coroutine {
+        iso::supervisor const keeper = iso::spawn_supervisor({.max_restarts = 100});
+        line_server child;
+        iso::process_options const options{.entry = "serve_lines"};
+        child.handle = co_await keeper.async_spawn_process(options, child.ports.sender(),
+                                                           child.lines.sender());
+        iso::receive_port<iso::restart_notice> restarts;
+        child.handle.add_restart_listener(restarts.sender());
+        co_await child.await_port();
+
+        for (char const* const way : {"crash", "throw", "crash"}) {
+            child.port.send(way);
+            CHECK((co_await restarts.async_receive()).cause.reason == exit_reason::error);
+            CHECK(child.port.try_send("stale") == iso::error::closed);
+            co_await child.await_port();
+            child.port.send("a");
+            CHECK(co_await child.lines.async_receive() == "got a");
+        }
+
+        iso::process_options const wrong{.entry = "nonesuch"};
+        auto const [failure, none] = co_await keeper.async_spawn_process(wrong, no_throw);
+        CHECK(failure == iso::transport_error::unknown_entry);
+
+        CHECK((co_await keeper.async_shutdown(30s)).killed.empty());
+        CHECK(co_await child.lines.async_receive() == "stopped");
+    });
+    CHECK(diagnostics.text().find("signal 9 (SIGKILL)") != std::string::npos);
+    CHECK(diagnostics.text().find("uncaught") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(parent_world, "a cancelled spawn leaves no process") {
+    run([]() -> coroutine {
+        line_server child;
+        iso::process_options const options{.entry = "serve_lines"};
+        asio::cancellation_signal cancel;
+        iso::receive_port<error_code> outcomes;
+        iso::async_spawn_process(
+            options, child.ports.sender(), child.lines.sender(),
+            asio::bind_cancellation_slot(cancel.slot(), [&](error_code failure, iso::isolate) {
+                outcomes.sender().send(failure);
+            }));
+        cancel.emit(asio::cancellation_type::terminal);
+        CHECK(co_await outcomes.async_receive() == aborted);
+    });
+}
+
+TEST_CASE_FIXTURE(parent_world, "a child inherits no descriptor of its parent's") {
+    constexpr int number = 200;
+    REQUIRE(::dup2(STDERR_FILENO, number) == number);
+    run([&]() -> coroutine {
+        iso::receive_port<bool> answers;
+        iso::process_options const options{.entry = "report_descriptor"};
+        co_await iso::async_spawn_process(options, answers.sender(), number);
+        CHECK_FALSE(co_await answers.async_receive());
+    });
+    ::close(number);
+}
+
+TEST_CASE_FIXTURE(parent_world, "busy children end with a parent that is killed outright") {
+    run([]() -> coroutine {
+        long const children = ::faults::scaled(10, 3);
+        for (long round = ::faults::scaled(20); round > 0; --round) {
+            iso::receive_port<doubling> ids;
+            iso::receive_port<iso::error_notice> errors;
+            iso::process_options const options{.entry = "parent_of_spinners",
+                                               .on_error = errors.sender()};
+            iso::isolate const parent =
+                co_await iso::async_spawn_process(options, ids.sender(), children);
+            int const parents_id = co_await hear_id(ids);
+
+            std::vector<pollfd> ends;
+            for (long i = 0; i < children; ++i) {
+                int const id = co_await hear_id(ids);
+                ends.push_back({static_cast<int>(::syscall(SYS_pidfd_open, id, 0)), POLLIN, 0});
+            }
+            ::kill(parents_id, SIGKILL);
+
+            for (pollfd& each : ends) {
+                CHECK(::poll(&each, 1, 2'000) == 1);
+                ::close(each.fd);
+            }
+            CHECK((co_await parent.async_join()).detail ==
+                  "the process was ended by signal 9 (SIGKILL)");
+        }
+    });
+}
+
+TEST_CASE_FIXTURE(parent_world, "destroying a runtime whose context nobody runs reaps its child") {
+    asio::io_context context;
+    iso::runtime rt(context, {.on_diagnostic = [](iso::diagnostic const&) {}});
+    iso::isolate child;
+    iso::async_spawn_process(rt, {.entry = "serve_lines", .paused = true}, line_ports(),
+                             line_port(),
+                             [&](error_code, iso::isolate started) { child = std::move(started); });
+    while (!child) {
+        context.run_one();
+    }
+    CHECK(::waitpid(-1, nullptr, WNOHANG) == 0);
+}
