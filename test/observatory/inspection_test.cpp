@@ -148,6 +148,25 @@ TEST_CASE("an inspection tells why a plain isolate does not exit, its heap and i
     CHECK(sim.inspect().totals.heap == 5000);
 }
 
+TEST_CASE("a message counts as handled once, however it is received") {
+    simulation sim;
+    iso::isolate const plain = sim.spawn([]() -> coroutine {
+        send_times(1, iso::open_port<add>([](add) {}).sender());
+
+        iso::receive_port<add> listened;
+        send_times(2, listened.sender());
+        std::move(listened).listen([](add) {});
+
+        iso::receive_port<add> awaited;
+        send_times(4, awaited.sender());
+        co_await awaited.async_receive();
+        co_await iso::async_sleep(1s);
+        co_await awaited.async_receive();
+    });
+    sim.advance(2s);
+    CHECK(info_of(sim, plain).handled == 5);
+}
+
 TEST_CASE("an inspection tells supervisors, restarts, errors and dead letters") {
     simulation sim;
     CHECK(sim.inspect().errors.empty());

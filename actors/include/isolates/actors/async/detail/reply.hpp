@@ -145,7 +145,6 @@ public:
         }
         value_ = std::move(value);
         settled_.store(true, std::memory_order_relaxed);
-        cell().note_send(*this);
         cell().post(*this);
     }
 

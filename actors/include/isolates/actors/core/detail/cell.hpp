@@ -120,17 +120,10 @@ public:
     virtual relay* as_relay() noexcept { return nullptr; }
 
     void post(event& posted) noexcept {
-        if (is_intercepted(lane::ordinary, &posted)) {
+        if (BOOST_UNLIKELY(is_tapped_ || is_recording()) && observe_post(posted)) {
             return;
         }
         is_current() ? push_own(posted) : follow_up(push(posted));
-    }
-
-    /// For a letter or a reply that is about to be posted, so that a trace can show its way.
-    void note_send(event const& sent) const noexcept {
-        if (is_recording()) [[unlikely]] {
-            record_send(sent);
-        }
     }
 
     /// `request` runs in any phase, even after the exit, and must not throw.
@@ -430,7 +423,7 @@ private:
 
     BOOST_NOINLINE void destroy() noexcept { delete this; }
 
-    void record_send(event const& sent) const noexcept;
+    bool observe_post(event& posted) noexcept;
     void run_recorded(event& ready) noexcept;
 
     void serve_control() noexcept;

@@ -30,10 +30,15 @@ inline turn_result isolate_cell::run_turn(time_slice const& slice) noexcept {
     }
 }
 
-ISOLATES_COLD void isolate_cell::record_send(event const& sent) const noexcept {
-    if (observer* const watching = runtime().reports.watcher()) {
-        watching->on_send(sent);
+/// Returns whether a simulation has taken `posted`. That posts it again, but not as its sender.
+ISOLATES_OUT_OF_LINE bool isolate_cell::observe_post(event& posted) noexcept {
+    bool const is_taken = is_intercepted(lane::ordinary, &posted);
+    if (is_recording() && is_taken == is_tapped_) {
+        if (observer* const watching = runtime().reports.watcher()) {
+            watching->on_post(posted);
+        }
     }
+    return is_taken;
 }
 
 ISOLATES_COLD void isolate_cell::run_recorded(event& ready) noexcept {

@@ -133,7 +133,6 @@ inline error queue_letter(port& target, letter_ptr mail) noexcept {
     }
     mail->target = &target;
     mail->is_for_mailbox = target.is_mailbox;
-    target.owner().note_send(*mail);
     target.owner().post(*mail.release());
     return no_error;
 }

@@ -23,8 +23,8 @@ public:
 
     // These three are called only while `is_recording()`.
 
-    /// A letter or a reply is about to be posted.
-    virtual void on_send(event const& sent) noexcept = 0;
+    /// Called before `posted` is in the ordinary lane.
+    virtual void on_post(event& posted) noexcept = 0;
 
     /// Returns a ticket for `on_event_end`.
     virtual std::uint64_t on_event_begin(isolate_cell const& cell, event& begun) noexcept = 0;

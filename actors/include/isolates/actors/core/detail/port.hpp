@@ -169,7 +169,6 @@ public:
 
     /// A handler has taken a letter of this weight.
     void vacate(std::uint8_t weight) noexcept {
-        owner_.handled.add(1);
         if (weight != 0) {
             taken_.store(taken_.load(std::memory_order_relaxed) + weight,
                          std::memory_order_relaxed);

@@ -3,6 +3,7 @@
 #include <isolates/actors/core/detail/plug_ins.hpp>
 #include <isolates/scheduler/detail/turn_meter.hpp>
 
+#include <cstddef>
 #include <new>
 
 namespace isolates::detail {
@@ -12,6 +13,11 @@ struct time_spent final : feature {
     static constexpr feature_key key = feature_key::time_spent;
 
     time_spent() noexcept : feature(key) {}
+
+    // Not a recycled block: it is as big as a small letter, and would take the place of the one
+    // that was freed last, and keep that one's slab for the isolate's life.
+    static void* operator new(std::size_t size) { return ::operator new(size); }
+    static void operator delete(void* memory) noexcept { ::operator delete(memory); }
 
     /// Takes the reading of the event that has just ended.
     BOOST_NOINLINE static void charge(feature_list& features, turn_meter& meter) noexcept {

@@ -49,7 +49,7 @@ private:
         incidents.add_dead_letter(lost);
     }
 
-    void on_send(event const& sent) noexcept override { tape.note_send(sent); }
+    void on_post(event& posted) noexcept override { tape.note_post(posted); }
 
     std::uint64_t on_event_begin(isolate_cell const& cell, event& begun) noexcept override {
         return tape.note_begin(cell, begun);

@@ -44,7 +44,10 @@ public:
         return std::exchange(trace_, {});
     }
 
-    void note_send(event const& sent) noexcept {
+    void note_post(event& sent) noexcept {
+        if (!is_message_or_reply(sent)) {
+            return;
+        }
         write([&] {
             if (in_flight_.size() >= limit_) {
                 in_flight_.erase(&sent);  // It goes without its arrow.
@@ -66,8 +69,8 @@ public:
             recorded_event noted{note_locked(cell), describe_locked(cell, begun, summary)};
 
             // Another kind of event may have the address of a letter that was discarded.
-            bool const was_sent = summary.mail == &begun || summary.failure != nullptr;
-            if (auto const found = in_flight_.extract(&begun); found && was_sent) {
+            if (auto const found = in_flight_.extract(&begun);
+                found && is_message_or_reply(begun)) {
                 noted.sent = found.mapped();
             }
             noted.begin = tick_locked();
@@ -89,6 +92,11 @@ public:
 
 private:
     static constexpr std::size_t longest_name = 200;
+
+    static bool is_message_or_reply(event& posted) noexcept {
+        event_summary const summary = posted.summary();
+        return summary.mail == &posted || summary.failure != nullptr;
+    }
 
     template <class Note>
     void write(Note note) noexcept {

@@ -42,6 +42,7 @@ public:
     explicit handler_receiver(Handler&& handler) : handler_(std::move(handler)) {}
 
     void take(letter_ptr mail) override {
+        current_cell->handled.add(1);
         dispatch<Messages>(handler_, std::move(mail),
                            [this](letter&) { return ref<receiver>(this); });
     }

@@ -76,6 +76,7 @@ public:
             call_listener(handed_on(std::move(mail)), false);
         } else if (buffer_.empty() && !waiters_.empty() && !is_stale_(*mail)) {
             mail = handed_on(std::move(mail));
+            cell_.handled.add(1);
             waiters_.front().complete({}, std::move(mail));
         } else {
             buffer_.push_back(*mail.release());
@@ -162,6 +163,7 @@ private:
             update();
         } else if (mail || open_port_ == nullptr) {
             error_code const outcome = mail ? error_code() : error::closed;
+            cell_.handled.add(mail ? 1 : 0);
             cell_.guard([&] { waiters_.front().complete(outcome, std::move(mail)); });
             update();
         }

@@ -75,6 +75,7 @@ private:
     }
 
     void handle(letter_ptr mail) override {
+        handled.add(1);
         dispatch<typename A::messages>(actor_, std::move(mail),
                                        [this](auto& taken) { return busy_scope(*this, taken); });
     }
