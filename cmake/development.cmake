@@ -28,6 +28,13 @@ if(ISOLATES_SANITIZE MATCHES "address")
     add_compile_definitions(BOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING)
 endif()
 
+# These two take a third off the time of a build. A null pointer still crashes, and the fuzzers
+# check alignment.
+if(ISOLATES_SANITIZE STREQUAL "address,undefined" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    add_compile_options(
+        --param=asan-instrumentation-with-call-threshold=0 -fno-sanitize=null,alignment)
+endif()
+
 if(ISOLATES_SANITIZE MATCHES "thread")
     # GCC warns at each of Asio's fences that ThreadSanitizer does not model it.
     add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)

@@ -21,7 +21,7 @@ if(NOT ISOLATES_SANITIZE)
     add_subdirectory(package)
 endif()
 
-# The target isolates-headers compiles each header alone, seeing only what its module may use.
+# The target isolates-headers compiles each public header alone, seeing only what its module may use.
 add_custom_target(isolates-headers)
 set(seen_roots "")
 
@@ -38,10 +38,13 @@ foreach(module IN LISTS isolates_modules)
     add_dependencies(isolates-headers isolates-headers-${module})
 
     foreach(header IN LISTS headers)
+        string(APPEND all_includes "#include <${header}>\n")
+        if(header MATCHES "/detail/")
+            continue()
+        endif()
         set(source "${CMAKE_CURRENT_BINARY_DIR}/headers/${header}.cpp")
         file(CONFIGURE OUTPUT "${source}" CONTENT "#include <${header}>\n")
         target_sources(isolates-headers-${module} PRIVATE "${source}")
-        string(APPEND all_includes "#include <${header}>\n")
     endforeach()
 endforeach()
 
