@@ -300,6 +300,21 @@ TEST_CASE_FIXTURE(world, "a long backlog is estimated") {
     CHECK(seen.mailbox > 160'000);
     CHECK(seen.mailbox < 240'000);
     flooded.isolate().resume(*flooded.isolate().pause_capability());
+    flooded.stop();
+    rt.join();
+}
+
+TEST_CASE_FIXTURE(world, "the metrics count a steal from a worker that is blocked") {
+    // A worker that is already known to be stuck shares its child instead.
+    for (int attempt = 0; attempt < 100 && rt.metrics().steals == 0; ++attempt) {
+        run([] {
+            auto const at = std::make_shared<gate>();
+            iso::spawn([](iso::shared<gate> begun) { begun->reached.count_down(); },
+                       iso::share(at));
+            at->reached.wait();
+        });
+    }
+    CHECK(rt.metrics().steals > 0);
 }
 
 TEST_CASE_FIXTURE(world, "an isolate may inspect its own runtime") {

@@ -241,7 +241,9 @@ TEST_CASE("an observatory keeps no runtime from ending, and may outlive it") {
     tcp::socket const silent = web.connect();
     CHECK(web.ask("GET /metrics").status == 200);
     iso::run([&] { observatory.reset(); });
-    CHECK_THROWS(web.connect());
+
+    char unsent = 0;
+    CHECK_THROWS(tracing.read_some(asio::buffer(&unsent, 1)));
 }
 
 TEST_CASE("users' text stays text, and answers stay bounded") {
@@ -272,6 +274,9 @@ TEST_CASE("users' text stays text, and answers stay bounded") {
     CHECK(count_of(metrics, "\nisolates_") <= 660);
     CHECK(count_of(metrics, "\n") == count_of(metrics, "\nisolates_") + count_of(metrics, "# "));
 
+    for (int i = 0; i < 100; ++i) {
+        crowd.front().blocking_request(total{});
+    }
     json::value const trace = json::parse(iso::to_perfetto(recorder.stop()));
     CHECK(trace.at("traceEvents").at(2).at("args").at("name").as_string().starts_with(shown));
     CHECK(trace.at("otherData").at("truncated") == true);

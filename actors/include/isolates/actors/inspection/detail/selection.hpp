@@ -25,8 +25,8 @@ public:
     explicit selection(inspect_options options)
         : options_(std::move(options)),
           most_kept_(std::max(options_.offset + options_.limit, options_.limit)) {
-        std::string_view const text = options_.search;
-        if (std::from_chars(text.begin(), text.end(), searched_id_).ptr != text.end()) {
+        char const* const end = options_.search.data() + options_.search.size();
+        if (std::from_chars(options_.search.data(), end, searched_id_).ptr != end) {
             searched_id_ = 0;
         }
     }
