@@ -18,6 +18,7 @@
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 namespace asio = boost::asio;
@@ -81,7 +82,7 @@ public:
             co_await bank_.async_request(charge{placed.number}, asio::as_tuple(asio::deferred));
         if (paid) {
             books_.send(placed);
-            static_cast<void>(paper_.try_send(receipt{placed.number}));
+            std::ignore = paper_.try_send(receipt{placed.number});
         }
     }
 
@@ -116,7 +117,7 @@ void place_orders(std::vector<iso::actor_ref<till>> tills) {
 
     iso::every(20ms, [=, number = 0U, random = std::minstd_rand()]() mutable {
         for (auto left = random() % 24; left > 0; --left) {
-            static_cast<void>(tills[random() % tills.size()].try_send(order{++number}));
+            std::ignore = tills[random() % tills.size()].try_send(order{++number});
         }
         if (random() % 50 == 0) {
             departed.send(receipt{number});

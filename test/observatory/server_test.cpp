@@ -110,7 +110,8 @@ TEST_CASE_FIXTURE(world, "a wrong token, host or origin is refused, and nothing 
     iso::observatory const observatory{rt, {.allow_control = true, .hosts = {"app.test"}}};
     client web(observatory);
     std::string const host = "Host: localhost:7\r\n";
-    std::string wrong = web.token;
+    std::string wrong = "token=" + web.token;
+    std::string const too_long = wrong + web.token;
     wrong.back() = 'x';
 
     for (std::string const& line :
@@ -118,8 +119,8 @@ TEST_CASE_FIXTURE(world, "a wrong token, host or origin is refused, and nothing 
           std::string("GET /api/state?"), order("kill", target.isolate()) + '&'}) {
         CAPTURE(line);
         CHECK(web.ask(line, host).status == 401);
-        CHECK(web.ask(line + "token=" + wrong, host).status == 401);
-        CHECK(web.ask(line + "token=" + web.token + web.token, host).status == 401);
+        CHECK(web.ask(line + wrong, host).status == 401);
+        CHECK(web.ask(line + too_long, host).status == 401);
         CHECK(web.ask(line, host + "Authorization: Bearer \r\n").status == 401);
         CHECK(web.ask(line, web.bearer()).status == 403);
         CHECK(web.ask(line, web.bearer() + "Host: localhost.other.test\r\n").status == 403);

@@ -8,8 +8,9 @@ from .report import Section, figure, verdict
 from .sampling import Series, sample
 from .targets import MAX_SLOWDOWN_UNVISITED, MAX_SLOWDOWN_WATCHED
 
-# Each is scaled to last for several refreshes of the page, but for idle, which measures memory.
-SCALES = {"pingpong": 40, "ring": 50, "fanin": 10, "big": 25, "skynet": 10, "ask": 40, "idle": 1}
+# Most are scaled to last for several refreshes of the page. More of fanin would overflow its
+# mailbox, and idle measures memory.
+SCALES = {"pingpong": 40, "ring": 50, "fanin": 1, "big": 25, "skynet": 10, "ask": 40, "idle": 1}
 LIMITS = {"unvisited": MAX_SLOWDOWN_UNVISITED, "watched": MAX_SLOWDOWN_WATCHED}
 
 

@@ -39,10 +39,10 @@ void ask_for_state(isolates::observatory const& asked) {
     }
 }
 
-/// The pauses are those of `refresh` in the page's script. The first is half of one, as it is on
-/// average when a page is open already.
+/// The pauses are those of `refresh` in the page's script. The first is short, so that even a brief
+/// workload is looked at while it runs.
 [[noreturn]] void watch(isolates::observatory const& watched) {
-    for (bench::clock::duration pause = 500ms;;) {
+    for (bench::clock::duration pause = 50ms;;) {
         std::this_thread::sleep_for(pause);
         auto const began = bench::clock::now();
         ask_for_state(watched);

@@ -28,8 +28,9 @@ public:
 template <class Number>
 std::optional<Number> parse_number(std::string_view text, auto... base) noexcept {
     Number number{};
-    char const* const end = text.data() + text.size();
-    auto const [stop, failure] = std::from_chars(text.data(), end, number, base...);
+    char const* const first = text.data();
+    char const* const end = first + text.size();
+    auto const [stop, failure] = std::from_chars(first, end, number, base...);
     return stop == end && failure == std::errc{} ? std::optional(number) : std::nullopt;
 }
 
@@ -97,7 +98,8 @@ private:
                 continue;
             }
             auto const byte = parse_number<unsigned char>(text.substr(at + 1, 2), 16);
-            if (!byte || (at += 2) >= text.size()) {
+            at += 2;
+            if (!byte || at >= text.size()) {
                 throw refusal(status::bad_request, "a % needs two hexadecimal digits");
             }
             plain += static_cast<char>(*byte);
