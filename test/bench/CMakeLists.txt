@@ -16,6 +16,15 @@ isolates_add_program(isolates-bench
 
 target_link_libraries(isolates-bench PRIVATE isolates::transport)
 
+# The savina section, at the peers' level, so that the arithmetic which all share is compiled alike.
+add_executable(isolates-bench-savina workloads/savina.cpp)
+target_link_libraries(isolates-bench-savina PRIVATE isolates::actors)
+target_compile_options(isolates-bench-savina PRIVATE $<$<CONFIG:Release>:-O2>)
+
+# The growth, sizes and latency sections.
+isolates_add_program(isolates-bench-growth workloads/growth.cpp)
+add_dependencies(isolates-bench isolates-bench-savina isolates-bench-growth)
+
 # The wire section. It is a program of its own because its baseline is a compiled library.
 if(TARGET isolates::serialization)
     add_executable(isolates-bench-wire workloads/wire.cpp)

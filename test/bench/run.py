@@ -11,8 +11,8 @@ import sys
 from typing import Callable
 
 from runner import (
-    comparison, compile_time, dart_model, flow, interfaces, observatory, remote, scaling, service,
-    testing, wire,
+    comparison, compile_time, dart_model, flow, growth, interfaces, observatory, remote, savina,
+    scaling, service, testing, wire,
 )
 from runner.options import Options, parse_options
 from runner.process import Failure
@@ -20,11 +20,15 @@ from runner.report import Section, progress
 
 SECTIONS: dict[str, Callable[[Options], Section]] = {
     "peers": comparison.measure,
+    "savina": savina.measure,
     "dart": dart_model.measure,
     "flow": flow.measure,
     "service": service.measure,
     "scaling": scaling.measure,
     "interfaces": interfaces.measure,
+    "growth": growth.measure,
+    "sizes": growth.measure_sizes,
+    "latency": growth.measure_latency,
     "testing": testing.measure,
     "wire": wire.measure,
     "remote": remote.measure,

@@ -39,7 +39,9 @@ def measure(options: Options) -> Section:
     )
 
 
-def gather_peers(options: Options, names: list[str]) -> tuple[list[Program], list[str]]:
+def gather_peers(
+    options: Options, names: list[str], builders: packaged_peers.Builders = packaged_peers.BUILDERS
+) -> tuple[list[Program], list[str]]:
     """The peers to run, and a note on each that is wanted but can't run."""
     peers = []
     notes = []
@@ -53,7 +55,7 @@ def gather_peers(options: Options, names: list[str]) -> tuple[list[Program], lis
             continue
 
         try:
-            peers.append(packaged_peers.BUILDERS[name]())
+            peers.append(builders[name]())
         except packaged_peers.Missing as missing:
             notes.append(f"{name} is missing: {missing}.")
             progress(notes[-1])

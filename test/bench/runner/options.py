@@ -54,8 +54,8 @@ def _make_parser(description: str, sections: list[str]) -> argparse.ArgumentPars
     add("--workloads", metavar="LIST", type=_list_of(workloads), default=workloads,
         help=f"for the peers and observatory sections, of {', '.join(workloads)} (default: all)")
     add("--threads", metavar="LIST", type=_counts, default=[1, 2],
-        help="thread counts for the peers, dart, flow, service, interfaces and observatory "
-             "sections (default: 1,2)")
+        help="thread counts for the peers, savina, dart, flow, service, interfaces, latency and "
+             "observatory sections (default: 1,2)")
     add("--runs", metavar="N", type=_count, default=3,
         help="runs to take the median of (default: 3)")
     add("--scale", metavar="X", type=_positive, default=1.0,

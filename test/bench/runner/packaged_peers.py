@@ -36,19 +36,19 @@ def _find_tool(name: str, package: str) -> Path:
     return Path(location)
 
 
-def _caf017() -> Program:
+def _caf017(name: str = "caf017") -> Program:
     probe = ["-E", "-x", "c++", "-include", "caf/config.hpp", "/dev/null"]
     try:
         process.run([*process.compiler(), *probe], BUILD_TIMEOUT)
     except Failure:
         raise Missing("the compiler does not find CAF's headers (Debian: libcaf-dev)") from None
 
-    source = SOURCES / "caf017.cpp"
-    output = paths.PEER_BUILD / "caf017"
+    source = SOURCES / f"{name}.cpp"
+    output = paths.PEER_BUILD / name
     flags = ["-std=c++17", "-O2", "-DNDEBUG", "-pthread"]
     libraries = ["-lcaf_io", "-lcaf_core"]
 
-    _build(output, [source, paths.BENCH / "bench.hpp"],
+    _build(output, [source, paths.BENCH / "bench.hpp", *paths.BENCH.glob("savina/*.hpp")],
            [*process.compiler(), *flags, source, "-o", output, *libraries])
     return executable("caf017", output)
 
@@ -79,8 +79,12 @@ def _dart() -> Program:
     return executable("dart", output)
 
 
-BUILDERS: dict[str, Callable[[], Program]] = {
+Builders = dict[str, Callable[[], Program]]
+
+BUILDERS: Builders = {
     "caf017": _caf017,
     "erlang": _erlang,
     "dart": _dart,
 }
+
+SAVINA_BUILDERS: Builders = {"caf017": lambda: _caf017("savina_caf")}

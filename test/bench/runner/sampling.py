@@ -23,7 +23,8 @@ class Series:
 
     @property
     def target(self) -> targets.Target:
-        return (targets.WORKLOADS | targets.DART_WORKLOADS).get(self.workload, targets.Target())
+        known = targets.WORKLOADS | targets.DART_WORKLOADS | targets.SAVINA_WORKLOADS
+        return known.get(self.workload, targets.Target())
 
     def median(self, key: str | None = None) -> float:
         """Of the given field of the results; by default, the one that the workload is judged by."""

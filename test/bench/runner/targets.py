@@ -38,6 +38,13 @@ DART_WORKLOADS = {
     "transfer_100mb": Target(ratio=1.0, rival="dart"),
 }
 
+SAVINA_ARITHMETIC = ["bounded_buffer", "sieve", "nqueens", "trapezoid"]
+SAVINA_WORKLOADS = dict.fromkeys(
+    ["philosophers", "bank", "chameneos", "dictionary", *SAVINA_ARITHMETIC], Target(ratio=1.0)
+)
+MIN_SAVINA_MEAN = 2.0
+MAX_GROWTH_PER_ITEM = 10.0
+
 MIN_SPEEDUP_ON_TWO_THREADS = 1.9
 MAX_TRANSFER_TIME_RATIO = 1.5
 MAX_MAP_TIME_OVER_THREADS = 1.1
