@@ -36,6 +36,7 @@ isolates_add_module(processes transport isolates::actors)
 isolates_add_stacktrace_target()
 isolates_add_serialization_target()
 isolates_add_transport_target()
+isolates_add_nats_target()
 isolates_add_observatory_target()
 
 option(ISOLATES_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})

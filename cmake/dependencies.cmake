@@ -98,6 +98,28 @@ function(isolates_add_transport_target)
     endif()
 endfunction()
 
+# Defines isolates::nats, for clusters, if isolates::transport and the NATS C client are there.
+function(isolates_add_nats_target)
+    if(TARGET isolates::nats OR NOT TARGET isolates::transport)
+        return()
+    endif()
+
+    find_path(ISOLATES_NATS_INCLUDE_DIR nats/nats.h)
+    find_library(ISOLATES_NATS_LIBRARY nats)
+    if(NOT ISOLATES_NATS_INCLUDE_DIR OR NOT ISOLATES_NATS_LIBRARY)
+        return()
+    endif()
+
+    add_library(isolates::nats INTERFACE IMPORTED)
+    target_include_directories(isolates::nats INTERFACE "${ISOLATES_NATS_INCLUDE_DIR}")
+    target_link_libraries(isolates::nats INTERFACE isolates::transport "${ISOLATES_NATS_LIBRARY}")
+
+    # A parent project that added us as a subdirectory must see the target too.
+    if(TARGET isolates_actors)
+        set_target_properties(isolates::nats PROPERTIES IMPORTED_GLOBAL TRUE)
+    endif()
+endfunction()
+
 # Defines isolates::observatory, if Boost.JSON is installed.
 function(isolates_add_observatory_target)
     if(TARGET isolates::observatory)

@@ -10,6 +10,7 @@ endfunction()
 
 add_subdirectory(unit)
 add_subdirectory(transport)
+add_subdirectory(cluster)
 add_subdirectory(docs)
 add_subdirectory(observatory)
 add_subdirectory(service)

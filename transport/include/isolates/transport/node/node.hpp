@@ -11,6 +11,20 @@
 
 namespace isolates {
 
+struct cluster_options;
+
+namespace detail {
+
+/// <isolates/transport/cluster.hpp> specializes it.
+template <class Options, class = void>
+struct cluster_joining {
+    static_assert(sizeof(Options*) == 0,
+                  "isolates: to join a cluster, include "
+                  "<isolates/transport/cluster.hpp> and link isolates::nats");
+};
+
+}  // namespace detail
+
 /// A runtime's presence among other processes: the ports that it publishes, the addresses that it
 /// listens on, and its links.
 ///
@@ -64,6 +78,18 @@ public:
     [[nodiscard]] auto async_connect(std::string url, Token&& token = {}) {
         return start<link>(&detail::node_state::connect, std::move(url),
                            std::forward<Token>(token));
+    }
+
+    /// Joins the cluster on the NATS servers at `nats://HOST:PORT, ...`, or the one that a
+    /// `cluster_options` describes, until the node closes. The node needs a name, and a key or
+    /// certificates. Needs <isolates/transport/cluster.hpp>.
+    ///
+    /// Completes with `(error_code, cluster)` once the members have had time to answer. See
+    /// `cluster_error` for the failures. From then on it reconnects by itself, for ever.
+    template <class Options = cluster_options, class Token = boost::asio::deferred_t>
+    [[nodiscard]] auto async_join_cluster(Options&& where, Token&& token = {}) {
+        return detail::cluster_joining<std::decay_t<Options>>::start(
+            state(), std::forward<Options>(where), std::forward<Token>(token));
     }
 
     /// Lets every peer reach `port` as `name`, for those of its types that are wire messages, until

@@ -14,7 +14,8 @@ namespace isolates::testing {
 /// with their ordinary addresses, and run the same link protocol in virtual time.
 ///
 /// Any host name will do. Two nodes trust each other if they have the same key, or name the same
-/// authority; no file is read. Make it before the first node.
+/// authority; no file is read. Any NATS address leads to its one broker. Make it before the first
+/// node.
 class network {
 public:
     /// A simulation has one network, which all of these refer to.
@@ -34,7 +35,12 @@ public:
     /// Ends every partition. A connection that has outlasted one has lost nothing.
     void heal() const { state().heal(); }
 
-    /// By all nodes so far, heartbeats included.
+    /// Disconnects every cluster from the broker, until `start_broker`.
+    void stop_broker() const { state().hub.set_running(false); }
+
+    void start_broker() const { state().hub.set_running(true); }
+
+    /// By all nodes so far, heartbeats included. A broker's message counts once for each receiver.
     std::uint64_t bytes_sent() const { return state().bytes_sent(); }
 
 private:

@@ -4,6 +4,7 @@
 #include <isolates/actors/ports/detail/watchers.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -54,19 +55,23 @@ public:
             remove(name, entry.get());
             throw;
         }
+        tell_watchers();
         return true;
     }
 
     /// With `only`, the name must still stand for that entry. Returns whether an open port had it.
     bool remove(std::string_view name, Entry const* only = nullptr) noexcept {
         std::shared_ptr<Entry const> removed;  // Released after the lock.
-        std::lock_guard const lock(mutex_);
+        std::unique_lock lock(mutex_);
         auto const found = entries_.find(name);
         if (found == entries_.end() || (only != nullptr && found->second.get() != only)) {
             return false;
         }
         removed = std::move(found->second);
         entries_.erase(found);
+        lock.unlock();
+
+        tell_watchers();
         return !removed->target->is_closed();
     }
 
@@ -83,7 +88,44 @@ public:
                                                                               : nullptr;
     }
 
+    /// In alphabetical order.
+    std::vector<std::string> all() const {
+        std::vector<std::string> names;
+        std::lock_guard const lock(mutex_);
+        for (auto const& [name, entry] : entries_) {
+            if (entry && !entry->target->is_closed()) {
+                names.push_back(name);
+            }
+        }
+        return names;
+    }
+
+    /// For as long as it exists, `watcher` is called after each `add` and `remove`. It must not
+    /// throw.
+    void watch(std::weak_ptr<std::function<void()> const> watcher) {
+        std::lock_guard const lock(mutex_);
+        for (auto& each : watchers_) {
+            if (each.expired()) {
+                each = std::move(watcher);
+                return;
+            }
+        }
+        watchers_.push_back(std::move(watcher));
+    }
+
 private:
+    void tell_watchers() const noexcept {
+        std::unique_lock lock(mutex_);
+        for (std::size_t i = 0; i < watchers_.size(); ++i) {
+            auto watcher = watchers_[i].lock();
+            lock.unlock();
+            if (watcher) {
+                (*std::exchange(watcher, nullptr))();
+            }
+            lock.lock();
+        }
+    }
+
     /// Takes a closed port's entry out. It does not keep the port, and so its actor, alive.
     class name_release final : public listener {
     public:
@@ -110,7 +152,8 @@ private:
         std::weak_ptr<Entry const> entry_;
     };
 
-    mutable std::mutex mutex_;  // Guards entries_.
+    mutable std::mutex mutex_;  // Guards all below.
+    std::vector<std::weak_ptr<std::function<void()> const>> watchers_;
     std::map<std::string, std::shared_ptr<Entry const>, std::less<>> entries_;
 };
 

@@ -75,6 +75,13 @@ public:
         call_inside(*this, [this, grace] { on_order([&] { begin_closing(grace); }); });
     }
 
+    /// Ends it if it is waiting to reconnect, and a new link would do as well.
+    void close_if_down() noexcept {
+        if (session_.give_up_if_down()) {
+            close();
+        }
+    }
+
     /// The peer is gone: it takes what has already arrived, even past its limit, and ends.
     void finish_input() noexcept {
         call_inside(*this, [this] {
@@ -116,6 +123,10 @@ private:
         if (settings_.is_single_use) {
             session_.rule_out_reconnection();
         }
+        if (settings_.on_demand) {
+            session_.open_early(settings_.on_demand->peers_limits);
+            expire_after(settings_.patience);
+        }
     }
 
     port_offer find_port(std::string_view name) override { return host_->find_port(*this, name); }
@@ -138,6 +149,13 @@ private:
     void end_flow(error_code const& cause) noexcept;
     void await_next_connection(bool peer_has_left);
     void tell(link_notice notice, std::size_t unsent = 0) noexcept;
+
+    // link_on_demand.ipp
+    bool holds_early_letters() const noexcept { return settings_.on_demand && !peer_; }
+    void expire_after(duration length) noexcept { expiry_ = length.after(schedules().now()); }
+    bool gives_up(bool peer_has_left, error_code const& cause) noexcept;
+    void close_if_idle();
+    void drop_early_letters() noexcept;
 
     // link_flowing.ipp
     void turn() override;
@@ -171,6 +189,10 @@ private:
     std::int64_t silent_beats_ = 0;
     std::int64_t stalled_beats_ = 0;  // Since its goodbye, in which it has got nowhere.
 
+    // For a link on demand.
+    time_point expiry_;                         // Of its attempts to connect, or of its idleness.
+    std::optional<duration> deferred_closing_;  // The grace of a close that came before the peer.
+
     bool is_closing_ = false;
     bool is_finishing_ = false;
     bool has_said_goodbye_ = false;
@@ -190,3 +212,4 @@ inline cell_ref link_host::find_link(link_cell& fresh, hello const&) {
 
 #include <isolates/transport/links/detail/link_connecting.ipp>
 #include <isolates/transport/links/detail/link_flowing.ipp>
+#include <isolates/transport/links/detail/link_on_demand.ipp>

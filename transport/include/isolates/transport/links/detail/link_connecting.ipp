@@ -139,8 +139,11 @@ inline void link_cell::begin_flow(hello const& peer) {
     runtime().links.open.fetch_add(1, std::memory_order_relaxed);
     tell({peer.name, link_state::connected, {}, has_restarted});
 
-    if (!first_result_.try_commit()) {
-        begin_closing({});
+    if (settings_.on_demand) {
+        expire_after(settings_.on_demand->idle_timeout);
+    }
+    if (deferred_closing_ || !first_result_.try_commit()) {
+        begin_closing(deferred_closing_.value_or(duration{}));
     }
     first_result_.succeed(std::move(on_success_));
 }
@@ -153,14 +156,17 @@ inline void link_cell::lose(error_code const& cause) noexcept {
     connection_.reset();
     phase_ = phase::down;
 
-    if (!peer_) {
+    if (!peer_ && !settings_.on_demand) {
         first_result_ ? first_result_.fail(cause) : host_->on_refused(*this, cause);
+    } else if (!peer_) {
+        last_notice_.cause = cause;
     } else if (settings_.dial && cause.category() == transport_category() &&
                std::exchange(last_notice_.cause, cause) != cause) {
         host_->on_refused(*this, cause);
     }
 
-    bool const is_over = !peer_ || is_closing_ || settings_.is_single_use ||
+    bool const is_over = is_closing_ || settings_.is_single_use ||
+                         (settings_.on_demand ? gives_up(peer_has_left, cause) : !peer_) ||
                          (!settings_.dial && (peer_has_left || !session_.shares_ports()));
     try {
         is_over ? land(exit_reason::normal) : await_next_connection(peer_has_left);
@@ -174,6 +180,7 @@ inline void link_cell::end_flow(error_code const& cause) noexcept {
     connection_.reset();
     phase_ = phase::down;
     has_said_goodbye_ = has_heard_goodbye_ = false;
+    expire_after(settings_.reconnect_window);
     runtime().links.open.fetch_sub(1, std::memory_order_relaxed);
     if (cause) {
         runtime().links.lost.fetch_add(1, std::memory_order_relaxed);

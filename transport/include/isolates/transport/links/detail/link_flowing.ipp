@@ -50,6 +50,10 @@ inline void link_cell::read() {
 }
 
 inline void link_cell::write() {
+    if (phase_ == phase::greeting) {
+        connection_->write([](wire::buffer&, std::size_t) {});  // Only the hello may leave.
+        return;
+    }
     if (is_closing_ && !has_said_goodbye_ && !session_.awaits_answers()) {
         say_goodbye();
     }
@@ -77,13 +81,17 @@ inline void link_cell::on_beat() {
         lose(transport_error::peer_is_silent);
     } else if (stalled_beats_ > beats_of_patience_) {
         lose(transport_error::peer_is_not_reading);
+    } else if (settings_.on_demand) {
+        close_if_idle();
     }
 }
 
 inline void link_cell::begin_closing(duration grace) {
     session_.rule_out_reconnection();
     set_debt(debt::unfinished, is_closing_, true);
-    if (phase_ != phase::connected) {
+    if (phase_ != phase::connected && holds_early_letters()) {
+        deferred_closing_ = grace;
+    } else if (phase_ != phase::connected) {
         land(exit_reason::normal);
     } else if (grace.is_zero()) {
         say_goodbye();
@@ -113,6 +121,9 @@ inline void link_cell::destroy_state() noexcept {
     if (phase_ == phase::connected) {
         is_closing_ = true;
         end_flow(boost::asio::error::operation_aborted);
+    }
+    if (holds_early_letters()) {
+        drop_early_letters();
     }
     phase_ = phase::ended;
     connection_.reset();

@@ -6,6 +6,7 @@
 #include <isolates/transport/wire/detail/attachments.hpp>
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -35,6 +36,16 @@ public:
     virtual void on_end(link_cell& ended, bool was_clean) noexcept = 0;
 };
 
+/// For a link that a send has asked for, and that nobody has a handle to. It takes letters at once,
+/// and keeps them while it tries to connect, for as long as its patience lasts. It ends when the
+/// peer says goodbye, or has been out of reach for the `reconnect_window`.
+struct demand_settings {
+    link_limits peers_limits{};
+
+    /// It also ends when it has been unused, and has shared no ports, for at least this long.
+    duration idle_timeout{};
+};
+
 struct link_settings {
     /// `.link` is filled in by the link.
     hello own{};
@@ -53,6 +64,8 @@ struct link_settings {
 
     /// Whether the link ends with its first connection.
     bool is_single_use = false;
+
+    std::optional<demand_settings> on_demand{};
 };
 
 }  // namespace isolates::detail

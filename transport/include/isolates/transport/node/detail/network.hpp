@@ -9,6 +9,8 @@
 
 namespace isolates::detail {
 
+class broker;
+
 /// Listens for as long as it exists.
 class acceptor {
 public:
@@ -31,6 +33,11 @@ public:
 
     /// `on_caller` is called inside the current isolate, which must also destroy the result.
     virtual std::unique_ptr<acceptor> listen(node_address const& at, accept_handler on_caller) = 0;
+
+    /// A simulation's broker. Null where a cluster uses a real one.
+    virtual std::shared_ptr<broker> stand_in_for_broker(scheduler& /*schedules*/) {
+        return nullptr;
+    }
 };
 
 /// What `runtime_state::simulated_network` points to.

@@ -23,10 +23,10 @@ struct node_setup {
             !files.certificate.empty() || !files.private_key.empty() || !files.authority.empty();
         has_credentials = uses_certificates || !options.key.empty();
         check_credentials(options, key);
+        shared_secret = uses_certificates ? files.authority : key;
 
         if (runtime.tap != nullptr) {
-            reach = simulated_network(runtime).attach(options.name,
-                                                      uses_certificates ? files.authority : key);
+            reach = simulated_network(runtime).attach(options.name, shared_secret);
             return;
         }
         if (uses_certificates) {
@@ -44,6 +44,7 @@ struct node_setup {
     link_settings links;
     std::shared_ptr<tls_context> tls;  ///< Null in a simulation, and without credentials.
     std::shared_ptr<network> reach;
+    std::string shared_secret;  ///< The key. In a simulation, the authority's path stands for one.
     bool has_credentials = false;
     bool uses_certificates = false;
 

@@ -68,6 +68,19 @@ public:
         start(*make_link("link from " + from, setup.links), std::move(caller));
     }
 
+    /// Starts a link that dials. Once the node has closed, it closes at once.
+    ref<link_cell> open_link(std::string name, link_settings settings) {
+        auto made = make_link(std::move(name), std::move(settings));
+        start(*made, nullptr);
+        return made;
+    }
+
+    /// `service` has `begin_draining` called inside it when the node closes, which then waits for
+    /// `remove_service`. Returns false if the node has closed already.
+    bool add_service(isolate_cell& service) noexcept { return add(service, role::service); }
+
+    void remove_service(isolate_cell& ended) noexcept { remove(ended, true); }
+
     void add_state_listener(send_port<link_notice> const& port) {
         std::lock_guard const lock(mutex_);
         listeners_.add(port);
@@ -95,7 +108,7 @@ public:
     std::shared_ptr<published_ports> const names = std::make_shared<published_ports>();
 
 private:
-    enum class role { listener, link };
+    enum class role { listener, link, service };
 
     /// A peer's name is part of it, so that a certified node can't take over another's link.
     using caller_key = std::tuple<random_id, std::string>;
@@ -160,6 +173,8 @@ private:
     static void dismiss(isolate_cell& cell, role does, duration grace) noexcept {
         if (does == role::link) {
             static_cast<link_cell&>(cell).close(grace);
+        } else if (does == role::service) {
+            call_inside(cell, [&cell] { cell.begin_draining(); });
         } else {
             call_inside(cell, [&cell] { cell.land(exit_reason::normal); });
         }

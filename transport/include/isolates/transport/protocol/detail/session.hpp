@@ -62,7 +62,19 @@ public:
         may_reconnect_.store(false, std::memory_order_relaxed);
     }
 
+    /// Refuses further letters if there is no connection, and nothing that another one would bring
+    /// back. Returns whether it has.
+    bool give_up_if_down() noexcept;
+
     // Inside the link
+
+    /// Accepts letters ahead of the first connection, from a peer that is known to have these
+    /// limits.
+    void open_early(link_limits const& peers_limits) noexcept;
+
+    /// Says goodbye if no port is shared but by name, nothing is awaited, and no letter has
+    /// been accepted since the last call. Returns whether it has.
+    bool leave_if_unused() noexcept;
 
     /// Begins a connection. `peer` are the peer's name and limits.
     void connect(std::string const& peer, link_limits const& peers_limits);
@@ -202,6 +214,8 @@ private:
     ref<remote_port> import_port(random_id const& id, std::uint32_t capacity);
 
     // session_lifetime.ipp
+    void agree_locked(link_limits const& peers_limits) noexcept;
+    bool has_ties_locked() const noexcept;
     void forget(bool for_good) noexcept;
     void feed_starved() noexcept;
 
@@ -229,6 +243,7 @@ private:
 
     outbox outbox_;
     bool driver_knows_ = false;  // That the outbox has something.
+    bool was_used_ = false;
     random_id last_port_{};
     message_codec const* last_codec_ = nullptr;
 

@@ -20,15 +20,13 @@ inline void session::connect(std::string const& peer, link_limits const& peers_l
     ledger_.begin_again();
 
     locked([&] {
-        state_ = state::open;
+        bool const was_open_early = std::exchange(state_, state::open) == state::open;
         ++connections_;
-        agreed_.message_size = std::min(own_limits_.message_size, peers_limits.message_size);
-        agreed_.waiting = std::min(own_limits_.waiting, peers_limits.waiting);
-        rule_ = credit_rule(agreed_);
-        unhandled_ = {};
+        agree_locked(peers_limits);
+        unhandled_ = was_open_early ? unhandled_ : load{};
 
         for (auto const& [id, each] : imports_) {
-            each->unhandled_ = {};
+            each->unhandled_ = was_open_early ? each->unhandled_ : load{};
             if (each->name_.empty()) {
                 each->times_received_ = 1;
                 tell_locked(frame_kind::claim, id);
@@ -36,6 +34,18 @@ inline void session::connect(std::string const& peer, link_limits const& peers_l
         }
         tell_locked(frame_kind::claims_done);
     });
+}
+
+inline void session::open_early(link_limits const& peers_limits) noexcept {
+    std::lock_guard const lock(mutex_);
+    state_ = state::open;
+    agree_locked(peers_limits);
+}
+
+inline void session::agree_locked(link_limits const& peers_limits) noexcept {
+    agreed_.message_size = std::min(own_limits_.message_size, peers_limits.message_size);
+    agreed_.waiting = std::min(own_limits_.waiting, peers_limits.waiting);
+    rule_ = credit_rule(agreed_);
 }
 
 inline std::size_t session::disconnect() noexcept {
@@ -106,6 +116,33 @@ inline void session::feed_starved() noexcept {
 inline bool session::shares_ports() noexcept {
     std::lock_guard const lock(mutex_);
     return !exports_.empty() || !imports_.empty();
+}
+
+inline bool session::has_ties_locked() const noexcept {
+    return !exports_.empty() || imports_.size() != named_.size() || !our_calls_.empty() ||
+           !peers_calls_.empty() || outbox_.size() != 0;
+}
+
+inline bool session::leave_if_unused() noexcept {
+    bool is_unused = false;
+    locked([&] {
+        is_unused = !std::exchange(was_used_, false) && state_ == state::open && !has_ties_locked();
+        if (is_unused) {
+            rule_out_reconnection();
+            tell_locked(frame_kind::goodbye);
+            state_ = state::leaving;
+        }
+    });
+    return is_unused;
+}
+
+inline bool session::give_up_if_down() noexcept {
+    std::lock_guard const lock(mutex_);
+    if (state_ != state::down || has_ties_locked()) {
+        return false;
+    }
+    rule_out_reconnection();
+    return true;
 }
 
 inline bool session::awaits_answers() noexcept {

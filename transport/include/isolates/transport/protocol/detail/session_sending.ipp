@@ -92,6 +92,7 @@ inline error session::send_locked(remote_port& to, message_codec const& codec, p
         append_values(sent.body, to.id_, to.name_, codec.name);
     }
     outbox_.add(kind, sent.body);
+    was_used_ = true;
 
     std::size_t const cost = cost_of(sent.payload, sent.attachments.items.size());
     to.unhandled_.add(cost);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/transport/node/detail/network.hpp>
+#include <isolates/transport/testing/detail/simulated_broker.hpp>
 #include <isolates/transport/testing/detail/simulated_stream.hpp>
 
 #include <algorithm>
@@ -50,7 +51,9 @@ public:
         return partitions_.contains(std::minmax(a, b));
     }
 
-    std::uint64_t bytes_sent() const noexcept { return *bytes_sent_; }
+    std::uint64_t bytes_sent() const noexcept { return *bytes_sent_ + hub.bytes_delivered(); }
+
+    simulated_hub hub{[this](auto const& a, auto const& b) { return is_parted(a, b); }};
 
 private:
     class socket;
@@ -102,6 +105,11 @@ private:
             };
             called.home->post(*make_event(std::move(ring)).release());
             return std::move(ours);
+        }
+
+        std::shared_ptr<broker> stand_in_for_broker(scheduler& schedules) override {
+            return std::make_shared<simulated_broker>(
+                std::shared_ptr<simulated_hub>(all_, &all_->hub), schedules, name_);
         }
 
     private:

@@ -184,6 +184,8 @@ public:
 
         if (said.kind == diagnostic_kind::deadlock) {
             history_.wait_cycles.push_back(line);
+        } else if (said.kind == diagnostic_kind::link) {
+            history_.link_troubles.push_back(line);
         } else if (said.kind == diagnostic_kind::restart) {
             history_.restarts.push_back(line);
             log.note(elapsed(), clock_agent, subject,

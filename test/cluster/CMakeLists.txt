@@ -1,0 +1,30 @@
+# The tests of clusters, which `ctest -L cluster` selects. They start nats-server themselves.
+
+if(NOT TARGET isolates::nats)
+    message(STATUS "Clusters are not tested: the NATS C client (libnats-dev) was not found")
+    return()
+endif()
+
+isolates_add_transport_program(isolates-cluster nats_test.cpp simulated_cluster_test.cpp)
+target_link_libraries(isolates-cluster PRIVATE isolates::nats isolates-doctest)
+set_property(SOURCE nats_test.cpp PROPERTY COMPILE_DEFINITIONS
+    "CERTIFICATES=\"${PROJECT_BINARY_DIR}/test/transport/certificates\""
+    "SOURCE_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}\"")
+add_dependencies(isolates-cluster isolates-certificates)
+add_dependencies(isolates-unit-programs isolates-cluster)
+
+# Adds the tests cluster.NAME and stress.cluster.NAME from the filters that follow.
+function(isolates_add_cluster_test name)
+    add_test(NAME cluster.${name} COMMAND isolates-cluster ${ARGN})
+    set_tests_properties(cluster.${name} PROPERTIES TIMEOUT 300)
+    isolates_add_stress_test(cluster.${name} isolates-cluster ${ARGN})
+    set_tests_properties(cluster.${name} stress.cluster.${name} PROPERTIES LABELS cluster)
+endfunction()
+
+isolates_add_cluster_test(simulated --source-file=*/simulated_cluster_test.cpp)
+isolates_add_cluster_test(nats --source-file=*/nats_test.cpp --test-suite-exclude=processes)
+
+# Many processes run the same code as the tests above, so one compiler without a sanitizer will do.
+if(NOT ISOLATES_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    isolates_add_cluster_test(processes --test-suite=processes)
+endif()

@@ -1,0 +1,537 @@
+// Clusters on real NATS servers. This program is also the node process that some of them start.
+
+#include "../transport/proxy.hpp"
+#include "members.hpp"
+#include "nats_process.hpp"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <future>
+#include <map>
+#include <optional>
+#include <thread>
+#include <vector>
+
+using namespace harness;
+
+namespace {
+
+std::string const certificates = CERTIFICATES "/";
+
+iso::certificates certificates_of(std::string const& name) {
+    return {certificates + name + ".crt", certificates + name + ".key",
+            certificates + "authority.crt"};
+}
+
+iso::node_options named(std::string name, iso::duration patience = 20s) {
+    return {.name = std::move(name), .key = test_key, .heartbeat = 100ms, .patience = patience};
+}
+
+/// Is answered when so many members publish the name.
+struct await_providers {
+    using reply_type = void;
+
+    std::string name{};
+    long count = 0;
+};
+
+/// Is answered when a link has connected.
+struct await_connection {
+    using reply_type = void;
+};
+
+/// How many members have been lost, and how many have left.
+struct departures {
+    using reply_type = std::pair<long, long>;
+};
+
+/// Lets the test wait for what a node hears.
+struct lookout {
+    using messages = iso::messages<iso::member_notice, iso::link_notice, await_providers,
+                                   await_connection, departures>;
+
+    void operator()(iso::member_notice const& notice) {
+        lost += notice.state == iso::member_state::lost ? 1 : 0;
+        left += notice.state == iso::member_state::left ? 1 : 0;
+        published[notice.who.name] = notice.state < iso::member_state::left
+                                         ? notice.who.published
+                                         : std::vector<std::string>();
+        look();
+    }
+
+    void operator()(iso::link_notice const& notice) {
+        if (notice.state == iso::link_state::connected && for_connection) {
+            std::exchange(for_connection, std::nullopt)->reply();
+        }
+    }
+
+    void operator()(iso::request<await_providers> asked) {
+        for_providers = std::move(asked);
+        look();
+    }
+
+    void operator()(iso::request<await_connection> asked) { for_connection = std::move(asked); }
+
+    std::pair<long, long> operator()(departures) const { return {lost, left}; }
+
+    void look() {
+        auto const provides = [&](auto const& member) {
+            return std::ranges::count(member.second, for_providers->message().name) != 0;
+        };
+        if (for_providers &&
+            std::ranges::count_if(published, provides) == for_providers->message().count) {
+            std::exchange(for_providers, std::nullopt)->reply();
+        }
+    }
+
+    std::map<std::string, std::vector<std::string>> published;
+    std::optional<iso::request<await_providers>> for_providers;
+    std::optional<iso::request<await_connection>> for_connection;
+    long lost = 0;
+    long left = 0;
+};
+
+/// Blocks until a deferred operation has completed, and returns its error and its result.
+template <class... Result, class Operation>
+std::tuple<error_code, Result...> outcome_of(Operation operation) {
+    auto const promise = std::make_shared<std::promise<std::tuple<error_code, Result...>>>();
+    auto future = promise->get_future();
+    std::move(operation)([promise](error_code const& failure, Result... result) {
+        promise->set_value({failure, std::move(result)...});
+    });
+    return future.get();
+}
+
+iso::runtime_options logging_to(journal const& log) {
+    return {.threads = 1, .max_threads = 1, .on_diagnostic = [log](iso::diagnostic const& said) {
+                log.add(said.text);
+            }};
+}
+
+/// A node with a runtime of its own, which publishes a `recorder` under the node's name.
+struct site {
+    explicit site(iso::node_options const& options) : node(rt, options) {
+        node.publish(options.name, counter);
+        node.add_state_listener(counter);
+        node.add_state_listener(watch);
+    }
+
+    site(iso::node_options const& options, iso::cluster_options const& where) : site(options) {
+        error_code const failure = join(where);
+        REQUIRE_MESSAGE(!failure, failure.message(), ": ", log.text());
+    }
+
+    ~site() { CHECK(rt.shutdown(30s).killed.empty()); }
+
+    error_code join(iso::cluster_options const& where) {
+        auto const [failure, joined] = outcome_of<iso::cluster>(node.async_join_cluster(where));
+        if (!failure) {
+            cluster = joined;
+            cluster.add_member_listener(watch);
+        }
+        return failure;
+    }
+
+    void await(std::string name, long providers = 1) const {
+        watch.blocking_request(await_providers{std::move(name), providers});
+    }
+
+    /// Asks the recorder of that node, again and again until it answers.
+    record reach(std::string const& name) const {
+        auto const port = cluster.named_port<tally>(name);
+        for (int attempt = 0; attempt < 1000; ++attempt) {
+            if (auto const [failure, seen] = outcome_of<record>(port.async_request(tally{}));
+                !failure) {
+                return seen;
+            }
+            outcome_of(watch.async_request(await_connection{}, 50ms));
+        }
+        throw std::runtime_error(name + " can't be reached: " + log.text());
+    }
+
+    journal log;
+    iso::runtime rt{logging_to(log)};
+    iso::actor_ref<recorder> counter = rt.spawn_actor<recorder>();
+    iso::actor_ref<lookout> watch = rt.spawn_actor<lookout>();
+    iso::node node;
+    iso::cluster cluster;
+};
+
+struct proxy_url {
+    using reply_type = std::string;
+};
+
+struct cut {
+    using reply_type = void;
+};
+
+struct overheard {
+    using reply_type = std::string;
+};
+
+struct proxy_actor {
+    using messages = iso::messages<proxy_url, cut, overheard>;
+
+    explicit proxy_actor(std::string const& target) : inside(target) {}
+
+    std::string operator()(proxy_url) const { return inside.url().substr(std::strlen("tls://")); }
+    void operator()(cut) { inside.cut(); }
+    std::string operator()(overheard) const { return inside.overheard(); }
+
+    proxy inside;
+};
+
+/// Three servers that form one NATS cluster.
+struct three_servers {
+    three_servers() {
+        std::string routes;
+        for (reserved_port const& each : route_ports) {
+            routes += "\"nats://" + each.place() + "\",";
+        }
+        for (reserved_port const& each : route_ports) {
+            servers.emplace_back("cluster { name: test, listen: " + each.place() + ", routes: [" +
+                                 routes + "] }");
+        }
+    }
+
+    std::array<reserved_port, 3> route_ports;
+    std::deque<nats_process> servers;
+};
+
+/// The child process. It is a member until it is stopped.
+coroutine serve(iso::send_port<doubling> parent, std::string url, std::string name) {
+    iso::node node(iso::node_options{.name = name, .key = test_key, .heartbeat = 500ms});
+    node.publish("greeter", iso::spawn_actor<greeter>(name));
+    co_await node.async_join_cluster(url);
+    co_await parent.async_request(doubling{::getpid()});
+
+    iso::receive_port<int> orders;
+    node.publish("orders for " + name, orders.sender());
+    co_await orders.async_receive();
+    co_await node.async_shutdown(5s);
+}
+
+struct last_number {
+    using reply_type = long;
+};
+
+/// Answers the test with the next number that it is sent.
+struct mailbox {
+    using messages = iso::messages<doubling, last_number>;
+
+    long operator()(doubling given) {
+        number = given.number;
+        look();
+        return 0;
+    }
+
+    void operator()(iso::request<last_number> asked) {
+        waiting = std::move(asked);
+        look();
+    }
+
+    void look() {
+        if (waiting && number != 0) {
+            std::exchange(waiting, std::nullopt)->reply(std::exchange(number, 0));
+        }
+    }
+
+    long number = 0;
+    std::optional<iso::request<last_number>> waiting;
+};
+
+struct node_process {
+    node_process(site& parent, nats_process const& server, std::string const& name) {
+        auto const ready = parent.rt.spawn_actor<mailbox>();
+        parent.rt.run(
+            [](iso::send_port<doubling> port, std::string url, std::string own) -> coroutine {
+                iso::process_options const options{.entry = "serve"};
+                co_await iso::async_spawn_process(options, port, url, own);
+            },
+            iso::send_port<doubling>(ready), server.url(), name);
+        id = static_cast<pid_t>(ready.blocking_request(last_number{}));
+        parent.await("orders for " + name);
+    }
+
+    pid_t id = 0;
+};
+
+}  // namespace
+
+TEST_CASE("nodes meet through NATS, which sees no message") {
+    nats_process const server("max_payload: 4096");
+    iso::runtime middle{logging_to({})};
+    auto const tap = middle.spawn_actor<proxy_actor>(server.url());
+    site a(named("a \"*\" >"), {tap.blocking_request(proxy_url{})});
+    site b(named("b"), {server.url()});
+    a.await("b");
+
+    auto const [failure, port] =
+        outcome_of<iso::send_port<numbered, tally>>(a.cluster.async_lookup<numbered, tally>("b"));
+    REQUIRE_FALSE(failure);
+    port.send(numbered{1, "a secret for b"});
+    CHECK(port.blocking_request(tally{}).count == 1);
+
+    std::string const heard = tap.blocking_request(overheard{});
+    CHECK(heard.find("PUB isolates.default.all") != std::string::npos);
+    CHECK(heard.find("a secret for b") == std::string::npos);
+    CHECK(heard.find("test.numbered") == std::string::npos);
+    CHECK(heard.find(test_key) == std::string::npos);
+
+    SUBCASE("a message and a list of names are split at the server's limit") {
+        port.send(numbered{2, std::string(3'000'000, 'x')});
+        CHECK(port.blocking_request(tally{}).count == 2);
+
+        for (int i = 100; i < 200; ++i) {
+            b.node.publish(std::string(200, '*') + std::to_string(i), b.counter);
+        }
+        a.await(std::string(200, '*') + "199");
+        CHECK(a.cluster.members().back().published.size() == 101);
+    }
+    SUBCASE("a node that shuts down has left, and is not lost") {
+        b.rt.shutdown(30s);
+        a.await("b", 0);
+        CHECK(a.watch.blocking_request(departures{}) == std::pair(0L, 1L));
+    }
+    CHECK(a.log.text() == "");
+}
+
+TEST_CASE("cuts and restarts of the broker cause no duplicate, reordering or silent gap") {
+    long const messages = faults::scaled(500'000, 25);
+    long const cuts = faults::scaled(100);
+    long const restarts = faults::scaled(5, 2);
+
+    nats_process server;
+    iso::runtime middle{logging_to({})};
+    auto const tap = middle.spawn_actor<proxy_actor>(server.url());
+    site a(named("a"), {tap.blocking_request(proxy_url{})});
+    site b(named("b"), {server.url()});
+    a.await("b");
+
+    auto const port = a.cluster.named_port<numbered>("b");
+    for (long i = 1; i <= messages; ++i) {
+        while (port.try_send(numbered{i})) {
+            a.reach("b");
+        }
+        bool const is_restart_due = i % (messages / restarts) == messages / cuts / 4;
+        bool const is_cut_due = i % (messages / cuts) == messages / cuts / 2;
+        if (is_restart_due) {
+            server.kill();
+            server.start();
+        } else if (is_cut_due) {
+            tap.blocking_request(cut{});
+        }
+        if (is_restart_due || is_cut_due) {
+            port.send(numbered{++i});  // Into a connection that may not be known to be lost yet.
+            a.reach("b");
+        }
+    }
+
+    record const seen = a.reach("b");
+    CHECK(seen.faults == 0);
+    CHECK(seen.last == messages);
+    CHECK(seen.disconnections >= cuts);
+    MESSAGE(seen.count << " of " << messages << " arrived, with " << seen.disconnections
+                       << " disconnections");
+}
+
+TEST_CASE("nodes fail over when one of three servers is lost") {
+    three_servers three;
+    nats_process& first = three.servers[0];
+    site b(named("b", 3s), {three.servers[1].url() + ", " + three.servers[2].url()});
+    site c(named("c", 3s), {three.servers[2].url()});
+
+    // It knows the other two only from the first.
+    site a(named("a", 3s), {first.url()});
+    a.reach("b");
+    a.reach("c");
+    SUBCASE("killed") {
+        first.kill();
+    }
+    SUBCASE("frozen") {
+        first.freeze();
+    }
+
+    a.reach("b");
+    a.reach("c");
+    b.reach("a");
+    CHECK(a.log.text().find("the connection to the NATS server was lost") != std::string::npos);
+}
+
+TEST_CASE("a node whose workers are all blocked stays a member") {
+    nats_process const server;
+    site a(named("a", 2s), {server.url()});
+    site b(named("b", 2s), {server.url()});
+    a.reach("b");
+
+    std::promise<void> release;
+    b.rt.spawn([](iso::shared<std::future<void>> const& gate) { gate->wait(); },
+               iso::share(std::make_shared<std::future<void>>(release.get_future())));
+    await_providers const until_lost{"b", 0};
+    auto const [failure] = outcome_of(a.watch.async_request(until_lost, 3s));
+    release.set_value();
+
+    CHECK(failure == iso::error::timed_out);
+    CHECK(a.reach("b").disconnections == 0);
+}
+
+TEST_CASE("members prove themselves by certificates") {
+    nats_process const server;
+    auto const certified = [](std::string const& name) {
+        return iso::node_options{
+            .name = name, .certificates = certificates_of(name), .patience = 20s};
+    };
+    site alice(certified("alice"), {server.url()});
+    site const mallory(certified("mallory"), {server.url()});
+    site const bob(certified("bob"), {server.url()});
+
+    CHECK(alice.reach("bob").disconnections == 0);
+    CHECK(names_in(alice.cluster) == "alice bob");
+    CHECK(alice.log.text().find("ignores a node that calls itself \"mallory\"") !=
+          std::string::npos);
+}
+
+TEST_CASE("credentials for the server are taken as NATS users write them") {
+    site a(named("a"));
+
+    SUBCASE("a user and a password") {
+        nats_process const server(R"(authorization { user: ann, password: 'p@ss, "word"' })");
+        CHECK(a.join({server.url()}) == iso::cluster_error::not_authorized);
+        CHECK(a.join({"nats://ann:wrong@" + server.place()}) == iso::cluster_error::not_authorized);
+        CHECK(a.log.text().find("wrong") == std::string::npos);
+        CHECK_FALSE(a.join({"nats://ann:p@ss%2C%20%22word%22@" + server.place()}));
+        CHECK_FALSE(
+            a.join({.servers = server.url(), .user = "ann", .password = "p@ss, \"word\"\n"}));
+    }
+    SUBCASE("a token, and a server that is down") {
+        nats_process const server("authorization { token: s3cret }");
+        reserved_port const nobody;
+        CHECK(a.join({nobody.place()}) == iso::cluster_error::no_server);
+        CHECK_FALSE(a.join({nobody.place() + ",s3cret@" + server.place()}));
+        CHECK_FALSE(a.join({.servers = server.url(), .token = "s3cret"}));
+    }
+    SUBCASE("an NKey") {
+        std::string const key = "UBZ5KBVZYF3KB7UNSBQJOWYTFXXLXBVQEKR2ZO7DXB7EMPLBPS2TZGC2";
+        nats_process const server("authorization { users: [{ nkey: " + key + " }] }");
+        iso::cluster_options options{
+            .servers = server.url(), .nkey = key, .nkey_seed_file = "none"};
+        CHECK(a.join(options) == iso::cluster_error::bad_file);
+        options.nkey_seed_file = SOURCE_FOLDER "/test_user.nk";
+        CHECK_FALSE(a.join(options));
+    }
+    SUBCASE("permissions") {
+        nats_process const server(R"(authorization { users: [
+            { user: ann, password: p, permissions: { publish: "isolates.shop.*", subscribe: "isolates.shop.*" } }
+        ] })");
+        std::string const url = "ann:p@" + server.place();
+        CHECK(a.join({url}) == iso::cluster_error::not_permitted);
+        CHECK_FALSE(a.join({.servers = url, .name = "shop"}));
+    }
+}
+
+TEST_CASE("TLS to the server is verified, and never given up") {
+    iso::certificates const own = certificates_of("alice");
+    nats_process const plain;
+    nats_process const server("tls { cert_file: '" + own.certificate + "', key_file: '" +
+                              own.private_key + "', ca_file: '" + own.authority +
+                              "', verify: true }");
+    nats_process const misnamed("tls { cert_file: '" + certificates + "bob.crt', key_file: '" +
+                                certificates + "bob.key' }");
+    iso::certificates const client = certificates_of("bob");
+
+    site a(named("a"));
+    CHECK(a.join({"tls://" + plain.place()}) == iso::cluster_error::tls_failed);
+    CHECK(a.join({server.url()}) == iso::cluster_error::tls_failed);
+    CHECK(a.join({.servers = misnamed.url(), .tls = client}) == iso::cluster_error::tls_failed);
+    CHECK(a.join({.servers = server.url(), .tls = {.authority = own.authority}}));
+    CHECK(a.join({.servers = server.url(), .tls = {.authority = own.private_key}}) ==
+          iso::cluster_error::bad_file);
+    REQUIRE_FALSE(a.join({.servers = "tls://" + server.place(), .tls = client}));
+
+    site const b(named("b"), {.servers = server.url(), .tls = client});
+    a.await("b");
+    a.cluster.named_port<numbered>("b").send(numbered{1, std::string(5'000'000, 'x')});
+    CHECK(a.reach("b").count == 1);
+}
+
+TEST_CASE("a frozen node is lost, its requests fail, and it comes back" *
+          doctest::test_suite("processes")) {
+    nats_process const server;
+    site a(named("a", 2s), {server.url()});
+    node_process const frozen(a, server, "frozen");
+    auto const port = a.cluster.named_port<who_is_there>("greeter");
+    CHECK(port.blocking_request(who_is_there{}) == "frozen");
+
+    ::kill(frozen.id, SIGSTOP);
+    siginfo_t stopped{};
+    ::waitid(P_PID, static_cast<id_t>(frozen.id), &stopped, WSTOPPED | WNOWAIT);
+    CHECK(std::get<0>(outcome_of<std::string>(port.async_request(who_is_there{}))) ==
+          iso::error::disconnected);
+    a.await("greeter", 0);
+    CHECK(a.watch.blocking_request(departures{}) == std::pair(1L, 0L));
+
+    ::kill(frozen.id, SIGCONT);
+    a.await("greeter");
+    CHECK(port.blocking_request(who_is_there{}) == "frozen");
+}
+
+TEST_CASE("under a rolling restart of 20 nodes, every request gets its reply or an error" *
+          doctest::test_suite("processes")) {
+    constexpr long size = 20;
+    nats_process const server;
+    site client(named("client", 5s), {server.url()});
+    auto const name_of_node = [](long number) { return "node " + std::to_string(number); };
+    std::vector<node_process> nodes;
+    for (long i = 0; i < size; ++i) {
+        nodes.emplace_back(client, server, name_of_node(i));
+    }
+
+    std::map<std::string, long> outcomes;
+    std::jthread load([&](std::stop_token const& stop) {
+        for (long i = 0; !stop.stop_requested(); ++i) {
+            auto const port =
+                i % 2 == 0 ? client.cluster.named_port<who_is_there>("greeter")
+                           : client.cluster.named_port<who_is_there>("greeter", std::to_string(i));
+            auto const [failure, name] =
+                outcome_of<std::string>(port.async_request(who_is_there{}));
+            ++outcomes[failure ? failure.message() : name.substr(0, 4)];
+        }
+    });
+
+    // Half of them leave, and the others are killed.
+    for (long i = 0; i < size; ++i) {
+        std::string const orders = "orders for " + name_of_node(i);
+        if (i % 2 == 0) {
+            client.cluster.named_port<int>(orders).send(0);
+            client.await(orders, 0);
+        } else {
+            ::kill(nodes[static_cast<std::size_t>(i)].id, SIGKILL);
+        }
+        node_process const again(client, server, name_of_node(i));
+    }
+    client.await("greeter", size);
+    load.request_stop();
+    load.join();
+
+    CHECK(outcomes["node"] > size);
+    CHECK_FALSE(outcomes.contains(error_code(iso::error::timed_out).message()));
+    for (auto const& [what, count] : outcomes) {
+        MESSAGE(count << " times: " << what);
+    }
+
+    std::map<std::string, long> served;
+    for (long i = 0; i < size; ++i) {
+        ++served[client.cluster.named_port<who_is_there>("greeter").blocking_request(
+            who_is_there{})];
+    }
+    CHECK(served.size() == size);
+}
+
+int main(int argc, char** argv) {
+    iso::runtime_options quiet{.threads = 1, .on_diagnostic = [](iso::diagnostic const&) {}};
+    if (auto const status = iso::run_if_child(argc, argv, {{"serve", serve}}, std::move(quiet))) {
+        return *status;
+    }
+    return doctest::Context(argc, argv).run();
+}

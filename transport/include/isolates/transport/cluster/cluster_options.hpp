@@ -1,0 +1,45 @@
+#pragma once
+
+#include <isolates/scheduler/time.hpp>
+#include <isolates/transport/node/node_options.hpp>
+
+#include <chrono>
+#include <string>
+
+namespace isolates {
+
+/// Where a cluster is. These credentials are for the NATS servers; the members trust each other by
+/// those of their nodes. White space around a value does not count.
+struct cluster_options {
+    /// One or more of `[nats:// or tls://][USER:PASSWORD@ or TOKEN@]HOST[:PORT]`, separated by
+    /// commas or white space. Servers that these tell of are used as well.
+    std::string servers{};
+
+    /// Tells clusters apart that share the servers. At most 64 bytes.
+    std::string name = "default";
+
+    /// For each server whose URL has no credentials: a user and a password, or else a token.
+    std::string user{};
+    std::string password{};
+    std::string token{};
+
+    /// The path of a `.creds` file, with a user's JWT and seed.
+    std::string credentials_file{};
+
+    /// A user's public NKey, and the path of the file with its seed.
+    std::string nkey{};
+    std::string nkey_seed_file{};
+
+    /// With any of these, every server must speak TLS. `authority` is trusted besides the system's
+    /// authorities. The other two are for servers that verify their clients.
+    certificates tls{};
+
+    /// Whether joining goes on trying while no server can be reached, rather than fail.
+    bool waits_for_server = false;
+
+    /// A link to a member closes after it has carried no message and shared no port for this long,
+    /// or up to twice that.
+    duration idle_timeout = std::chrono::minutes(1);
+};
+
+}  // namespace isolates

@@ -1,0 +1,252 @@
+// The isolate that stands for one node's membership of one cluster.
+//
+//   joining   It waits for a server, and then for the members' answers.
+//   member
+//   draining  It has said farewell, and waits for its links to end.
+//   flushing  It has said so again, and waits for the echo, behind the links' last bytes.
+//   closing   It waits for the broker's thread.
+//
+// It is not on the path of any message. It tells listeners, and lets in senders that wait for room.
+#pragma once
+
+#include <isolates/transport/cluster/cluster_options.hpp>
+#include <isolates/transport/cluster/detail/link_pool.hpp>
+#include <isolates/transport/cluster/detail/presence.hpp>
+#include <isolates/transport/cluster/detail/routing_port.hpp>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace isolates::detail {
+
+class cluster_cell final : public isolate_cell, pump {
+public:
+    using isolate_cell::operator new;
+    using isolate_cell::operator delete;
+
+    /// It begins with `start`.
+    static ref<cluster_cell> make(std::shared_ptr<node_state> host, cluster_options const& options,
+                                  std::shared_ptr<broker> carrier) {
+        cell_basics basics{*host->runtime};
+        basics.name = make_owned<std::string const>("cluster " + options.name);
+        return new cluster_cell(basics, std::move(host), options, std::move(carrier));
+    }
+
+    /// `result` is answered with `on_success` when it has joined, or else with why it has not.
+    void start(responder result, letter_ptr on_success) noexcept {
+        view.stops_last = true;
+        hold();
+        result_ = std::move(result);
+        on_success_ = std::move(on_success);
+        is_wanted_ = node_->add_service(*this);
+        isolate_cell::start(std::move(entry_));
+    }
+
+    // Any thread
+
+    member_table& members() noexcept { return presence_.members(); }
+    port_router& router() noexcept { return router_; }
+
+private:
+    enum class phase : std::uint8_t { joining, member, draining, flushing, closing };
+
+    /// How long a node that may be the first waits for answers.
+    static constexpr std::chrono::milliseconds longest_settling{250};
+
+    cluster_cell(cell_basics& basics, std::shared_ptr<node_state> host,
+                 cluster_options const& options, std::shared_ptr<broker> carrier)
+        : isolate_cell(basics),
+          pump(static_cast<isolate_cell&>(*this)),
+          node_(std::move(host)),
+          waits_for_server_(options.waits_for_server),
+          presence_(*this, *this, *node_, options.name, std::move(carrier),
+                    [this](stream_ptr caller) { on_call(std::move(caller)); }),
+          links_(*this, *this, presence_.streams(), options.idle_timeout),
+          router_(*this, presence_, links_) {}
+
+    void begin() noexcept {
+        if (!is_wanted_ || phase_ != phase::joining) {
+            land(exit_reason::normal);
+            return;
+        }
+        try {
+            cell_ref const self(this);
+            exchange::lease const kept(this, [this, self](void const*) {
+                call_inside(*this, [this] { on_last_link_ended(); });
+            });
+            links_.open(node_, kept);
+            presence_.streams().open(kept);
+
+            names_watcher_ = std::make_shared<std::function<void()> const>([this, self] {
+                presence_.note_change_of_names();
+                request();
+            });
+            node_->names->watch(names_watcher_);
+            result_.on_abandonment(make_event([this, self] { request(); }));
+            presence_.start();
+            has_begun_ = true;
+        } catch (boost::system::system_error const& failed) {
+            give_up(failed.code());
+        } catch (std::exception const&) {
+            give_up(boost::asio::error::no_memory);
+        }
+    }
+
+    void turn() override {
+        for (member_table::change const& each : members().take_changes()) {
+            links_.follow(each);
+            for (send_port<member_notice> const& listener : each.listeners) {
+                sealing::notice(listener, member_notice{each.record->who, each.state}).post();
+            }
+        }
+        links_.forget_ended_links();
+        router_.feed_starved();
+
+        presence::status const now = presence_.current_status();
+        if (phase_ == phase::joining) {
+            go_on_joining(now);
+        } else if (phase_ == phase::member) {
+            report_outage(now);
+        } else if (phase_ == phase::flushing && (now.has_heard_itself || !now.is_online)) {
+            phase_ = phase::closing;
+            presence_.close();
+        } else if (now.is_closed) {
+            land(exit_reason::normal);
+        }
+    }
+
+    void go_on_joining(presence::status const& now) {
+        bool const is_unreachable =
+            now.failure == cluster_error::no_server || now.failure == cluster_error::server_lost;
+        if (result_.is_abandoned()) {
+            leave();
+        } else if (now.failure && is_unreachable && waits_for_server_) {
+            report_outage(now);
+        } else if (now.failure) {
+            if (!is_unreachable) {
+                report_outage(now);  // An error code has no room for the details.
+            }
+            answer(now.failure);
+            leave();
+        } else if (now.has_heard_itself && now.has_met_everybody) {
+            complete_joining();
+        } else if (now.has_heard_itself && !std::exchange(is_settling_, true)) {
+            settling_ = after(longest_settling, [this] { complete_joining(); });
+        }
+    }
+
+    void complete_joining() noexcept {
+        settling_.cancel();
+        if (phase_ == phase::joining && result_.try_commit()) {
+            phase_ = phase::member;
+            answer({});
+        }
+    }
+
+    /// Once for each cause.
+    void report_outage(presence::status const& now) {
+        if (std::exchange(reported_failure_, now.failure) == now.failure || !now.failure) {
+            return;
+        }
+        runtime().reports.report(diagnostic_kind::link, id(), [&] {
+            return describe() + ": " + now.failure.message() +
+                   (now.details.empty() ? "" : " (" + printable(now.details) + ')');
+        });
+    }
+
+    void answer(error_code const& failure) noexcept {
+        if (result_) {
+            result_.on_abandonment(nullptr);
+            failure ? result_.fail(failure) : result_.succeed(std::move(on_success_));
+        }
+    }
+
+    void give_up(error_code const& why) noexcept {
+        answer(why);
+        land(exit_reason::normal);
+    }
+
+    void on_call(stream_ptr caller) noexcept {
+        call_inside(*this, [this, caller = std::move(caller)]() mutable {
+            try {
+                if (is_live() && phase_ <= phase::member) {
+                    node_->accept(secured(std::move(caller), *node_, tls_stream::role::server),
+                                  "a member");
+                }
+            } catch (
+                std::exception const&) {  // The caller finds its stream ended, and calls again.
+            }
+        });
+    }
+
+    /// A shutdown, or the node's closing, calls it from inside.
+    void begin_draining() noexcept override {
+        if (is_current()) {
+            leave();
+        }
+    }
+
+    void leave() noexcept {
+        if (!is_live() || phase_ > phase::member) {
+            return;
+        }
+        bool const was_member = std::exchange(phase_, phase::draining) == phase::member;
+        owe(debt::unfinished);
+        settling_.cancel();
+        answer(transport_error::node_closed);
+        presence_.say_farewell();
+        links_.close();
+        if (!was_member && has_begun_) {
+            flush();  // The node goes on, and would not end a link that a member has dialled.
+        }
+    }
+
+    void on_last_link_ended() noexcept {
+        if (is_live() && phase_ == phase::draining) {
+            flush();
+        }
+    }
+
+    void flush() noexcept {
+        phase_ = phase::flushing;
+        presence_.say_farewell();
+        request();
+    }
+
+    void destroy_state() noexcept override {
+        presence_.stop();
+        answer(transport_error::node_closed);
+        links_.close();
+        links_.clear();
+        router_.close();
+
+        // These refer back to the cluster.
+        on_success_.reset();
+        names_watcher_.reset();
+        settling_ = {};
+        std::exchange(node_, nullptr)->remove_service(*this);
+    }
+
+    std::shared_ptr<node_state> node_;
+    bool const waits_for_server_;
+    presence presence_;
+    link_pool links_;
+    port_router router_;
+
+    event_ptr entry_ = make_event([this] { begin(); });
+    responder result_;
+    letter_ptr on_success_;
+    std::shared_ptr<std::function<void()> const> names_watcher_;
+
+    phase phase_ = phase::joining;
+    bool is_wanted_ = false;
+    bool has_begun_ = false;
+    bool is_settling_ = false;
+    timer settling_;
+    error_code reported_failure_;
+};
+
+}  // namespace isolates::detail

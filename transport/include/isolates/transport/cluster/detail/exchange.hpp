@@ -1,0 +1,224 @@
+// Byte streams between members, each over the two members' inboxes at the broker.
+#pragma once
+
+#include <isolates/transport/cluster/detail/broker.hpp>
+#include <isolates/transport/cluster/detail/channel.hpp>
+#include <isolates/transport/cluster/detail/subjects.hpp>
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace isolates::detail {
+
+/// One member's streams. Every member may be called from any thread.
+class exchange {
+public:
+    /// Each stream has one, which keeps the exchange.
+    using lease = std::shared_ptr<void const>;
+
+    exchange(broker& carrier, subjects const& names, random_id const& own,
+             std::function<void(stream_ptr)> on_call)
+        : broker_(carrier), subjects_(names), own_(own), on_call_(std::move(on_call)) {}
+
+    /// Calls are taken for as long as `kept` has owners.
+    void open(lease const& kept) noexcept {
+        std::lock_guard const lock(mutex_);
+        lease_ = kept;
+    }
+
+    /// The stream waits for the broker, if there is no connection to it yet.
+    inline stream_ptr dial(random_id const& peer, lease kept);
+
+    /// Anything that is no segment is ignored.
+    inline void receive(byte_span message);
+
+    void go_online(std::size_t largest_message) {
+        constexpr std::size_t header = sizeof(segment_header);
+        set_segment_size(std::clamp(largest_message, header + 1, header + channel::window / 4) -
+                         header);
+        for (channel_ptr const& each : all()) {
+            each->bell->ring();
+        }
+    }
+
+    /// What was on its way may be lost, so each stream that has used the broker ends.
+    void go_offline() {
+        set_segment_size(0);
+        for (channel_ptr const& each : all()) {
+            if (each->peer != own_ && each->has_begun()) {
+                each->fail(cluster_error::server_lost);
+            }
+        }
+    }
+
+    /// Ends the streams with a member that is known to be gone.
+    void cut(random_id const& peer) {
+        for (channel_ptr const& each : all()) {
+            if (each->peer == peer) {
+                each->fail(boost::asio::error::connection_reset);
+            }
+        }
+    }
+
+    /// A call is lost if the peer was not connected to the broker. A probe finds that out sooner
+    /// than the link's patience would.
+    void on_heartbeat() {
+        for (channel_ptr const& each : all()) {
+            if (auto const probe = each->next_probe()) {
+                send(each->peer, subjects_.inbox_of(each->peer), probe->bytes());
+            }
+        }
+    }
+
+private:
+    class stream;
+
+    using channel_ptr = std::shared_ptr<channel>;
+    using channel_key = std::pair<random_id, std::uint64_t>;
+
+    // Relaxed, both: the bell orders it, and a segment that is sent in vain is a gap.
+    void set_segment_size(std::size_t size) noexcept {
+        segment_size_.store(size, std::memory_order_relaxed);
+    }
+
+    std::size_t segment_size_to(random_id const& peer) const noexcept {
+        return peer == own_ ? channel::window : segment_size_.load(std::memory_order_relaxed);
+    }
+
+    /// A member reaches itself without the broker.
+    void send(random_id const& peer, std::string const& inbox, byte_span segment) {
+        peer == own_ ? receive(segment) : broker_.publish(inbox, segment);
+    }
+
+    std::vector<channel_ptr> all() {
+        std::vector<channel_ptr> copied;
+        std::lock_guard const lock(mutex_);
+        for (auto const& [key, each] : channels_) {
+            copied.push_back(each);
+        }
+        return copied;
+    }
+
+    channel_ptr find(channel_key const& key) {
+        std::lock_guard const lock(mutex_);
+        auto const found = channels_.find(key);
+        return found != channels_.end() ? found->second : nullptr;
+    }
+
+    lease try_lease() noexcept {
+        std::lock_guard const lock(mutex_);
+        return lease_.lock();
+    }
+
+    broker& broker_;
+    subjects const& subjects_;
+    random_id const own_;
+    std::function<void(stream_ptr)> const on_call_;
+    std::atomic<std::size_t> segment_size_{0};  // Zero while the broker is out of reach.
+    std::atomic<std::uint64_t> calls_{0};       // Relaxed: it only has to differ each time.
+
+    std::mutex mutex_;  // Guards all below.
+    std::map<channel_key, channel_ptr> channels_;
+    std::weak_ptr<void const> lease_;
+};
+
+class exchange::stream final : public byte_stream {
+public:
+    stream(exchange& home, channel_ptr books, lease kept)
+        : byte_stream(books->bell),
+          lease_(std::move(kept)),
+          home_(home),
+          channel_(std::move(books)),
+          inbox_(home.subjects_.inbox_of(channel_->peer)) {
+        std::lock_guard const lock(home_.mutex_);
+        home_.channels_.emplace(channel_key(channel_->peer, channel_->number), channel_);
+    }
+
+    ~stream() override {
+        close_output();
+        std::lock_guard const lock(home_.mutex_);
+        home_.channels_.erase({channel_->peer, channel_->number});
+    }
+
+    std::size_t read(std::span<std::byte> room, boost::system::error_code& outcome) override {
+        std::size_t const count = channel_->read(room, outcome);
+        if (auto const due = count != 0 ? channel_->next_acknowledgement() : std::nullopt) {
+            send(*due);
+        }
+        return count;
+    }
+
+    std::size_t write(byte_span bytes) override {
+        std::size_t const most = home_.segment_size_to(channel_->peer);
+        std::size_t count = 0;
+        while (auto const next = channel_->next_data(std::min(most, bytes.size() - count))) {
+            send(next->header, bytes.subspan(count, next->size));
+            count += next->size;
+        }
+        return count;
+    }
+
+    void close_output() noexcept override {
+        if (auto const end = channel_->next_end()) {
+            send(*end);
+        }
+    }
+
+private:
+    void send(segment_header const& header, byte_span bytes = {}) noexcept {
+        try {
+            segment_.clear();
+            segment_.append(header.bytes());
+            segment_.append(bytes);
+            home_.send(channel_->peer, inbox_, segment_.bytes());
+        } catch (std::bad_alloc const&) {
+            channel_->fail(boost::asio::error::no_memory);
+        }
+    }
+
+    lease const lease_;
+    exchange& home_;
+    channel_ptr const channel_;
+    std::string const inbox_;
+    wire::buffer segment_;
+};
+
+inline stream_ptr exchange::dial(random_id const& peer, lease kept) {
+    std::uint64_t const number = 2 * calls_.fetch_add(1, std::memory_order_relaxed);
+    return std::make_unique<stream>(*this, std::make_shared<channel>(own_, peer, number),
+                                    std::move(kept));
+}
+
+inline void exchange::receive(byte_span message) {
+    std::optional<segment_header> const header = segment_header::of(message);
+    if (!header) {
+        return;
+    }
+    std::uint64_t const number = header->stream ^ 1U;
+    channel_ptr addressee = find({header->sender, number});
+
+    stream_ptr caller;
+    if (!addressee && header->kind == message_kind::call && number % 2 == 1) {
+        if (lease kept = try_lease()) {
+            addressee = std::make_shared<channel>(own_, header->sender, number);
+            caller = std::make_unique<stream>(*this, addressee, std::move(kept));
+        }
+    }
+
+    if (addressee && addressee->receive(*header, message.subspan(sizeof *header))) {
+        if (caller) {
+            on_call_(std::move(caller));
+        }
+    } else if (header->kind != message_kind::reset && header->kind != message_kind::end) {
+        segment_header const reset{message_kind::reset, own_, number};
+        send(header->sender, subjects_.inbox_of(header->sender), reset.bytes());
+    }
+}
+
+}  // namespace isolates::detail

@@ -1,0 +1,96 @@
+// What `node::async_join_cluster` does.
+#pragma once
+
+#include <isolates/transport/cluster/cluster.hpp>
+#include <isolates/transport/cluster/nats/detail/nats_broker.hpp>
+#include <isolates/transport/node/node.hpp>
+
+#include <boost/algorithm/string/trim.hpp>
+
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace isolates::detail {
+
+/// Trims the options. Throws `usage_error` for those that can't work.
+inline cluster_options checked_options(cluster_options options, node_state const& node) {
+    constexpr std::size_t longest_cluster_name = 64;
+    for (std::string* const each :
+         {&options.name, &options.user, &options.password, &options.token,
+          &options.credentials_file, &options.nkey, &options.nkey_seed_file,
+          &options.tls.certificate, &options.tls.private_key, &options.tls.authority}) {
+        boost::trim(*each);
+    }
+
+    if (node.setup.links.own.name.empty()) {
+        throw_usage_error("a node", "needs a name to join a cluster");
+    }
+    if (options.name.empty() || options.name.size() > longest_cluster_name) {
+        throw_usage_error("cluster_options::name", "has 1 to 64 bytes");
+    }
+    if (options.user.empty() != options.password.empty() ||
+        options.nkey.empty() != options.nkey_seed_file.empty() ||
+        options.tls.certificate.empty() != options.tls.private_key.empty()) {
+        throw_usage_error(
+            "cluster_options",
+            "takes these in pairs: a user and a password, an NKey and its seed file, a "
+            "certificate and its private key");
+    }
+    if ((!options.user.empty() && !options.token.empty()) ||
+        (!options.nkey.empty() && !options.credentials_file.empty())) {
+        throw_usage_error("cluster_options",
+                          "takes a user or a token, and an NKey or a credentials file, not both");
+    }
+    return options;
+}
+
+inline void join_cluster(std::shared_ptr<node_state> const& node, cluster_options const& options,
+                         responder result) {
+    try {
+        if (!node->setup.has_credentials) {
+            throw_transport_error(transport_error::no_credentials);
+        }
+        wire::add_error_category(cluster_category());
+        std::vector<nats_server> servers = parse_servers(options);
+        std::shared_ptr<broker> carrier =
+            node->setup.reach->stand_in_for_broker(*node->runtime->schedules);
+        if (!carrier) {
+            carrier = std::make_shared<nats_broker>(
+                std::move(servers), options, node->setup.links.own.name, node->runtime->hooks);
+        }
+
+        letter_ptr handle = make_letter<cluster>();
+        auto const made = cluster_cell::make(node, options, std::move(carrier));
+        content_of<cluster>(*handle) = access::make<cluster>(made);
+        handle->is_notice = true;
+        made->start(std::move(result), std::move(handle));
+    } catch (boost::system::system_error const& failed) {
+        result.fail(failed.code());
+    }
+}
+
+template <class Options>
+struct cluster_joining<Options, void> {
+    template <class Given, class Token>
+    static auto start(std::shared_ptr<node_state> const& node, Given&& where, Token&& token) {
+        cluster_options options;
+        if constexpr (std::is_same_v<Options, cluster_options>) {
+            options = std::forward<Given>(where);
+        } else {
+            options.servers = std::forward<Given>(where);
+        }
+
+        auto begin =
+            [node, checked = checked_options(std::move(options), *node)](completion_ptr waiting) {
+                join_cluster(node, checked, open_reply(*node->runtime, std::move(waiting)));
+            };
+        using unpack = result_of_letter<cluster>;
+        using result = decltype(async_operation<unpack>(begin, std::forward<Token>(token)));
+        require_safe_argument<result, Given>();
+        return async_operation<unpack>(std::move(begin), std::forward<Token>(token));
+    }
+};
+
+}  // namespace isolates::detail

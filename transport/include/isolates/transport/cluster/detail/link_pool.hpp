@@ -1,0 +1,162 @@
+#pragma once
+
+#include <isolates/transport/cluster/detail/exchange.hpp>
+#include <isolates/transport/cluster/detail/member_table.hpp>
+#include <isolates/transport/node/detail/node_state.hpp>
+#include <isolates/transport/streams/detail/tls_stream.hpp>
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+
+namespace isolates::detail {
+
+/// Puts the node's TLS around a stream through the broker. A simulation has none.
+inline stream_ptr secured(stream_ptr plain, node_state const& node, tls_stream::role side) {
+    if (!node.setup.tls) {
+        return plain;
+    }
+    return std::make_unique<tls_stream>(std::move(plain), node.setup.tls, side,
+                                        node.runtime->schedules->context());
+}
+
+/// The links that this node has dialled: at most one for each member, made by the first send. Every
+/// member may be called from any thread.
+class link_pool {
+public:
+    /// `driver` belongs to `home`. It is requested when a port has room again, or has closed.
+    link_pool(isolate_cell& home, pump& driver, exchange& streams, duration idle_timeout) noexcept
+        : home_(home), driver_(driver), exchange_(streams), idle_timeout_(idle_timeout) {}
+
+    /// Each link keeps a copy of `kept`.
+    void open(std::shared_ptr<node_state> node, exchange::lease kept) noexcept {
+        std::lock_guard const lock(mutex_);
+        node_ = std::move(node);
+        lease_ = std::move(kept);
+    }
+
+    /// Makes no more links. Those that there are go on until they end.
+    void close() noexcept {
+        std::shared_ptr<node_state> node;  // These two are released after the lock.
+        exchange::lease kept;
+        std::lock_guard const lock(mutex_);
+        node.swap(node_);
+        kept.swap(lease_);
+    }
+
+    /// The port for `name` at that member, on another link than `spent` has. Null if the pool has
+    /// closed and has none.
+    ref<remote_port> reach(member_record const& to, std::string const& name,
+                           remote_port const* spent = nullptr) {
+        std::lock_guard const lock(mutex_);
+        auto known = links_.find(to.id);
+        if (known != links_.end() && spent != nullptr &&
+            known->second.cell.get() == &spent->owner()) {
+            links_.erase(std::exchange(known, links_.end()));
+        }
+        if (known == links_.end()) {
+            if (!node_) {
+                return nullptr;
+            }
+            known = links_.emplace(to.id, peer_link{dial_locked(to)}).first;
+        }
+
+        peer_link& way = known->second;
+        if (auto const found = way.ports.find(name); found != way.ports.end()) {
+            return found->second;
+        }
+        ref<remote_port> const made = way.cell->named_port(name);
+        watch(made);
+        return way.ports[name] = made;
+    }
+
+    /// Does to a member's link what its coming or going calls for.
+    void follow(member_table::change const& happened) {
+        ref<link_cell> const way = find(happened.record->id);
+        if (way && happened.is_replaced) {
+            way->close();
+            exchange_.cut(happened.record->id);
+        } else if (way && happened.state == member_state::left) {
+            way->close(duration::forever());  // The member's own grace period limits the wait.
+        } else if (way && happened.state == member_state::joined) {
+            way->close_if_down();  // Sends wait for a new link, and would fail on this one.
+        }
+    }
+
+    void forget_ended_links() noexcept {
+        std::lock_guard const lock(mutex_);
+        std::erase_if(links_, [](auto const& each) {
+            auto const& ports = each.second.ports;
+            return !ports.empty() && ports.begin()->second->is_closed();
+        });
+    }
+
+    void clear() noexcept {
+        std::lock_guard const lock(mutex_);
+        links_.clear();
+    }
+
+private:
+    struct peer_link {
+        ref<link_cell> cell;
+        std::map<std::string, ref<remote_port>> ports{};
+    };
+
+    /// Nobody else has the pool's ports, so nobody waits at them but the cluster.
+    class room_watcher final : public port_watchers {
+    public:
+        room_watcher(isolate_cell& home, pump& driver) noexcept : home_(&home), driver_(driver) {}
+
+        void on_room() noexcept override { driver_.request(); }
+        void on_close() noexcept override { driver_.request(); }
+
+    private:
+        cell_ref home_;
+        pump& driver_;
+    };
+
+    void watch(ref<remote_port> const& watched) {
+        call_inside(watched->owner(),
+                    [watched, watcher = make_owned<room_watcher>(home_, driver_)]() mutable {
+                        watcher->on_room();  // For whatever has happened until now.
+                        if (!watched->is_closed()) {
+                            watched->watchers = std::move(watcher);
+                        }
+                    });
+    }
+
+    ref<link_cell> dial_locked(member_record const& to) {
+        link_settings settings = node_->setup.links;
+        settings.own.wanted_name = to.who.name;
+        settings.on_demand = demand_settings{to.limits, idle_timeout_};
+        if (to.who.name == settings.own.name) {
+            settings.own.node = make_random_id(*node_->runtime);  // Or it would refuse itself.
+        }
+        settings.dial = [&streams = exchange_, node = node_, kept = lease_,
+                         id = to.id](std::size_t) {
+            return secured(streams.dial(id, kept), *node, tls_stream::role::client);
+        };
+        return node_->open_link("link to member \"" + printable(to.who.name) + '"',
+                                std::move(settings));
+    }
+
+    ref<link_cell> find(random_id const& id) {
+        std::lock_guard const lock(mutex_);
+        auto const found = links_.find(id);
+        return found != links_.end() ? found->second.cell : nullptr;
+    }
+
+    isolate_cell& home_;
+    pump& driver_;
+    exchange& exchange_;
+    duration const idle_timeout_;
+
+    std::mutex mutex_;  // Guards all below.
+    std::shared_ptr<node_state> node_;
+    exchange::lease lease_;
+    std::map<random_id, peer_link> links_;
+};
+
+}  // namespace isolates::detail

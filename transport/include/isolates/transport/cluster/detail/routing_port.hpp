@@ -1,0 +1,241 @@
+// A port for a name in a cluster: a gateway that hands each letter to one member's `remote_port`.
+//
+// It has no queue. It is full when the ports that it could choose are, and a sender that waits for
+// room is kept inside the cluster's isolate, which tries again whenever a link has news.
+#pragma once
+
+#include <isolates/transport/cluster/detail/link_pool.hpp>
+#include <isolates/transport/cluster/detail/presence.hpp>
+
+#include <boost/intrusive/list.hpp>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace isolates::detail {
+
+class port_router;
+
+struct route_request {
+    std::string name;                  ///< The members that publish this are the candidates.
+    std::string remote_name;           ///< The port to reach at the one that is chosen.
+    std::optional<std::uint64_t> key;  ///< A hash. Without one, they take turns.
+    std::span<message_codec const> codecs;
+};
+
+class routing_port final : public port, public recycled, public boost::intrusive::list_base_hook<> {
+private:
+    friend port_router;
+
+    routing_port(isolate_cell& owner, port_router& router, route_request wanted) noexcept
+        : port(owner, 0), keeps_owner_(&owner), router_(router), wanted_(std::move(wanted)) {}
+
+    ~routing_port() = default;
+
+    inline admission admit_past_capacity() noexcept override;
+    inline error forward(letter_ptr& mail) noexcept override;
+    inline error why_closed() const noexcept override;
+    inline void on_unreferenced() noexcept override;
+
+    /// A member's port, and whether it has room.
+    struct way {
+        member_ptr member{};
+        ref<remote_port> target{};
+        admission verdict = admission::closed;
+    };
+
+    inline way find_way(bool takes_turn);
+    inline way try_member(member_ptr const& member, ref<remote_port> target);
+    inline ref<remote_port> reach(member_record const& member, remote_port const* spent);
+
+    /// Null if it is being destroyed.
+    ref<routing_port> try_refer() noexcept { return refs.try_add() ? adopt(this) : nullptr; }
+
+    cell_ref const keeps_owner_;
+    port_router& router_;
+    route_request const wanted_;
+    bool is_starved_ = false;  // The owner's own.
+
+    std::mutex mutex_;  // Guards all below.
+    std::uint64_t generation_ = 0;
+    std::shared_ptr<provider_list const> providers_;
+    way sole_;  // Its member is null if they take turns.
+};
+
+/// A cluster's routing ports.
+class port_router {
+public:
+    port_router(isolate_cell& home, presence& cluster, link_pool& links) noexcept
+        : home_(home), presence_(cluster), links_(links) {}
+
+    /// Any thread.
+    template <class... Ms>
+    send_port<Ms...> open(std::string name, std::string remote_name,
+                          std::optional<std::uint64_t> key = std::nullopt) {
+        route_request wanted{std::move(name), std::move(remote_name), key, codecs_of<Ms...>()};
+        return access::make<send_port<Ms...>>(open(std::move(wanted)));
+    }
+
+    // Inside the cluster
+
+    /// Lets the senders that wait for room try again.
+    void feed_starved() noexcept {
+        for (ref<routing_port> const& each : std::exchange(starved_, {})) {
+            each->is_starved_ = false;
+            each->offer_room();
+        }
+    }
+
+    void close() noexcept {
+        std::unique_lock lock(mutex_);
+        is_closed_ = true;
+        while (!ports_.empty()) {
+            ref<routing_port> closing = ports_.front().try_refer();
+            ports_.pop_front();
+            lock.unlock();
+            if (closing) {
+                std::exchange(closing, nullptr)->mark_closed();
+            }
+            lock.lock();
+        }
+        lock.unlock();
+        starved_.clear();
+    }
+
+private:
+    friend routing_port;
+
+    port_ref open(route_request wanted) {
+        auto* const made = new routing_port(home_, *this, std::move(wanted));
+        std::lock_guard const lock(mutex_);
+        is_closed_ ? made->mark_closed() : ports_.push_back(*made);
+        return adopt<port>(made);
+    }
+
+    void forget(routing_port& dropped) noexcept {
+        std::lock_guard const lock(mutex_);
+        if (dropped.is_linked()) {
+            ports_.erase(ports_.iterator_to(dropped));
+        }
+    }
+
+    isolate_cell& home_;
+    presence& presence_;
+    link_pool& links_;
+    std::vector<ref<routing_port>> starved_;  // The cluster's own.
+
+    std::mutex mutex_;  // Guards all below.
+    boost::intrusive::list<routing_port> ports_;
+    bool is_closed_ = false;
+};
+
+inline admission routing_port::admit_past_capacity() noexcept {
+    try {
+        admission const verdict = find_way(false).verdict;
+        // A sender that waits is tried here, so no news of room can pass between this and that.
+        if (verdict == admission::full && owner().is_current() && !is_starved_) {
+            router_.starved_.emplace_back(this);
+            is_starved_ = true;
+        }
+        return verdict;
+    } catch (std::exception const&) {
+        return admission::closed;
+    }
+}
+
+/// The letter has been admitted, so it goes even to a port that has filled up since.
+inline error routing_port::forward(letter_ptr& mail) noexcept {
+    try {
+        way const chosen = find_way(true);
+        if (chosen.verdict == admission::closed) {
+            return why_closed();
+        }
+        error const refusal = chosen.target->send(*mail, urgency::in_order);
+        if (refusal != error::closed) {
+            return refusal;
+        }
+        // The link has just ended, perhaps for being idle.
+        ref<remote_port> const successor = reach(*chosen.member, chosen.target.get());
+        return successor ? successor->send(*mail, urgency::in_order) : error::closed;
+    } catch (std::exception const&) {
+        return error::disconnected;
+    }
+}
+
+inline error routing_port::why_closed() const noexcept {
+    try {
+        if (!is_open()) {
+            return error::closed;
+        }
+        bool const is_published = router_.presence_.members().providers_of(wanted_.name) != nullptr;
+        return is_published ? error::disconnected : error::unknown_name;
+    } catch (std::bad_alloc const&) {
+        return error::disconnected;
+    }
+}
+
+inline void routing_port::on_unreferenced() noexcept {
+    router_.forget(*this);
+    delete this;
+}
+
+/// By turn, it passes over members that are full or cut off.
+inline routing_port::way routing_port::find_way(bool takes_turn) {
+    member_table& members = router_.presence_.members();
+    std::unique_lock lock(mutex_);
+    if (std::uint64_t const now = members.generation(); now != generation_) {
+        providers_ = members.providers_of(wanted_.name);
+        bool const has_sole = providers_ && (wanted_.key || providers_->members.size() == 1);
+        sole_ = {has_sole ? providers_->owner_of(wanted_.key.value_or(0)) : nullptr};
+        generation_ = now;
+    }
+    if (sole_.member) {
+        sole_ = try_member(sole_.member, std::move(sole_.target));
+        return sole_;
+    }
+
+    way best;
+    std::size_t const count = providers_ ? providers_->members.size() : 0;
+    for (std::size_t i = 0; i < count && best.verdict != admission::granted; ++i) {
+        std::size_t const turn = takes_turn
+                                     ? providers_->turn.fetch_add(1, std::memory_order_relaxed)
+                                     : providers_->turn.load(std::memory_order_relaxed) + i;
+        if (way next = try_member(providers_->members[turn % count], nullptr);
+            next.verdict != admission::closed) {
+            best = std::move(next);
+        }
+    }
+    return best;
+}
+
+/// `target` is the member's port, if that is known.
+inline routing_port::way routing_port::try_member(member_ptr const& member,
+                                                  ref<remote_port> target) {
+    auto const room_at = [](ref<remote_port> const& at) {
+        std::uint8_t weight = 0;
+        return at ? at->admit_next(weight, counting::by_capacity) : admission::closed;
+    };
+    target = target ? std::move(target) : reach(*member, nullptr);
+    admission verdict = room_at(target);
+    if (verdict == admission::closed && target && target->why_closed() == error::closed) {
+        target = reach(*member, target.get());
+        verdict = room_at(target);
+    }
+    return {member, std::move(target), verdict};
+}
+
+inline ref<remote_port> routing_port::reach(member_record const& member, remote_port const* spent) {
+    ref<remote_port> found = router_.links_.reach(member, wanted_.remote_name, spent);
+    if (found) {
+        found->learn(wanted_.codecs);
+    }
+    return found;
+}
+
+}  // namespace isolates::detail

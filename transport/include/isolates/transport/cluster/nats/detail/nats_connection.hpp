@@ -1,0 +1,293 @@
+// One connection of libnats to one server. This is the only file that knows the library.
+//
+// The library runs in its mode for event loops, with synchronous subscriptions: it then starts no
+// thread for a connection and makes no callback of its own accord, and without TLS it never waits
+// for the socket. It does not reconnect either, for it would send stale messages late, and give up
+// for good when a server refuses the credentials twice.
+#pragma once
+
+#include <isolates/transport/cluster/nats/detail/nats_server.hpp>
+#include <isolates/transport/protocol/detail/frames.hpp>
+
+#include <boost/asio/ip/address.hpp>
+
+#include <nats/nats.h>
+
+#include <fcntl.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace isolates::detail {
+
+struct nats_failure {
+    cluster_error code;
+    std::string details;
+};
+
+template <auto Destroy>
+struct nats_deleter {
+    template <class T>
+    void operator()(T* object) const noexcept {
+        Destroy(object);
+    }
+};
+
+using nats_message = std::unique_ptr<natsMsg, nats_deleter<&natsMsg_Destroy>>;
+
+inline byte_span bytes_of(nats_message const& message) noexcept {
+    return {reinterpret_cast<std::byte const*>(natsMsg_GetData(message.get())),
+            static_cast<std::size_t>(natsMsg_GetDataLength(message.get()))};
+}
+
+/// Its owner guards it.
+class nats_connection {
+public:
+    /// Blocks until it has connected. Throws `nats_failure`.
+    nats_connection(nats_server server, cluster_options const& options, std::string const& client,
+                    std::vector<std::string> const& subjects)
+        : server_(std::move(server)) {
+        options_ptr const settings = settings_for(options, client);
+        natsConnection* connected = nullptr;
+        check(natsConnection_Connect(&connected, settings.get()));
+        connection_.reset(connected);
+
+        for (std::string const& each : subjects) {
+            natsSubscription* subscribed = nullptr;
+            check(natsConnection_SubscribeSync(&subscribed, connected, each.c_str()));
+            subscriptions_.emplace_back(subscribed);
+        }
+    }
+
+    nats_connection(nats_connection const&) = delete;
+    nats_connection& operator=(nats_connection const&) = delete;
+    ~nats_connection() = default;
+
+    int socket() const noexcept { return socket_; }
+    bool is_open() const noexcept { return is_open_; }
+    bool has_output() const noexcept { return has_output_; }
+
+    /// Whether `read` and `write` may wait for the socket.
+    bool may_block() const noexcept { return server_.uses_tls; }
+
+    std::size_t largest_message() const noexcept {
+        return static_cast<std::size_t>(natsConnection_GetMaxPayload(connection_.get()));
+    }
+
+    /// Only adds to the output. A message that is refused is lost, as any may be.
+    void publish(std::string const& subject, byte_span message) noexcept {
+        natsConnection_Publish(connection_.get(), subject.c_str(), message.data(),
+                               static_cast<int>(message.size()));
+    }
+
+    void write() noexcept {
+        if (has_output_) {
+            natsConnection_ProcessWriteEvent(connection_.get());
+        }
+    }
+
+    /// Reads once, and adds the messages that are complete to `arrived`.
+    /// @pre The socket is readable.
+    void read(std::vector<nats_message>& arrived) {
+        natsConnection_ProcessReadEvent(connection_.get());
+        for (subscription_ptr const& each : subscriptions_) {
+            int count = 0;
+            natsSubscription_GetPending(each.get(), &count, nullptr);
+            for (natsMsg* next = nullptr;
+                 count > 0 && natsSubscription_NextMsg(&next, each.get(), 0) == NATS_OK; --count) {
+                arrived.push_back(nats_message(next));
+            }
+        }
+        // The server keeps such a connection open, although it is of no use.
+        char const* text = nullptr;
+        if (natsConnection_GetLastError(connection_.get(), &text) == NATS_NOT_PERMITTED) {
+            is_open_ = false;
+        }
+    }
+
+    nats_failure why_closed() const {
+        char const* text = nullptr;
+        natsStatus const status = natsConnection_GetLastError(connection_.get(), &text);
+        return failure_of(status, text, cluster_error::server_lost);
+    }
+
+    /// The other servers of its NATS cluster, with its own credentials.
+    std::vector<nats_server> discovered_servers() const {
+        char** urls = nullptr;
+        int count = 0;
+        natsConnection_GetDiscoveredServers(connection_.get(), &urls, &count);
+        std::unique_ptr<char*, nats_deleter<&::free>> const list(urls);
+
+        std::vector<nats_server> servers;
+        for (char* const each : std::span(urls, static_cast<std::size_t>(count))) {
+            std::unique_ptr<char, nats_deleter<&::free>> const url(each);
+            if (std::optional<nats_server> const told = nats_server::parse(url.get())) {
+                servers.push_back(sibling_at(*told));
+            }
+        }
+        return servers;
+    }
+
+private:
+    using options_ptr = std::unique_ptr<natsOptions, nats_deleter<&natsOptions_Destroy>>;
+    using subscription_ptr =
+        std::unique_ptr<natsSubscription, nats_deleter<&natsSubscription_Destroy>>;
+
+    static constexpr int read_size = 262'144;
+
+    options_ptr settings_for(cluster_options const& options, std::string const& client) {
+        natsOptions* made = nullptr;
+        check(natsOptions_Create(&made));
+        options_ptr settings(made);
+
+        check(natsOptions_SetURL(made, ("nats://" + server_.place()).c_str()));
+        check(natsOptions_SetName(made, as_json_text(client).c_str()));
+        check(natsOptions_SetAllowReconnect(made, false));
+        check(natsOptions_SetPingInterval(made, 0));
+        check(natsOptions_SetSendAsap(made, true));
+        check(natsOptions_SetIOBufSize(made, read_size));
+        check(natsOptions_SetErrorHandler(
+            made, [](natsConnection*, natsSubscription*, natsStatus, void*) {}, nullptr));
+        check(natsOptions_SetEventLoop(made, this, &on_attach, &on_input_wanted, &on_output_wanted,
+                                       &on_detach));
+        set_credentials(made, options);
+        set_tls(made, options.tls);
+        return settings;
+    }
+
+    void set_credentials(natsOptions* settings, cluster_options const& options) const {
+        if (!server_.user.empty()) {
+            check(natsOptions_SetUserInfo(settings, as_json_text(server_.user).c_str(),
+                                          as_json_text(server_.password).c_str()));
+        } else if (!server_.token.empty()) {
+            check(natsOptions_SetToken(settings, as_json_text(server_.token).c_str()));
+        }
+        if (!options.credentials_file.empty()) {
+            check(natsOptions_SetUserCredentialsFromFiles(
+                settings, readable(options.credentials_file), nullptr));
+        } else if (!options.nkey.empty()) {
+            check(natsOptions_SetNKeyFromSeed(settings, options.nkey.c_str(),
+                                              readable(options.nkey_seed_file)));
+        }
+    }
+
+    void set_tls(natsOptions* settings, certificates const& files) const {
+        // The library turns to TLS unasked if a server requires it, and does not say so. That is
+        // made to fail, by a name that no certificate has, so that `may_block` is always right.
+        check(natsOptions_SetSecure(settings, server_.uses_tls));
+        check(natsOptions_SetExpectedHostname(
+            settings, server_.uses_tls ? server_.certified_name.c_str() : "invalid"));
+
+        if (!files.authority.empty()) {
+            check(natsOptions_LoadCATrustedCertificates(settings, readable(files.authority)),
+                  cluster_error::bad_file);
+        }
+        if (!files.certificate.empty()) {
+            check(natsOptions_LoadCertificatesChain(settings, readable(files.certificate),
+                                                    readable(files.private_key)),
+                  cluster_error::bad_file);
+        }
+    }
+
+    /// Servers tell of each other by address, and their certificates are usually for a name.
+    nats_server sibling_at(nats_server const& told) const {
+        auto const is_address = [](std::string const& host) {
+            boost::system::error_code failure;
+            boost::asio::ip::make_address(host, failure);
+            return !failure;
+        };
+        nats_server sibling = server_;
+        sibling.host = told.host;
+        sibling.port = told.port;
+        if (!is_address(told.host) || is_address(server_.certified_name)) {
+            sibling.certified_name = told.host;
+        }
+        return sibling;
+    }
+
+    /// The library puts these texts into its JSON greeting as they are.
+    static std::string as_json_text(std::string const& text) {
+        std::string escaped;
+        for (char const& each : text) {
+            if (each == '"' || each == '\\' || static_cast<unsigned char>(each) < ' ') {
+                escaped += "\\u00";
+                boost::algorithm::hex(&each, &each + 1, std::back_inserter(escaped));
+            } else {
+                escaped += each;
+            }
+        }
+        return escaped;
+    }
+
+    static char const* readable(std::string const& path) {
+        if (!std::ifstream(path)) {
+            throw nats_failure{cluster_error::bad_file, "can't read \"" + path + '"'};
+        }
+        return path.c_str();
+    }
+
+    void check(natsStatus status, cluster_error otherwise = cluster_error::no_server) const {
+        if (status != NATS_OK) {
+            nats_failure failed = failure_of(status, nats_GetLastError(nullptr), otherwise);
+            failed.code = otherwise == cluster_error::bad_file ? otherwise : failed.code;
+            throw failed;
+        }
+    }
+
+    nats_failure failure_of(natsStatus status, char const* text, cluster_error otherwise) const {
+        // The library begins with its own file and line, as in "(conn.c:123): ".
+        std::string_view said = text != nullptr ? text : "";
+        if (std::size_t const end = said.find("): "); said.starts_with('(') && end != said.npos) {
+            said.remove_prefix(end + 3);
+        }
+        nats_failure failed{otherwise,
+                            server_.place() + (said.empty() ? "" : ": ") + std::string(said)};
+
+        if (status == NATS_CONNECTION_AUTH_FAILED) {
+            failed.code = cluster_error::not_authorized;
+        } else if (status == NATS_NOT_PERMITTED) {
+            failed.code = cluster_error::not_permitted;
+        } else if (status == NATS_SSL_ERROR || status == NATS_SECURE_CONNECTION_WANTED ||
+                   status == NATS_SECURE_CONNECTION_REQUIRED ||
+                   (otherwise == cluster_error::no_server && said.starts_with("SSL_"))) {
+            failed.code = cluster_error::tls_failed;
+        }
+        return failed;
+    }
+
+    // The library's calls to its event loop, each from inside one of ours.
+
+    static natsStatus on_attach(void** user_data, void* self, natsConnection*, natsSock socket) {
+        *user_data = self;
+        static_cast<nats_connection*>(self)->socket_ = socket;
+        ::fcntl(socket, F_SETFD, FD_CLOEXEC);
+        return NATS_OK;
+    }
+
+    static natsStatus on_input_wanted(void* self, bool is_wanted) {
+        return is_wanted ? NATS_OK : on_detach(self);
+    }
+
+    static natsStatus on_output_wanted(void* self, bool is_wanted) {
+        static_cast<nats_connection*>(self)->has_output_ = is_wanted;
+        return NATS_OK;
+    }
+
+    static natsStatus on_detach(void* self) {
+        static_cast<nats_connection*>(self)->is_open_ = false;
+        return NATS_OK;
+    }
+
+    nats_server const server_;
+    int socket_ = -1;
+    bool is_open_ = true;
+    bool has_output_ = false;
+    std::unique_ptr<natsConnection, nats_deleter<&natsConnection_Destroy>> connection_;
+    std::vector<subscription_ptr> subscriptions_;
+};
+
+}  // namespace isolates::detail
