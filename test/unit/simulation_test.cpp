@@ -890,7 +890,7 @@ std::set<std::string> outcomes_under(inner::order& chooser, program plan,
         auto const once = [&](simulation& sim) {
             seen.insert(outcome_of(plan, sim, [&] { late.has_begun = true; }));
         };
-        REQUIRE(inner::run_scenario(once, {}, late) == "");
+        REQUIRE(inner::run_scenario(once, {}, late).failure == "");
     } while (goes_on(++runs));
     return seen;
 }

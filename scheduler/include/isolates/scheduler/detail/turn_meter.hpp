@@ -7,6 +7,7 @@
 
 #include <isolates/scheduler/time.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
@@ -52,10 +53,14 @@ public:
         if (first == 0) {
             return {};
         }
+        std::uint64_t const last_reading = ticks_of(taken_at);
         taken_at = time_point::clock::now();
-        std::uint64_t const sampled = sampled_.load(std::memory_order_relaxed);
-        std::uint64_t const measured = ticks_of(taken_at) - first;
-        reading const taken{sampled > measured ? sampled : measured, measured};
+        std::uint64_t const now = ticks_of(taken_at);
+
+        // A sample may reach back into time that the last reading has covered.
+        std::uint64_t const sampled =
+            std::min(sampled_.load(std::memory_order_relaxed), now - last_reading);
+        reading const taken{std::max(sampled, now - first), now - first};
         busy.add(taken.busy);
         reset();
         return taken;

@@ -129,9 +129,10 @@ private:
         auto& [table, detail, stuck, supervisors, children] = lists;
 
         survey pass(*observed_, stuck_after_, inspect_options{}.patience);
+        time_point const began = time_point::clock::now();
         inspection const seen = pass.run(lists);
         return {
-            {"clock", seconds_in(time_point::clock::now().time_since_epoch())},
+            {"clock", seconds_in(began.time_since_epoch())},
             {"metrics", to_json(seen.metrics)},
             {"totals", to_json(seen.totals)},
             {"isolates", to_json(pass.list(table))},
