@@ -87,9 +87,13 @@ isolate_cell::run_ending(time_slice const& slice) noexcept {
         exit_notice const told = notice();
         features_.for_each([&](feature& each) { each.on_exit(told); });
 
-        // Whoever was waiting for the notice goes first, also a thread that shares this processor.
+        // Whoever was waiting for the notice goes first. So does a thread that shares this
+        // processor, if the backlog would take longer than the system call.
         if (!backlog_.empty() || has_queued_events()) {
-            std::this_thread::yield();
+            auto const is_too_many = [left = 32](event const&) mutable { return --left == 0; };
+            if (backlog_.any_of(is_too_many) || any_job(is_too_many)) {
+                std::this_thread::yield();
+            }
             return yield();
         }
     }
