@@ -54,6 +54,9 @@ inline scenario groups() {
 inline scenario supervision() {
     const auto supervisor = iso::spawn_supervisor({.max_restarts = 1'000'000, .within = 1h});
     const auto children = many([&] { return supervisor.spawn_actor<idler>(); });
+
+    // The supervisor hears of the births in order, so a restart shows that it has taken all in.
+    children.back().send(crash{});
     co_await settle(children.back());
     watch.lap("spawn under a supervisor");
 
