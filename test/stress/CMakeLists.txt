@@ -35,11 +35,12 @@ foreach(source IN LISTS fuzzers)
     isolates_add_stress_test(${name}.build
         "${ISOLATES_FUZZ_COMPILER}" -std=c++20 -O1 -g1 -pthread -D_GLIBCXX_ASSERTIONS
         -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-        ${includes} "${source}" -o "${program}")
+        ${includes} "${source}" -o "${program}" -lssl -lcrypto)
 
     # An input that fails is left in this build folder, as NAME-crash-*.
     isolates_add_stress_test(${name}
         "${program}" -max_total_time=${ISOLATES_FUZZ_SECONDS} -timeout=10 -malloc_limit_mb=512
+        -len_control=0 -max_len=1024
         "-artifact_prefix=${program}-")
 
     set_tests_properties(stress.${name}.build PROPERTIES FIXTURES_SETUP ${name})
