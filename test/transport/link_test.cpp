@@ -463,10 +463,11 @@ TEST_CASE_FIXTURE(link_world, "a guessed id has no effect, and nonsense ends onl
                 frames::hello() + frames::message({std::byte{7}}, "", numbered{-1}) +
                 frames::message({}, "recorder", numbered{++number}) + violation;
             co_await say(bytes);
-            co_await next_is(states, link_state::connected);
-            CHECK((co_await next_is(states, link_state::disconnected)).cause ==
-                  transport_error::protocol_violated);
-            co_await next_is(states, link_state::closed);
+            iso::link_notice notice;
+            while (notice.state != link_state::disconnected) {
+                notice = co_await states.async_receive();
+            }
+            CHECK(notice.cause == transport_error::protocol_violated);
         }
         record const seen = co_await actor.async_request(tally{});
         CHECK(seen.count == number);

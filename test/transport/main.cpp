@@ -61,6 +61,15 @@ void leave_actor(iso::send_port<iso::actor_ref<recorder>> parent) {
     parent.send(iso::spawn_actor<recorder>());
 }
 
+void leave_failing_actor() {
+    struct failing {
+        using messages = iso::messages<int>;
+
+        void operator()(int) const { throw std::runtime_error("thrown"); }
+    };
+    iso::spawn_actor<failing>().send(1);
+}
+
 void answer(iso::request<doubling> asked) {
     asked.reply(2 * asked.message().number);
 }
@@ -117,6 +126,7 @@ int main(int argc, char** argv) {
                                                {"misbehave", misbehave},
                                                {"parent_of_spinners", parent_of_spinners},
                                                {"report_descriptor", report_descriptor},
+                                               {"leave_failing_actor", leave_failing_actor},
                                                {"take_numbered", [](numbered) {}}},
                                               std::move(quiet))) {
         return *status;

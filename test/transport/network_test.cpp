@@ -26,12 +26,12 @@ iso::node_options options_for(std::string name, iso::link_limits limits = {}) {
 struct two_nodes {
     explicit two_nodes(simulation& given, iso::link_limits limits = {})
         : sim(given), client(sim, options_for("client", limits)) {
-        start_server();
+        start_server(limits);
         link = client.async_connect("tls://server:1", sim.use_pending()).get();
     }
 
-    void start_server() {
-        server.emplace(sim, options_for("server"));
+    void start_server(iso::link_limits limits = {}) {
+        server.emplace(sim, options_for("server", limits));
         server->async_listen("tls://server:1", sim.use_pending()).get();
     }
 
@@ -640,4 +640,74 @@ TEST_CASE("a node in a simulation needs a network, and the same key") {
           iso::transport_error::not_authenticated);
     CHECK(stranger.async_connect("tls://server:2", sim.use_pending()).error() ==
           asio::error::connection_refused);
+}
+
+TEST_CASE("what gets past the limit waits at the sender, and control still arrives") {
+    linked both({.waiting = 100'000});
+    auto const stuck = both.sim.spawn_actor<recorder>({.paused = true});
+    auto const port = both.share(stuck.port());
+    iso::isolate const handle = both.carry(stuck.isolate());
+    CHECK(port.try_send(numbered{1, std::string(30'000, 'x')}) == error::too_large);
+
+    // A response is a notice, and so needs no room.
+    iso::isolate const local = both.sim.spawn(stay_alive);
+    for (long number = 1; number <= 10; ++number) {
+        local.ping(port, numbered{number, std::string(20'000, 'x')});
+    }
+    both.sim.advance(1min);
+
+    handle.resume(*handle.pause_capability());
+    both.sim.advance(1s);
+    CHECK(stuck.blocking_request(tally{}, 1s).count == 10);
+}
+
+TEST_CASE_FIXTURE(linked, "a port that has handled all its messages has all its capacity") {
+    auto const actor = sim.spawn_actor<recorder>({.capacity = 100});
+    auto const port = share(actor.port());
+    for (long number = 1; number <= 20; ++number) {
+        port.send(numbered{number});
+    }
+    sim.advance(20ms);
+
+    long accepted = 0;
+    while (!port.try_send(numbered{})) {
+        ++accepted;
+    }
+    CHECK(accepted == 100);
+}
+
+TEST_CASE("cuts don't renew the room that a paused isolate has taken by name") {
+    linked both({.waiting = 100'000});
+    both.server->publish("stuck", both.sim.spawn_actor<recorder>({.paused = true}));
+    auto const port = both.link.named_port<numbered>("stuck");
+
+    long accepted = 0;
+    for (int cut = 0; cut < 3; ++cut) {
+        while (!port.try_send(numbered{0, std::string(1'000, 'x')})) {
+            ++accepted;
+        }
+        both.sim.run_until_idle();
+        both.cut_for(10s);
+    }
+    CHECK(accepted < 100);
+}
+
+TEST_CASE_FIXTURE(linked,
+                  "error listeners outlast a cut, and an abandoned request holds nobody up") {
+    auto const actor = sim.spawn_actor<fragile>({.errors_are_fatal = false});
+    iso::isolate const far = carry(actor.isolate());
+    probe<iso::error_notice, iso::exit_notice> heard{sim};
+    far.add_error_listener(heard.sender());
+    far.add_exit_listener(heard.sender());
+    sim.run_until_idle();
+    cut_for(10s);
+    CHECK(heard.expect<iso::exit_notice>().reason == iso::exit_reason::disconnected);
+    actor.send(1);
+    CHECK(heard.expect<iso::error_notice>().what == "thrown");
+
+    probe<doubling> service{sim};
+    auto late = share(service.sender()).async_request(doubling{}, 1s, sim.use_pending());
+    auto const held = service.expect<doubling>();
+    CHECK(late.error() == error::timed_out);
+    CHECK(server->async_shutdown(1h, sim.use_pending()).error() == error_code());
 }

@@ -396,3 +396,44 @@ TEST_CASE_FIXTURE(parent_world, "destroying a runtime whose context nobody runs 
     }
     CHECK(::waitpid(-1, nullptr, WNOHANG) == 0);
 }
+
+TEST_CASE_FIXTURE(parent_world, "the failure of an actor that an entry has left is the child's") {
+    run([]() -> coroutine {
+        iso::process_options const options{.entry = "leave_failing_actor"};
+        iso::isolate const child = co_await iso::async_spawn_process(options);
+        iso::exit_notice const notice = co_await child.async_join();
+        CHECK(notice.reason == exit_reason::error);
+        CHECK(notice.detail.ends_with("thrown"));
+    });
+}
+
+TEST_CASE_FIXTURE(parent_world, "a crash is an error also to a parent that ignores SIGCHLD") {
+    auto const before = std::signal(SIGCHLD, SIG_IGN);
+    run([]() -> coroutine {
+        CHECK((co_await end_of(mischief::segfault, {})).reason == exit_reason::error);
+
+        iso::process_options const options{.entry = "take_numbered"};
+        numbered const argument;
+        iso::isolate const child = co_await iso::async_spawn_process(options, argument);
+        CHECK((co_await child.async_join()).reason == exit_reason::normal);
+    });
+    std::signal(SIGCHLD, before);
+}
+
+TEST_CASE_FIXTURE(parent_world, "many children come and go at once") {
+    run([]() -> coroutine {
+        auto const spawn_many = []() -> coroutine {
+            iso::process_options const options{.entry = "take_numbered"};
+            numbered const argument;
+            for (long left = ::faults::scaled(1'000, 200); left > 0; --left) {
+                iso::isolate const child = co_await iso::async_spawn_process(options, argument);
+                CHECK((co_await child.async_join()).reason == exit_reason::normal);
+            }
+        };
+        co_await (spawn_many() && spawn_many() && spawn_many() && spawn_many());
+
+        iso::process_options const tiny{.memory_limit = 512};
+        CHECK_THROWS_AS(static_cast<void>(iso::async_spawn_process(tiny)), iso::usage_error);
+    });
+    CHECK(diagnostics.text() == "");
+}

@@ -68,6 +68,11 @@ private:
 
     detail::parent_watch const watch;
     detail::child_keeper keeper(options.grace);
+    options.on_diagnostic = [&keeper,
+                             given = std::move(options.on_diagnostic)](diagnostic const& said) {
+        keeper.note(said);
+        given ? given(said) : detail::print_diagnostic(said);
+    };
     runtime rt(std::move(options));
     rt.run([&] {
         keeper.start(detail::take_parents_socket(), limits,

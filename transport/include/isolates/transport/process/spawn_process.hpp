@@ -84,6 +84,7 @@ private:
             std::tuple<arriving<Args>...>(unwrap(std::forward<Args>(args))...));
         plan->options = unwrap(std::forward<Options>(options));
         plan->is_kept = is_supervised;
+        require_workable(plan->options);
 
         auto begin = [parent = std::move(parent),
                       plan = std::move(plan)](completion_ptr waiting) mutable {
@@ -109,6 +110,14 @@ private:
         if (std::getenv(child_variable) != nullptr) {
             throw_usage_error("async_spawn_process", "was called in a child process whose main has "
                                                      "not called run_if_child first");
+        }
+    }
+
+    static void require_workable(process_options const& options) {
+        detail::require_workable(options.limits);
+        if (options.memory_limit != 0 && options.memory_limit < 1'000'000) {
+            throw_usage_error("process_options::memory_limit",
+                              "counts bytes, and must be at least 1,000,000");
         }
     }
 

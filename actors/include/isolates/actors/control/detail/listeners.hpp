@@ -55,8 +55,12 @@ public:
 
     void on_exit(exit_notice const& notice) noexcept override {
         of(topic::exits).tell(notice);
-        for (listener_set& each : by_topic_) {
-            each.clear();
+        of(topic::exits).clear();
+
+        // An isolate that is only out of reach may be heard of again.
+        if (notice.reason != exit_reason::disconnected) {
+            of(topic::errors).clear();
+            of(topic::restarts).clear();
         }
     }
 

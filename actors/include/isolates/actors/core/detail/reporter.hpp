@@ -26,6 +26,10 @@ private:
     std::atomic<std::uint64_t> count_{0};
 };
 
+inline void print_diagnostic(diagnostic const& said) noexcept {
+    std::fprintf(stderr, "isolates: %s\n", said.text.c_str());
+}
+
 /// Passes a runtime's diagnostics and dead letters to its handlers: one call at a time, outside any
 /// isolate, and never after `close`.
 class reporter {
@@ -98,11 +102,7 @@ private:
         if (observer* const watching = watcher()) {
             watching->on_diagnostic(said);
         }
-        if (on_diagnostic_) {
-            on_diagnostic_(said);
-        } else {
-            std::fprintf(stderr, "isolates: %s\n", said.text.c_str());
-        }
+        on_diagnostic_ ? on_diagnostic_(said) : print_diagnostic(said);
     }
 
     /// Summarizes if a second has passed. Otherwise the rest of that second is only counted.

@@ -161,6 +161,7 @@ private:
     void turn() override;
     void read();
     void write();
+    void tidy_up_soon();
     void on_beat();
     void begin_closing(duration grace);
     void say_goodbye() noexcept;
@@ -179,6 +180,7 @@ private:
     phase phase_ = phase::down;
     std::unique_ptr<connection> connection_;
     timer timer_;  // The deadline of the greeting, of the back-off or of the grace period.
+    timer tidying_;
     std::size_t attempts_ = 0;
     std::chrono::milliseconds backoff_ = shortest_backoff;
 

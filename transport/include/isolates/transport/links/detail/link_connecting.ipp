@@ -167,7 +167,7 @@ inline void link_cell::lose(error_code const& cause) noexcept {
 
     bool const is_over = is_closing_ || settings_.is_single_use ||
                          (settings_.on_demand ? gives_up(peer_has_left, cause) : !peer_) ||
-                         (!settings_.dial && (peer_has_left || !session_.shares_ports()));
+                         (!settings_.dial && (peer_has_left || !session_.is_worth_keeping()));
     try {
         is_over ? land(exit_reason::normal) : await_next_connection(peer_has_left);
     } catch (std::bad_alloc const&) {

@@ -14,6 +14,9 @@ inline void link_cell::turn() {
         if (connection_) {
             write();
         }
+        if (connection_ && (session_.may_owe_credit() || connection_->frames.has_spare_memory())) {
+            tidy_up_soon();
+        }
         if (connection_ && connection_->take_beat()) {
             on_beat();
         }
@@ -58,22 +61,42 @@ inline void link_cell::write() {
         say_goodbye();
     }
 
-    bool has_more = false;
+    auto left = session::output::none;
     bool const has_left = connection_->write([&](wire::buffer& out, std::size_t room) {
-        has_more = session_.take_output(out, room);
+        left = session_.take_output(out, room);
         stalled_beats_ = room != 0 && !out.empty() ? 0 : stalled_beats_;
     });
-    is_flushed_ = has_left && !has_more;
+    is_flushed_ = has_left && left == session::output::none;
 
-    if (has_left && has_more) {
+    if (has_left && left == session::output::ready) {
         request();
     } else if (is_flushed_ && has_heard_goodbye_) {
         connection_->close_output();
     }
 }
 
+/// Reports credit and frees memory that a busy link would keep for the next message.
+inline void link_cell::tidy_up_soon() {
+    constexpr std::chrono::milliseconds delay{10};
+    if (tidying_.active()) {
+        return;
+    }
+    tidying_ = after(delay, [this] {
+        attempt([this] {
+            if (connection_) {
+                connection_->frames.trim();
+                session_.settle_credit();
+                write();
+                if (connection_->frames.has_spare_memory()) {
+                    tidy_up_soon();
+                }
+            }
+        });
+    });
+}
+
 inline void link_cell::on_beat() {
-    connection_->frames.trim();
+
     silent_beats_ = connection_->take_news() ? 0 : silent_beats_ + 1;
     stalled_beats_ += has_said_goodbye_ ? 1 : 0;
 
@@ -140,7 +163,7 @@ inline void link_cell::destroy_state() noexcept {
     // These may refer back to the link.
     listeners_ = {};
     settings_.dial = nullptr;
-    timer_ = {};
+    timer_ = tidying_ = {};
 }
 
 }  // namespace isolates::detail

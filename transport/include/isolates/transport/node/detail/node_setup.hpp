@@ -62,18 +62,12 @@ private:
             throw_usage_error("node_options::heartbeat",
                               "must be more than zero, and at most half of the patience");
         }
-        link_limits const& limits = options.limits;
-        if (limits.message_size < 1024 || limits.message_size > std::size_t{1} << 30U ||
-            limits.waiting < 4096 || limits.waiting > std::size_t{1} << 40U || limits.nesting < 8) {
-            throw_usage_error("node_options::limits",
-                              "must allow 1 KiB to 1 GiB a message, 4 KiB to 1 TiB waiting, and at "
-                              "least 8 levels of nesting");
-        }
+        require_workable(options.limits);
 
         link_settings made;
         made.own = {.name = options.name,
                     .node = make_random_id(runtime),
-                    .limits = limits,
+                    .limits = options.limits,
                     .heartbeat_ms = static_cast<std::uint64_t>(heartbeat.count())};
         made.patience = patience;
         made.reconnect_window = options.reconnect_window;

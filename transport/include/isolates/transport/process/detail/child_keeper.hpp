@@ -11,6 +11,8 @@
 #include <cstdlib>
 #include <functional>
 #include <memory>
+#include <mutex>
+#include <string>
 #include <utility>
 
 namespace isolates::detail {
@@ -34,9 +36,10 @@ public:
         parent->on_loss = open_port<close_notice>([this](close_notice) { abort(); }).sender();
 
         auto stream = std::make_unique<socket_stream>(current_cell->schedules(), std::move(socket));
-        link_cell::make(current_cell->runtime(), "link to the parent", settings_for_process(limits),
-                        parent)
-            ->start(std::move(stream));
+        auto const link = link_cell::make(current_cell->runtime(), "link to the parent",
+                                          settings_for_process(limits), parent);
+        link->start(std::move(stream));
+        parents_errors_ = link->named_port(last_error_name)->as<error_notice>();
     }
 
     template <class Entry, class... Args>
@@ -55,6 +58,14 @@ public:
             [entry, sent = std::move(arguments)]() mutable { return call_entry(entry, sent); });
         spawn_root(std::move(settings.name), std::move(first));
         asked.reply(root_);
+    }
+
+    /// Any thread.
+    void note(diagnostic const& said) {
+        if (said.kind == diagnostic_kind::uncaught_error) {
+            std::lock_guard const lock(unheard_mutex_);
+            unheard_error_ = said.text;
+        }
     }
 
     /// What the process exits with.
@@ -103,8 +114,20 @@ private:
         } else if (is_winding_up_) {
             shut_down();
         } else {
-            members_.async_join([this](error_code const&) { shut_down(); });
+            members_.async_join([this](error_code const&) { on_all_exited(); });
         }
+    }
+
+    /// An entry may leave all its work to an actor, whose failure must not pass for a normal end.
+    void on_all_exited() {
+        std::unique_lock lock(unheard_mutex_);
+        error_notice const last{0, unheard_error_};
+        lock.unlock();
+        if (!last.what.empty() && !is_shutting_down_) {
+            status_ = EXIT_FAILURE;
+            sealing::notice(parents_errors_, last).post();
+        }
+        shut_down();
     }
 
     void on_wind_up() {
@@ -133,11 +156,15 @@ private:
 
     duration grace_;
     group members_{group_options{}};
+    send_port<error_notice> parents_errors_;
     isolate root_;
     bool root_has_exited_ = false;
     bool is_winding_up_ = false;
     bool is_shutting_down_ = false;
     int status_ = EXIT_SUCCESS;
+
+    std::mutex unheard_mutex_;  // Guards unheard_error_.
+    std::string unheard_error_;
 };
 
 }  // namespace isolates::detail

@@ -7,6 +7,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/basic_stream_descriptor.hpp>
 
+#include <poll.h>
 #include <spawn.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -19,12 +20,16 @@
 
 namespace isolates::detail {
 
-/// How a process has ended. Both are zero if the application has taken that news itself.
+/// How a process has ended.
 struct process_status {
     int code = 0;
     int signal = 0;
+    bool is_known = true;  ///< Not if the application ignores `SIGCHLD`, or reaps all children.
 
     std::string describe() const {
+        if (!is_known) {
+            return "the process ended unexpectedly, and its status has gone to the application";
+        }
         if (signal == 0) {
             return "the process exited with status " + std::to_string(code);
         }
@@ -65,7 +70,13 @@ public:
         ::syscall(SYS_pidfd_send_signal, exit_.native_handle(), SIGKILL, nullptr, 0);
     }
 
-    /// Has `handler()` called on the context when it has ended, unless this is destroyed first.
+    bool has_ended() noexcept {
+        pollfd end{exit_.native_handle(), POLLIN, 0};
+        return ::poll(&end, 1, 0) > 0;
+    }
+
+    /// Has `handler()` called on the context when it may have ended, unless this is destroyed
+    /// first. Asio can complete a wait for the sake of an earlier descriptor.
     template <class Handler>
     void on_end(Handler handler) {
         exit_.async_wait(watched::wait_read, [handler](boost::system::error_code const& failure) {
@@ -79,10 +90,12 @@ public:
     process_status reap() noexcept {
         if (!status_) {
             int raw = 0;
-            while (::waitpid(id_, &raw, 0) < 0 && errno == EINTR) {
-            }
+            pid_t reaped = 0;
+            do {
+                reaped = ::waitpid(id_, &raw, 0);
+            } while (reaped < 0 && errno == EINTR);
             status_ = WIFSIGNALED(raw) ? process_status{0, WTERMSIG(raw)}
-                                       : process_status{WEXITSTATUS(raw), 0};
+                                       : process_status{WEXITSTATUS(raw), 0, reaped == id_};
         }
         return *status_;
     }

@@ -21,6 +21,7 @@ inline constexpr int out_of_memory_status = 113;
 
 inline constexpr char const* launch_name = "isolates.launch";
 inline constexpr char const* wind_up_name = "isolates.wind_up";
+inline constexpr char const* last_error_name = "isolates.last_error";  ///< The parent's.
 
 struct launch_settings {
     std::string name{};
@@ -58,6 +59,7 @@ std::vector<std::string> argument_names() {
 
 /// The two need no heartbeats: each sees the other's death in its socket.
 inline link_settings settings_for_process(link_limits const& limits) {
+    require_workable(limits);
     link_settings made;
     made.own = {.node = make_random_id(), .limits = limits};
     made.patience = std::chrono::seconds(30);

@@ -61,8 +61,10 @@ private:
         std::optional<process_status> status;
         std::optional<exit_notice> roots_exit;
         std::optional<error_notice> fatal_error;
+        std::optional<error_notice> unheard_error;  // Of another isolate than the entry's.
 
         bool has_started = false;
+        bool was_cut_off = false;  // Its link has ended without a goodbye.
         bool owes_start = false;
         bool owes_exit = false;
     };
@@ -73,9 +75,22 @@ private:
         explicit host(process_cell& parent) noexcept : parent_(parent), keeps_parent_(&parent) {}
 
     private:
+        port_offer find_port(link_cell&, std::string_view name) override {
+            auto keep = [&parent = parent_](error_notice const& told) {
+                parent.announce([what = told.what](process_cell& self) {
+                    self.run_->unheard_error = {self.id(), what};
+                });
+            };
+            return name == last_error_name
+                       ? offer_of(make_calling_port<error_notice>(parent_, keep))
+                       : port_offer{};
+        }
+
         bool on_notice(link_cell&, link_notice const& notice) noexcept override {
             if (notice.state == link_state::connected) {
                 parent_.announce([](process_cell& self) { self.launch(); });
+            } else if (notice.cause) {
+                parent_.announce([](process_cell& self) { self.run_->was_cut_off = true; });
             }
             return true;  // The exit notice will say what has happened.
         }
@@ -88,7 +103,7 @@ private:
         cell_ref keeps_parent_;
     };
 
-    /// How long a process that has no more to say is given to exit by itself.
+    /// How long a process whose entry has failed or been killed is given to exit by itself.
     static constexpr std::chrono::seconds exit_patience{5};
 
     relay* as_relay() noexcept override { return &control_; }
@@ -123,9 +138,7 @@ private:
 
         auto started = std::make_unique<run>();
         started->process.emplace(schedules().context(), options.program, options.entry, theirs);
-        started->process->on_end([self = ref<process_cell>(this)] {
-            self->announce([](process_cell& reached) { reached.on_process_ended(); });
-        });
+        await_end_of(*started->process);
         started->link = link_cell::make(runtime(), "link to the process of " + describe(),
                                         std::move(settings), std::make_shared<host>(*this));
 
@@ -134,6 +147,12 @@ private:
         residents().push_back(*this);
         set_debt(debt::unfinished, run_->owes_start, true);
         run_->link->start();
+    }
+
+    void await_end_of(child_process& process) {
+        process.on_end([self = ref<process_cell>(this)] {
+            self->announce([](process_cell& reached) { reached.on_process_ended(); });
+        });
     }
 
     void launch() {
@@ -261,8 +280,8 @@ private:
             notice.reason = exit_reason::killed;
             run_->process->kill();
         }
-        if (notice.reason != exit_reason::normal) {
-            limit_wait_for_exit();
+        if (notice.reason != exit_reason::normal && is_live()) {
+            after(exit_patience, [this] { run_->process->kill(); });
         }
         run_->roots_exit = std::move(notice);
     }
@@ -279,12 +298,6 @@ private:
 
     // Ending
 
-    void limit_wait_for_exit() {
-        if (is_live()) {
-            after(exit_patience, [this] { run_->process->kill(); });
-        }
-    }
-
     void interrupt() noexcept override {
         control_.detach();
         if (run_) {
@@ -293,6 +306,10 @@ private:
     }
 
     void on_process_ended() {
+        if (!run_->process->has_ended()) {
+            await_end_of(*run_->process);
+            return;
+        }
         run_->status = run_->process->reap();
         run_->link ? run_->link->finish_input() : conclude();
     }
@@ -302,16 +319,22 @@ private:
         if (!run_->has_started) {
             fail_start(transport_error::not_a_child);
         }
-        run_->status ? conclude() : limit_wait_for_exit();
+        if (run_->status) {
+            conclude();
+        }
     }
 
     void conclude() {
         control_.detach();
         exit_reason const roots = run_->roots_exit.value_or(exit_notice{}).reason;
         process_status const status = *run_->status;
+        bool const has_failed =
+            status.is_known ? status.code != 0 || status.signal != 0 : run_->was_cut_off;
         std::optional<error_notice> fatal;
         if (roots == exit_reason::error) {
             fatal = run_->fatal_error.value_or(error_notice{id(), run_->roots_exit->detail});
+        } else if (run_->unheard_error && roots == exit_reason::normal) {
+            fatal = run_->unheard_error;
         } else if (is_live()) {
             raise_kept_error(false);
         }
@@ -327,7 +350,7 @@ private:
         } else if (std::size_t const limit = plan_->options.memory_limit;
                    limit != 0 && status.code == out_of_memory_status) {
             fail("the process went past its memory limit of " + std::to_string(limit) + " bytes");
-        } else if (status.code != 0 || status.signal != 0) {
+        } else if (has_failed) {
             fail(status.describe());
         } else {
             land(exit_reason::normal);

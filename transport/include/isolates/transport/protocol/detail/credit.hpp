@@ -1,5 +1,5 @@
-// Flow control. A message never waits for credit: it is refused, or it goes out in its turn. So the
-// order among ports is kept, and the receiver can always read on to the control behind it.
+// Flow control. A message is refused, or it goes out in its turn, so the order among ports is kept.
+// No more goes out than the receiver will hold, so it can always read on to the control behind.
 //
 // The sender counts, for each port and for the link, what it has sent and not been given back. The
 // receiver gives that back, in batches, as handlers finish with the messages.
@@ -44,20 +44,25 @@ constexpr std::size_t cost_of(std::size_t payload, std::size_t attachments) noex
 class credit_rule {
 public:
     explicit credit_rule(link_limits const& agreed) noexcept
-        : for_all_(static_cast<std::int64_t>(agreed.waiting -
-                                             std::min(agreed.message_size, agreed.waiting / 4))),
+        : for_all_(static_cast<std::int64_t>(agreed.waiting - agreed.message_size)),
           for_heavy_ports_(for_all_ - static_cast<std::int64_t>(agreed.waiting / 8)),
-          light_port_(static_cast<std::int64_t>(agreed.waiting / 256)) {}
+          light_port_(static_cast<std::int64_t>(agreed.waiting / 256)),
+          on_the_wire_(static_cast<std::int64_t>(agreed.waiting - agreed.waiting / 64)) {}
 
-    bool allows(load port, std::uint32_t capacity, load link) const noexcept {
+    bool allows(load port, std::uint32_t capacity, std::int64_t link) const noexcept {
         return port.messages < capacity &&
-               link.bytes < (port.bytes < light_port_ ? for_all_ : for_heavy_ports_);
+               link < (port.bytes < light_port_ ? for_all_ : for_heavy_ports_);
     }
+
+    /// Senders that are allowed at the same moment, and notices, can take the link past its limit.
+    /// What is beyond this waits at the sender. The rest is left for control.
+    std::int64_t most_on_the_wire() const noexcept { return on_the_wire_; }
 
 private:
     std::int64_t for_all_;
     std::int64_t for_heavy_ports_;
     std::int64_t light_port_;
+    std::int64_t on_the_wire_;
 };
 
 /// What the receiver gives back for one port. It is negative after a reconnection, for what is
@@ -120,7 +125,19 @@ public:
         return is_still_full;
     }
 
-    /// The sender is being refused, so any credit is worth a report.
+    bool has_unhandled() noexcept {
+        std::lock_guard const lock(mutex_);
+        return received_ != handled_;
+    }
+
+    bool is_empty() const noexcept { return accounts_.empty(); }
+
+    /// Whether a port of an exact capacity has credit, which its sender should not have to ask for.
+    bool has_exact_credit() const noexcept {
+        return has_exact_credit_.load(std::memory_order_relaxed);
+    }
+
+    /// Makes the credit that there is, or else the next, due.
     void want() noexcept {
         std::lock_guard const lock(mutex_);
         is_wanted_ = true;
@@ -155,6 +172,7 @@ public:
         handled_at_last_look_ = handled_;
         unreported_ = 0;
         is_wanted_ = false;
+        has_exact_credit_.store(false, std::memory_order_relaxed);
         is_due_.store(false, std::memory_order_relaxed);
         return report;
     }
@@ -166,6 +184,9 @@ private:
         handled_ += cost;
         unreported_ += cost;
         list(repaid);
+        if (repaid.capacity_ <= largest_exact_capacity) {
+            has_exact_credit_.store(true, std::memory_order_relaxed);
+        }
 
         bool const is_due = is_wanted_ || unreported_ >= limit_ / 1024 ||
                             (repaid.handled_ - repaid.reported_).messages > repaid.capacity_ / 4;
@@ -194,7 +215,9 @@ private:
     std::uint64_t handled_ = 0;
     std::size_t unreported_ = 0;
     bool is_wanted_ = false;
-    std::atomic<bool> is_due_{false};  // Also read without it. Relaxed: the request orders that.
+    // Both are also read without it. Relaxed: a request orders the first, and the second is a hint.
+    std::atomic<bool> is_due_{false};
+    std::atomic<bool> has_exact_credit_{false};
 };
 
 }  // namespace isolates::detail

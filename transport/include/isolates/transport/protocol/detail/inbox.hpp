@@ -48,9 +48,11 @@ public:
         return found;
     }
 
-    /// Gives back the memory of the last large message.
+    bool has_spare_memory() const noexcept { return pieces_.empty() && pieces_.capacity() != 0; }
+
+    /// Gives that back, unless it has been used since the last call.
     void trim() noexcept {
-        if (pieces_.empty()) {
+        if (!std::exchange(has_joined_, false) && pieces_.empty()) {
             pieces_ = wire::buffer();
         }
     }
@@ -81,6 +83,7 @@ private:
             throw_transport_error(transport_error::protocol_violated);
         }
         pieces_.append(piece);
+        has_joined_ = true;
     }
 
     std::size_t largest_body_;
@@ -89,6 +92,7 @@ private:
     std::size_t end_ = 0;
     wire::buffer pieces_;
     bool has_lent_pieces_ = false;
+    bool has_joined_ = false;
 };
 
 }  // namespace isolates::detail

@@ -3,6 +3,8 @@
 #include <isolates/transport/protocol/detail/frames.hpp>
 
 #include <algorithm>
+#include <cstdint>
+#include <limits>
 #include <list>
 #include <optional>
 #include <utility>
@@ -33,11 +35,19 @@ public:
         add(kind, body);
     }
 
+    /// The frames in order that are added from now on wait until the credit has reached `needed`.
+    void hold_until(std::int64_t needed) { in_order_.emplace_back().needed_credit = needed; }
+
+    bool has_ready(std::int64_t credit) const noexcept {
+        return !urgent_.empty() ||
+               (in_order_size_ != 0 && in_order_.front().needed_credit <= credit);
+    }
+
     /// Moves whole frames to `out`, until that has `enough` bytes.
-    void take(wire::buffer& out, std::size_t enough) {
+    void take(wire::buffer& out, std::size_t enough, std::int64_t credit) {
         out.append(urgent_.bytes());
         urgent_.clear();
-        while (out.size() < enough && in_order_size_ != 0) {
+        while (out.size() < enough && has_ready(credit)) {
             block& first = in_order_.front();
             first.large_kind ? take_piece(first, out) : take_frames(first, out);
         }
@@ -46,11 +56,14 @@ public:
     std::size_t size() const noexcept { return urgent_.size() + in_order_size_; }
 
 private:
+    static constexpr std::int64_t no_need = std::numeric_limits<std::int64_t>::min();
+
     /// Whole frames, or else the body of one large frame.
     struct block {
         wire::buffer bytes;
         std::optional<frame_kind> large_kind{};
         std::size_t taken = 0;
+        std::int64_t needed_credit = no_need;
     };
 
     wire::buffer& open_block() {
@@ -65,6 +78,7 @@ private:
     void take_frames(block& first, wire::buffer& out) {
         out.append(first.bytes.bytes());
         in_order_size_ -= first.bytes.size();
+        first.needed_credit = no_need;
         in_order_.size() == 1 ? first.bytes.clear() : in_order_.pop_front();
     }
 

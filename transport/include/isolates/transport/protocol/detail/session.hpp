@@ -90,8 +90,14 @@ public:
     /// The same, and closes the named ports too.
     void end() noexcept { forget(true); }
 
-    /// Whether either end still has a port of the other's.
-    bool shares_ports() noexcept;
+    /// Whether there is anything to resume: a port of either end, or an unhandled message.
+    bool is_worth_keeping() noexcept;
+
+    /// Whether it may come to have credit that is too little for a report.
+    bool may_owe_credit() const noexcept { return !ledger_.is_empty(); }
+
+    /// Has the next output report that credit, or else the next that there is.
+    void settle_credit() noexcept { ledger_.want(); }
 
     /// Whether a request, in either direction, has not been answered. If so, the driver is
     /// requested when none is left.
@@ -109,9 +115,11 @@ public:
     /// Follows the frames of one read.
     void end_batch() noexcept;
 
-    /// Moves about `room` bytes of frames to `out`, and returns whether more are waiting. Throws
-    /// `system_error` if the connection can't go on.
-    bool take_output(wire::buffer& out, std::size_t room);
+    enum class output { none, ready, awaits_credit };
+
+    /// Moves about `room` bytes of frames to `out`, and returns what is left. Throws `system_error`
+    /// if the connection can't go on.
+    output take_output(wire::buffer& out, std::size_t room);
 
 private:
     friend remote_port;
@@ -129,7 +137,7 @@ private:
     struct pending_call {
         responder caller;
         letter_ptr (*read_reply)(wire::reader&, receipt) = nullptr;
-        bool is_awaited = false;  // A join is not.
+        bool is_awaited = false;  // A join is not, nor one that has been abandoned.
     };
 
     /// Whom the last ordinary message was for, which `message_again` refers to.
@@ -159,7 +167,8 @@ private:
         if (outbox_.size() / 2 > own_limits_.waiting + own_limits_.message_size) {
             failure_ = transport_error::peer_is_not_reading;
         }
-        if (failure_ || (outbox_.size() != 0 && !std::exchange(driver_knows_, true))) {
+        if (failure_ || (driver_awaits_answers_ && unanswered_ == 0) ||
+            (outbox_.has_ready(credited_) && !std::exchange(driver_knows_, true))) {
             lock.unlock();
             driver_.request();
         }
@@ -194,7 +203,8 @@ private:
     void watch_new_exports(parcel& sent) noexcept;
     void on_export_closed(random_id const& id) noexcept;
     void on_import_dropped(remote_port& dropped) noexcept;
-    bool count_answer_locked(bool was_awaited) noexcept;
+    void stop_awaiting_locked(bool& is_awaited) noexcept;
+    void report_locked(std::vector<credit> const& report);
 
     // session_receiving.ipp
     void on_bookkeeping(frame_kind kind, body_reader body);
@@ -252,7 +262,10 @@ private:
     std::map<std::string, remote_port*> named_;
 
     credit_rule rule_;
-    load unhandled_;
+    std::int64_t sent_ = 0;  // The cost of all messages so far.
+    std::int64_t credited_ = 0;
+    std::int64_t in_doubt_ =
+        0;  // Sent before this connection, until the peer has said what it has.
     std::vector<ref<remote_port>> starved_;  // Refused since the last credit.
 
     std::uint64_t last_call_ = 0;
@@ -289,7 +302,7 @@ public:
 
     std::uint64_t const number;
     std::uint64_t const connection;
-    bool const is_awaited;
+    bool is_awaited;                     // Guarded by the session's mutex.
     error refusal = error::undecodable;  ///< Its answer, until its message has been decoded.
 
 private:

@@ -23,7 +23,8 @@ inline void session::connect(std::string const& peer, link_limits const& peers_l
         bool const was_open_early = std::exchange(state_, state::open) == state::open;
         ++connections_;
         agree_locked(peers_limits);
-        unhandled_ = was_open_early ? unhandled_ : load{};
+        in_doubt_ = was_open_early ? 0 : sent_ - credited_;
+        report_locked(ledger_.take_report());
 
         for (auto const& [id, each] : imports_) {
             each->unhandled_ = was_open_early ? each->unhandled_ : load{};
@@ -43,8 +44,9 @@ inline void session::open_early(link_limits const& peers_limits) noexcept {
 }
 
 inline void session::agree_locked(link_limits const& peers_limits) noexcept {
-    agreed_.message_size = std::min(own_limits_.message_size, peers_limits.message_size);
     agreed_.waiting = std::min(own_limits_.waiting, peers_limits.waiting);
+    agreed_.message_size =
+        std::min({own_limits_.message_size, peers_limits.message_size, agreed_.waiting / 4});
     rule_ = credit_rule(agreed_);
 }
 
@@ -113,9 +115,9 @@ inline void session::feed_starved() noexcept {
     }
 }
 
-inline bool session::shares_ports() noexcept {
+inline bool session::is_worth_keeping() noexcept {
     std::lock_guard const lock(mutex_);
-    return !exports_.empty() || !imports_.empty();
+    return !exports_.empty() || !imports_.empty() || ledger_.has_unhandled();
 }
 
 inline bool session::has_ties_locked() const noexcept {
@@ -154,6 +156,7 @@ inline bool session::awaits_answers() noexcept {
 inline void session::say_goodbye() noexcept {
     locked([&] {
         tell_locked(frame_kind::goodbye);
+        driver_awaits_answers_ = false;
         state_ = state::leaving;
     });
     feed_starved();

@@ -78,6 +78,7 @@ private:
         remote_call& call = *calls_.emplace_back(adopt(new remote_call(session_, number, lane)));
         if (session_.abandoned_early_.erase(number) != 0) {
             call.abandon();
+            call.is_awaited = false;
         }
         std::lock_guard const lock(session_.mutex_);
         if (!session_.peers_calls_.emplace(number, &call).second) {
@@ -116,10 +117,13 @@ inline void hand_over(port& target, letter_ptr mail) {
     }
 }
 
-/// Whether a message that finds no port is missed by nobody, as a local notice or order would be.
-inline bool is_no_loss(std::string_view type) noexcept {
-    return type.starts_with("isolates.control.") || type == "isolates.exit_notice" ||
-           type == "isolates.restart_notice" || type == "isolates.close_notice";
+/// As in one process, nobody misses an order or a notice whose port is gone. A spawn that fails
+/// tells its caller.
+inline bool is_no_loss(std::string_view type, error why) noexcept {
+    bool const is_notice = type.starts_with("isolates.control.") ||
+                           type == "isolates.exit_notice" || type == "isolates.restart_notice" ||
+                           type == "isolates.close_notice" || type == "isolates.link_notice";
+    return type == "isolates.launch" || (is_notice && why == error::closed);
 }
 
 inline void session::receive(frame const& received) {
@@ -234,7 +238,7 @@ inline void session::deliver(arrival& arrived, address const& to, route const& w
         refusal = error::undecodable;
     }
 
-    if (refusal == error::undecodable || !is_no_loss(to.type)) {
+    if (!is_no_loss(to.type, refusal)) {
         report_undecoded(to.type, way.target ? way.target->owner().id() : home_.id(), refusal);
     }
 }
@@ -265,7 +269,7 @@ inline session::pending_call session::take_call(std::uint64_t number) {
     }
     pending_call taken = std::move(found->second);
     our_calls_.erase(found);
-    count_answer_locked(taken.is_awaited);  // The driver is running, and will look.
+    stop_awaiting_locked(taken.is_awaited);  // The driver is running, and will look.
     lock.unlock();
 
     taken.caller.on_abandonment(nullptr);
@@ -281,10 +285,10 @@ inline void session::on_credit(credit const& given) {
     };
 
     std::lock_guard const lock(mutex_);
-    if (is_absurd(given.amount) || is_absurd(unhandled_)) {
+    if (is_absurd(given.amount) || is_absurd({0, sent_ - credited_})) {
         throw_transport_error(transport_error::protocol_violated);
     }
-    unhandled_ = unhandled_ - given.amount;
+    credited_ += given.amount.bytes;
     if (auto const found = imports_.find(given.port); found != imports_.end()) {
         load& left = found->second->unhandled_;
         left = left - given.amount;
@@ -308,6 +312,9 @@ inline void session::on_abandon(std::uint64_t number) {
     std::unique_lock lock(mutex_);
     auto const found = peers_calls_.find(number);
     ref<remote_call> const call = found != peers_calls_.end() ? found->second : nullptr;
+    if (call) {
+        stop_awaiting_locked(call->is_awaited);
+    }
     lock.unlock();
 
     if (call) {
@@ -369,6 +376,8 @@ inline void session::on_claims_done() {
     std::vector<export_table::entry> unclaimed;  // Outlast the lock.
     std::lock_guard const lock(mutex_);
     unclaimed = exports_.remove_unclaimed();
+    credited_ += std::exchange(in_doubt_, 0);
+    has_new_credit_ = true;
 }
 
 }  // namespace isolates::detail

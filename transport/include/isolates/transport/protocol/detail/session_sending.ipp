@@ -39,7 +39,7 @@ inline admission session::admit(remote_port& to) noexcept {
     locked([&] {
         if (state_ != state::open) {
             verdict = admission::closed;
-        } else if (rule_.allows(to.unhandled_, to.peers_capacity_, unhandled_)) {
+        } else if (rule_.allows(to.unhandled_, to.peers_capacity_, sent_ - credited_)) {
             verdict = admission::granted;
         } else if (!to.is_starved_) {
             if (starved_.empty()) {
@@ -91,12 +91,15 @@ inline error session::send_locked(remote_port& to, message_codec const& codec, p
     if (kind != frame_kind::message_again) {
         append_values(sent.body, to.id_, to.name_, codec.name);
     }
-    outbox_.add(kind, sent.body);
     was_used_ = true;
 
     std::size_t const cost = cost_of(sent.payload, sent.attachments.items.size());
     to.unhandled_.add(cost);
-    unhandled_.add(cost);
+    sent_ += static_cast<std::int64_t>(cost);
+    if (lane == urgency::in_order && sent_ - credited_ > rule_.most_on_the_wire()) {
+        outbox_.hold_until(sent_ - rule_.most_on_the_wire());
+    }
+    outbox_.add(kind, sent.body);
     return no_error;
 }
 
@@ -107,10 +110,9 @@ inline void session::answer(remote_call& call, error_code failure, letter_ptr va
         refusal = pack(sent, call.write_reply, value.get());
     }
 
-    bool is_last = false;
     locked([&] {
         if (call.connection == connections_ && peers_calls_.erase(call.number) != 0) {
-            is_last = count_answer_locked(call.is_awaited);
+            stop_awaiting_locked(call.is_awaited);
         }
         if (call.connection != connections_ || state_ != state::open) {
             refusal = error::disconnected;
@@ -131,17 +133,14 @@ inline void session::answer(remote_call& call, error_code failure, letter_ptr va
     });
 
     watch_new_exports(sent);
-    if (is_last) {
-        driver_.request();
-    }
+
     if (value && refusal != no_error) {
         letter::reject(std::move(value), home_, refusal);
     }
 }
 
-/// Returns whether the driver is waiting for this one.
-inline bool session::count_answer_locked(bool was_awaited) noexcept {
-    return was_awaited && --unanswered_ == 0 && driver_awaits_answers_;
+inline void session::stop_awaiting_locked(bool& is_awaited) noexcept {
+    unanswered_ -= std::exchange(is_awaited, false) ? 1U : 0U;
 }
 
 /// Without `write` or `mail`, the payload is empty.
@@ -170,10 +169,10 @@ inline error session::pack(parcel& packed, void (*write)(wire::writer&, letter&)
 }
 
 inline bool session::fits_locked(parcel const& sent) const noexcept {
-    constexpr std::size_t longest_attachment = 32;
+
     std::size_t const count = sent.attachments.items.size();
     return count <= most_attachments &&
-           sent.payload + longest_attachment * count <= agreed_.message_size;
+           cost_of(sent.payload, count) - cost_of(0, 0) <= agreed_.message_size;
 }
 
 inline void session::attach_locked(parcel& sent, urgency lane) {
@@ -210,19 +209,22 @@ inline void session::attach_caller_locked(parcel& sent, outgoing_attachments::it
     // peer knows how long to remember the first.
     event_ptr withdrawal = make_event([this, link = cell_ref(&home_), number] {
         locked([&] {
-            if (our_calls_.contains(number)) {
+            if (auto const found = our_calls_.find(number); found != our_calls_.end()) {
+                stop_awaiting_locked(found->second.is_awaited);
                 tell_locked(frame_kind::abandon, number);
                 tell_locked(frame_kind::abandon_done, number);
             }
         });
     });
-    if (attached.caller->is_abandoned()) {
+    bool const is_abandoned = attached.caller->is_abandoned();
+    if (is_abandoned) {
         tell_locked(frame_kind::abandon, number);
     }
 
     pending_call& call = our_calls_[number];
     attached.caller->on_abandonment(std::move(withdrawal));
-    call = {std::move(*attached.caller), attached.read_reply, lane == urgency::in_order};
+    call = {std::move(*attached.caller), attached.read_reply,
+            lane == urgency::in_order && !is_abandoned};
     unanswered_ += call.is_awaited ? 1 : 0;
 }
 
@@ -280,21 +282,30 @@ inline ref<remote_port> session::named_port(std::string const& name) {
     return made;
 }
 
-inline bool session::take_output(wire::buffer& out, std::size_t room) {
-    std::vector<credit> const report = ledger_.take_report();
-    std::lock_guard const lock(mutex_);
-    if (failure_) {
-        throw boost::system::system_error(failure_);
-    }
+inline void session::report_locked(std::vector<credit> const& report) {
     for (credit const& each : report) {
         tell_locked(frame_kind::credit, each.port, each.amount.messages, each.amount.bytes,
                     each.capacity);
     }
-    if (room != 0) {
-        outbox_.take(out, room);
+}
+
+inline session::output session::take_output(wire::buffer& out, std::size_t room) {
+    std::lock_guard const lock(mutex_);
+    if (failure_) {
+        throw boost::system::system_error(failure_);
     }
-    driver_knows_ = outbox_.size() != 0;
-    return driver_knows_;
+    if (outbox_.size() != 0 && ledger_.has_exact_credit()) {
+        ledger_.want();
+    }
+    report_locked(ledger_.take_report());
+    if (room != 0) {
+        outbox_.take(out, room, credited_);
+    }
+
+    driver_knows_ = outbox_.has_ready(credited_);
+    return driver_knows_         ? output::ready
+           : outbox_.size() != 0 ? output::awaits_credit
+                                 : output::none;
 }
 
 }  // namespace isolates::detail
