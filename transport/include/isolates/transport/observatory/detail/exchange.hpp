@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <ostream>  // Beast 1.81 uses it in status.hpp, and does not include it.
 #include <stdexcept>
 #include <string>
 #include <string_view>
