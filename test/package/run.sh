@@ -8,7 +8,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-modules=(scheduler serialization actors)
+modules=(scheduler serialization actors transport)
 includes=("-I$BOOST_HEADERS")
 mkdir library
 for module in "${modules[@]}"; do
