@@ -54,6 +54,7 @@ check_consumer() {
     build/traced
     build/copied
     build/observed
+    build/linked
     build/simulated
 
     if grep '"file":' build/compile_commands.json | grep -v /consumer/; then

@@ -43,7 +43,7 @@ struct target {
 
     void operator()(bundle given) {
         if (given.port) {
-            static_cast<void>(given.port.try_send(iso::this_isolate::handle()));
+            std::ignore = given.port.try_send(iso::this_isolate::handle());
             given.port.async_request(question{}, std::chrono::seconds(1), [](auto...) {});
         }
         if (given.handle) {

@@ -7,6 +7,7 @@
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/read.hpp>
 #include <boost/asio/ssl.hpp>
+#include <boost/asio/use_future.hpp>
 
 #include <csignal>
 #include <future>
@@ -156,7 +157,7 @@ TEST_CASE_FIXTURE(link_world, "no frame passes without a certificate, or under a
             asio::ssl::stream<asio::ip::tcp::socket> mock(iso::this_isolate::executor(), context);
             mock.next_layer().connect(address);
             error_code failure;
-            mock.handshake(asio::ssl::stream_base::client, failure);
+            std::ignore = mock.handshake(asio::ssl::stream_base::client, failure);
             asio::write(mock, asio::buffer(frames::hello()), failure);
 
             std::string answer;

@@ -1,5 +1,7 @@
 #include "support.hpp"
 
+#include <boost/asio/bind_cancellation_slot.hpp>
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/syscall.h>

@@ -55,8 +55,8 @@ private:
     struct socket_pair {
         void close() {
             error_code ignored;
-            caller.close(ignored);
-            called.close(ignored);
+            std::ignore = caller.close(ignored);
+            std::ignore = called.close(ignored);
         }
 
         tcp::socket caller;
@@ -75,8 +75,8 @@ private:
             if (called.connect(target_, failure)) {
                 continue;
             }
-            caller.set_option(tcp::no_delay(true), failure);
-            called.set_option(tcp::no_delay(true), failure);
+            std::ignore = caller.set_option(tcp::no_delay(true), failure);
+            std::ignore = called.set_option(tcp::no_delay(true), failure);
 
             auto const pair = pairs_.emplace_back(std::make_shared<socket_pair>(
                 socket_pair{std::move(caller), std::move(called), overheard_}));
@@ -97,7 +97,7 @@ private:
             }
             if (end) {
                 error_code ignored;
-                to.shutdown(tcp::socket::shutdown_send, ignored);
+                std::ignore = to.shutdown(tcp::socket::shutdown_send, ignored);
                 co_return;
             }
             if (pair.overheard->size() < 100'000) {

@@ -25,3 +25,6 @@ target_link_libraries(simulated PRIVATE isolates::testing)
 
 add_executable(observed observed.cpp)
 target_link_libraries(observed PRIVATE isolates::observatory)
+
+add_executable(linked linked.cpp)
+target_link_libraries(linked PRIVATE isolates::transport)

@@ -92,7 +92,7 @@ public:
         is_closed_ = true;
         auto const all = workers_;
         if (!all.empty()) {
-            waiters_.push_back(std::move(waiter));
+            waiters_.push_back(std::exchange(waiter, {}));
         }
         lock.unlock();
 

@@ -121,7 +121,7 @@ private:
     };
 
     bool shake_hands(boost::system::error_code& outcome) {
-        tls_.handshake(side_, outcome);
+        outcome = tls_.handshake(side_, outcome);
         flush();
         explain(outcome);
         if (!outcome && context_->uses_key() && SSL_session_reused(tls_.native_handle()) != 1) {
