@@ -53,7 +53,7 @@ asio::awaitable<void> parse_all() {
     child.add_restart_listener(restarts.sender());
     parser_port parser = co_await ports.async_receive();
 
-    parse const inputs[] = {{"1(2(3))4"}, {std::string(10'000'000, '(')}, {"(9)9"}};
+    parse const inputs[] = {{"1(2(3))4"}, {std::string(5'000'000, '(')}, {"(9)9"}};
     for (parse const& input : inputs) {
         auto const [failed, sum] =
             co_await parser.async_request(input, asio::as_tuple(asio::deferred));

@@ -1,6 +1,7 @@
-// Isolates in child processes. It needs no library beyond Boost's headers.
+// Isolates, also in child processes. It needs no library beyond Boost's headers.
 #pragma once
 
+#include <isolates/actors.hpp>
 #include <isolates/transport/process/process_options.hpp>
 #include <isolates/transport/process/run_if_child.hpp>
 #include <isolates/transport/process/spawn_process.hpp>
