@@ -40,8 +40,8 @@ public:
 
     void go_online(std::size_t largest_message) {
         constexpr std::size_t header = sizeof(segment_header);
-        set_segment_size(std::clamp(largest_message, header + 1, header + channel::window / 4) -
-                         header);
+        constexpr std::size_t quickest = 60'000;  // Larger and smaller ones both measured slower.
+        set_segment_size(std::clamp(largest_message, header + 1, quickest) - header);
         for (channel_ptr const& each : all()) {
             each->bell->ring();
         }

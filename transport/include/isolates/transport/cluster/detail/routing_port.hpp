@@ -50,6 +50,8 @@ private:
         admission verdict = admission::closed;
     };
 
+    inline ref<remote_port> proven_target(std::uint64_t generation);
+    inline error forward_by_search(letter& mail, std::uint64_t generation);
     inline way find_way(bool takes_turn);
     inline way try_member(member_ptr const& member, ref<remote_port> target);
     inline ref<remote_port> reach(member_record const& member, remote_port const* spent);
@@ -61,6 +63,10 @@ private:
     port_router& router_;
     route_request const wanted_;
     bool is_starved_ = false;  // The owner's own.
+
+    // The generation in which the last letter went to the sole member and left room there, or zero.
+    // While that stands, the next letter is not checked. Relaxed: a stale one lets one more in.
+    std::atomic<std::uint64_t> has_room_in_{0};
 
     std::mutex mutex_;  // Guards all below.
     std::uint64_t generation_ = 0;
@@ -136,6 +142,9 @@ private:
 };
 
 inline admission routing_port::admit_past_capacity() noexcept {
+    if (has_room_in_.load(std::memory_order_relaxed) == router_.presence_.members().generation()) {
+        return admission::granted;
+    }
     try {
         admission const verdict = find_way(false).verdict;
         // A sender that waits is tried here, so no news of room can pass between this and that.
@@ -152,20 +161,44 @@ inline admission routing_port::admit_past_capacity() noexcept {
 /// The letter has been admitted, so it goes even to a port that has filled up since.
 inline error routing_port::forward(letter_ptr& mail) noexcept {
     try {
-        way const chosen = find_way(true);
-        if (chosen.verdict == admission::closed) {
-            return why_closed();
+        std::uint64_t const generation = router_.presence_.members().generation();
+        ref<remote_port> const target = proven_target(generation);
+        error const refusal = target ? target->send(*mail, urgency::in_order) : error::closed;
+        if (refusal != no_error || !target->had_room()) {
+            has_room_in_.store(0, std::memory_order_relaxed);
         }
-        error const refusal = chosen.target->send(*mail, urgency::in_order);
-        if (refusal != error::closed) {
-            return refusal;
-        }
-        // The link has just ended, perhaps for being idle.
-        ref<remote_port> const successor = reach(*chosen.member, chosen.target.get());
-        return successor ? successor->send(*mail, urgency::in_order) : error::closed;
+        return refusal == error::closed ? forward_by_search(*mail, generation) : refusal;
     } catch (std::exception const&) {
         return error::disconnected;
     }
+}
+
+/// Null unless the last letter has shown the way.
+inline ref<remote_port> routing_port::proven_target(std::uint64_t generation) {
+    if (has_room_in_.load(std::memory_order_relaxed) != generation) {
+        return nullptr;
+    }
+    std::lock_guard const lock(mutex_);
+    return sole_.target;
+}
+
+inline error routing_port::forward_by_search(letter& mail, std::uint64_t generation) {
+    way const chosen = find_way(true);
+    if (chosen.verdict == admission::closed) {
+        return why_closed();
+    }
+    error const refusal = chosen.target->send(mail, urgency::in_order);
+    if (refusal == no_error && chosen.target->had_room()) {
+        std::lock_guard const lock(mutex_);
+        has_room_in_.store(sole_.member ? generation : 0, std::memory_order_relaxed);
+    }
+    if (refusal != error::closed) {
+        return refusal;
+    }
+
+    // The link has just ended, perhaps for being idle.
+    ref<remote_port> const successor = reach(*chosen.member, chosen.target.get());
+    return successor ? successor->send(mail, urgency::in_order) : error::closed;
 }
 
 inline error routing_port::why_closed() const noexcept {

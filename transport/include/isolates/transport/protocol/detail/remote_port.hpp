@@ -3,6 +3,7 @@
 #include <isolates/transport/protocol/detail/credit.hpp>
 #include <isolates/transport/wire/detail/attachments.hpp>
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <string>
@@ -22,6 +23,9 @@ public:
     inline error send(letter& mail, urgency lane) noexcept;
 
     inline error why_closed() const noexcept override;
+
+    /// Whether the last send left credit for another. Relaxed: it is a hint.
+    bool had_room() const noexcept { return had_room_.load(std::memory_order_relaxed); }
 
     /// For a control port: the isolate that stands for the peer's here, or null.
     struct {
@@ -52,6 +56,7 @@ private:
     cell_ref const link_;  // Which owns the session.
     random_id const id_;
     std::string const name_;
+    std::atomic<bool> had_room_{false};
 
     // The session's mutex guards these.
     std::uint64_t times_received_ = 0;

@@ -100,6 +100,8 @@ inline error session::send_locked(remote_port& to, message_codec const& codec, p
         outbox_.hold_until(sent_ - rule_.most_on_the_wire());
     }
     outbox_.add(kind, sent.body);
+    to.had_room_.store(rule_.allows(to.unhandled_, to.peers_capacity_, sent_ - credited_),
+                       std::memory_order_relaxed);
     return no_error;
 }
 
