@@ -5,7 +5,10 @@
 #include <isolates/testing.hpp>
 #include <isolates/transport/testing/network.hpp>
 
+#include <boost/asio/bind_cancellation_slot.hpp>
+
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <map>
 #include <vector>
@@ -523,6 +526,27 @@ TEST_CASE_FIXTURE(simulated_cluster,
     MESSAGE("bytes a second for each node: " << at_a_quarter << " among " << size / 4 << ", "
                                              << at_full_size << " among " << size << ", "
                                              << with_links << " with three peers");
+}
+
+TEST_CASE_FIXTURE(simulated_cluster, "a join that is cancelled leaves no member behind") {
+    member_node& a = join("a");
+    iso::node node(sim, {.name = "b", .key = test_key});
+    iso::cluster_options const options{.servers = "broker.invalid", .waits_for_server = true};
+    asio::cancellation_signal cancel;
+    error_code outcome;
+
+    net.stop_broker();
+    node.async_join_cluster(
+        options, asio::bind_cancellation_slot(
+                     cancel.slot(), [&](error_code failure, auto const&) { outcome = failure; }));
+    sim.advance(1s);
+    cancel.emit(asio::cancellation_type::terminal);
+    sim.run_until_idle();
+    CHECK(outcome == aborted);
+
+    net.start_broker();
+    sim.advance(3s);
+    CHECK(names_in(a.cluster) == "a");
 }
 
 TEST_CASE_FIXTURE(simulated_cluster, "joining fails, waits or is refused, and says why") {

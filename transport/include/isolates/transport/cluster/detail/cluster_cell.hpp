@@ -74,7 +74,9 @@ private:
         }
         try {
             cell_ref const self(this);
-            exchange::lease const kept(this, [this, self](void const*) {
+            // A weak pointer keeps the deleter, so that lets go of the cell when it has been called.
+            exchange::lease const kept(this, [this, owner = self](void const*) mutable {
+                cell_ref const until_here = std::move(owner);
                 call_inside(*this, [this] { on_last_link_ended(); });
             });
             links_.open(node_, kept);
@@ -121,14 +123,13 @@ private:
     void go_on_joining(presence::status const& now) {
         bool const is_unreachable =
             now.failure == cluster_error::no_server || now.failure == cluster_error::server_lost;
+        if (!is_unreachable || waits_for_server_) {
+            report_outage(now);  // An error code has no room for the details.
+        }
+
         if (result_.is_abandoned()) {
             leave();
-        } else if (now.failure && is_unreachable && waits_for_server_) {
-            report_outage(now);
-        } else if (now.failure) {
-            if (!is_unreachable) {
-                report_outage(now);  // An error code has no room for the details.
-            }
+        } else if (now.failure && !(is_unreachable && waits_for_server_)) {
             answer(now.failure);
             leave();
         } else if (now.has_heard_itself && now.has_met_everybody) {
@@ -146,9 +147,10 @@ private:
         }
     }
 
-    /// Once for each cause.
+    /// Once for each cause in each outage.
     void report_outage(presence::status const& now) {
-        if (std::exchange(reported_failure_, now.failure) == now.failure || !now.failure) {
+        std::pair const news(now.outages, now.failure);
+        if (!now.failure || std::exchange(reported_, news) == news) {
             return;
         }
         runtime().reports.report(diagnostic_kind::link, id(), [&] {
@@ -246,7 +248,7 @@ private:
     bool has_begun_ = false;
     bool is_settling_ = false;
     timer settling_;
-    error_code reported_failure_;
+    std::pair<std::uint64_t, error_code> reported_;
 };
 
 }  // namespace isolates::detail

@@ -24,8 +24,9 @@ public:
         bool has_heard_itself = false;  ///< Since it connected, or since its last farewell.
         bool has_met_everybody = false;
         bool is_closed = false;
-        error_code failure{};  ///< The latest, while it is not online.
+        error_code failure{};  ///< The latest, even if it is over.
         std::string details{};
+        std::uint64_t outages = 0;  ///< How many connections it has lost that had worked.
     };
 
     /// `driver` belongs to `home`, and is requested when the status or the table of members
@@ -144,7 +145,7 @@ private:
 
     void on_online(std::size_t largest_message) noexcept override {
         locked([&] {
-            status_ = {.is_online = true};
+            status_.is_online = true;
             silence_ = {};
             voice_.set_largest_message(largest_message);
             if (!is_leaving_) {
@@ -159,7 +160,9 @@ private:
         locked([&] {
             voice_.set_largest_message(0);
             exchange_.go_offline();
-            status_ = {.failure = why, .details = details};
+            status_ = {.failure = why,
+                       .details = details,
+                       .outages = status_.outages + (status_.has_heard_itself ? 1 : 0)};
         });
         driver_.request();
     }
