@@ -73,3 +73,5 @@ endif()
 if(TARGET payment_tests)
     target_link_libraries(payment_tests PRIVATE isolates::testing isolates-doctest-main)
 endif()
+
+add_subdirectory(kv_cluster)

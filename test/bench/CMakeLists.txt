@@ -43,3 +43,10 @@ endif()
 # The baseline of the service section.
 isolates_add_program(kv_beast peers/kv_beast.cpp)
 set_target_properties(kv_beast PROPERTIES EXCLUDE_FROM_ALL ON)
+
+# The cluster section.
+if(TARGET isolates::nats)
+    add_executable(isolates-bench-cluster workloads/cluster.cpp)
+    target_link_libraries(isolates-bench-cluster PRIVATE isolates::nats)
+    add_dependencies(isolates-bench isolates-bench-cluster)
+endif()

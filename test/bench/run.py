@@ -11,8 +11,8 @@ import sys
 from typing import Callable
 
 from runner import (
-    comparison, compile_time, dart_model, flow, growth, interfaces, observatory, remote, savina,
-    scaling, service, testing, wire,
+    cluster, comparison, compile_time, dart_model, flow, growth, interfaces, observatory, remote,
+    savina, scaling, service, testing, wire,
 )
 from runner.options import Options, parse_options
 from runner.process import Failure
@@ -32,6 +32,7 @@ SECTIONS: dict[str, Callable[[Options], Section]] = {
     "testing": testing.measure,
     "wire": wire.measure,
     "remote": remote.measure,
+    "cluster": cluster.measure,
     "observatory": observatory.measure,
     "compile": compile_time.measure,
 }

@@ -519,13 +519,15 @@ TEST_CASE_FIXTURE(simulated_cluster,
     }
     CHECK(sim.metrics().links == 2 * 3 * size);
     double const with_links = grow_to(size);
-    CHECK(with_links - at_full_size < 500);
     sim.advance(3s);
     CHECK(sim.metrics().links == 0);
+    double const for_links = with_links - grow_to(size);
+    CHECK(for_links > 0);
+    CHECK(for_links < 500);
 
     MESSAGE("bytes a second for each node: " << at_a_quarter << " among " << size / 4 << ", "
                                              << at_full_size << " among " << size << ", "
-                                             << with_links << " with three peers");
+                                             << for_links << " more with three peers");
 }
 
 TEST_CASE_FIXTURE(simulated_cluster, "a join that is cancelled leaves no member behind") {

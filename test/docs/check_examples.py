@@ -26,7 +26,7 @@ def cpp_blocks(page: Path) -> Iterator[tuple[int, list[str]]]:
 
 def main() -> int:
     pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    sources = [*ROOT.glob("docs/examples/*.cpp"), *ROOT.glob("samples/*.cpp")]
+    sources = [*ROOT.glob("docs/examples/*.cpp"), *ROOT.glob("samples/**/*.cpp")]
     programs = [without_indentation(lines_of(source)) for source in sources]
 
     blocks = [(page, number, lines) for page in pages for number, lines in cpp_blocks(page)]

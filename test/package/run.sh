@@ -54,6 +54,7 @@ check_consumer() {
     build/traced
     build/copied
     build/observed
+    build/clustered
     build/linked
     build/simulated
 

@@ -28,3 +28,6 @@ target_link_libraries(observed PRIVATE isolates::observatory)
 
 add_executable(linked linked.cpp)
 target_link_libraries(linked PRIVATE isolates::transport)
+
+add_executable(clustered clustered.cpp)
+target_link_libraries(clustered PRIVATE isolates::nats)

@@ -74,7 +74,8 @@ private:
         }
         try {
             cell_ref const self(this);
-            // A weak pointer keeps the deleter, so that lets go of the cell when it has been called.
+            // A weak pointer keeps the deleter, so that lets go of the cell when it has been
+            // called.
             exchange::lease const kept(this, [this, owner = self](void const*) mutable {
                 cell_ref const until_here = std::move(owner);
                 call_inside(*this, [this] { on_last_link_ended(); });

@@ -100,7 +100,7 @@ public:
     std::string certificate() const override {
         std::string chain = der_of(SSL_CTX_get0_certificate(context()));
         STACK_OF(X509)* intermediates = nullptr;
-        SSL_CTX_get0_chain_certs(context(), &intermediates);
+        SSL_CTX_get0_chain_certs(context(), static_cast<void*>(&intermediates));
         for (int i = 0; i < sk_X509_num(intermediates); ++i) {
             chain += der_of(sk_X509_value(intermediates, i));
         }

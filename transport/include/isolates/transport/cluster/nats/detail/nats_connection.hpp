@@ -120,7 +120,7 @@ public:
         char** urls = nullptr;
         int count = 0;
         natsConnection_GetDiscoveredServers(connection_.get(), &urls, &count);
-        std::unique_ptr<char*, nats_deleter<&::free>> const list(urls);
+        std::unique_ptr<void, nats_deleter<&::free>> const list(static_cast<void*>(urls));
 
         std::vector<nats_server> servers;
         for (char* const each : std::span(urls, static_cast<std::size_t>(count))) {
