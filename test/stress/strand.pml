@@ -7,6 +7,7 @@
  *   holder      posts two Asio handlers under a hold, then releases it, which signals
  *   sender      sends a message, and has no hold
  *   controller  pauses, sends a message, and resumes
+ *   inspector   borrows the strand if it is parked, and gives it back
  *   worker      gives the strand its turns, which may yield after any event
  *
  * Turns could overlap only if the strand had two owners, so the model counts those.
@@ -21,6 +22,7 @@
 #define HELD 4
 #define FLAGS 7
 #define NEWEST(w) ((w) >> 3)
+#define STAYS_PARKED(w) ((w) == OWNED || ((w) & FLAGS) == (OWNED | HELD))
 
 /* The jobs. Zero is null. */
 #define HANDLER_1 1
@@ -327,6 +329,28 @@ proctype controller() {
     push_control(RESUME)
 }
 
+proctype inspector() {
+    byte seen;
+    bool must_schedule;
+
+    /* To find the strand owned is to do nothing, so this waits until it is parked. */
+    atomic { (word & OWNED) == 0 -> word = word | OWNED; become_owner() };
+
+    seen = word;
+    do
+    :: atomic {
+            STAYS_PARKED(seen) && word == seen ->
+            word = seen & (255 - OWNED);
+            seen = 0;
+            owners--;
+            break
+        }
+    :: atomic { STAYS_PARKED(seen) && word != seen -> seen = word }
+    :: atomic { !STAYS_PARKED(seen) -> seen = 0; must_schedule = true; break }
+    od;
+    follow_up()
+}
+
 init {
     atomic {
         if
@@ -336,7 +360,8 @@ init {
         run worker();
         run holder();
         run sender();
-        run controller()
+        run controller();
+        run inspector()
     };
 
     /* Once nobody can move, no job or wake-up has been lost. */
