@@ -38,15 +38,17 @@ inline std::pair<std::string_view, std::string_view> split_authority(std::string
 class doorkeeper {
 public:
     /// An empty `given` stands for a random token.
-    doorkeeper(std::string given, std::vector<std::string> hosts)
-        : token(given.empty() ? random_secret() : std::move(given)), hosts_(std::move(hosts)) {
+    doorkeeper(std::string given, std::vector<std::string> const& hosts)
+        : token(given.empty() ? random_secret() : std::move(given)) {
         constexpr std::string_view safe_in_urls =
             "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~";
         if (token.size() < 16 || token.find_first_not_of(safe_in_urls) != std::string::npos) {
             throw_usage_error("observatory_options::token",
                               "needs at least 16 characters, all letters, digits or -._~");
         }
-        hosts_.insert(hosts_.end(), {"localhost", "127.0.0.1", "::1"});
+        for (std::string const& each : hosts) {
+            hosts_.push_back(host_in(each));
+        }
     }
 
     /// Throws `refusal` unless `asked` may come in.
@@ -59,7 +61,7 @@ public:
             throw refusal(status::forbidden, "pages of another origin may not ask");
         }
         if (!equals_secretly(asked.target.text("token"), token) &&
-            !equals_secretly(asked.authorization, "Bearer " + token)) {
+            !equals_secretly(bearers_token(asked.authorization), token)) {
             throw refusal(status::unauthorized,
                           "the token is wrong or missing; use the address from observatory::url()");
         }
@@ -68,6 +70,26 @@ public:
     std::string const token;
 
 private:
+    /// Drops a port, and refuses what no `Host` would match.
+    static std::string host_in(std::string_view entry) {
+        bool const is_bare_v6 = !entry.starts_with('[') && std::ranges::count(entry, ':') > 1;
+        std::string_view const host = is_bare_v6 ? entry : split_authority(entry).first;
+        if (host.empty() || entry.find_first_of("/*, \t\r\n") != entry.npos) {
+            throw_usage_error("observatory_options::hosts",
+                              "takes one name or address in each entry, such as shop.example, "
+                              "with no scheme, path or wildcard");
+        }
+        return std::string(host);
+    }
+
+    /// The scheme's name may be in any case.
+    static std::string_view bearers_token(std::string const& authorization) {
+        std::string const scheme = "Bearer ";
+        return boost::beast::iequals(authorization.substr(0, scheme.size()), scheme)
+                   ? std::string_view(authorization).substr(scheme.size())
+                   : std::string_view{};
+    }
+
     bool is_ours(std::string const& host, std::string const& local_address) const {
         auto const is_host = [&](std::string const& ours) {
             return boost::beast::iequals(ours, host);
@@ -84,7 +106,7 @@ private:
         return differences == 0;
     }
 
-    std::vector<std::string> hosts_;
+    std::vector<std::string> hosts_{"localhost", "127.0.0.1", "::1"};
 };
 
 }  // namespace isolates::detail::observing

@@ -62,18 +62,28 @@ private:
     static tcp::endpoint parse_endpoint(std::string_view text) {
         auto const [host, port_text] = split_authority(text);
         error_code failed;
-        auto const address = boost::asio::ip::make_address(std::string(host), failed);
+        auto const address = boost::asio::ip::make_address(
+            host == "localhost" ? "127.0.0.1" : std::string(host), failed);
         auto const port_number = parse_number<std::uint16_t>(port_text);
         if (failed || !port_number) {
             throw_usage_error("observatory_options::listen",
-                              "must be a numeric address and a port, such as 127.0.0.1:9100");
+                              "must be localhost or a numeric address, and a port, such as "
+                              "127.0.0.1:9100");
         }
         return {address, *port_number};
     }
 
+    /// A socket of IPv6 sees an address of IPv4 in a mapped form, which no client would write.
+    static boost::asio::ip::address unmapped(boost::asio::ip::address const& address) {
+        if (address.is_v6() && address.to_v6().is_v4_mapped()) {
+            return make_address_v4(boost::asio::ip::v4_mapped, address.to_v6());
+        }
+        return address;
+    }
+
     /// One that listens on all addresses gives that of the loopback.
     static std::string authority_of(tcp::endpoint const& bound) {
-        boost::asio::ip::address const address = bound.address();
+        boost::asio::ip::address const address = unmapped(bound.address());
         std::string const host = !address.is_unspecified() ? address.to_string()
                                  : address.is_v6()         ? "::1"
                                                            : "127.0.0.1";
@@ -126,7 +136,7 @@ private:
             .origin =
                 origin != given.end() ? std::optional(std::string(origin->value())) : std::nullopt,
             .authorization = std::string(given[http::field::authorization]),
-            .local_address = socket.local_endpoint(ignored).address().to_string(),
+            .local_address = unmapped(socket.local_endpoint(ignored).address()).to_string(),
         };
     }
 
