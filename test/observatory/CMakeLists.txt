@@ -9,7 +9,7 @@ foreach(name inspection server)
     isolates_add_stress_test(observatory.${name} isolates-unit-${name})
 endforeach()
 
-target_link_libraries(isolates-unit-server PRIVATE isolates::observatory)
+target_link_libraries(isolates-unit-server PRIVATE isolates::observatory isolates::transport)
 set_target_properties(isolates-unit-server PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
 if(ISOLATES_TEST_WITH_TOOLS)

@@ -4,8 +4,10 @@
 
 #include <isolates/observatory.hpp>
 #include <isolates/testing.hpp>
+#include <isolates/transport.hpp>
 
 #include <boost/asio/read.hpp>
+#include <boost/asio/use_future.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/json/parse.hpp>
 
@@ -44,13 +46,15 @@ class client {
 public:
     explicit client(iso::observatory const& asked) : token(asked.token()) {
         std::string const url = asked.url();
-        REQUIRE(url.starts_with("http://127.0.0.1:"));
-        port = static_cast<std::uint16_t>(std::stoi(url.substr(url.rfind(':') + 1)));
+        REQUIRE(url.starts_with("http://127.0.0."));
+        std::size_t const begin = url.find("127"), colon = url.rfind(':');
+        address = asio::ip::make_address(url.substr(begin, colon - begin));
+        port = static_cast<std::uint16_t>(std::stoi(url.substr(colon + 1)));
     }
 
     tcp::socket connect() {
         tcp::socket socket(context_);
-        socket.connect({asio::ip::address_v4::loopback(), port});
+        socket.connect({address, port});
         return socket;
     }
 
@@ -79,6 +83,7 @@ public:
     std::string bearer() const { return "Authorization: Bearer " + token + "\r\n"; }
 
     std::string token;
+    asio::ip::address address;
     std::uint16_t port = 0;
 
 private:
@@ -134,6 +139,54 @@ TEST_CASE_FIXTURE(world, "a wrong token, host or origin is refused, and nothing 
     CHECK(web.ask("GET /", web.bearer() + "Host: App.test\r\n").status == 200);
     CHECK(web.ask("GET /", web.bearer() + "Host: [::1]:7\r\n").status == 200);
     CHECK(iso::observatory(rt).token() != web.token);
+}
+
+TEST_CASE_FIXTURE(world, "addresses, hosts and the token's scheme are taken in their usual forms") {
+    iso::observatory const observatory{
+        rt, {.listen = "localhost:0", .hosts = {"app.test:8080", "[fd00::1]", "fd00::2"}}};
+    client web(observatory);
+
+    for (std::string const host : {"app.test:8080", "app.test", "[fd00::1]:7", "[fd00::2]"}) {
+        CHECK(web.ask("GET /", web.bearer() + "Host: " + host + "\r\n").status == 200);
+    }
+    std::string const scheme = "Host: localhost\r\nAuthorization: ";
+    CHECK(web.ask("GET /", scheme + "bearer " + web.token + "\r\n").status == 200);
+    CHECK(web.ask("GET /", scheme + "Digest " + web.token + "\r\n").status == 401);
+}
+
+TEST_CASE_FIXTURE(world, "a socket of IPv6 knows its own address of IPv4") {
+    std::optional<iso::observatory> observatory;
+    try {
+        observatory.emplace(rt, iso::observatory_options{.listen = "[::ffff:127.0.0.2]:0"});
+    } catch (boost::system::system_error const& failed) {
+        MESSAGE("this system has no such sockets: " << std::string(failed.what()));
+        return;
+    }
+    client web(*observatory);
+    CHECK(web.ask("GET /", web.bearer() + "Host: 127.0.0.2\r\n").status == 200);
+    CHECK(web.ask("GET /", web.bearer() + "Host: 127.0.0.3\r\n").status == 403);
+}
+
+TEST_CASE_FIXTURE(world, "links and listeners are shown as such, and take no control") {
+    iso::observatory const observatory{rt, {.allow_control = true}};
+    client web(observatory);
+    iso::node_options const options{.name = "a", .key = "a key for tests, and for nothing else"};
+    iso::node server{rt, options};
+    iso::node caller{rt, {.name = "b", .key = options.key}};
+    std::string const url = server.async_listen("tls://127.0.0.1:0", asio::use_future).get();
+    iso::link const link = caller.async_connect(url, asio::use_future).get();
+
+    iso::inspection const seen = rt.inspect({.patience = 1min});
+    CHECK(std::ranges::count(seen.isolates, "listener", &iso::isolate_info::type) == 1);
+    CHECK(std::ranges::count(seen.isolates, "link", &iso::isolate_info::type) == 2);
+    for (iso::isolate_info const& each : seen.isolates) {
+        CHECK(each.is_internal);
+        CHECK(std::ranges::count(each.held_by, "pending Asio work") == 0);
+        for (std::string const verb : {"pause", "resume", "kill"}) {
+            CHECK(web.ask("POST /api/" + verb + "?id=" + std::to_string(each.id)).status == 403);
+        }
+    }
+    CHECK(web.get("/api/state").at("isolates").at(0).at("is_internal") == true);
 }
 
 TEST_CASE_FIXTURE(world, "control is refused unless it is allowed") {
@@ -194,8 +247,11 @@ TEST_CASE_FIXTURE(world, "malformed requests are refused, and the server goes on
 }
 
 TEST_CASE_FIXTURE(world, "an observatory refuses bad options, a port in use and a simulation") {
-    for (char const* listen : {"", "127.0.0.1", "localhost:0", "127.0.0.1:65536"}) {
+    for (char const* listen : {"", "127.0.0.1", "app.test:0", "127.0.0.1:65536"}) {
         CHECK_THROWS_AS(iso::observatory(rt, {.listen = listen}), iso::usage_error);
+    }
+    for (char const* host : {"", ":80", "http://app.test", "*.test", "a.test,b.test"}) {
+        CHECK_THROWS_AS(iso::observatory(rt, {.hosts = {host}}), iso::usage_error);
     }
     CHECK_THROWS_AS(iso::observatory(rt, {.token = "short"}), iso::usage_error);
     CHECK_THROWS_AS(iso::observatory(rt, {.token = "long enough, but with spaces"}),

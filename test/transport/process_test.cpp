@@ -1,5 +1,7 @@
 #include "support.hpp"
 
+#include <isolates/inspection.hpp>
+
 #include <boost/asio/bind_cancellation_slot.hpp>
 
 #include <fcntl.h>
@@ -104,6 +106,27 @@ TEST_CASE_FIXTURE(parent_world, "all that a child has sent comes before its exit
         CHECK(greetings == times);
     });
     CHECK(diagnostics.text() == "");
+}
+
+TEST_CASE_FIXTURE(parent_world, "an inspection tells a child from its link") {
+    run([]() -> coroutine {
+        line_server server;
+        co_await server.start();
+        iso::isolate const child = server.handle;
+
+        // Only one that is parked, or has answered, tells what holds it.
+        iso::isolate_info seen;
+        while (std::ranges::count(seen.held_by, "its process") == 0) {
+            co_await settle();
+            seen = iso::inspect({.id = child.id()}).isolates.at(0);
+        }
+        CHECK(seen.type == "process");
+        CHECK(!seen.is_internal);
+        CHECK(iso::inspect({.search = "link"}).isolates.at(0).is_internal);
+
+        child.kill(iso::priority::immediate);
+        co_await child.async_join();
+    });
 }
 
 TEST_CASE_FIXTURE(parent_world, "a spawn that fails says why, and sends no notice") {

@@ -59,9 +59,12 @@ struct isolate_figures {
 /// All that an inspection tells of one isolate. Its texts are as the application gave them.
 struct isolate_info : isolate_figures {
     std::string name{};
-    std::string type{};          ///< An actor's class; otherwise empty.
+    std::string type{};          ///< An actor's class; `process`, `link` and so on; or empty.
     std::string group{};         ///< Its group's name.
     std::uint64_t capacity = 0;  ///< Of an actor's mailbox; otherwise zero.
+
+    /// Whether it is one of the library's own: a link, a listener or a cluster.
+    bool is_internal = false;
 
     /// Why it has not exited, in phrases for people, such as "a timer (3)".
     std::vector<std::string> held_by{};

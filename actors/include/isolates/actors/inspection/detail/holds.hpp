@@ -59,7 +59,10 @@ inline holds find_holds(isolate_cell& cell) {
     add(cell.owes(debt::unfinished), "an unfinished handler");
     add_residents(found, cell);
     add(supervisor != nullptr && supervisor->has_children(), "its children");
-    add(cell.is_referred_to(), cell.view.is_supervised ? "its supervisor" : "a reference to it");
+    add(is_internal(cell), "it has not been closed");
+    add(cell.is_referred_to(), is_child_process(cell)    ? "its process"
+                               : cell.view.is_supervised ? "its supervisor"
+                                                         : "a reference to it");
     add(found.held_by.empty() && cell.is_kept_alive(),
         supervisor != nullptr ? "a handle to it" : "pending Asio work");
     return found;

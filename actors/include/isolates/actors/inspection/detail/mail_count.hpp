@@ -1,8 +1,8 @@
 #pragma once
 
+#include <isolates/actors/inspection/detail/cell_kind.hpp>
 #include <isolates/actors/inspection/detail/cell_reader.hpp>
 #include <isolates/actors/ports/detail/local_port.hpp>
-#include <isolates/actors/spawn/detail/mailbox.hpp>
 #include <isolates/actors/spawn/detail/waiting_room.hpp>
 
 #include <algorithm>
@@ -14,11 +14,6 @@ struct mail_count {
     std::uint64_t messages = 0;
     bool is_exact = false;
 };
-
-/// Null unless `cell` is an actor's.
-inline mailbox const* mailbox_of(isolate_cell const& cell) noexcept {
-    return dynamic_cast<mailbox const*>(&cell);
-}
 
 inline std::uint64_t load_of(port const& loaded) noexcept {
     return static_cast<std::uint64_t>(std::max(loaded.load(), 0));

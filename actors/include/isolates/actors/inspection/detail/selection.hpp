@@ -122,7 +122,7 @@ private:
             return false;
         }
         return options_.search.empty() || is.id == searched_id_ || is_in(seen.cell->name()) ||
-               is_in(cell_reader::group_of(*seen.cell)) || is_in(types.of_actor(*seen.cell));
+               is_in(cell_reader::group_of(*seen.cell)) || is_in(types.of_isolate(*seen.cell));
     }
 
     /// Whether the search's text is a part of `text`.

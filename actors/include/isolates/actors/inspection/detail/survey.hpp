@@ -164,7 +164,8 @@ private:
         isolate_cell& cell = *seen.cell;
         isolate_info told{seen.figures};
         told.name = cell.name();
-        told.type = watch_.types.of_actor(cell);
+        told.type = watch_.types.of_isolate(cell);
+        told.is_internal = is_internal(cell);
         told.group = cell_reader::group_of(cell);
         if (mailbox const* const box = mailbox_of(cell)) {
             told.capacity = box->capacity();

@@ -129,7 +129,8 @@ private:
 
     isolate_id note_locked(isolate_cell const& cell) {
         if (auto const [place, is_new] = trace_.names.try_emplace(cell.id()); is_new) {
-            std::string_view const name = cell.name().empty() ? types_.of_actor(cell) : cell.name();
+            std::string_view const name =
+                cell.name().empty() ? types_.of_isolate(cell) : cell.name();
             place->second = name.substr(0, longest_name);
         }
         return cell.id();

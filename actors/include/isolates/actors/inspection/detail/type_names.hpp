@@ -26,12 +26,17 @@ public:
         return name;
     }
 
-    /// Empty unless `cell` is an actor's.
-    std::string_view of_actor(isolate_cell const& cell) {
-        constexpr std::string_view wrapper = "isolates::detail::actor_cell<";
-        std::string_view const name = of(typeid(cell));
-        if (!name.starts_with(wrapper)) {
+    /// An actor's class, `link` for a `link_cell` and so on, and nothing for a plain isolate.
+    std::string_view of_isolate(isolate_cell const& cell) {
+        if (typeid(cell) == typeid(isolate_cell)) {
             return {};
+        }
+        constexpr std::string_view scope = "isolates::detail::";
+        constexpr std::string_view wrapper = "actor_cell<";
+        std::string_view name = of(typeid(cell));
+        name.remove_prefix(name.starts_with(scope) ? scope.size() : 0);
+        if (!name.starts_with(wrapper)) {
+            return name.substr(0, name.rfind("_cell"));
         }
         std::size_t const last = name.find_last_not_of(' ', name.size() - 2);
         return name.substr(wrapper.size(), last + 1 - wrapper.size());

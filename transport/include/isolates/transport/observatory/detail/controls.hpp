@@ -10,7 +10,8 @@
 namespace isolates::detail::observing {
 
 /// Pauses, resumes and kills by id. It pauses with a capability of its own, so it can't end a pause
-/// that the application relies on. Its members throw `refusal` if the isolate has exited.
+/// that the application relies on. Its members throw `refusal` if the isolate has exited, or is
+/// internal: a paused link, say, would hold back the control and the exit of all behind it.
 class controls {
 public:
     explicit controls(runtime_state& observed) noexcept : observed_(observed) {}
@@ -44,6 +45,9 @@ private:
         std::vector<sighting> const found = chosen.take();
         if (found.empty()) {
             throw refusal(status::not_found, "there is no such isolate");
+        }
+        if (is_internal(*found.front().cell)) {
+            throw refusal(status::forbidden, "the library's own isolates take no control");
         }
         return access::make<isolate>(*found.front().cell);
     }

@@ -45,6 +45,7 @@ inline json::object to_json(isolate_info const& one) {
         {"group", printable(one.group, longest_name)},
         {"supervisor", one.supervisor},
         {"is_supervisor", one.is_supervisor},
+        {"is_internal", one.is_internal},
         {"state", std::string(to_string(one.state))},
         {"mailbox", one.mailbox},
         {"mailbox_is_exact", one.mailbox_is_exact},

@@ -16,7 +16,7 @@ inline constexpr std::string_view page_script = R"js(
  *     is_supervisor: boolean, state: string, mailbox: number, mailbox_is_exact: boolean,
  *     capacity: number, handled: number, busy: number, longest_handler: number,
  *     running_for: number, heap: number, pauses: number, restarts: number, held_by: string[],
- *     waits_for: number[]}} Isolate
+ *     waits_for: number[], is_internal: boolean}} Isolate
  * @typedef {{when: number, id: number, name: string, what: string, stack: string[]}} Failure
  * @typedef {{when: number, target: number, type: string, sender: string, reason: string,
  *     count: number}} DeadLetter
@@ -323,7 +323,7 @@ function showTable({ isolates, matching, totals }) {
 
 /** @param {State} state @param {Isolate} one */
 function controls(state, one) {
-  const own = state.allow_control
+  const own = state.allow_control && !one.is_internal
     ? [state.paused_here ? button("Resume", "resume", one.id) : button("Pause", "pause", one.id),
       button("Kill", "kill", one.id, { class: "danger" })]
     : [];
