@@ -565,7 +565,8 @@ TEST_CASE_FIXTURE(simulated_cluster, "joining fails, waits or is refused, and sa
     CHECK_THROWS_AS(join_with({.servers = "a.invalid", .name = " "}), iso::usage_error);
     CHECK_THROWS_AS(join_with({.servers = "a.invalid", .user = "u"}), iso::usage_error);
     iso::node nameless(sim, {.key = test_key});
-    CHECK_THROWS_AS(nameless.async_join_cluster("a.invalid", sim.use_pending()), iso::usage_error);
+    CHECK_THROWS_AS(nameless.async_join_cluster("a.invalid", sim.use_pending()).get(),
+                    iso::usage_error);
     iso::node keyless(sim, {.name = "b"});
     CHECK(keyless.async_join_cluster("a.invalid", sim.use_pending()).error() ==
           iso::transport_error::no_credentials);
