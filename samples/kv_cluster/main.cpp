@@ -81,11 +81,11 @@ asio::awaitable<void> accept(tcp::acceptor& door, iso::cluster cluster) {
 
 void report(iso::member_notice const& notice) {
     if (notice.state == iso::member_state::joined) {
-        std::cout << notice.who.name << " has joined" << std::endl;
+        std::cout << notice.who.name << " has joined\n" << std::flush;
     } else if (notice.state == iso::member_state::left) {
-        std::cout << notice.who.name << " has left" << std::endl;
+        std::cout << notice.who.name << " has left\n" << std::flush;
     } else if (notice.state == iso::member_state::lost) {
-        std::cout << notice.who.name << " is lost" << std::endl;
+        std::cout << notice.who.name << " is lost\n" << std::flush;
     }
 }
 
@@ -99,7 +99,7 @@ asio::awaitable<void> serve(std::string name, std::string key, std::string serve
 
     tcp::acceptor door(iso::this_isolate::executor(), {asio::ip::address_v4::loopback(), port});
     iso::task const accepting = iso::launch([&] { return accept(door, cluster); });
-    std::cout << "listening on http://" << door.local_endpoint() << std::endl;
+    std::cout << "listening on http://" << door.local_endpoint() << '\n' << std::flush;
 
     auto const notices = iso::open_port<iso::member_notice>(report);
     cluster.add_member_listener(notices.sender());

@@ -296,7 +296,7 @@ TEST_CASE_FIXTURE(simulated_cluster,
         CHECK(waiting.error() == iso::error::unknown_name);
     }
     SUBCASE("the node closes") {
-        a.node.async_shutdown(0s, sim.use_pending()).error();
+        CHECK_FALSE(a.node.async_shutdown(0s, sim.use_pending()).error());
         CHECK(waiting.error());
     }
 }
@@ -517,7 +517,7 @@ TEST_CASE_FIXTURE(simulated_cluster,
             CHECK_FALSE(ask(port, who_is_there{}).error());
         }
     }
-    CHECK(sim.metrics().links == 2 * 3 * size);
+    CHECK(sim.metrics().links == size * 3 * 2);
     double const with_links = grow_to(size);
     sim.advance(3s);
     CHECK(sim.metrics().links == 0);

@@ -40,7 +40,7 @@ public:
 
     void go_online(std::size_t largest_message) {
         constexpr std::size_t header = sizeof(segment_header);
-        constexpr std::size_t quickest = 60'000;  // Larger and smaller ones both measured slower.
+        constexpr std::size_t quickest = 60'000;  // Whole batches in one message measured slower.
         set_segment_size(std::clamp(largest_message, header + 1, quickest) - header);
         for (channel_ptr const& each : all()) {
             each->bell->ring();
@@ -99,6 +99,7 @@ private:
     std::vector<channel_ptr> all() {
         std::vector<channel_ptr> copied;
         std::lock_guard const lock(mutex_);
+        copied.reserve(channels_.size());
         for (auto const& [key, each] : channels_) {
             copied.push_back(each);
         }

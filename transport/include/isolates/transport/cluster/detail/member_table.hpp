@@ -118,6 +118,7 @@ public:
     std::vector<member> members() {
         std::vector<member> all;
         std::lock_guard const lock(mutex_);
+        all.reserve(members_.size());
         for (auto const& [name, each] : members_) {
             all.push_back(each->who);
         }
