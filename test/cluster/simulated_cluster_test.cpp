@@ -510,6 +510,8 @@ TEST_CASE_FIXTURE(simulated_cluster,
     CHECK(at_full_size < 4.1 * at_a_quarter);
     CHECK(sim.metrics().links == 0);
 
+    sim.advance(3s);  // Until each node's stamps have reached their full length.
+
     // Each node talks to three, and has links to those alone, for a while.
     for (member_node const& each : nodes) {
         auto const port = each.cluster.named_port<who_is_there>("greeter");
