@@ -23,19 +23,33 @@ function(isolates_find_dependencies problem)
     set(${problem} "${text}" PARENT_SCOPE)
 endfunction()
 
+# Defines isolates::NAME, which links the other arguments, unless it exists or one of them doesn't.
+function(isolates_add_feature name)
+    foreach(library IN LISTS ARGN)
+        if(NOT TARGET ${library} AND NOT EXISTS "${library}")
+            return()
+        endif()
+    endforeach()
+    if(TARGET isolates::${name})
+        return()
+    endif()
+
+    add_library(isolates::${name} INTERFACE IMPORTED)
+    target_link_libraries(isolates::${name} INTERFACE ${ARGN})
+
+    # A parent project that added us as a subdirectory must see the target too.
+    if(TARGET isolates_actors)
+        set_target_properties(isolates::${name} PROPERTIES IMPORTED_GLOBAL TRUE)
+    endif()
+endfunction()
+
 # Defines isolates::stacktrace. The stack of a throw needs Boost 1.85 and two compiled libraries;
 # without them the target is the same as isolates::actors.
 function(isolates_add_stacktrace_target)
     if(TARGET isolates::stacktrace)
         return()
     endif()
-    add_library(isolates::stacktrace INTERFACE IMPORTED)
-    target_link_libraries(isolates::stacktrace INTERFACE isolates::actors)
-
-    # A parent project that added us as a subdirectory must see the target too.
-    if(TARGET isolates_actors)
-        set_target_properties(isolates::stacktrace PROPERTIES IMPORTED_GLOBAL TRUE)
-    endif()
+    isolates_add_feature(stacktrace isolates::actors)
 
     find_package(Boost 1.81 CONFIG QUIET
         OPTIONAL_COMPONENTS stacktrace_from_exception stacktrace_backtrace stacktrace_basic)
@@ -58,84 +72,25 @@ function(isolates_add_stacktrace_target)
         Boost::stacktrace_from_exception ${backend} ${CMAKE_DL_LIBS})
 endfunction()
 
-# Defines isolates::serialization, for deep copies, if Boost.Serialization is installed.
-function(isolates_add_serialization_target)
-    if(TARGET isolates::serialization)
-        return()
-    endif()
+# Defines the target of each feature whose compiled library is installed.
+function(isolates_add_feature_targets)
+    isolates_add_stacktrace_target()
 
-    find_package(Boost 1.81 CONFIG QUIET OPTIONAL_COMPONENTS serialization)
-    if(NOT TARGET Boost::serialization)
-        return()
-    endif()
-
-    add_library(isolates::serialization INTERFACE IMPORTED)
-    target_link_libraries(isolates::serialization INTERFACE isolates::actors Boost::serialization)
-
-    # A parent project that added us as a subdirectory must see the target too.
-    if(TARGET isolates_actors)
-        set_target_properties(isolates::serialization PROPERTIES IMPORTED_GLOBAL TRUE)
-    endif()
-endfunction()
-
-# Defines isolates::transport, for nodes and links, if OpenSSL 3 is installed.
-function(isolates_add_transport_target)
-    if(TARGET isolates::transport)
-        return()
-    endif()
+    find_package(Boost 1.81 CONFIG QUIET OPTIONAL_COMPONENTS serialization json)
+    isolates_add_feature(serialization isolates::actors Boost::serialization)
+    isolates_add_feature(observatory isolates::processes Boost::json)
 
     find_package(OpenSSL 3 QUIET)
-    if(NOT OpenSSL_FOUND)
-        return()
-    endif()
-
-    add_library(isolates::transport INTERFACE IMPORTED)
-    target_link_libraries(isolates::transport INTERFACE isolates::processes OpenSSL::SSL)
-
-    # A parent project that added us as a subdirectory must see the target too.
-    if(TARGET isolates_actors)
-        set_target_properties(isolates::transport PROPERTIES IMPORTED_GLOBAL TRUE)
-    endif()
-endfunction()
-
-# Defines isolates::nats, for clusters, if isolates::transport and the NATS C client are there.
-function(isolates_add_nats_target)
-    if(TARGET isolates::nats OR NOT TARGET isolates::transport)
-        return()
+    if(OpenSSL_FOUND)
+        isolates_add_feature(transport isolates::processes OpenSSL::SSL)
     endif()
 
     find_path(ISOLATES_NATS_INCLUDE_DIR nats/nats.h)
     find_library(ISOLATES_NATS_LIBRARY nats)
-    if(NOT ISOLATES_NATS_INCLUDE_DIR OR NOT ISOLATES_NATS_LIBRARY)
-        return()
+    if(ISOLATES_NATS_INCLUDE_DIR)
+        isolates_add_feature(nats isolates::transport "${ISOLATES_NATS_LIBRARY}")
     endif()
-
-    add_library(isolates::nats INTERFACE IMPORTED)
-    target_include_directories(isolates::nats INTERFACE "${ISOLATES_NATS_INCLUDE_DIR}")
-    target_link_libraries(isolates::nats INTERFACE isolates::transport "${ISOLATES_NATS_LIBRARY}")
-
-    # A parent project that added us as a subdirectory must see the target too.
-    if(TARGET isolates_actors)
-        set_target_properties(isolates::nats PROPERTIES IMPORTED_GLOBAL TRUE)
-    endif()
-endfunction()
-
-# Defines isolates::observatory, if Boost.JSON is installed.
-function(isolates_add_observatory_target)
-    if(TARGET isolates::observatory)
-        return()
-    endif()
-
-    find_package(Boost 1.81 CONFIG QUIET OPTIONAL_COMPONENTS json)
-    if(NOT TARGET Boost::json)
-        return()
-    endif()
-
-    add_library(isolates::observatory INTERFACE IMPORTED)
-    target_link_libraries(isolates::observatory INTERFACE isolates::processes Boost::json)
-
-    # A parent project that added us as a subdirectory must see the target too.
-    if(TARGET isolates_actors)
-        set_target_properties(isolates::observatory PROPERTIES IMPORTED_GLOBAL TRUE)
+    if(TARGET isolates::nats)
+        target_include_directories(isolates::nats INTERFACE "${ISOLATES_NATS_INCLUDE_DIR}")
     endif()
 endfunction()
