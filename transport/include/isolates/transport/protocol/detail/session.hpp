@@ -72,8 +72,8 @@ public:
     /// limits.
     void open_early(link_limits const& peers_limits) noexcept;
 
-    /// Says goodbye if no port is shared but by name, nothing is awaited, and no letter has
-    /// been accepted since the last call. Returns whether it has.
+    /// Says goodbye if no port is shared but by name, nothing is awaited or unhandled, and no
+    /// letter has been accepted since the last call. Returns whether it has.
     bool leave_if_unused() noexcept;
 
     /// Begins a connection. `peer` are the peer's name and limits.

@@ -128,7 +128,10 @@ inline bool session::has_ties_locked() const noexcept {
 inline bool session::leave_if_unused() noexcept {
     bool is_unused = false;
     locked([&] {
-        is_unused = !std::exchange(was_used_, false) && state_ == state::open && !has_ties_locked();
+        // The next link would have fresh credit, and could overtake what the peer has not read.
+        bool const is_all_handled = sent_ == credited_;
+        is_unused = !std::exchange(was_used_, false) && state_ == state::open && is_all_handled &&
+                    !has_ties_locked();
         if (is_unused) {
             rule_out_reconnection();
             tell_locked(frame_kind::goodbye);
