@@ -276,11 +276,15 @@ TEST_CASE_FIXTURE(simulated_cluster,
     CHECK_FALSE(waiting.ready());
 
     SUBCASE("the member goes on") {
+        sim.advance(10min);  // A new link would have new credit, so this one is not idle.
+        CHECK_FALSE(waiting.ready());
         slow.isolate().resume(resume);
         CHECK_FALSE(waiting.error());
         sim.run_until_idle();
         CHECK(slow.blocking_request(tally{}).last == sent + 1);
         CHECK(slow.blocking_request(tally{}).faults == 0);
+        sim.advance(3min);
+        CHECK(sim.metrics().links == 0);
     }
     SUBCASE("another one joins") {
         auto const quick = sim.spawn_actor<recorder>();
@@ -350,6 +354,71 @@ TEST_CASE_FIXTURE(simulated_cluster,
     CHECK(owners(a.cluster, 20) != std::vector<std::string>(20, "a"));
     CHECK(heard.silent_for(1min));
     CHECK(has_reported("has two nodes called \"b\""));
+}
+
+TEST_CASE_FIXTURE(simulated_cluster, "a restart closes the ports of the earlier self") {
+    member_node& a = join("a");
+    probe<introduction> at_a(sim);
+    a.node.publish("first", at_a.sender());
+    member_node& old = join("b");
+    auto const at_b = sim.spawn_actor<greeter>("old b");
+    old.node.publish("old", at_b);
+    old.cluster.named_port<introduction>("first").send(introduction{at_b});
+    auto const received = at_a.expect<introduction>().port;
+    auto const looked_up = a.cluster.async_lookup<who_is_there>("old", sim.use_pending()).get();
+
+    auto const cut_off_until_lost = [&] {
+        net.partition(a.node, old.node);
+        sim.advance(10s);
+        CHECK(names_in(a.cluster) == "a");
+    };
+    error_code expected = iso::error::closed;
+    SUBCASE("at once") {
+        sim.advance(10ms);
+        join("b");
+    }
+    SUBCASE("after it was lost") {
+        cut_off_until_lost();
+        CHECK_FALSE(old.node.async_shutdown(0s, sim.use_pending()).error());
+        net.heal();
+        join("b");
+    }
+    SUBCASE("but a partition that heals does not") {
+        cut_off_until_lost();
+        net.heal();
+        sim.advance(10s);
+        expected = {};
+    }
+    CHECK(ask(received, who_is_there{}).error() == expected);
+    CHECK(ask(looked_up, who_is_there{}).error() == expected);
+}
+
+TEST_CASE_FIXTURE(simulated_cluster, "a member that claims another's id does not get its link") {
+    namespace detail = iso::detail;
+    member_node& a = join("a");
+    eavesdropper to_all(a.node, "isolates.default.all");
+    sim.advance(1s);
+    eavesdropper to_a(a.node, to_all.first_speakers_inbox());
+    join("b").node.publish("honest", sim.spawn_actor<greeter>("b"));
+    sim.run_until_idle();
+
+    detail::announcement_codec const codec("default");
+    detail::announcement const of_a = codec.open(to_all.heard.front())->said;
+    detail::announcement const claim{.about = detail::announcement::topic::profile,
+                                     .name = "impostor",
+                                     .id = codec.open(to_a.heard.front())->said.id,
+                                     .stamp = 1,
+                                     .revision = 1,
+                                     .to = of_a.id,
+                                     .answers = of_a.stamp,
+                                     .page = detail::profile_page{.total = 1, .names = {"bait"}}};
+    to_a.say(codec.seal(claim, *make_notary(detail::access::inside(a.node)->setup)).bytes());
+    sim.run_until_idle();
+    REQUIRE(names_in(a.cluster) == "a b impostor");
+
+    auto baited = ask(a.cluster.named_port<who_is_there>("bait"), who_is_there{});
+    CHECK_FALSE(ask(a.cluster.named_port<who_is_there>("honest"), who_is_there{}).error());
+    CHECK(baited.error());
 }
 
 TEST_CASE_FIXTURE(simulated_cluster, "a port that is passed on works while the node between does") {
@@ -492,6 +561,23 @@ TEST_CASE_FIXTURE(simulated_cluster, "an unused link closes, and the next send m
     }
     CHECK(sim.metrics().links == 0);
     CHECK(sim.report().link_troubles.empty());
+}
+
+TEST_CASE_FIXTURE(simulated_cluster, "a link that stays open forgets the names that have gone") {
+    member_node& a = join("a");
+    member_node& b = join("b");
+    b.node.publish("job", sim.spawn_actor<recorder>());
+    sim.run_until_idle();
+    auto& inside = *iso::detail::access::inside(a.cluster);
+    auto const member = inside.members().providers_of("job")->members.front();
+    auto const has_used_port = [&] { return inside.links().reach(*member, "job")->had_room(); };
+    CHECK(ask(a.cluster.named_port<doubling>("job"), doubling{1}).get() == 2);
+    CHECK(has_used_port());
+
+    b.node.unpublish("job");
+    sim.run_until_idle();
+    CHECK_FALSE(has_used_port());
+    CHECK(sim.metrics().links == 2);
 }
 
 TEST_CASE_FIXTURE(simulated_cluster,

@@ -48,6 +48,7 @@ public:
     // Any thread
 
     member_table& members() noexcept { return presence_.members(); }
+    link_pool& links() noexcept { return links_; }
     port_router& router() noexcept { return router_; }
 
 private:
@@ -63,7 +64,9 @@ private:
           node_(std::move(host)),
           waits_for_server_(options.waits_for_server),
           presence_(*this, *this, *node_, options.name, std::move(carrier),
-                    [this](stream_ptr caller) { on_call(std::move(caller)); }),
+                    [this](stream_ptr caller, random_id const& from) {
+                        on_call(std::move(caller), from);
+                    }),
           links_(*this, *this, presence_.streams(), options.idle_timeout),
           router_(*this, presence_, links_) {}
 
@@ -172,15 +175,15 @@ private:
         land(exit_reason::normal);
     }
 
-    void on_call(stream_ptr caller) noexcept {
-        call_inside(*this, [this, caller = std::move(caller)]() mutable {
+    void on_call(stream_ptr caller, random_id const& from) noexcept {
+        call_inside(*this, [this, from, caller = std::move(caller)]() mutable {
             try {
                 if (is_live() && phase_ <= phase::member) {
-                    node_->accept(secured(std::move(caller), *node_, tls_stream::role::server),
-                                  "a member");
+                    stream_ptr safe = secured(std::move(caller), *node_, tls_stream::role::server);
+                    links_.add_caller(from, node_->accept(std::move(safe), "a member"));
                 }
-            } catch (
-                std::exception const&) {  // The caller finds its stream ended, and calls again.
+            } catch (std::exception const&) {
+                // The caller finds its stream ended, and calls again.
             }
         });
     }

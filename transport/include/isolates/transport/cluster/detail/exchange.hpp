@@ -22,8 +22,10 @@ public:
     /// Each stream has one, which keeps the exchange.
     using lease = std::shared_ptr<void const>;
 
-    exchange(broker& carrier, subjects const& names, random_id const& own,
-             std::function<void(stream_ptr)> on_call)
+    /// `from` is only the caller's word.
+    using call_handler = std::function<void(stream_ptr caller, random_id const& from)>;
+
+    exchange(broker& carrier, subjects const& names, random_id const& own, call_handler on_call)
         : broker_(carrier), subjects_(names), own_(own), on_call_(std::move(on_call)) {}
 
     /// Calls are taken for as long as `kept` has owners.
@@ -120,7 +122,7 @@ private:
     broker& broker_;
     subjects const& subjects_;
     random_id const own_;
-    std::function<void(stream_ptr)> const on_call_;
+    call_handler const on_call_;
     std::atomic<std::size_t> segment_size_{0};  // Zero while the broker is out of reach.
     std::atomic<std::uint64_t> calls_{0};       // Relaxed: it only has to differ each time.
 
@@ -214,7 +216,7 @@ inline void exchange::receive(byte_span message) {
 
     if (addressee && addressee->receive(*header, message.subspan(sizeof *header))) {
         if (caller) {
-            on_call_(std::move(caller));
+            on_call_(std::move(caller), header->sender);
         }
     } else if (header->kind != message_kind::reset && header->kind != message_kind::end) {
         segment_header const reset{message_kind::reset, own_, number};

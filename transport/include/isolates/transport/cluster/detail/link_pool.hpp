@@ -2,13 +2,17 @@
 
 #include <isolates/transport/cluster/detail/exchange.hpp>
 #include <isolates/transport/cluster/detail/member_table.hpp>
+#include <isolates/transport/links/detail/directory.hpp>
 #include <isolates/transport/node/detail/node_state.hpp>
 #include <isolates/transport/streams/detail/tls_stream.hpp>
 
+#include <algorithm>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <tuple>
 #include <utility>
 
 namespace isolates::detail {
@@ -22,13 +26,15 @@ inline stream_ptr secured(stream_ptr plain, node_state const& node, tls_stream::
                                         node.runtime->schedules->context());
 }
 
-/// The links that this node has dialled: at most one for each member, made by the first send. Every
-/// member may be called from any thread.
+/// The links that this node has dialled: at most one for each member, made by the first send. It
+/// also knows those that members have dialled, to end them with their callers.
 class link_pool {
 public:
     /// `driver` belongs to `home`. It is requested when a port has room again, or has closed.
     link_pool(isolate_cell& home, pump& driver, exchange& streams, duration idle_timeout) noexcept
         : home_(home), driver_(driver), exchange_(streams), idle_timeout_(idle_timeout) {}
+
+    // Any thread
 
     /// Each link keeps a copy of `kept`.
     void open(std::shared_ptr<node_state> node, exchange::lease kept) noexcept {
@@ -51,7 +57,7 @@ public:
     ref<remote_port> reach(member_record const& to, std::string const& name,
                            remote_port const* spent = nullptr) {
         std::lock_guard const lock(mutex_);
-        auto known = links_.find(to.id);
+        auto known = links_.find(std::tie(to.id, to.who.name));
         if (known != links_.end() && spent != nullptr &&
             known->second.cell.get() == &spent->owner()) {
             links_.erase(std::exchange(known, links_.end()));
@@ -60,25 +66,33 @@ public:
             if (!node_) {
                 return nullptr;
             }
-            known = links_.emplace(to.id, peer_link{dial_locked(to)}).first;
+            peer_link made{dial_locked(to)};
+            port_at(made, std::string(directory_name));
+            known = links_.emplace(member_key(to.id, to.who.name), std::move(made)).first;
         }
-
-        peer_link& way = known->second;
-        if (auto const found = way.ports.find(name); found != way.ports.end()) {
-            return found->second;
-        }
-        ref<remote_port> const made = way.cell->named_port(name);
-        watch(made);
-        return way.ports[name] = made;
+        return port_at(known->second, name);
     }
 
-    /// Does to a member's link what its coming or going calls for.
+    // Inside the cluster
+
+    void add_caller(random_id const& from, ref<link_cell> accepted) {
+        callers_.emplace(from, std::move(accepted));
+        driver_.request();  // For `forget_ended_links`.
+    }
+
+    /// Does to a member's links what its coming or going calls for.
     void follow(member_table::change const& happened) {
-        ref<link_cell> const way = find(happened.record->id);
-        if (way && happened.is_replaced) {
-            way->close();
-            exchange_.cut(happened.record->id);
-        } else if (way && happened.state == member_state::left) {
+        member_record const& member = *happened.record;
+        if (happened.state == member_state::lost) {
+            lost_[member.who.name] = member.id;
+        } else if (auto const earlier = lost_.extract(member.who.name);
+                   earlier && earlier.mapped() != member.id) {
+            end_links_with(earlier.mapped(), member.who.name);
+        }
+
+        forget_unpublished(member);
+        ref<link_cell> const way = find(member.id, member.who.name);
+        if (way && happened.state == member_state::left) {
             way->close(duration::forever());  // The member's own grace period limits the wait.
         } else if (way && happened.state == member_state::joined) {
             way->close_if_down();  // Sends wait for a new link, and would fail on this one.
@@ -86,21 +100,32 @@ public:
     }
 
     void forget_ended_links() noexcept {
+        std::erase_if(callers_, [](auto const& each) { return each.second->has_exited(); });
+
         std::lock_guard const lock(mutex_);
         std::erase_if(links_, [](auto const& each) {
-            auto const& ports = each.second.ports;
-            return !ports.empty() && ports.begin()->second->is_closed();
+            return each.second.ports.begin()->second->is_closed();
+        });
+        std::erase_if(lost_, [&](auto const& each) {
+            auto const& [name, id] = each;
+            return !callers_.contains(id) && !links_.contains(std::tie(id, name));
         });
     }
 
     void clear() noexcept {
+        callers_.clear();
         std::lock_guard const lock(mutex_);
         links_.clear();
     }
 
 private:
+    /// A certificate proves the name, and anybody can claim the id.
+    using member_key = std::tuple<random_id, std::string>;
+
     struct peer_link {
         ref<link_cell> cell;
+
+        /// Never empty: the directory's stays, to show when the link has ended.
         std::map<std::string, ref<remote_port>> ports{};
     };
 
@@ -116,6 +141,15 @@ private:
         cell_ref home_;
         pump& driver_;
     };
+
+    ref<remote_port> port_at(peer_link& way, std::string const& name) {
+        if (auto const found = way.ports.find(name); found != way.ports.end()) {
+            return found->second;
+        }
+        ref<remote_port> const made = way.cell->named_port(name);
+        watch(made);
+        return way.ports[name] = made;
+    }
 
     void watch(ref<remote_port> const& watched) {
         call_inside(watched->owner(),
@@ -142,10 +176,34 @@ private:
                                 std::move(settings));
     }
 
-    ref<link_cell> find(random_id const& id) {
+    ref<link_cell> find(random_id const& id, std::string const& name) {
         std::lock_guard const lock(mutex_);
-        auto const found = links_.find(id);
+        auto const found = links_.find(std::tie(id, name));
         return found != links_.end() ? found->second.cell : nullptr;
+    }
+
+    void forget_unpublished(member_record const& member) {
+        std::lock_guard const lock(mutex_);
+        if (auto const found = links_.find(std::tie(member.id, member.who.name));
+            found != links_.end()) {
+            std::erase_if(found->second.ports, [&](auto const& each) {
+                return each.first != directory_name &&
+                       !std::ranges::binary_search(member.who.published, each.first);
+            });
+        }
+    }
+
+    /// For a member that has been replaced. Its ports close with the links.
+    void end_links_with(random_id const& id, std::string const& name) {
+        if (ref<link_cell> const way = find(id, name)) {
+            way->close();
+        }
+        for (auto [each, end] = callers_.equal_range(id); each != end; ++each) {
+            if (each->second->peer_name() == name) {
+                each->second->close();
+            }
+        }
+        exchange_.cut(id);
     }
 
     isolate_cell& home_;
@@ -153,10 +211,14 @@ private:
     exchange& exchange_;
     duration const idle_timeout_;
 
+    // The cluster's own.
+    std::multimap<random_id, ref<link_cell>> callers_;
+    std::map<std::string, random_id> lost_;  // The lost members that still have a link, by name.
+
     std::mutex mutex_;  // Guards all below.
     std::shared_ptr<node_state> node_;
     exchange::lease lease_;
-    std::map<random_id, peer_link> links_;
+    std::map<member_key, peer_link, std::less<>> links_;
 };
 
 }  // namespace isolates::detail

@@ -50,7 +50,6 @@ public:
     struct change {
         member_ptr record;
         member_state state;
-        bool is_replaced = false;
         std::vector<send_port<member_notice>> listeners{};
     };
 
@@ -64,7 +63,7 @@ public:
         member_ptr const old = std::exchange(members_[record->who.name], record);
         forget_routes_locked();
         if (old && old->id != record->id) {
-            note_locked({old, member_state::lost, true});
+            note_locked({old, member_state::lost});
         }
         if (!old || old->id != record->id) {
             note_locked({record, member_state::joined});
@@ -105,7 +104,7 @@ public:
         }
         listeners_.push_back(port);
         for (auto const& [name, each] : members_) {
-            changes_.push_back({each, member_state::joined, false, {port}});
+            changes_.push_back({each, member_state::joined, {port}});
         }
         reporter_.request();
     }

@@ -32,7 +32,7 @@ public:
     /// `driver` belongs to `home`, and is requested when the status or the table of members
     /// changes.
     presence(isolate_cell& home, pump& driver, node_state const& host, std::string const& cluster,
-             std::shared_ptr<broker> carrier, std::function<void(stream_ptr)> on_call)
+             std::shared_ptr<broker> carrier, exchange::call_handler on_call)
         : home_(home),
           driver_(driver),
           names_(host.names),

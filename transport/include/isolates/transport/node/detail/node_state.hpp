@@ -64,8 +64,11 @@ public:
         });
     }
 
-    void accept(stream_ptr caller, std::string const& from) {
-        start(*make_link("link from " + from, setup.links), std::move(caller));
+    /// The link ends at the greeting if the caller has one here already, which then takes over.
+    ref<link_cell> accept(stream_ptr caller, std::string const& from) {
+        auto made = make_link("link from " + from, setup.links);
+        start(*made, std::move(caller));
+        return made;
     }
 
     /// Starts a link that dials. Once the node has closed, it closes at once.
