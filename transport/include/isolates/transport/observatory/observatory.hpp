@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/actors/runtime/runtime.hpp>
+#include <isolates/serialization/shared.hpp>
 #include <isolates/transport/observatory/detail/server.hpp>
 #include <isolates/transport/observatory/observatory_options.hpp>
 
