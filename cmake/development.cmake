@@ -4,6 +4,7 @@ find_package(doctest QUIET)
 string(COMPARE EQUAL "${CMAKE_BUILD_TYPE}" Release is_release)
 
 option(ISOLATES_BUILD_TESTS "Build the tests (needs doctest)" ${doctest_FOUND})
+option(ISOLATES_BUILD_SAMPLES "Build the samples and the manual's examples" ON)
 option(ISOLATES_TEST_WITH_TOOLS "Also test the observatory in Chromium and with Prometheus" OFF)
 option(ISOLATES_BUILD_BENCHMARKS "Build the benchmarks" ${is_release})
 option(ISOLATES_PRECOMPILE "Precompile the library, Asio and the standard headers" ${ISOLATES_BUILD_TESTS})
@@ -81,6 +82,14 @@ function(isolates_add_transport_program name)
     endif()
 endfunction()
 
+# Compiles the sources of NAME as one, so that the library's inline code is generated only once.
+function(isolates_compile_together name)
+    if(ISOLATES_PRECOMPILE)
+        set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
+        target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    endif()
+endfunction()
+
 # Adds the test NAME: the command that follows must succeed and print the text of the file EXPECTED.
 function(isolates_add_output_test name expected)
     add_test(NAME ${name}
@@ -90,7 +99,9 @@ function(isolates_add_output_test name expected)
 endfunction()
 
 enable_testing()
-add_subdirectory(samples)
+if(ISOLATES_BUILD_SAMPLES)
+    add_subdirectory(samples)
+endif()
 add_subdirectory(test/conformance)
 
 if(ISOLATES_BUILD_TESTS)

@@ -13,8 +13,11 @@ add_subdirectory(transport)
 add_subdirectory(cluster)
 add_subdirectory(docs)
 add_subdirectory(observatory)
-add_subdirectory(service)
 add_subdirectory(stress)
+
+if(ISOLATES_BUILD_SAMPLES)
+    add_subdirectory(service)
+endif()
 
 # These test the compiler's verdict and the packaging, to which a sanitizer adds nothing.
 if(NOT ISOLATES_SANITIZE)
