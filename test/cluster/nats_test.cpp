@@ -483,6 +483,7 @@ TEST_CASE("under a rolling restart of 20 nodes, every request gets its reply or 
     site client(named("client", 5s), {server.url()});
     auto const name_of_node = [](long number) { return "node " + std::to_string(number); };
     std::vector<node_process> nodes;
+    nodes.reserve(static_cast<std::size_t>(size));
     for (long i = 0; i < size; ++i) {
         nodes.emplace_back(client, server, name_of_node(i));
     }
