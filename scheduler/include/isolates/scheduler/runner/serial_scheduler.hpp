@@ -56,6 +56,7 @@ public:
         run_ready(lock, time_point::max());
         lock.unlock();
         base_.disarm(*this);
+        report_failure();
     }
 
     bool needs_this_thread() noexcept override {
@@ -101,10 +102,16 @@ private:
         }
     }
 
+    /// The report comes first, so that whoever waits for the delayed turns finds it made.
     void ring() noexcept override {
+        report_failure();
+        std::lock_guard const lock(mutex_);
+        post_locked();
+    }
+
+    void report_failure() noexcept {
         std::unique_lock lock(mutex_);
         std::exception_ptr const thrown = std::exchange(unreported_, nullptr);
-        post_locked();
         lock.unlock();
         if (thrown) {
             on_error_(thrown);

@@ -158,9 +158,11 @@ public:
         this->where = venue::elsewhere;
     }
 
+    /// Asio signals after unlocking, so `post` may still be inside the context when the handler has
+    /// finished. A second guard keeps that context's `run` from returning until then.
     void run() override {
-        Executor const executor = work_.get_executor();
-        boost::asio::post(executor, call_completion{completion_ptr(this)});
+        auto const still_inside = work_;
+        boost::asio::post(still_inside.get_executor(), call_completion{completion_ptr(this)});
     }
 
 private:
