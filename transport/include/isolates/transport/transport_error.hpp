@@ -1,10 +1,11 @@
 #pragma once
 
 #include <isolates/scheduler/config.hpp>
+#include <isolates/serialization/detail/enum_category.hpp>
 
 #include <boost/system/error_code.hpp>
 
-#include <string>
+#include <type_traits>
 
 namespace isolates {
 
@@ -28,47 +29,38 @@ enum class transport_error {
 
 namespace detail {
 
-class ISOLATES_VISIBLE transport_category_type final : public boost::system::error_category {
-public:
-    // With an id, categories compare equal across shared libraries.
-    constexpr transport_category_type() noexcept : error_category(0x5e17'c0d4'a93b'62f1ULL) {}
-
-    char const* name() const noexcept override { return "isolates.transport"; }
-
-    using error_category::message;
-
-    std::string message(int code) const override {
-        switch (static_cast<transport_error>(code)) {
-        case transport_error::bad_address:
-            return "the address must be tls://HOST:PORT, tls://NAME@HOST:PORT or unix://PATH";
-        case transport_error::no_credentials:
-            return "the node needs a key or certificates for that";
-        case transport_error::not_authenticated:
-            return "authentication failed: the key, the certificate or the user is not accepted";
-        case transport_error::wrong_peer:
-            return "the peer is not the node that was asked for";
-        case transport_error::incompatible_peer:
-            return "the peer speaks another protocol, or another version of it";
-        case transport_error::protocol_violated:
-            return "the peer broke the protocol";
-        case transport_error::peer_is_silent:
-            return "the peer has been silent for too long";
-        case transport_error::peer_is_not_reading:
-            return "the peer is not reading what it is sent";
-        case transport_error::node_closed:
-            return "the node has been shut down";
-        case transport_error::not_a_child:
-            return "the program did not start as a child; call run_if_child first in its main";
-        case transport_error::unknown_entry:
-            return "the program has no entry of that name";
-        case transport_error::bad_arguments:
-            return "the entry takes other arguments";
-        }
-        return "unknown error " + std::to_string(code);
+inline char const* describe_transport_error(int code) noexcept {
+    switch (static_cast<transport_error>(code)) {
+    case transport_error::bad_address:
+        return "the address must be tls://HOST:PORT, tls://NAME@HOST:PORT or unix://PATH";
+    case transport_error::no_credentials:
+        return "the node needs a key or certificates for that";
+    case transport_error::not_authenticated:
+        return "authentication failed: the key, the certificate or the user is not accepted";
+    case transport_error::wrong_peer:
+        return "the peer is not the node that was asked for";
+    case transport_error::incompatible_peer:
+        return "the peer speaks another protocol, or another version of it";
+    case transport_error::protocol_violated:
+        return "the peer broke the protocol";
+    case transport_error::peer_is_silent:
+        return "the peer has been silent for too long";
+    case transport_error::peer_is_not_reading:
+        return "the peer is not reading what it is sent";
+    case transport_error::node_closed:
+        return "the node has been shut down";
+    case transport_error::not_a_child:
+        return "the program did not start as a child; call run_if_child first in its main";
+    case transport_error::unknown_entry:
+        return "the program has no entry of that name";
+    case transport_error::bad_arguments:
+        return "the entry takes other arguments";
     }
-};
+    return nullptr;
+}
 
-ISOLATES_VISIBLE inline constexpr transport_category_type the_transport_category;
+ISOLATES_VISIBLE inline constexpr enum_category the_transport_category{
+    0x5e17'c0d4'a93b'62f1ULL, "isolates.transport", &describe_transport_error};
 
 }  // namespace detail
 

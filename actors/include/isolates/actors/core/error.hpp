@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/scheduler/config.hpp>
+#include <isolates/serialization/detail/enum_category.hpp>
 
 #include <boost/system/error_code.hpp>
 
@@ -41,54 +42,45 @@ namespace detail {
 
 inline constexpr error no_error{};
 
-class ISOLATES_VISIBLE error_category_type final : public boost::system::error_category {
-public:
-    // With an id, categories compare equal across shared libraries.
-    constexpr error_category_type() noexcept : error_category(0x9c41'7be2'05d3'a86fULL) {}
-
-    char const* name() const noexcept override { return "isolates"; }
-
-    using error_category::message;
-
-    ISOLATES_COLD std::string message(int code) const override {
-        switch (static_cast<error>(code)) {
-        case error::closed:
-            return "the port is closed";
-        case error::full:
-            return "the port is full";
-        case error::deadlock:
-            return "the request was part of a cycle of actors that wait for each other";
-        case error::unknown_message:
-            return "the port does not take that type of message";
-        case error::unknown_name:
-            return "no port has that name";
-        case error::name_taken:
-            return "another port has that name";
-        case error::would_deadlock:
-            return "blocking a thread that runs isolates could deadlock; use the async form";
-        case error::not_serializable:
-            return "the message can't be sent to another process; it needs a wire_name, and fields "
-                   "and a reply that can be encoded";
-        case error::too_large:
-            return "the message is too large or too deeply nested for the link";
-        case error::undecodable:
-            return "the message could not be decoded";
-        case error::disconnected:
-            return "the link to the other process is down";
-        case error::died:
-            return "the isolate ended first";
-        case error::handler_threw:
-            return "the handler threw an exception";
-        case error::dropped:
-            return "the request was dropped without a reply";
-        case error::timed_out:
-            return "the request timed out";
-        }
-        return "unknown error " + std::to_string(code);
+inline char const* describe_error(int code) noexcept {
+    switch (static_cast<error>(code)) {
+    case error::closed:
+        return "the port is closed";
+    case error::full:
+        return "the port is full";
+    case error::deadlock:
+        return "the request was part of a cycle of actors that wait for each other";
+    case error::unknown_message:
+        return "the port does not take that type of message";
+    case error::unknown_name:
+        return "no port has that name";
+    case error::name_taken:
+        return "another port has that name";
+    case error::would_deadlock:
+        return "blocking a thread that runs isolates could deadlock; use the async form";
+    case error::not_serializable:
+        return "the message can't be sent to another process; it needs a wire_name, and fields "
+               "and a reply that can be encoded";
+    case error::too_large:
+        return "the message is too large or too deeply nested for the link";
+    case error::undecodable:
+        return "the message could not be decoded";
+    case error::disconnected:
+        return "the link to the other process is down";
+    case error::died:
+        return "the isolate ended first";
+    case error::handler_threw:
+        return "the handler threw an exception";
+    case error::dropped:
+        return "the request was dropped without a reply";
+    case error::timed_out:
+        return "the request timed out";
     }
-};
+    return nullptr;
+}
 
-ISOLATES_VISIBLE inline constexpr error_category_type the_error_category;
+ISOLATES_VISIBLE inline constexpr enum_category the_error_category{0x9c41'7be2'05d3'a86fULL,
+                                                                   "isolates", &describe_error};
 
 [[noreturn]] ISOLATES_COLD void throw_usage_error(char const* subject, char const* complaint) {
     throw usage_error(std::string(subject) + ' ' + complaint);

@@ -18,9 +18,7 @@ namespace detail {
 
 template <class Void>
 auto names_to_change(runtime_state& runtime) {
-    if (runtime.tap != nullptr) {
-        runtime.tap->on_direct_effect(nullptr);
-    }
+    runtime.note_direct_effect();
     return name_table<Void>::of(runtime);
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <isolates/serialization/detail/enum_category.hpp>
+
 #include <boost/config.hpp>
 #include <boost/system/error_code.hpp>
 #include <boost/system/system_error.hpp>
 
-#include <string>
 #include <type_traits>
 
 namespace isolates::wire {
@@ -26,41 +27,32 @@ enum class error {
 
 namespace isolates::detail::encoding {
 
-class BOOST_SYMBOL_VISIBLE error_category_type final : public boost::system::error_category {
-public:
-    // With an id, categories compare equal across shared libraries.
-    constexpr error_category_type() noexcept : error_category(0x5be0'37d1'c48a'92e6ULL) {}
-
-    char const* name() const noexcept override { return "isolates.wire"; }
-
-    using error_category::message;
-
-    std::string message(int code) const override {
-        switch (static_cast<wire::error>(code)) {
-        case wire::error::too_large:
-            return "the message is too large";
-        case wire::error::too_deep:
-            return "the message is nested too deeply";
-        case wire::error::not_serializable:
-            return "the message holds something that can't leave its process";
-        case wire::error::truncated:
-            return "the message is cut short";
-        case wire::error::malformed:
-            return "the message is malformed";
-        case wire::error::wrong_kind:
-            return "a value is of another kind than its field";
-        case wire::error::out_of_range:
-            return "a value does not fit its field";
-        case wire::error::wrong_name:
-            return "the message is of another type";
-        case wire::error::unknown_version:
-            return "the message is in an unknown version of the wire format";
-        }
-        return "unknown error " + std::to_string(code);
+inline char const* describe_wire_error(int code) noexcept {
+    switch (static_cast<wire::error>(code)) {
+    case wire::error::too_large:
+        return "the message is too large";
+    case wire::error::too_deep:
+        return "the message is nested too deeply";
+    case wire::error::not_serializable:
+        return "the message holds something that can't leave its process";
+    case wire::error::truncated:
+        return "the message is cut short";
+    case wire::error::malformed:
+        return "the message is malformed";
+    case wire::error::wrong_kind:
+        return "a value is of another kind than its field";
+    case wire::error::out_of_range:
+        return "a value does not fit its field";
+    case wire::error::wrong_name:
+        return "the message is of another type";
+    case wire::error::unknown_version:
+        return "the message is in an unknown version of the wire format";
     }
-};
+    return nullptr;
+}
 
-BOOST_SYMBOL_VISIBLE inline constexpr error_category_type the_error_category;
+BOOST_SYMBOL_VISIBLE inline constexpr enum_category the_error_category{
+    0x5be0'37d1'c48a'92e6ULL, "isolates.wire", &describe_wire_error};
 
 }  // namespace isolates::detail::encoding
 

@@ -29,9 +29,7 @@ public:
 
     /// Has `port` sent a `member_notice`: `joined` for each present member, and then each change.
     void add_member_listener(send_port<member_notice> const& port) const {
-        if (!port) {
-            detail::throw_usage_error("a listener", "was given an empty port");
-        }
+        detail::require_listener(port);
         cell().members().add_listener(port);
     }
 
@@ -78,9 +76,7 @@ private:
         if (!inside_) {
             detail::throw_usage_error("a cluster handle", "was used while empty");
         }
-        if (detail::event_tap* const tap = inside_->runtime().tap) {
-            tap->on_direct_effect(nullptr);
-        }
+        inside_->runtime().note_direct_effect();
         return *inside_;
     }
 

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <isolates/scheduler/config.hpp>
+#include <isolates/serialization/detail/enum_category.hpp>
 
 #include <boost/system/error_code.hpp>
 
-#include <string>
+#include <type_traits>
 
 namespace isolates {
 
@@ -22,40 +23,31 @@ enum class cluster_error {
 
 namespace detail {
 
-class ISOLATES_VISIBLE cluster_category_type final : public boost::system::error_category {
-public:
-    // With an id, categories compare equal across shared libraries.
-    constexpr cluster_category_type() noexcept : error_category(0x2b6d'91f7'48ce'03a5ULL) {}
-
-    char const* name() const noexcept override { return "isolates.cluster"; }
-
-    using error_category::message;
-
-    std::string message(int code) const override {
-        switch (static_cast<cluster_error>(code)) {
-        case cluster_error::bad_address:
-            return "a server's address must be [nats:// or tls://][USER:PASSWORD@ or "
-                   "TOKEN@]HOST[:PORT], with commas between servers";
-        case cluster_error::bad_file:
-            return "a file of NATS credentials or certificates can't be used";
-        case cluster_error::no_server:
-            return "no NATS server could be reached";
-        case cluster_error::not_authorized:
-            return "the NATS server refused the credentials";
-        case cluster_error::not_permitted:
-            return "the NATS user may not publish and subscribe to the cluster's subjects";
-        case cluster_error::tls_failed:
-            return "TLS with the NATS server failed";
-        case cluster_error::server_lost:
-            return "the connection to the NATS server was lost";
-        case cluster_error::message_lost:
-            return "a message was lost or repeated on its way through the broker";
-        }
-        return "unknown error " + std::to_string(code);
+inline char const* describe_cluster_error(int code) noexcept {
+    switch (static_cast<cluster_error>(code)) {
+    case cluster_error::bad_address:
+        return "a server's address must be [nats:// or tls://][USER:PASSWORD@ or "
+               "TOKEN@]HOST[:PORT], with commas between servers";
+    case cluster_error::bad_file:
+        return "a file of NATS credentials or certificates can't be used";
+    case cluster_error::no_server:
+        return "no NATS server could be reached";
+    case cluster_error::not_authorized:
+        return "the NATS server refused the credentials";
+    case cluster_error::not_permitted:
+        return "the NATS user may not publish and subscribe to the cluster's subjects";
+    case cluster_error::tls_failed:
+        return "TLS with the NATS server failed";
+    case cluster_error::server_lost:
+        return "the connection to the NATS server was lost";
+    case cluster_error::message_lost:
+        return "a message was lost or repeated on its way through the broker";
     }
-};
+    return nullptr;
+}
 
-ISOLATES_VISIBLE inline constexpr cluster_category_type the_cluster_category;
+ISOLATES_VISIBLE inline constexpr enum_category the_cluster_category{
+    0x2b6d'91f7'48ce'03a5ULL, "isolates.cluster", &describe_cluster_error};
 
 }  // namespace detail
 

@@ -49,9 +49,7 @@ public:
     /// Has `port` sent a `link_notice` for each change from now on, and one at once unless the link
     /// is connected.
     void add_state_listener(send_port<link_notice> port) const {
-        if (!port) {
-            detail::throw_usage_error("a listener", "was given an empty port");
-        }
+        detail::require_listener(port);
         cell().add_state_listener(std::move(port));
     }
 

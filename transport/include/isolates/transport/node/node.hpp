@@ -120,9 +120,7 @@ public:
 
     /// Has `port` sent a `link_notice` for each change of each link, those of callers too.
     void add_state_listener(send_port<link_notice> const& port) {
-        if (!port) {
-            detail::throw_usage_error("a listener", "was given an empty port");
-        }
+        detail::require_listener(port);
         state()->add_state_listener(port);
     }
 
@@ -147,9 +145,7 @@ private:
     }
 
     detail::node_state::published_ports& names() const {
-        if (detail::event_tap* const tap = state()->runtime->tap) {
-            tap->on_direct_effect(nullptr);
-        }
+        state()->runtime->note_direct_effect();
         return *inside_->names;
     }
 

@@ -47,7 +47,7 @@ private:
     friend detail::access;
 
     detail::simulated_network& state() const {
-        runtime_.tap->on_direct_effect(nullptr);
+        runtime_.note_direct_effect();
         return static_cast<detail::simulated_network&>(
             *static_cast<detail::network_source*>(runtime_.simulated_network.get()));
     }

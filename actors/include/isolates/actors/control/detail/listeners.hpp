@@ -22,18 +22,18 @@ public:
 
     static event_ptr make_add(topic about, owner_ptr<listener> added) {
         // All that serving it could need is allocated here, where the sender hears of a failure.
-        return make_control("add listener",
-                            [about, spare = make_owned<listeners>(),
+        return make_control(
+            "add listener", [about, spare = make_owned<listeners>(),
                              one = listener_set(std::move(added))](isolate_cell& cell) mutable {
-                                if (!cell.has_exited() || cell.view.is_stand_in) {
-                                    cell.features().find_or(std::move(spare)).of(about).merge(one);
-                                } else if (about == topic::exits) {
-                                    one.tell(cell.notice());
-                                }
-                                if (cell.view.is_stand_in && about == topic::exits) {
-                                    cell.as_relay()->watch_exit();
-                                }
-                            });
+                if (!cell.has_exited() || cell.view.is_stand_in) {
+                    cell.features().find_or(std::move(spare)).of(about).merge(one);
+                } else if (about == topic::exits) {
+                    one.tell(cell.notice());
+                }
+                if (relay* const far = cell.as_relay(); far && about == topic::exits) {
+                    far->watch_exit();
+                }
+            });
     }
 
     /// The request keeps `port`, so that no other one can take its address meanwhile.
@@ -94,32 +94,34 @@ public:
     }
 };
 
+inline void require_listener(any_sender const& port) {
+    if (!port) {
+        throw_usage_error("a listener", "was given an empty port");
+    }
+}
+
+/// Sends a copy of `message` from the current isolate. One that can't be made is a dead letter.
+template <class Port, class Message>
+void send_notice(Port const& port, Message const& message) noexcept {
+    try {
+        sealing::notice(port, message).post();
+    } catch (...) {
+        current_cell->runtime().reports.report(
+            dead_letter{access::inside(port)->owner().id(), &typeid(Message), error::dropped});
+    }
+}
+
 /// A listener that may be told many times, and so makes each letter when it is.
 template <class Port>
 class repeating_listener : public listener {
 public:
-    explicit repeating_listener(Port port) : port_(std::move(port)) {
-        if (!port_) {
-            throw_usage_error("a listener", "was given an empty port");
-        }
-    }
+    explicit repeating_listener(Port port) : port_(std::move(port)) { require_listener(port_); }
 
     void const* key() const noexcept final { return access::inside(port_).get(); }
 
     bool has_lost_interest() const noexcept final { return access::inside(port_)->is_closed(); }
 
 protected:
-    template <class Message>
-    void send(Message const& message) const noexcept {
-        try {
-            sealing::notice(port_, message).post();
-        } catch (...) {
-            current_cell->runtime().reports.report(
-                dead_letter{access::inside(port_)->owner().id(), &typeid(Message), error::dropped});
-        }
-    }
-
-private:
     Port port_;
 };
 
@@ -129,7 +131,7 @@ public:
     using repeating_listener<send_port<Notice>>::repeating_listener;
     using listener::hear;
 
-    void hear(Notice const& notice) noexcept override { this->send(notice); }
+    void hear(Notice const& notice) noexcept override { send_notice(this->port_, notice); }
 };
 
 template <class Port, class Response>
@@ -140,7 +142,7 @@ public:
 
     using listener::hear;
 
-    void hear(restart_notice const&) noexcept override { this->send(response_); }
+    void hear(restart_notice const&) noexcept override { send_notice(this->port_, response_); }
 
 private:
     Response response_;

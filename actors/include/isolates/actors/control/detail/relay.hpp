@@ -36,7 +36,7 @@ public:
     /// otherwise the cell serves it too, as any other would.
     virtual bool pass_on(control_order const& order) = 0;
 
-    /// Called inside a stand-in that has been given an exit listener.
+    /// Called inside the cell when it has been given an exit listener.
     virtual void watch_exit() noexcept {}
 
 protected:

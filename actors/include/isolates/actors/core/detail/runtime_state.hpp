@@ -195,6 +195,13 @@ public:
         });
     }
 
+    /// Tells a simulation of a change that takes effect at once, and not through its queues.
+    void note_direct_effect() const noexcept {
+        if (tap != nullptr) {
+            tap->on_direct_effect(nullptr);
+        }
+    }
+
     // These four are set once, before the first isolate.
     scheduler* schedules = nullptr;  ///< The main one.
     bool borrows_threads = false;

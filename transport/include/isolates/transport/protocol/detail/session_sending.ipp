@@ -57,8 +57,8 @@ inline error session::send(remote_port& to, letter& mail, urgency lane) noexcept
     if (codec == nullptr || codec->name.size() > longest_name) {
         return error::not_serializable;
     }
-    if (event_tap* const tap = home_.runtime().tap; tap != nullptr && !home_.is_current()) {
-        tap->on_direct_effect(nullptr);
+    if (!home_.is_current()) {
+        home_.runtime().note_direct_effect();
     }
 
     parcel sent(home_);

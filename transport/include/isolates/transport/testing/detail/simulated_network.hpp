@@ -114,7 +114,7 @@ private:
 
     private:
         /// Addresses change at once, and not through the simulation's queues.
-        static void note_use() noexcept { current_cell->runtime().tap->on_direct_effect(nullptr); }
+        static void note_use() noexcept { current_cell->runtime().note_direct_effect(); }
 
         /// One that listens on all addresses of its host is found by the port alone.
         listening const& find_listener(node_address to) const {
