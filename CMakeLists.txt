@@ -7,6 +7,7 @@ project(isolates
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/separate_compilation.cmake)
 
 isolates_find_dependencies(missing)
 if(missing)

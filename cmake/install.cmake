@@ -20,5 +20,6 @@ install(
     FILES
         cmake/dependencies.cmake
         cmake/isolates-config.cmake
+        cmake/separate_compilation.cmake
         "${PROJECT_BINARY_DIR}/isolates-config-version.cmake"
     DESTINATION "${package_dir}")

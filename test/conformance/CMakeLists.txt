@@ -4,6 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp scenarios/*.cpp)
 isolates_add_program(isolates-conformance ${sources})
 target_link_libraries(isolates-conformance PRIVATE isolates::processes)
 target_include_directories(isolates-conformance PRIVATE .)
+isolates_compile_together(isolates-conformance)
 
 if(NOT ISOLATES_BUILD_TESTS)
     return()

@@ -79,7 +79,7 @@ check_consumer() {
 expect_refusal() {
     local text=$1 output
     shift
-    output=$("$@" 2>&1) && fail "Boost 1.74 was accepted"
+    output=$("$@" 2>&1) && fail "this should have failed: $*"
     [[ $(tr -s ' \n' ' ' <<<"$output") == *$text* ]] || fail "no '$text' in: $output"
 }
 
@@ -94,7 +94,11 @@ fetch_content() {
     git -C library init --quiet --initial-branch=main
     git -C library add .
     git -C library -c user.name=test -c user.email=test@example.org commit --quiet -m Snapshot
-    check_consumer fetch_content
+
+    # From here on it is the route of add_subdirectory.
+    configure_consumer -DROUTE=fetch_content
+    "$CMAKE" --build build --target counter
+    check_counter build/counter
 }
 
 add_subdirectory() {
@@ -104,6 +108,19 @@ add_subdirectory() {
 include_flags() {
     "$CXX" -std=c++20 -pthread "${includes[@]}" consumer/counter.cpp -o counter
     check_counter ./counter
+}
+
+separate_compilation() {
+    install_library
+    configure_consumer -DROUTE=find_package -DSEPARATE=ON
+    "$CMAKE" --build build --target counter linked
+    check_counter build/counter
+    build/linked
+
+    expect_refusal "undefined*isolates::runtime::runtime" \
+        "$CXX" -pthread build/CMakeFiles/counter.dir/counter.cpp.o -o incomplete
+    expect_refusal "error*define ISOLATES_SEPARATE_COMPILATION" \
+        "$CXX" -std=c++20 -E "${includes[@]}" -x c++ - -o src.ii <<<'#include <isolates/src.hpp>'
 }
 
 old_boost() {

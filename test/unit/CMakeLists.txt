@@ -24,9 +24,17 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp
 list(REMOVE_ITEM sources doctest.cpp main.cpp)
 isolates_add_unit_program(isolates-unit ${sources})
 target_link_libraries(isolates-unit PRIVATE isolates::processes)
+isolates_compile_together(isolates-unit)
 
 foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)
+
+    # To be compiled together with others, NAME.cpp must keep its names in `namespace NAME`.
+    file(STRINGS "${source}" has_own_namespace REGEX "^namespace ${name} {")
+    if(NOT has_own_namespace)
+        set_source_files_properties("${source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    endif()
+
     isolates_add_unit_test(${name} isolates-unit "--source-file=*/${source}")
 endforeach()
 
@@ -44,8 +52,10 @@ if(TARGET isolates-unit-stacktrace)
     set_target_properties(isolates-unit-stacktrace PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
-# It configures the library by a macro.
-set_target_properties(isolates-unit-allocation_failure PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+# It configures the library by a macro, so it can use nothing that was compiled without that.
+set_target_properties(isolates-unit-allocation_failure PROPERTIES
+    DISABLE_PRECOMPILE_HEADERS ON
+    LINK_LIBRARIES "isolates::actors;isolates-doctest-main")
 
 target_link_libraries(isolates-unit-deep_copy PRIVATE isolates::serialization)
 set_target_properties(isolates-unit-deep_copy PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
@@ -62,7 +72,10 @@ if(sources)
         set_target_properties(isolates-${side} PROPERTIES
             CXX_VISIBILITY_PRESET hidden
             VISIBILITY_INLINES_HIDDEN ON)
-        target_link_libraries(isolates-${side} PRIVATE isolates::actors)
         target_link_libraries(isolates-unit-visibility PRIVATE isolates-${side})
     endforeach()
+
+    # So must one that is header-only and one that is compiled separately.
+    target_link_libraries(isolates-left PRIVATE isolates-library)
+    target_link_libraries(isolates-right PRIVATE isolates::actors)
 endif()

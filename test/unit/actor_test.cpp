@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <unordered_set>
 
+namespace actor_test {
+
 using namespace harness;
 
 namespace {
@@ -248,3 +250,5 @@ TEST_CASE_FIXTURE(world, "an entry's arguments outlive its coroutine, converted 
     run([&] { iso::spawn(entry, iso::spawn_actor<recorder>(log), std::string(long_text)); });
     CHECK(log.text() == long_text);
 }
+
+}  // namespace actor_test

@@ -7,6 +7,8 @@
 #include <boost/asio/steady_timer.hpp>
 #include <doctest/doctest.h>
 
+namespace borrowed_context_test {
+
 using namespace faults;
 
 namespace {
@@ -257,3 +259,5 @@ TEST_CASE("a busy isolate leaves room for the application's handlers") {
 
     CHECK(join(busy).reason == iso::exit_reason::killed);
 }
+
+}  // namespace borrowed_context_test

@@ -13,6 +13,8 @@
 #include <thread>
 #include <vector>
 
+namespace compute_test {
+
 namespace {
 
 using namespace harness;
@@ -363,3 +365,5 @@ TEST_CASE_FIXTURE(world, "a pool refuses what can't work") {
     CHECK_THROWS_AS(iso::worker_pool(), iso::usage_error);
     CHECK_THROWS_AS((void)iso::async_compute(twice, 1), iso::usage_error);
 }
+
+}  // namespace compute_test

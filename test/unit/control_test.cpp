@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <unordered_set>
 
+namespace control_test {
+
 using namespace harness;
 
 namespace {
@@ -242,3 +244,5 @@ TEST_CASE_FIXTURE(world, "a cancelled join leaves the isolate and other joins al
     CHECK(outside.get().reason == iso::exit_reason::killed);
     CHECK(dead_letters.text() == "");
 }
+
+}  // namespace control_test

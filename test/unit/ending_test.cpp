@@ -9,6 +9,8 @@
 
 #include <optional>
 
+namespace ending_test {
+
 using namespace faults;
 
 namespace {
@@ -318,3 +320,5 @@ TEST_CASE("a long chain of actors, each held by the next one's mail, ends withou
 
     CHECK(rt.metrics().isolates == 0);
 }
+
+}  // namespace ending_test

@@ -11,6 +11,8 @@
 #include <optional>
 #include <random>
 
+namespace fault_test {
+
 using namespace faults;
 
 namespace {
@@ -62,8 +64,12 @@ using stream = asio::local::stream_protocol::socket;
 
 }  // namespace
 
+}  // namespace fault_test
+
 template <>
-struct isolates::is_sendable<brittle> : std::true_type {};
+struct isolates::is_sendable<fault_test::brittle> : std::true_type {};
+
+namespace fault_test {
 
 TEST_CASE("answered requests leave no deadline behind") {
     long const count = scaled(100'000);
@@ -411,3 +417,5 @@ TEST_CASE("each sender's messages stay in order under random pauses") {
         REQUIRE(arrived.size() == count * long{senders});
     }
 }
+
+}  // namespace fault_test

@@ -19,6 +19,8 @@
 #include <stdexcept>
 #include <thread>
 
+namespace placement_test {
+
 using namespace harness;
 
 namespace {
@@ -515,3 +517,5 @@ TEST_CASE("a runner whose post function throws reports that, and tries again") {
     rt.join();
     CHECK(said.text().find("the queue is full") != std::string::npos);
 }
+
+}  // namespace placement_test

@@ -17,6 +17,8 @@
 #include <malloc.h>
 #endif
 
+namespace pool_test {
+
 using namespace faults;
 namespace fs = std::filesystem;
 
@@ -296,3 +298,5 @@ TEST_CASE("the default size follows the affinity mask") {
 }
 
 #endif
+
+}  // namespace pool_test

@@ -12,6 +12,8 @@
 #include <unordered_set>
 #include <vector>
 
+namespace port_test {
+
 using namespace harness;
 
 namespace {
@@ -353,3 +355,5 @@ TEST_CASE_FIXTURE(world, "a receive_port adopts a raw port once, with what is qu
         CHECK(queued == 1);
     });
 }
+
+}  // namespace port_test

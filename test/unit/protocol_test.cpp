@@ -11,6 +11,8 @@
 #include <string>
 #include <vector>
 
+namespace protocol_test {
+
 namespace {
 
 namespace testing = isolates::testing;
@@ -98,3 +100,5 @@ TEST_CASE("each bug is found with any of 20 seeds" *
                   << switches.front() << " to " << switches.back() << " |\n";
     }
 }
+
+}  // namespace protocol_test

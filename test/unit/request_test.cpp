@@ -8,6 +8,8 @@
 
 #include <stdexcept>
 
+namespace request_test {
+
 using namespace harness;
 
 namespace {
@@ -295,3 +297,5 @@ TEST_CASE("a request to a runtime that is gone fails with closed") {
     CHECK(outcome.get() == iso::error::closed);
     CHECK_THROWS_AS(actor.blocking_request(flush{}), boost::system::system_error);
 }
+
+}  // namespace request_test

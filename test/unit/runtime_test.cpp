@@ -6,6 +6,8 @@
 #include <atomic>
 #include <optional>
 
+namespace runtime_test {
+
 using namespace faults;
 
 namespace {
@@ -307,3 +309,5 @@ TEST_CASE("plain threads may send, ask and control during the runtime's destruct
         REQUIRE(answered.get() == asked.get());
     }
 }
+
+}  // namespace runtime_test

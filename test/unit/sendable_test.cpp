@@ -29,10 +29,10 @@
 #include <valarray>
 #include <vector>
 
+namespace sendable_test {
+
 namespace iso = isolates;
 using iso::detail::sending::refusal;
-
-namespace sendable_test {
 
 class opaque {
 public:
@@ -64,19 +64,19 @@ class wrapper {
 }  // namespace sendable_test
 
 template <>
-struct iso::is_sendable<sendable_test::vouched> : std::true_type {};
+struct isolates::is_sendable<sendable_test::vouched> : std::true_type {};
 
 template <class T>
-struct iso::is_sendable<sendable_test::vouched_family<T>> : std::true_type {};
+struct isolates::is_sendable<sendable_test::vouched_family<T>> : std::true_type {};
 
 template <>
-struct iso::is_sendable<sendable_test::forbidden> : std::false_type {};
+struct isolates::is_sendable<sendable_test::forbidden> : std::false_type {};
 
 template <>
-inline constexpr bool iso::detail::is_isolate_bound<sendable_test::bound> = true;
+inline constexpr bool isolates::detail::is_isolate_bound<sendable_test::bound> = true;
 
 template <class T>
-struct iso::detail::sendable_parts<sendable_test::wrapper<T>> {
+struct isolates::detail::sendable_parts<sendable_test::wrapper<T>> {
     using type = std::tuple<T>;
 };
 
@@ -280,8 +280,6 @@ struct folder {
 static_assert(accepted<tree<int>, entry<int>, folder<int>>);
 static_assert(refused<refusal::pointer, tree<int*>, entry<int*>, folder<int*>>);
 
-}  // namespace sendable_test
-
 TEST_SUITE("sendable") {
     TEST_CASE("copies of an immutable read one value, which outlives the original") {
         auto original = iso::make_immutable<std::string>(3u, 'x');
@@ -338,3 +336,5 @@ TEST_SUITE("sendable") {
         CHECK_FALSE(iso::share(std::shared_ptr<int>{}));
     }
 }
+
+}  // namespace sendable_test

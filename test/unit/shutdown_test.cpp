@@ -3,6 +3,8 @@
 
 #include <doctest/doctest.h>
 
+namespace shutdown_test {
+
 using namespace faults;
 
 namespace {
@@ -373,3 +375,5 @@ TEST_CASE("the destructor completes a pending async_shutdown and async_join") {
 
     CHECK(completed.entries() == std::vector<error_code>(2));
 }
+
+}  // namespace shutdown_test

@@ -1,5 +1,8 @@
 #include "simulated.hpp"
 
+#include <isolates/actors/testing/detail/orders/exhaustive_order.hpp>
+#include <isolates/actors/testing/detail/orders/random_orders.hpp>
+#include <isolates/actors/testing/detail/run_scenario.hpp>
 #include <isolates/actors/testing/doctest.hpp>
 
 #include <boost/asio/ip/tcp.hpp>
@@ -15,6 +18,8 @@
 #include <thread>
 #include <variant>
 #include <vector>
+
+namespace simulation_test {
 
 using namespace harness;
 using namespace isolates::testing;
@@ -108,7 +113,11 @@ void check_has(std::string const& text, std::string const& part,
 
 }  // namespace
 
-ISOLATES_DOCTEST_PRINT(parcel);
+}  // namespace simulation_test
+
+ISOLATES_DOCTEST_PRINT(simulation_test::parcel);
+
+namespace simulation_test {
 
 // Time and steps
 
@@ -1101,3 +1110,5 @@ TEST_CASE("a handle may outlive its exploration") {
     explore({.runs = 2}, [&](simulation& sim) { kept = sim.spawn_actor<doubler>(); });
     CHECK_THROWS_AS(kept.blocking_request(question{1}), boost::system::system_error);
 }
+
+}  // namespace simulation_test

@@ -10,6 +10,8 @@
 #include <optional>
 #include <thread>
 
+namespace stop_test {
+
 using namespace harness;
 using namespace isolates::testing;
 
@@ -234,3 +236,5 @@ TEST_CASE("a supervisor's shutdown resumes it, and names a child that leaves a s
         CHECK(mentions(report.killed[0].why, "stashed"));
     });
 }
+
+}  // namespace stop_test

@@ -9,6 +9,8 @@
 #include <stdexcept>
 #include <thread>
 
+namespace task_test {
+
 using namespace harness;
 
 namespace {
@@ -218,3 +220,5 @@ TEST_CASE_FIXTURE(world, "a dead isolate's executor destroys handlers unrun") {
     asio::post(executor, [this, capture = log.add_when_destroyed("destroyed")] { log.add("ran"); });
     CHECK(log.text() == "destroyed");
 }
+
+}  // namespace task_test

@@ -7,6 +7,8 @@
 #include <thread>
 #include <vector>
 
+namespace timer_test {
+
 using namespace harness;
 
 TEST_CASE("timers need an isolate, and an empty one does nothing") {
@@ -192,3 +194,5 @@ TEST_CASE_FIXTURE(simulated_world, "random timers fire by deadline, except those
         CHECK(std::ranges::count(expected, 0, &expectation::calls_left) == std::ssize(expected));
     }
 }
+
+}  // namespace timer_test

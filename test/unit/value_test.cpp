@@ -8,6 +8,8 @@
 #include <random>
 #include <sstream>
 
+namespace value_test {
+
 namespace asio = boost::asio;
 namespace iso = isolates;
 using iso::value;
@@ -194,3 +196,5 @@ TEST_CASE("a text that is in a value many times stays one text when the value sh
     list.shrink_to_fit();
     CHECK(list.footprint() < 300'000);
 }
+
+}  // namespace value_test

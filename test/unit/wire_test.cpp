@@ -14,6 +14,8 @@
 #include <stack>
 #include <unordered_map>
 
+namespace wire_test {
+
 namespace iso = isolates;
 namespace wire = isolates::wire;
 
@@ -63,22 +65,28 @@ struct offset : wire::context {
 
 }  // namespace
 
+}  // namespace wire_test
+
 template <class T>
-struct wire::codec<shifted<T>> {
+struct isolates::wire::codec<wire_test::shifted<T>> {
     using parts = std::tuple<T>;
     static constexpr std::string_view name = "shifted";
 
-    static void write(writer& to, shifted<T> const& value) {
+    static void write(writer& to, wire_test::shifted<T> const& value) {
         to.write(value.number + amount(to.get_context()));
     }
 
-    static void read(reader& from, shifted<T>& value) {
+    static void read(reader& from, wire_test::shifted<T>& value) {
         from.read(value.number);
         value.number -= amount(from.get_context());
     }
 
-    static int amount(context* state) { return state ? static_cast<offset*>(state)->amount : 0; }
+    static int amount(context* state) {
+        return state ? static_cast<wire_test::offset*>(state)->amount : 0;
+    }
 };
+
+namespace wire_test {
 
 static_assert(iso::wire_message<everything> && iso::wire_message<holder<shifted<int>>>);
 static_assert(wire::encodable<point> && !iso::wire_message<point>);
@@ -342,8 +350,12 @@ struct looping {
 
 }  // namespace
 
-BOOST_CLASS_VERSION(profile<1>, 1)
-BOOST_CLASS_VERSION(profile<2>, 2)
+}  // namespace wire_test
+
+BOOST_CLASS_VERSION(wire_test::profile<1>, 1)
+BOOST_CLASS_VERSION(wire_test::profile<2>, 2)
+
+namespace wire_test {
 
 TEST_CASE("wire: fields that are appended at any depth work both ways") {
     auto const upgraded =
@@ -558,3 +570,5 @@ TEST_CASE("wire: a code of an unknown category keeps its name, value and message
     CHECK(std::string(nameless.category().name()) == "isolates.unknown");
     CHECK(nameless.value() == 9);
 }
+
+}  // namespace wire_test

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+namespace wire_value_test {
+
 namespace iso = isolates;
 namespace wire = isolates::wire;
 
@@ -146,3 +148,5 @@ TEST_CASE("wire: a value carries capabilities, and only ports for values") {
 
     CHECK(write_error(value(iso::send_port<int>())) == wire::error::not_serializable);
 }
+
+}  // namespace wire_value_test

@@ -17,6 +17,8 @@
 #include <stdexcept>
 #include <vector>
 
+namespace zone_test {
+
 using namespace harness;
 
 // Null unless a sanitizer has replaced malloc.
@@ -497,3 +499,5 @@ TEST_CASE_FIXTURE(world, "the heap lasts as long as a pending handler") {
         std::this_thread::yield();  // Nothing announces it.
     }
 }
+
+}  // namespace zone_test

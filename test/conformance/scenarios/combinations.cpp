@@ -8,15 +8,15 @@ namespace conformance {
 
 namespace {
 
-using entry = void (*)(out_port);
+using entry_point = void (*)(out_port);
 using callback = std::function<void()>;
 
-steps watch(entry body, bool errors_are_fatal) {
+steps watch(entry_point body, bool errors_are_fatal) {
     child subject(body, {.errors_are_fatal = errors_are_fatal});
     co_await subject.join();
 }
 
-steps watch_and_resume(entry body) {
+steps watch_and_resume(entry_point body) {
     child subject(body);
     auto const token = co_await subject.take<iso::capability>();
     co_await subject.until("settled");
@@ -27,19 +27,19 @@ steps watch_and_resume(entry body) {
 }
 
 /// Logs what `Body` does until its isolate has exited.
-template <entry Body>
+template <entry_point Body>
 steps watched() {
     return watch(Body, true);
 }
 
 /// The same, with errors that are not fatal.
-template <entry Body>
+template <entry_point Body>
 steps tolerant() {
     return watch(Body, false);
 }
 
 /// The same, for an entry that calls `pause_self` and later says "settled".
-template <entry Body>
+template <entry_point Body>
 steps resumed() {
     return watch_and_resume(Body);
 }

@@ -31,3 +31,9 @@ target_link_libraries(linked PRIVATE isolates::transport)
 
 add_executable(clustered clustered.cpp)
 target_link_libraries(clustered PRIVATE isolates::nats)
+
+if(SEPARATE)
+    isolates_add_compiled_library(compiled ASIO_SSL)
+    target_link_libraries(counter PRIVATE compiled)
+    target_link_libraries(linked PRIVATE compiled)
+endif()

@@ -24,3 +24,17 @@
 #else
 #define ISOLATES_COLD ISOLATES_OUT_OF_LINE
 #endif
+
+/// Declares a function that has much code behind it, and its definition in an `.ipp` file. With
+/// `ISOLATES_SEPARATE_COMPILATION`, only <isolates/src.hpp> includes that file.
+#if defined(ISOLATES_SEPARATE_COMPILATION)
+#define ISOLATES_COMPILED
+#else
+#define ISOLATES_COMPILED inline
+#endif
+
+#if defined(__GNUC__)
+#define ISOLATES_COMPILED_COLD __attribute__((cold)) ISOLATES_COMPILED
+#else
+#define ISOLATES_COMPILED_COLD ISOLATES_COMPILED
+#endif

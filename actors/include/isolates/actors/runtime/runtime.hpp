@@ -10,11 +10,10 @@
 #include <isolates/actors/shutdown/shutdown_report.hpp>
 #include <isolates/actors/spawn/spawn.hpp>
 #include <isolates/actors/spawn/spawn_actor.hpp>
-#include <isolates/scheduler/pool/thread_pool.hpp>
+#include <isolates/scheduler/pool/default_threads.hpp>
 
 #include <boost/asio/io_context.hpp>
 
-#include <cstdio>
 #include <string>
 #include <utility>
 
@@ -30,21 +29,12 @@ struct inspect_options;
 class runtime {
 public:
     /// Owns a context, and a pool that runs it. Throws `usage_error` for impossible thread counts.
-    explicit runtime(runtime_options options = {})
-        : runtime(std::move(options), [threads = options.threads,
-                                       most = options.max_threads](detail::runtime_state& state) {
-              return detail::start_pool(threads, most, state.hooks);
-          }) {}
+    ISOLATES_COMPILED explicit runtime(runtime_options options = {});
 
     /// Borrows `context`, which the application runs and destroys afterwards. The runtime has work
     /// outstanding on it only while isolates live. `run` and `join` throw `usage_error`.
-    explicit runtime(boost::asio::io_context& context, runtime_options options = {})
-        : runtime(std::move(options),
-                  [threads = options.threads, &context](detail::runtime_state& state) {
-                      state.borrows_threads = true;
-                      detail::checked_thread_count(threads);
-                      return thread_pool::borrow(context, std::max<std::size_t>(threads, 1));
-                  }) {}
+    ISOLATES_COMPILED explicit runtime(boost::asio::io_context& context,
+                                       runtime_options options = {});
 
     runtime(runtime const&) = delete;
     runtime& operator=(runtime const&) = delete;
@@ -52,22 +42,7 @@ public:
     /// Shuts down, and names any discarded work in the diagnostics. With a borrowed context it
     /// gives no grace, and ends the isolates on the calling thread. No isolate of its own may call
     /// it.
-    ISOLATES_COLD ~runtime() {
-        if (is_inside() || (!is_borrowed() && inside_->schedules->needs_this_thread())) {
-            std::fputs("isolates: a runtime can't be destroyed by one of its own isolates\n",
-                       stderr);
-            std::terminate();
-        }
-        if (is_borrowed()) {
-            // Cancelled I/O comes back only if the context is running, which we can't count on.
-            inside_->patience.store(std::chrono::milliseconds(50), std::memory_order_relaxed);
-        }
-        for (killed_isolate const& victim : end_all(!is_borrowed() ? grace_ : duration{}).killed) {
-            inside_->reports.report(diagnostic_kind::discarded_work, victim.id,
-                                    [&] { return detail::describe_kill(victim); });
-        }
-        inside_->close();
-    }
+    ISOLATES_COMPILED_COLD ~runtime();
 
     /// Runs `entry(args...)` as an isolate, and blocks until that exits. Others go on.
     ///
@@ -107,9 +82,7 @@ public:
 
     /// Starts a thread called `name`, for the isolates that are spawned with the result as their
     /// `.runner`. They take turns on it, so one that blocks holds up the others there, and no more.
-    runner add_runner(std::string name) {
-        return add_runner(std::move(name), detail::own_thread{});
-    }
+    ISOLATES_COMPILED runner add_runner(std::string name);
 
     /// The same, on a loop of the application's: any Asio executor, an `asio::strand` too, or a
     /// function that queues a `std::function<void()>` on a GUI's loop, from any thread.
@@ -124,10 +97,7 @@ public:
     }
 
     /// Blocks until every isolate has exited by itself, and its backlog is destroyed.
-    void join() {
-        require_own_context("runtime::join");
-        detail::block_on(*inside_, "runtime::join", join_start{inside_});
-    }
+    ISOLATES_COMPILED void join();
 
     /// Completes with `(error_code)` when `join` would return. An isolate of this runtime would
     /// wait for itself, and gets `would_deadlock`.
@@ -224,24 +194,7 @@ private:
         require_free_thread(caller);
     }
 
-    ISOLATES_COLD shutdown_report end_all(duration grace) {
-        using namespace std::chrono_literals;
-        scheduler const& clock = *inside_->schedules;
-        time_point const deadline = grace.after(clock.now());
-        if (!inside_->has_isolates() && !shutdown_.is_under_way()) {
-            return {};
-        }
-        detail::shutdown_sequence::blocked_thread result;
-        shutdown_.begin(grace, result);
-        if (inside_->tap != nullptr) {
-            inside_->tap->drive_shutdown([&result] { return result.is_told; });
-        }
-        do {
-            while (inside_->all_schedulers.help(clock.now() >= deadline)) {
-            }
-        } while (!shutdown_.wait_for(result, 1ms));
-        return std::move(result.report);
-    }
+    ISOLATES_COMPILED_COLD shutdown_report end_all(duration grace);
 
     duration grace_;
     detail::ref<detail::runtime_state> inside_;
@@ -278,3 +231,7 @@ auto run(Entry entry, Args&&... args) {
 }
 
 }  // namespace isolates
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/runtime/detail/runtime.ipp>
+#endif

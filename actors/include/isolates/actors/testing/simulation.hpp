@@ -36,16 +36,9 @@ struct simulation_options {
 /// is left, and reports nothing.
 class simulation : public runtime {
 public:
-    explicit simulation(simulation_options options = {})
-        : simulation(std::make_shared<detail::world>(
-              detail::world_settings{.seed = options.seed, .step_limit = options.step_limit})) {}
+    ISOLATES_COMPILED explicit simulation(simulation_options options = {});
 
-    ~simulation() {
-        inside_.end_everything();
-        if (detail::simulated_serials == inside_.serials()) {
-            detail::simulated_serials = nullptr;
-        }
-    }
+    ISOLATES_COMPILED ~simulation();
 
     /// As `runtime::spawn_actor`. The trace shows the fields of `A`'s messages from now on.
     template <class A, class... Args>
@@ -72,10 +65,7 @@ public:
 
     /// Has one isolate take one turn, which handles one event at most. Returns false if none could
     /// without time passing. With a seed other than zero, others may take turns as well.
-    bool step(std::source_location place = std::source_location::current()) {
-        std::size_t const before = inside_.turns();
-        return inside_.drive([&] { return inside_.turns() != before; }, now(), place);
-    }
+    ISOLATES_COMPILED bool step(std::source_location place = std::source_location::current());
 
     /// Runs until nothing more can happen without time passing.
     void run_until_idle(std::source_location place = std::source_location::current()) {
@@ -83,21 +73,18 @@ public:
     }
 
     /// Lets `length` pass, and runs all that happens up to and including its end.
-    void advance(duration length, std::source_location place = std::source_location::current()) {
-        time_point const end = std::min(length.after(now()), detail::world::end_of_time);
-        inside_.drive([] { return false; }, end, place);
-        inside_.rest_until(end);
-    }
+    ISOLATES_COMPILED void advance(duration length,
+                                   std::source_location place = std::source_location::current());
 
     /// A completion token that makes an operation return a `pending`.
     use_pending_t use_pending() noexcept { return {&inside_}; }
 
     testing::faults faults() noexcept { return testing::faults(inside_); }
 
-    testing::report report() const { return inside_.report(); }
+    ISOLATES_COMPILED testing::report report() const;
 
     /// The first 10,000 arrivals. Inside `explore` it is empty, except in the run that is reported.
-    testing::trace trace() const { return inside_.log.read(inside_.all); }
+    ISOLATES_COMPILED testing::trace trace() const;
 
     /// `handler` is called with each failure before it is thrown, and may throw something else.
     /// This is how a test framework reports it at the right line.
@@ -108,18 +95,7 @@ public:
 private:
     friend detail::access;
 
-    explicit simulation(std::shared_ptr<detail::world> const& world)
-        : runtime(options_for(*world),
-                  [&](detail::runtime_state& state) {
-                      state.tap = world.get();
-                      world->runtime = &state;
-                      return world;
-                  }),
-          inside_(*world) {
-        if (detail::simulated_serials == nullptr) {
-            detail::simulated_serials = inside_.serials();
-        }
-    }
+    ISOLATES_COMPILED explicit simulation(std::shared_ptr<detail::world> const& world);
 
     static runtime_options options_for(detail::world& world) {
         return {.on_diagnostic = [&world](diagnostic const& said) { world.note(said); },
@@ -130,3 +106,7 @@ private:
 };
 
 }  // namespace isolates::testing
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/testing/detail/simulation.ipp>
+#endif

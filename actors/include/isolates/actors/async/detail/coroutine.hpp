@@ -67,23 +67,7 @@ public:
     // `Host` is `coroutine_host*` or `nullptr_t`, so that programs compile only what they use.
     template <class Host, class Executor = isolate_executor>
     static ref<coroutine> start(isolate_cell& cell, owner_ptr<coroutine_source> source,
-                                Host possible_host) {
-        coroutine_host* const host = possible_host;
-        if (host != nullptr && host->spare != nullptr) {
-            host->spare->resume_with(std::move(source));
-            return nullptr;
-        }
-        auto started = adopt(new coroutine(cell, std::move(source), host));
-        if (cell.is_live()) {
-            frame_watch watch(started);
-            launch_scope const launching(*started);
-            boost::asio::co_spawn(Executor(cell, host != nullptr), started->template drive<Host>(),
-                                  std::move(watch));
-        } else {
-            started->finish(error::died);
-        }
-        return started;
-    }
+                                Host possible_host);
 
     isolate_cell& owner() const noexcept { return *cell_; }
 
@@ -256,6 +240,33 @@ private:
     bool cancelled_ = false;
     bool is_launching_ = false;
 };
+
+template <class Host, class Executor>
+ref<coroutine> coroutine::start(isolate_cell& cell, owner_ptr<coroutine_source> source,
+                                Host possible_host) {
+    coroutine_host* const host = possible_host;
+    if (host != nullptr && host->spare != nullptr) {
+        host->spare->resume_with(std::move(source));
+        return nullptr;
+    }
+    auto started = adopt(new coroutine(cell, std::move(source), host));
+    if (cell.is_live()) {
+        frame_watch watch(started);
+        launch_scope const launching(*started);
+        boost::asio::co_spawn(Executor(cell, host != nullptr), started->template drive<Host>(),
+                              std::move(watch));
+    } else {
+        started->finish(error::died);
+    }
+    return started;
+}
+
+#if defined(ISOLATES_SEPARATE_COMPILATION)
+extern template ref<coroutine> coroutine::start(isolate_cell&, owner_ptr<coroutine_source>,
+                                                std::nullptr_t);
+extern template ref<coroutine> coroutine::start(isolate_cell&, owner_ptr<coroutine_source>,
+                                                coroutine_host*);
+#endif
 
 template <class Coroutine>
 constexpr auto require_runnable() {

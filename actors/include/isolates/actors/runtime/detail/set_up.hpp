@@ -4,10 +4,9 @@
 #include <isolates/actors/core/detail/cell.hpp>
 #include <isolates/actors/runtime/runtime_options.hpp>
 #include <isolates/actors/shutdown/detail/population.hpp>
-#include <isolates/scheduler/pool/default_threads.hpp>
-#include <isolates/scheduler/pool/thread_pool.hpp>
+#include <isolates/scheduler/thread_hooks.hpp>
 
-#include <algorithm>
+#include <memory>
 #include <utility>
 
 namespace isolates::detail {
@@ -23,19 +22,8 @@ inline std::size_t checked_thread_count(std::size_t threads) {
 }
 
 /// Zero stands for the default, in both counts.
-ISOLATES_COLD std::shared_ptr<thread_pool> start_pool(std::size_t threads, std::size_t most,
-                                                      thread_hooks hooks) {
-    if (checked_thread_count(threads) == 0) {
-        threads = std::min(default_thread_count(), most != 0 ? most : thread_limit);
-    }
-    if (checked_thread_count(most) == 0) {
-        most = threads + default_extra_threads;
-    }
-    if (most < threads) {
-        throw_usage_error("runtime_options::max_threads", "is less than threads");
-    }
-    return thread_pool::start(threads, most, std::move(hooks));
-}
+ISOLATES_COMPILED_COLD std::shared_ptr<scheduler> start_pool(std::size_t threads, std::size_t most,
+                                                             thread_hooks hooks);
 
 /// `make_scheduler(state)` gives the main scheduler.
 template <class Make>
@@ -76,3 +64,7 @@ private:
 };
 
 }  // namespace isolates::detail
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/runtime/detail/set_up.ipp>
+#endif

@@ -128,30 +128,7 @@ private:
         bool is_steady = true;  // Nobody has sent, joined or left.
     };
 
-    ISOLATES_COLD void ring() noexcept override {
-        std::unique_lock lock(mutex_);
-        if (waiters_.empty()) {
-            return;
-        }
-        std::vector<cell_ref> stuck;
-        try {
-            if (step(stuck)) {
-                finish(lock);
-                return;
-            }
-        } catch (std::bad_alloc const&) {  // The next step goes on.
-        }
-        pause_ = std::min(2 * pause_, longest_pause);
-        runtime_.schedules->arm(*this, runtime_.schedules->now() + pause_);
-        lock.unlock();
-
-        for (cell_ref const& cell : stuck) {
-            runtime_.reports.report(diagnostic_kind::stuck_handler, cell->id(), [&] {
-                return "shutdown is waiting for a handler of " + cell->describe() +
-                       " to return; a long handler should call this_isolate::checkpoint()";
-            });
-        }
-    }
+    ISOLATES_COMPILED_COLD void ring() noexcept override;
 
     /// Returns whether no isolate is left.
     bool step(std::vector<cell_ref>& stuck) {
@@ -303,3 +280,7 @@ private:
 };
 
 }  // namespace isolates::detail
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/shutdown/detail/shutdown_sequence.ipp>
+#endif

@@ -1,0 +1,53 @@
+// One run of an exploration.
+#pragma once
+
+#include <isolates/actors/testing/detail/orders/order.hpp>
+#include <isolates/actors/testing/explore_options.hpp>
+#include <isolates/actors/testing/simulation.hpp>
+
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace isolates::detail {
+
+/// Sets aside the capabilities of a simulation that is already there, such as a fixture's.
+class own_serials_scope {
+public:
+    own_serials_scope() = default;
+    own_serials_scope(own_serials_scope const&) = delete;
+    own_serials_scope& operator=(own_serials_scope const&) = delete;
+    ~own_serials_scope() { simulated_serials = outer_; }
+
+private:
+    std::uint64_t* outer_ = std::exchange(simulated_serials, nullptr);
+};
+
+struct run_outcome {
+    std::string failure;  ///< Empty if the run passed.
+    testing::trace trace;
+    bool has_bypassed_queues = false;
+};
+
+enum class tracing { off, on };
+
+inline run_outcome run_scenario(testing::scenario const& scenario,
+                                testing::explore_options const& options, order& chooser,
+                                tracing traced = tracing::off) {
+    own_serials_scope const serials;
+    auto const driven = std::make_shared<world>(world_settings{
+        options.seed, options.step_limit, options.stall, &chooser, traced == tracing::on, true});
+    auto sim = access::make<testing::simulation>(driven);
+    std::string failure;
+    try {
+        scenario(sim);
+        driven->throw_if_failed({});
+    } catch (...) {
+        failure = describe_exception(std::current_exception());
+        failure = failure.empty() ? "an exception without a text" : failure;
+    }
+    return {std::move(failure), traced == tracing::on ? sim.trace() : testing::trace{},
+            driven->has_bypassed_queues};
+}
+
+}  // namespace isolates::detail
