@@ -14,6 +14,7 @@
 #include <cstdlib>
 #include <new>
 #include <optional>
+#include <vector>
 
 #if defined(__linux__)
 #include <dlfcn.h>
@@ -236,6 +237,29 @@ TEST_CASE("whichever allocation fails, a killed coroutine gives one notice") {
     });
 }
 
+TEST_CASE("control that waits for the next event is served without memory") {
+    for_each_allocation([](long passing) {
+        counter const sum;
+        counter const notices;
+        iso::runtime rt(quiet());
+        auto const pongs = rt.spawn_actor<adder>(sum);
+        auto const listener = rt.spawn_actor<exit_counter>(notices);
+        auto const actor = rt.spawn_actor<adder>({.on_exit = listener}, sum);
+
+        allocations.light(passing);
+        bool const pinged =
+            succeeds([&] { actor.isolate().ping(pongs, 1L, iso::priority::before_next_event); });
+        bool const killed = succeeds([&] { actor.isolate().kill(); });
+        bool const served = (!pinged || sum.reaches(1)) && (!killed || notices.reaches(1));
+        bool const failed = allocations.put_out();
+
+        rt.shutdown(0s);
+        REQUIRE(served);
+        REQUIRE(sum.get() == (pinged ? 1 : 0));
+        return failed;
+    });
+}
+
 TEST_CASE("whichever allocation fails, a runtime is made, run and destroyed") {
     // In Boost 1.91, a context whose constructor fails leaks its registry of services.
     long const leaked_by_asio = count_leaks([](long passing) {
@@ -280,6 +304,25 @@ TEST_CASE("abandoned actors end, and their memory returns") {
         CHECK(eventually([&] { return live_blocks - before < 100; }));
     }
     CHECK(live_blocks <= before);
+}
+
+TEST_CASE("an actor that only takes mail is one block of 160 bytes, and its state") {
+    static_assert(sizeof(iso::detail::actor_cell<adder>) <= 160 + sizeof(adder));
+
+    long const count = 1000;
+    counter const sum;
+    iso::runtime rt(quiet());
+    std::vector<iso::actor_ref<adder>> actors(count);
+    long const before = live_blocks;
+
+    for (auto& actor : actors) {
+        actor = rt.spawn_actor<adder>(sum);
+        actor.send(1L);
+    }
+    REQUIRE(sum.reaches(count));
+
+    // An actor whose handler the monitor has sampled has a second block.
+    CHECK(live_blocks - before < count * 3 / 2);
 }
 
 TEST_CASE("answered requests keep no memory while the caller lives on") {

@@ -74,8 +74,7 @@ public:
             }
         };
         try {
-            queue(cell,
-                  *detail::make_event<detail::event_kind::handler>(std::move(handler)).release());
+            queue(cell, detail::make_event<detail::event_kind::handler>(std::move(handler)));
         } catch (std::bad_alloc const&) {
             // An ending isolate would destroy it unrun anyway, and Asio posts from destructors.
             if (!cell.is_current() || cell.is_live()) {
@@ -133,13 +132,14 @@ private:
     isolate_executor(detail::cell_ref cell, origin from, bool never_blocks) noexcept
         : cell_(std::move(cell)), inside_(from), never_blocks_(never_blocks) {}
 
-    static void queue(detail::isolate_cell& cell, detail::event& handler) noexcept {
+    static void queue(detail::isolate_cell& cell, detail::event_ptr handler) {
         if (cell.is_current() && cell.takes_handlers_first()) {
-            cell.post_microtask(handler);
+            detail::household& own = cell.make_household();
+            own.microtasks.push_back(*handler.release());
             return;
         }
         detail::is_completing_io = true;
-        cell.post(handler);
+        cell.post(*handler.release());
         detail::is_completing_io = false;
     }
 

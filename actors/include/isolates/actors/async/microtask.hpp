@@ -31,7 +31,7 @@ BOOST_NOINLINE void schedule_in_zone(isolate_cell& cell, Function function) {
     });
     current_zone->offer_microtask(microtask);
     if (microtask) {
-        cell.post_microtask(*microtask.release());
+        cell.household().microtasks.push_back(*microtask.release());
     }
 }
 
@@ -45,7 +45,8 @@ void schedule_microtask(Function function) {
     if (detail::current_zone != nullptr) [[unlikely]] {
         detail::schedule_in_zone(cell, std::move(function));
     } else {
-        cell.post_microtask(*new detail::root_microtask<Function>(std::move(function)));
+        detail::household& own = cell.make_household();
+        own.microtasks.push_back(*new detail::root_microtask<Function>(std::move(function)));
     }
 }
 

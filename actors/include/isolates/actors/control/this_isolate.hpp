@@ -60,11 +60,12 @@ template <class Port, class Message>
 template <class Function>
 void on_stop(Function function) {
     detail::isolate_cell& cell = detail::require_isolate("this_isolate::on_stop");
+    cell.make_household();
     auto last_word = detail::make_event([function = std::move(function),
                                          home = detail::zone_binding()]() mutable {
         home.run(*detail::current_cell, [&] { detail::call_to_completion(std::move(function)); });
     });
-    cell.last_words().push_front(*last_word.release());
+    cell.household().last_words.push_front(*last_word.release());
 }
 
 }  // namespace this_isolate

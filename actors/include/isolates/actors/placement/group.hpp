@@ -196,7 +196,7 @@ public:
     /// A restart has destroyed whatever `on_start` had set up.
     void on_restart(restart_notice const&) noexcept override {
         if (state().options.on_start != nullptr && !std::exchange(is_queued_, true)) {
-            cell->defer_control(*this);
+            cell->household().deferred_control.push_back(*this);
         }
     }
 

@@ -46,7 +46,7 @@ void stash(Message&& message) {
 
 /// Puts every stashed message back, in order, ahead of the actor's other mail.
 inline void unstash() {
-    if (detail::mailbox& box = detail::require_mailbox("unstash"); box.room != nullptr) {
+    if (detail::mailbox& box = detail::require_mailbox("unstash"); box.room() != nullptr) {
         detail::waiting_room::of(box).unstash();
     }
 }

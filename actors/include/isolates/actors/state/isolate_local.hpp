@@ -59,10 +59,11 @@ private:
     template <class Make>
     local_value& build(isolate_cell& cell, std::uint64_t variable, Make& make) {
         try {
+            household& own = cell.make_household();
             local_value& value = *make();
             value.variable = variable;
             place_of(variable)->second = &value;
-            cell.residents().push_front(value);  // The last built is the first destroyed.
+            own.residents.push_front(value);  // The last built is the first destroyed.
             return value;
         } catch (...) {
             forget(variable);

@@ -164,6 +164,7 @@ private:
     basic_supervisor(detail::runtime_state& runtime, supervisor_options options, spawn_options as) {
         detail::event_ptr first = detail::make_entry(&start);
         detail::birth newborn(runtime, std::move(as));
+        newborn.basics.add_household();
         newborn.basics.features.find_or(detail::make_owned<roster>(options));
         *this = basic_supervisor(*new detail::isolate_cell(newborn.basics));
         newborn.start(*cell_, std::move(first));
@@ -189,6 +190,7 @@ private:
                                                      options.errors_are_fatal, std::move(begin));
         detail::event_ptr first = link->first_entry();
         detail::birth newborn(cell_->runtime(), std::move(options));
+        newborn.basics.add_household();
         detail::ward& placed = newborn.basics.features.find_or(std::move(link));
         if (extra) {
             newborn.basics.features.find_or(std::move(extra));

@@ -140,7 +140,7 @@ private:
             here->offer_microtask(task_, *origin_.state_);
         }
         if (task_) {
-            cell.post_microtask(*task_.release());
+            cell.household().microtasks.push_back(*task_.release());
         }
     }
 

@@ -119,8 +119,9 @@ private:
     class frame_watch {
     public:
         explicit frame_watch(ref<coroutine> watched) noexcept : watched_(std::move(watched)) {
-            watched_->cell_->add_coroutine();
-            watched_->cell_->residents().push_back(*watched_);
+            household& own = watched_->cell_->household();
+            ++own.coroutines;
+            own.residents.push_back(*watched_);
         }
 
         frame_watch(frame_watch&&) noexcept = default;
@@ -130,7 +131,7 @@ private:
             if (watched_) {
                 watched_->finish(error::died);
                 watched_->unlink();
-                watched_->cell_->remove_coroutine();
+                --watched_->cell_->household().coroutines;
             }
         }
 
@@ -249,6 +250,7 @@ ref<coroutine> coroutine::start(isolate_cell& cell, owner_ptr<coroutine_source> 
         host->spare->resume_with(std::move(source));
         return nullptr;
     }
+    cell.make_household();
     auto started = adopt(new coroutine(cell, std::move(source), host));
     if (cell.is_live()) {
         frame_watch watch(started);

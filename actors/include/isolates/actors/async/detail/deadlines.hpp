@@ -40,7 +40,9 @@ public:
         return cell.features().find_or_make<deadlines>(cell);
     }
 
-    explicit deadlines(isolate_cell& cell) noexcept : feature(key), cell_(cell), due_(*this) {}
+    explicit deadlines(isolate_cell& cell) : feature(key), cell_(cell), due_(*this) {
+        cell.make_household();
+    }
 
     /// @pre `entry` is not waiting.
     void add(timed& entry, duration delay) {
@@ -179,7 +181,7 @@ private:
             return false;
         }
         in_batch_ = true;
-        cell_.continue_event(batch);
+        cell_.household().continuation = &batch;
         entry->expire();
         return true;
     }

@@ -16,12 +16,12 @@ class late_errors final : public feature, embedded_event {
 public:
     static constexpr feature_key key = feature_key::late_errors;
 
-    explicit late_errors(isolate_cell& cell) noexcept : feature(key), cell_(cell) {}
+    explicit late_errors(isolate_cell& cell) : feature(key), cell_(cell) { cell.make_household(); }
 
     void add(std::exception_ptr error) {
         waiting_.push_back(std::move(error));
         if (waiting_.size() == 1) {
-            cell_.post_first_microtask(*this);
+            cell_.household().microtasks.push_front(*this);
         }
     }
 
@@ -30,7 +30,7 @@ private:
         std::exception_ptr const oldest = std::move(waiting_.front());
         waiting_.pop_front();
         if (!waiting_.empty()) {
-            cell_.post_first_microtask(*this);
+            cell_.household().microtasks.push_front(*this);
         }
         std::rethrow_exception(oldest);
     }

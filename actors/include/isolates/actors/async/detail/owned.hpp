@@ -19,22 +19,22 @@ inline bool may_use(isolate_cell const& owner, char const* caller) {
 /// Keeps an isolate in debt while it exists. Used inside that isolate only.
 class unfinished_work {
 public:
-    explicit unfinished_work(isolate_cell& cell) noexcept : cell_(&cell) {
-        cell.owe(debt::unfinished);
+    explicit unfinished_work(isolate_cell& cell) : debtor_(&cell.make_household()) {
+        debtor_->owe(debt::unfinished);
     }
 
     unfinished_work(unfinished_work&& other) noexcept
-        : cell_(std::exchange(other.cell_, nullptr)) {}
+        : debtor_(std::exchange(other.debtor_, nullptr)) {}
     unfinished_work& operator=(unfinished_work&&) = delete;
 
     ~unfinished_work() {
-        if (cell_ != nullptr) {
-            cell_->repay(debt::unfinished);
+        if (debtor_ != nullptr) {
+            debtor_->repay(debt::unfinished);
         }
     }
 
 private:
-    isolate_cell* cell_;
+    household* debtor_;
 };
 
 }  // namespace isolates::detail

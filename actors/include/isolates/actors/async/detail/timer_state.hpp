@@ -49,7 +49,7 @@ public:
 protected:
     /// It starts with the isolate's reference and its creator's.
     timer_state(isolate_cell& cell, bool periodic) : cell_(&cell), periodic_(periodic) {
-        cell.residents().push_back(*this);
+        cell.make_household().residents.push_back(*this);
     }
 
     virtual ~timer_state() = default;

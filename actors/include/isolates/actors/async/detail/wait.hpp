@@ -35,9 +35,10 @@ public:
 
 protected:
     wait(isolate_cell& cell, completion_ptr waiting) : cell_(cell) {
+        household& own = cell.make_household();
         connect(*waiting);
         completion_ = std::move(waiting);
-        cell_.residents().push_back(*this);
+        own.residents.push_back(*this);
         cell_.hold();
     }
 

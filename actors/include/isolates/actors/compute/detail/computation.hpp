@@ -58,9 +58,9 @@ struct launch_in_new_isolate {
     template <class Call>
     void operator()(Call call, completion_ptr waiting) const {
         birth newborn(*runtime, no_options{});
-        newborn.basics.schedules = &background_scheduler(*runtime);
+        newborn.basics.place_on(background_scheduler(*runtime));
         if (!options.name.view().empty()) {
-            newborn.basics.name = make_owned<std::string const>(options.name.view());
+            newborn.basics.set_name(std::string(options.name.view()));
         }
 
         auto& own = newborn.basics.features.find_or_make<computation>();

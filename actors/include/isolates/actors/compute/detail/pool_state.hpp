@@ -317,7 +317,7 @@ private:
     void spawn_worker() {
         current_scope const outside(nullptr);  // It inherits nothing from whoever needs it first.
         birth newborn(*runtime_, spawn_options{.name = "pool worker", .group = group_});
-        newborn.basics.schedules = &schedules_;
+        newborn.basics.place_on(schedules_);
         worker& added = newborn.basics.features.find_or(make_owned<worker>(*this));
         added.start(newborn);
         workers_.push_back(added);

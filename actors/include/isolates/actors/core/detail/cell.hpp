@@ -13,10 +13,15 @@
 //
 // A retired cell needs no scheduler. Whoever next wakes its strand takes the turn on the spot,
 // which serves late control and destroys late events, one thread at a time.
+//
+// The cell has only what every isolate needs, since a program may have millions. The rest is in its
+// features, and what the loop itself needs of that is in one of them: see household.hpp.
 #pragma once
 
+#include <isolates/actors/core/detail/cell_basics.hpp>
 #include <isolates/actors/core/detail/current.hpp>
 #include <isolates/actors/core/detail/event.hpp>
+#include <isolates/actors/core/detail/household.hpp>
 #include <isolates/actors/core/detail/plug_ins.hpp>
 #include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/actors/core/detail/runtime_state.hpp>
@@ -24,6 +29,8 @@
 #include <isolates/actors/core/detail/time_spent.hpp>
 #include <isolates/actors/core/detail/zone_binding.hpp>
 #include <isolates/scheduler/strand.hpp>
+
+#include <boost/assert.hpp>
 
 #include <atomic>
 #include <optional>
@@ -37,12 +44,6 @@ namespace isolates::detail {
 /// handlers let it pass.
 struct ISOLATES_VISIBLE isolate_exit{};
 
-/// Work that is in no queue, and that an isolate should not end without doing.
-enum class debt {
-    unfinished,  ///< A stop and a shutdown both wait for it.
-    unread,      ///< Only a shutdown does.
-};
-
 /// What an isolate shows to other threads: mostly to a shutdown.
 struct cell_view {
     enum class state : std::uint8_t { idle, idle_with_last_words, has_work, in_turn, yielded };
@@ -50,8 +51,6 @@ struct cell_view {
     // Both are the owner's to set, relaxed: `strand::observe` orders them.
     std::atomic<state> status{state::has_work};
     std::atomic<bool> has_sent{false};  // To another isolate, since the shutdown last cleared it.
-
-    std::atomic<bool> blocks_actors{false};  // See cycle_finder.hpp.
 
     // These five are set before the start.
     bool is_supervised : 1 = false;
@@ -65,33 +64,33 @@ struct cell_view {
 
 class relay;
 
-/// Incarnations are numbered in 31 bits.
-inline constexpr std::uint32_t incarnation_mask = 0x7fff'ffff;
-
-/// What an isolate is made with.
-struct cell_basics {
-    runtime_state& runtime;
-    scheduler* schedules = runtime.schedules;
-    owner_ptr<std::string const> name{};
-    feature_list features{};
-};
-
 class isolate_cell : public strand<event>, public registry_entry, public recycled {
 public:
     explicit isolate_cell(cell_basics& basics) noexcept
-        : is_tapped_(basics.runtime.tap != nullptr),
-          scheduler_(*basics.schedules),
+        : shard_(basics.runtime.attach() % runtime_state::shard_count),
+          is_tapped_(basics.runtime.tap != nullptr),
+          has_other_scheduler_(basics.features.find<other_scheduler>() != nullptr),
+          has_household_(basics.features.find<detail::household>() != nullptr),
           features_(std::move(basics.features)),
-          shard_(basics.runtime.attach()),
-          name_(std::move(basics.name)) {}
+          runtime_(basics.runtime) {}
 
     // Any thread
 
     isolate_id id() const noexcept { return id_; }
-    std::string_view name() const noexcept { return name_ ? *name_ : std::string_view{}; }
     std::string describe() const { return describe_isolate(id_, name()); }
-    runtime_state& runtime() const noexcept { return *shard_.runtime; }
-    scheduler& schedules() const noexcept { return scheduler_; }
+    runtime_state& runtime() const noexcept { return runtime_; }
+
+    std::string_view name() const noexcept {
+        auto const* const given = features_.find<isolate_name>();
+        return given != nullptr ? given->text : std::string_view{};
+    }
+
+    scheduler& schedules() const noexcept {
+        if (has_other_scheduler_) [[unlikely]] {
+            return features_.find<other_scheduler>()->schedules;
+        }
+        return *runtime_.schedules;
+    }
 
     bool is_current() const noexcept { return current_cell == this; }
 
@@ -134,7 +133,7 @@ public:
         }
         wake const duty = push_control(request);
         if (view.status.load(std::memory_order_relaxed) == cell_view::state::yielded) {
-            scheduler_.hurry(*this);
+            schedules().hurry(*this);
         }
         follow_up(duty);
     }
@@ -176,20 +175,20 @@ public:
 
     void add_ref() noexcept {
         if (is_current() && !retired_) {
-            ++inside_refs_;
+            inside_refs_ += one_ref;
         } else {
-            outside_refs_.fetch_add(1, std::memory_order_relaxed);
+            outside_refs_.fetch_add(one_ref, std::memory_order_relaxed);
         }
     }
 
     /// Fails if the last reference is gone, and the cell is being destroyed.
     /// @pre It is retired.
-    bool try_add_ref() noexcept { return increment_unless_zero(outside_refs_); }
+    bool try_add_ref() noexcept { return increment_unless_zero(outside_refs_, one_ref); }
 
     void release() noexcept {
         if (is_current() && !retired_) {
-            --inside_refs_;
-        } else if (outside_refs_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+            inside_refs_ -= one_ref;
+        } else if (outside_refs_.fetch_sub(one_ref, std::memory_order_acq_rel) == one_ref) {
             destroy();
         }
     }
@@ -236,28 +235,58 @@ public:
     void set_paused(bool paused) noexcept { paused_ = paused; }
     void set_errors_fatal(bool fatal) noexcept { errors_are_fatal_ = fatal; }
 
-    /// Runs after the current event, ahead of any other. If the isolate is ending, it is destroyed
-    /// ahead of the backlog.
-    void post_microtask(event& task) noexcept { microtasks_.push_back(task); }
+    /// The same as `add_ref`, without an atomic write.
+    /// @pre It has not started, and no other thread has it.
+    void add_first_ref() noexcept { inside_refs_ += one_ref; }
 
-    /// Runs after the current event, ahead of the microtasks.
-    void post_first_microtask(event& task) noexcept { microtasks_.push_front(task); }
+    /// @pre It has one.
+    detail::household& household() const noexcept {
+        BOOST_ASSERT(has_household_);
+        return static_cast<detail::household&>(features_.front());
+    }
 
-    /// Runs after the microtasks as part of the current event, which a pause does not interrupt.
-    void continue_event(event& rest) noexcept { continuation_ = &rest; }
+    /// Its household, which the first call makes.
+    detail::household& make_household() {
+        return has_household_ ? household() : household_or(make_owned<detail::household>());
+    }
 
-    /// Runs before the next event, unless the isolate is paused.
-    void defer_control(event& request) noexcept { deferred_control_.push_back(request); }
+    /// The same for a control request, which must not throw.
+    detail::household& household_or(owner_ptr<detail::household> spare) noexcept {
+        if (!has_household_) {
+            has_household_ = true;
+            features_.put_first(std::move(spare));
+        }
+        return household();
+    }
+
+    // An isolate without a household answers these four as one with an empty household would.
+
+    bool owes(debt kind) const noexcept { return has_household_ && household().owes(kind); }
+
+    bool has_last_words() const noexcept {
+        return has_household_ && !household().last_words.empty();
+    }
+
+    std::uint32_t incarnation() const noexcept {
+        return has_household_ ? household().incarnation : 0;
+    }
+
+    template <class Visit>
+    void for_each_resident(Visit visit) const {
+        if (has_household_) {
+            for (resident const& each : household().residents) {
+                visit(each);
+            }
+        }
+    }
 
     /// Makes `next_up` the next ordinary event.
     void post_first(event& next_up) noexcept { collected().push_front(next_up); }
 
-    /// Events that run one by one, from the front, when the isolate is about to end normally.
-    event_queue& last_words() noexcept { return last_words_; }
-
     /// Hands over events to be discarded after the exit notice, or before a restart.
+    /// @pre It has a household.
     void add_to_backlog(event_queue events) noexcept {
-        (awaits_restart_ ? microtasks_ : backlog_).append(std::move(events));
+        (awaits_restart_ ? household().microtasks : household().backlog).append(std::move(events));
     }
 
     bool has_queued_events() const noexcept {
@@ -278,22 +307,6 @@ public:
     /// Whether another turn would find nothing to do.
     bool would_just_park() noexcept;
 
-    void owe(debt kind) noexcept { ++debts(kind); }
-    void repay(debt kind) noexcept { --debts(kind); }
-    bool owes(debt kind) noexcept { return debts(kind) != 0; }
-
-    /// For a debt that comes and goes. `is_owed` is the caller's record of it.
-    void set_debt(debt kind, bool& is_owed, bool should_be) noexcept {
-        if (std::exchange(is_owed, should_be) != should_be) {
-            should_be ? owe(kind) : repay(kind);
-        }
-    }
-
-    /// The isolate's state is not destroyed while a coroutine's frames exist.
-    void add_coroutine() noexcept { ++coroutines_; }
-    void remove_coroutine() noexcept { --coroutines_; }
-
-    resident_list& residents() noexcept { return residents_; }
     feature_list& features() noexcept { return features_; }
 
     /// Ends the isolate normally once its mail is handled, nothing is unfinished, and its last
@@ -303,24 +316,18 @@ public:
     /// The same, but leaves the mail that is still queued.
     void begin_winding_up() noexcept { stopping_ = winding_up_ = true; }
 
-    /// Keeps an event for the next incarnation, or else discards it after the exit notice.
-    void set_aside(event& later) noexcept { backlog_.push_back(later); }
-
     /// Ends the isolate at the next opportunity. Only the first call counts.
     void land(exit_reason reason) noexcept;
 
     /// Like `land`, and nothing that the isolate sends from now on is delivered.
     void land_muted(exit_reason reason) noexcept;
 
-    /// How often it has been restarted.
-    std::uint32_t incarnation() const noexcept { return incarnation_; }
-
     /// Whether it has ended, and may start again.
     bool awaits_restart() const noexcept { return awaits_restart_; }
 
     bool would_restart(exit_reason reason) noexcept {
         auto const* const gate = features_.find<restart_gate>();
-        return gate != nullptr && !restart_is_forbidden_ && gate->wants_restart(*this, reason);
+        return gate != nullptr && !gate->is_forbidden && gate->wants_restart(*this, reason);
     }
 
     /// Whether it, or its next incarnation, may still run events.
@@ -330,14 +337,6 @@ public:
 
     /// Its present or next end is its last.
     void forbid_restart() noexcept;
-
-    /// The same, although it should have been restarted.
-    void fail_restart() noexcept {
-        restart_has_failed_ = true;
-        forbid_restart();
-    }
-
-    bool has_failed_to_restart() const noexcept { return restart_has_failed_; }
 
     /// Serves immediate control, and unwinds if the isolate is to end.
     void checkpoint();
@@ -370,7 +369,7 @@ public:
     turn_result run_turn(time_slice const& slice) noexcept final;
 
 protected:
-    virtual ~isolate_cell() { runtime_state::detach(shard_); }
+    virtual ~isolate_cell() { runtime_.detach(shard_); }
 
     /// Destroys the user's state. Called once for each incarnation, inside the isolate, when its
     /// coroutines are gone.
@@ -388,9 +387,12 @@ private:
     enum class phase : std::uint8_t { live, landed, interrupting, unwinding, exited };
     enum class idling { look_again, parked };
 
-    // Keeps outside_refs_ from reaching zero while inside_refs_ is not part of it.
-    static constexpr std::int64_t unretired_bias = std::int64_t{1} << 62;
+    // References are counted in twos, and either count may wrap around. Until the two are merged
+    // outside_refs_ is odd, so that it can't pass through zero.
+    static constexpr std::uint32_t one_ref = 2;
+    static constexpr std::uint32_t unmerged = 1;
 
+    struct fatal_error;
     class patience;
 
     // Relaxed: only the owner changes the phase, and only the owner asks this.
@@ -401,7 +403,7 @@ private:
     // Release pairs with has_exited.
     void enter(phase next_phase) noexcept { phase_.store(next_phase, std::memory_order_release); }
 
-    std::uint32_t& debts(debt kind) noexcept { return debts_[static_cast<std::size_t>(kind)]; }
+    bool has_coroutines() const noexcept { return has_household_ && household().coroutines != 0; }
 
     bool is_intercepted(lane way, event* posted = nullptr) noexcept {
         return BOOST_UNLIKELY(is_tapped_) && runtime().tap->intercept(*this, way, posted);
@@ -417,7 +419,7 @@ private:
         if (retired_) {
             run_retired_turn();
         } else {
-            scheduler_.schedule(*this);
+            schedules().schedule(*this);
         }
     }
 
@@ -439,21 +441,29 @@ private:
     turn_result yield() noexcept;
 
     std::optional<turn_result> run_ending(time_slice const& slice) noexcept;
-    void interrupt_residents() noexcept;
+    void interrupt() noexcept;
     idling await_coroutines() noexcept;
     bool discard_handlers() noexcept;
-    void discard_microtasks() noexcept;
+    void discard_urgent_events() noexcept;
     void release_state() noexcept;
+    void tell_exit() noexcept;
+    bool has_leftovers(int at_least) const noexcept;
+    event* take_leftover() noexcept;
     turn_result destroy_backlog(time_slice const& slice) noexcept;
-    void retire() noexcept;
+    [[nodiscard]] bool retire() noexcept;
     void run_retired_turn() noexcept;
 
     idling await_restart() noexcept;
     void begin_again(restart_gate& gate) noexcept;
 
+    // Any thread reads these three, so phase_ keeps them apart from the bits that the owner writes.
+    std::uint8_t const shard_ : runtime_state::shard_bits;
+    bool const is_tapped_ : 1;
+    bool const has_other_scheduler_ : 1;
+
     std::atomic<phase> phase_{phase::live};
-    bool const is_tapped_;
-    exit_reason reason_ = exit_reason::normal;
+
+    exit_reason reason_ : 3 = exit_reason::normal;
     bool muted_ : 1 = false;
     bool paused_ : 1 = false;
     bool stopping_ : 1 = false;
@@ -463,31 +473,16 @@ private:
     bool retired_ : 1 = false;
     bool handlers_go_first_ : 1 = false;
     bool awaits_restart_ : 1 = false;
-    bool restart_is_forbidden_ : 1 = false;
-    bool restart_has_failed_ : 1 = false;
-
-    scheduler& scheduler_;
-    event_queue microtasks_;
-    event* continuation_ = nullptr;
-    event_queue deferred_control_;
+    bool has_household_ : 1;
 
     std::uint32_t inside_holds_ = 0;
     std::atomic<std::uint32_t> outside_holds_{0};
-    std::array<std::uint32_t, 2> debts_{};
-    std::int64_t inside_refs_ = 0;
-    std::atomic<std::int64_t> outside_refs_{unretired_bias};
-    std::uint32_t coroutines_ = 0;
-    std::uint32_t incarnation_ = 0;
+    std::uint32_t inside_refs_ = 0;
+    std::atomic<std::uint32_t> outside_refs_{unmerged};
 
     feature_list features_;
-    resident_list residents_;
-    event_queue last_words_;
-    event_queue backlog_;
-
-    registry_shard& shard_;
-    isolate_id const id_ = is_tapped_ ? runtime().tap->enlist(*this) : next_serial();
-    owner_ptr<std::string const> const name_;
-    owner_ptr<std::string const> fatal_error_;
+    runtime_state& runtime_;
+    isolate_id const id_ = is_tapped_ ? runtime_.tap->enlist(*this) : next_serial();
 };
 
 using cell_ref = ref<isolate_cell>;

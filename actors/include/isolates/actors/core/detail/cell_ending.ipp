@@ -6,6 +6,17 @@
 
 namespace isolates::detail {
 
+/// The text of the error that has ended this incarnation.
+struct isolate_cell::fatal_error final : feature {
+    static constexpr feature_key key = feature_key::fatal_error;
+
+    fatal_error() noexcept : feature(key) {}
+
+    void on_restart(restart_notice const&) noexcept override { text = std::string(); }
+
+    std::string text;
+};
+
 /// Bounds the wait for operations that ignore their cancellation.
 class isolate_cell::patience final : public feature, alarm {
 public:
@@ -17,15 +28,15 @@ public:
     bool has_run_out() noexcept {
         if (!std::exchange(is_running_, true)) {
             duration const limit = cell_.runtime().patience.load(std::memory_order_relaxed);
-            cell_.scheduler_.arm(*this, limit.after(cell_.scheduler_.now()));
+            cell_.schedules().arm(*this, limit.after(cell_.schedules().now()));
         }
         return run_out_.load(std::memory_order_relaxed);  // Relaxed: the nudge orders it.
     }
 
-    void on_exit(exit_notice const&) noexcept override { cell_.scheduler_.disarm(*this); }
+    void on_exit(exit_notice const&) noexcept override { cell_.schedules().disarm(*this); }
 
     void on_restart(restart_notice const&) noexcept override {
-        cell_.scheduler_.disarm(*this);
+        cell_.schedules().disarm(*this);
         run_out_.store(false, std::memory_order_relaxed);
         is_running_ = false;
     }
@@ -58,8 +69,8 @@ inline void isolate_cell::land_muted(exit_reason reason) noexcept {
 inline exit_notice isolate_cell::notice() const noexcept {
     exit_notice told{id_, reason_};
     try {
-        if (fatal_error_) {
-            told.detail = *fatal_error_;
+        if (auto const* const fatal = features_.find<fatal_error>()) {
+            told.detail = fatal->text;
         }
     } catch (std::bad_alloc const&) {  // It is told without its text.
     }
@@ -70,10 +81,10 @@ inline exit_notice isolate_cell::notice() const noexcept {
 ISOLATES_OUT_OF_LINE std::optional<turn_result>
 isolate_cell::run_ending(time_slice const& slice) noexcept {
     if (in(phase::landed)) {
-        interrupt_residents();
+        interrupt();
     }
     if (in(phase::unwinding)) {
-        if (await_coroutines() == idling::parked) {
+        if (has_household_ && await_coroutines() == idling::parked) {
             return turn_result::finished;
         }
         release_state();
@@ -84,14 +95,14 @@ isolate_cell::run_ending(time_slice const& slice) noexcept {
         }
 
         enter(phase::exited);
-        exit_notice const told = notice();
-        features_.for_each([&](feature& each) { each.on_exit(told); });
+        if (!features_.empty()) {
+            tell_exit();
+        }
 
         // Whoever was waiting for the notice goes first. So does a thread that shares this
         // processor, if the backlog would take longer than the system call.
-        if (!backlog_.empty() || has_queued_events()) {
-            auto const is_too_many = [left = 32](event const&) mutable { return --left == 0; };
-            if (backlog_.any_of(is_too_many) || any_job(is_too_many)) {
+        if (has_leftovers(1)) {
+            if (has_leftovers(32)) {
                 std::this_thread::yield();
             }
             return yield();
@@ -100,30 +111,23 @@ isolate_cell::run_ending(time_slice const& slice) noexcept {
     return destroy_backlog(slice);
 }
 
-inline void isolate_cell::interrupt_residents() noexcept {
+inline void isolate_cell::interrupt() noexcept {
     awaits_restart_ = would_restart(reason_);
     enter(phase::interrupting);
     if (!awaits_restart_) {
         close_mailbox();
     }
-
-    // Telling one resident may destroy others.
-    resident_list untold;
-    untold.swap(residents_);
-    while (!untold.empty()) {
-        resident& told = untold.front();
-        untold.pop_front();
-        residents_.push_back(told);
-        told.interrupt();
+    if (has_household_) {
+        household().interrupt_residents();
     }
     enter(phase::unwinding);
 }
 
-inline isolate_cell::idling isolate_cell::await_coroutines() noexcept {
+ISOLATES_OUT_OF_LINE isolate_cell::idling isolate_cell::await_coroutines() noexcept {
     for (;;) {
         serve_control();
-        discard_microtasks();
-        if (coroutines_ == 0) {
+        discard_urgent_events();
+        if (!has_coroutines()) {
             return idling::look_again;
         }
         if (discard_handlers()) {
@@ -151,86 +155,96 @@ inline bool isolate_cell::discard_handlers() noexcept {
         if (queued->kind() == event_kind::handler) {
             queued->discard();
         } else {
-            backlog_.push_back(*queued);
+            household().backlog.push_back(*queued);
         }
     }
     return any;
 }
 
-inline void isolate_cell::discard_microtasks() noexcept {
-    if (continuation_ != nullptr) {
-        microtasks_.push_back(*std::exchange(continuation_, nullptr));
-    }
-    if (!awaits_restart_) {
-        microtasks_.append(std::move(deferred_control_));
-    }
-    while (event* const task = microtasks_.pop()) {
-        task->discard();
+inline void isolate_cell::discard_urgent_events() noexcept {
+    if (has_household_) {
+        household().discard_urgent_events(awaits_restart_);
     }
 }
 
 /// Frames may refer to the state, so one that outlasts our patience puts this off until it goes.
 inline void isolate_cell::release_state() noexcept {
-    if (coroutines_ != 0) {
+    if (has_coroutines()) {
         return;
     }
     if (!state_released_) {
         state_released_ = true;
         destroy_state();
     }
-    // Each of these may own more of any of them.
-    while (!residents_.empty() || !microtasks_.empty() || !last_words_.empty()) {
-        microtasks_.append(std::move(last_words_));
-        discard_microtasks();
-        if (!residents_.empty()) {
-            resident& evicted = residents_.front();
-            residents_.pop_front();
-            evicted.evict();
-        }
+    if (has_household_) {
+        household().clear_out(awaits_restart_);
     }
+}
+
+ISOLATES_OUT_OF_LINE void isolate_cell::tell_exit() noexcept {
+    exit_notice const told = notice();
+    features_.for_each([&](feature& each) { each.on_exit(told); });
+}
+
+/// Whether the backlog and the ordinary lane have that many events between them.
+inline bool isolate_cell::has_leftovers(int at_least) const noexcept {
+    auto const is_enough = [&at_least](event const&) { return --at_least == 0; };
+    return (has_household_ && household().backlog.any_of(is_enough)) || any_job(is_enough);
+}
+
+inline event* isolate_cell::take_leftover() noexcept {
+    if (has_household_ && !household().backlog.empty()) {
+        return household().backlog.pop();
+    }
+    collect();
+    return collected().pop();
 }
 
 inline turn_result isolate_cell::destroy_backlog(time_slice const& slice) noexcept {
     for (;;) {
         serve_control();
-        discard_microtasks();
+        discard_urgent_events();
         release_state();
-        collect();
-        backlog_.append(std::move(collected()));
 
-        if (event* const left = backlog_.pop()) {
+        if (event* const left = take_leftover()) {
             left->discard();
             if (slice.is_over()) {
                 return yield();
             }
             continue;
         }
-        if (coroutines_ == 0 && !is_held() && !has_queued_events()) {
+        if (!has_coroutines() && !is_held() && !has_queued_events()) {
             features_.for_each([](feature& each) { each.on_abandoned(); });
         }
-        if (!retired_) {
-            retire();
-        }
-        if (try_park()) {
+        bool const is_unreachable = !retired_ && retire();
+        if (is_unreachable || try_park()) {
             current_scope const outside(nullptr);
-            release();
+            is_unreachable ? destroy() : release();
             return turn_result::finished;
         }
     }
 }
 
-/// From here on, the strand's owner has one reference.
-inline void isolate_cell::retire() noexcept {
+/// Returns true if nothing refers to the cell and nothing is left in it. Otherwise the strand's
+/// owner has one reference from here on.
+inline bool isolate_cell::retire() noexcept {
+    runtime_.retire(shard_, *this);  // Now a new reference can only come from another one.
     retired_ = true;
+
+    // Acquire as in the last `release`. It also sees what was posted under a reference.
+    bool const has_refs = inside_refs_ + outside_refs_.load(std::memory_order_acquire) != unmerged;
+    if (!has_refs && !has_control() && !has_queued_events()) {
+        return true;
+    }
     // Relaxed: the owner's reference is released in order.
-    outside_refs_.fetch_add(inside_refs_ - unretired_bias + 1, std::memory_order_relaxed);
-    runtime().retire(shard_, *this);
+    outside_refs_.fetch_add(inside_refs_ - unmerged + one_ref, std::memory_order_relaxed);
+    return false;
 }
 
 inline void isolate_cell::start_as_stand_in() noexcept {
     view.is_stand_in = state_released_ = retired_ = true;
     enter(phase::exited);
-    outside_refs_.fetch_sub(unretired_bias, std::memory_order_relaxed);  // No other thread has it.
+    outside_refs_.fetch_sub(unmerged, std::memory_order_relaxed);  // No other thread has it.
     static_cast<void>(try_park());
 }
 

@@ -60,20 +60,16 @@ inline void isolate_cell::serve_control() noexcept {
 }
 
 inline event* isolate_cell::next_event() noexcept {
-    if (!microtasks_.empty()) {
-        return microtasks_.pop();
-    }
-    if (continuation_ != nullptr) {
-        return std::exchange(continuation_, nullptr);
+    if (has_household_) {
+        if (event* const urgent = household().take_urgent_event(paused_)) {
+            return urgent;
+        }
     }
     if (paused_) {
         return nullptr;
     }
-    if (!deferred_control_.empty()) {
-        return deferred_control_.pop();
-    }
     if (stopping_ && is_ready_for_last_words()) {
-        return last_words_.pop();
+        return has_household_ ? household().last_words.pop() : nullptr;
     }
     return collected().pop();
 }
@@ -87,11 +83,12 @@ ISOLATES_OUT_OF_LINE bool isolate_cell::is_ready_for_last_words() noexcept {
 }
 
 inline bool isolate_cell::has_ready_event() noexcept {
-    return !microtasks_.empty() || continuation_ != nullptr || (!paused_ && has_queued_events());
+    return (has_household_ && household().continues_event()) || (!paused_ && has_queued_events());
 }
 
 inline bool isolate_cell::would_just_park() noexcept {
-    return is_live() && !stopping_ && !has_control() && deferred_control_.empty() &&
+    bool const has_deferred_control = has_household_ && !household().deferred_control.empty();
+    return is_live() && !stopping_ && !has_control() && !has_deferred_control &&
            !has_ready_event() && is_kept_alive();
 }
 
@@ -109,9 +106,9 @@ inline bool isolate_cell::has_queued_mail() const noexcept {
 inline void isolate_cell::show(bool has_work) noexcept {
     using state = cell_view::state;
     bool const in_debt = owes(debt::unfinished) || owes(debt::unread);
-    view.status.store(has_work || in_debt   ? state::has_work
-                      : last_words_.empty() ? state::idle
-                                            : state::idle_with_last_words,
+    view.status.store(has_work || in_debt ? state::has_work
+                      : has_last_words()  ? state::idle_with_last_words
+                                          : state::idle,
                       std::memory_order_relaxed);
 }
 
@@ -126,7 +123,7 @@ inline turn_result isolate_cell::yield() noexcept {
 inline isolate_cell::idling isolate_cell::idle() noexcept {
     if (stopping_ && is_ready_for_last_words()) {
         // It may have become ready just now, by a sender that gave up.
-        if (last_words_.empty()) {
+        if (!has_last_words()) {
             land(exit_reason::normal);
         }
         return idling::look_again;
@@ -137,6 +134,9 @@ inline isolate_cell::idling isolate_cell::idle() noexcept {
     }
     if (!held_alive && !stopping_) {
         stopping_ = winding_up_ = !has_control();
+        if (stopping_ && !has_household_) {
+            land(exit_reason::normal);  // It has neither debts nor last words.
+        }
         return idling::look_again;
     }
     show(false);
@@ -149,7 +149,7 @@ inline isolate_cell::idling isolate_cell::idle() noexcept {
 
 ISOLATES_COLD isolate_cell::idling isolate_cell::idle_paused() noexcept {
     bool const alive =
-        is_kept_alive() || !last_words_.empty() || any_job([](event const& queued) {
+        is_kept_alive() || has_last_words() || any_job([](event const& queued) {
             return queued.kind() == event_kind::duty || queued.kind() == event_kind::handler;
         });
     if (has_control()) {
@@ -210,7 +210,7 @@ ISOLATES_COLD void isolate_cell::report_error(uncaught_error const& uncaught) no
     runtime().reports.uncaught_errors.add();
     try {
         if (uncaught.is_fatal && is_live()) {
-            fatal_error_ = make_owned<std::string const>(uncaught.notice.what);
+            features_.find_or_make<fatal_error>().text = uncaught.notice.what;
         }
     } catch (std::bad_alloc const&) {  // The exit notice goes without its text.
     }

@@ -3,11 +3,15 @@
 // It ends as any other does, up to the destruction of its state, but keeps its mailbox and its
 // queue. Whatever is left there of the old incarnation does nothing when its turn comes: its ports
 // are closed, its timers and waits are gone, and its Asio handlers carry the old number.
+//
+// It has a household from its birth.
 
 namespace isolates::detail {
 
 ISOLATES_COLD void isolate_cell::forbid_restart() noexcept {
-    restart_is_forbidden_ = true;
+    if (auto* const gate = features_.find<restart_gate>()) {
+        gate->is_forbidden = true;
+    }
     if (awaits_restart_) {
         awaits_restart_ = false;
         close_mailbox();
@@ -15,22 +19,25 @@ ISOLATES_COLD void isolate_cell::forbid_restart() noexcept {
 }
 
 ISOLATES_OUT_OF_LINE isolate_cell::idling isolate_cell::await_restart() noexcept {
-    if (coroutines_ != 0) {
-        fail_restart();  // Frames of the old incarnation still refer to its state.
+    restart_gate& gate = *features_.find<restart_gate>();
+    detail::household& own = household();
+
+    if (has_coroutines()) {
+        gate.has_failed = true;  // Frames of the old incarnation still refer to its state.
+        forbid_restart();
         return idling::look_again;
     }
-    if (!paused_ && !deferred_control_.empty()) {
-        deferred_control_.pop()->run();  // The next event may be a long back-off away.
+    if (!paused_ && !own.deferred_control.empty()) {
+        own.deferred_control.pop()->run();  // The next event may be a long back-off away.
         return idling::look_again;
     }
     if (!is_held()) {
         features_.for_each([](feature& each) { each.on_abandoned(); });
     }
     // What was set aside in the search for the coroutines' completions goes back in front.
-    backlog_.append(std::move(collected()));
-    collected().append(std::move(backlog_));
+    own.backlog.append(std::move(collected()));
+    collected().append(std::move(own.backlog));
 
-    restart_gate& gate = *features_.find<restart_gate>();
     if (gate.is_open(*this)) {
         begin_again(gate);
     }
@@ -39,9 +46,8 @@ ISOLATES_OUT_OF_LINE isolate_cell::idling isolate_cell::await_restart() noexcept
 }
 
 inline void isolate_cell::begin_again(restart_gate& gate) noexcept {
-    incarnation_ = (incarnation_ + 1) & incarnation_mask;
-    restart_notice const told{id_, incarnation_, notice()};
-    fatal_error_.reset();
+    household().incarnation = (incarnation() + 1) & incarnation_mask;
+    restart_notice const told{id_, incarnation(), notice()};
 
     muted_ = stopping_ = winding_up_ = state_released_ = awaits_restart_ = false;
     enter(phase::live);

@@ -12,14 +12,16 @@ template <class Serve>
 class control_request final : public event {
 public:
     control_request(char const* verb, priority when, Serve&& serve)
-        : serve_(std::move(serve)), verb_(verb), when_(when) {}
+        : serve_(std::move(serve)),
+          verb_(verb),
+          spare_(when != priority::immediate ? make_owned<household>() : nullptr) {}
 
     event_summary summary() noexcept override { return {verb_}; }
 
     void run() override {
         isolate_cell& cell = *current_cell;
-        if (std::exchange(when_, priority::immediate) != priority::immediate) {
-            cell.defer_control(*this);
+        if (spare_) {
+            cell.household_or(std::move(spare_)).deferred_control.push_back(*this);
             return;
         }
         owner_ptr<control_request> const self(this);
@@ -29,7 +31,7 @@ public:
 private:
     Serve serve_;
     char const* verb_;
-    priority when_;
+    owner_ptr<household> spare_;  // For as long as the request has yet to be deferred.
 };
 
 /// `verb` is what a trace calls it.

@@ -62,13 +62,17 @@ enum class feature_key : std::uint8_t {
     capacity,
     cycles,
     deadlines,
+    fatal_error,
     late_errors,
     group,
     guardian,
     heap,
+    household,
     listeners,
     locals,
     memory_limit,
+    name,
+    other_scheduler,
     outcome,
     patience,
     pauses,
@@ -135,6 +139,9 @@ public:
 
     /// Set by a shutdown: the isolate is restarted only to finish its mail.
     bool is_retiring = false;
+
+    bool is_forbidden = false;  ///< Its present or next end is its last.
+    bool has_failed = false;    ///< The same, although it should have been restarted.
 };
 
 /// Only its owner adds to it, and nothing is removed. So any thread may `find` a feature, to read
@@ -153,6 +160,8 @@ public:
             delete std::exchange(each, follow(each->next_));
         }
     }
+
+    bool empty() const noexcept { return follow(first_) == nullptr; }
 
     template <class Feature>
     Feature* find() const noexcept {
@@ -173,6 +182,17 @@ public:
         return present != nullptr ? *present : find_or(make_owned<Feature>(args...));
     }
 
+    /// For the one feature that must be found without a search.
+    /// @pre There is none of that key.
+    void put_first(owner_ptr<feature> added) noexcept {
+        // Relaxed: the release that follows publishes it.
+        added->next_.store(follow(first_), std::memory_order_relaxed);
+        first_.store(added.release(), std::memory_order_release);
+    }
+
+    /// Relaxed: only the owner asks this.
+    feature& front() const noexcept { return *first_.load(std::memory_order_relaxed); }
+
     template <class Visit>
     void for_each(Visit visit) const {
         for (feature* each = follow(first_); each != nullptr; each = follow(each->next_)) {
@@ -181,7 +201,7 @@ public:
     }
 
 private:
-    // Acquire sees the feature's construction, from the release in append.
+    // Acquire sees the feature's construction, from the release that added it.
     static feature* follow(std::atomic<feature*> const& link) noexcept {
         return link.load(std::memory_order_acquire);
     }

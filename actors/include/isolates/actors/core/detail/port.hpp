@@ -186,15 +186,10 @@ public:
 
     owner_ptr<port_watchers> watchers;
 
-    /// Whether its letters keep a paused isolate alive, and outlast a restart.
-    bool const is_mailbox;
-
-    bool const is_gateway;
-
 protected:
     /// A capacity of zero makes a gateway.
     port(isolate_cell& owner, std::uint32_t capacity, bool of_actor = false) noexcept
-        : is_mailbox(of_actor), is_gateway(capacity == 0), capacity_(capacity), owner_(owner) {}
+        : owner_(owner), capacity_(capacity), is_mailbox(of_actor), is_gateway(capacity == 0) {}
 
     ~port() = default;
 
@@ -233,9 +228,8 @@ private:
         return letter_lottery >> 26 == 0 ? 64 : 0;
     }
 
-    std::atomic<door> door_{door::open};
-    std::uint32_t const capacity_;
     isolate_cell& owner_;
+    std::uint32_t const capacity_;
     // The load is the difference, so that the owner needs no atomic addition. Both wrap around.
     std::atomic<std::uint32_t> admitted_{0};
     std::atomic<std::uint32_t> taken_{0};
@@ -243,6 +237,17 @@ private:
 
 protected:
     ref_count refs;
+
+    // The small members come last, so that those of a derived class fill the same word.
+
+private:
+    std::atomic<door> door_{door::open};
+
+public:
+    /// Whether its letters keep a paused isolate alive, and outlast a restart.
+    bool const is_mailbox : 1;
+
+    bool const is_gateway : 1;
 };
 
 using port_ref = ref<port>;

@@ -36,9 +36,10 @@ ref<T> adopt(T* object) noexcept {
 /// For an object that was found in a table which its destructor takes it out of. Relaxed: the
 /// table's lock orders the rest.
 template <class Count>
-bool increment_unless_zero(std::atomic<Count>& count) noexcept {
+bool increment_unless_zero(std::atomic<Count>& count, Count step = 1) noexcept {
     Count seen = count.load(std::memory_order_relaxed);
-    while (seen != 0 && !count.compare_exchange_weak(seen, seen + 1, std::memory_order_relaxed)) {
+    while (seen != 0 &&
+           !count.compare_exchange_weak(seen, seen + step, std::memory_order_relaxed)) {
     }
     return seen != 0;
 }

@@ -18,8 +18,6 @@
 
 namespace isolates::detail {
 
-class runtime_state;
-
 /// An isolate as its runtime lists it.
 class registry_entry : public boost::intrusive::list_base_hook<> {
 public:
@@ -29,7 +27,6 @@ public:
 /// A part of a runtime's list of isolates. Each thread spawns into a part of its own, so that
 /// spawning touches nothing that all threads share.
 struct alignas(64) registry_shard {
-    runtime_state* runtime = nullptr;
     std::atomic<std::size_t> cells{0};  // Live or not. Together they hold one runtime reference.
     std::mutex mutex;                   // Guards all below.
     boost::intrusive::list<registry_entry> live;
@@ -47,11 +44,7 @@ class runtime_state {
 public:
     ISOLATES_COLD runtime_state(std::function<void(diagnostic const&)> on_diagnostic,
                                 std::function<void(dead_letter const&)> on_dead_letter) noexcept
-        : reports(std::move(on_diagnostic), std::move(on_dead_letter)) {
-        for (registry_shard& shard : shards_) {
-            shard.runtime = this;
-        }
-    }
+        : reports(std::move(on_diagnostic), std::move(on_dead_letter)) {}
 
     void add_ref() noexcept { refs_.add(); }
 
@@ -61,28 +54,28 @@ public:
         }
     }
 
-    /// Counts a new cell in the calling thread's shard, until `detach`.
-    registry_shard& attach() noexcept {
+    /// Counts a new cell in the calling thread's shard, until `detach`. Returns the shard's index.
+    std::uint8_t attach() noexcept {
         // Relaxed, twice: any number will do, and the caller keeps this object alive.
         if (number_of_this_thread == 0) {
             number_of_this_thread = threads_numbered.fetch_add(1, std::memory_order_relaxed) + 1;
         }
-        registry_shard& shard = shards_[number_of_this_thread % shards_.size()];
-        if (shard.cells.fetch_add(1, std::memory_order_relaxed) == 0) {
+        auto const index = static_cast<std::uint8_t>(number_of_this_thread % shard_count);
+        if (shards_[index].cells.fetch_add(1, std::memory_order_relaxed) == 0) {
             add_ref();
         }
-        return shard;
+        return index;
     }
 
-    static void detach(registry_shard& shard) noexcept {
+    void detach(std::size_t index) noexcept {
         // Ordered as any reference count is.
-        runtime_state* const runtime = shard.runtime;
-        if (shard.cells.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-            runtime->release();
+        if (shards_[index].cells.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+            release();
         }
     }
 
-    void enroll(registry_shard& shard, registry_entry& isolate) noexcept {
+    void enroll(std::size_t index, registry_entry& isolate) noexcept {
+        registry_shard& shard = shards_[index];
         std::lock_guard const lock(shard.mutex);
         shard.live.push_back(isolate);
         ++shard.changes;
@@ -94,7 +87,8 @@ public:
         }
     }
 
-    void retire(registry_shard& shard, registry_entry& isolate) noexcept {
+    void retire(std::size_t index, registry_entry& isolate) noexcept {
+        registry_shard& shard = shards_[index];
         std::unique_lock lock(shard.mutex);
         auto const place = shard.live.iterator_to(isolate);
         if (shard.bookmark == place) {
@@ -141,7 +135,8 @@ public:
         }
     }
 
-    static constexpr std::size_t shard_count = 16;
+    static constexpr int shard_bits = 4;
+    static constexpr std::size_t shard_count = 1 << shard_bits;
 
     std::array<registry_shard, shard_count>& shards() noexcept { return shards_; }
 

@@ -20,7 +20,7 @@ struct holds {
 inline void add_residents(holds& found, isolate_cell& cell) {
     constexpr std::size_t most_awaited = 10;
     std::map<std::pair<resident::role, isolate_id>, std::size_t> counts;
-    for (resident const& each : cell.residents()) {
+    cell.for_each_resident([&](resident const& each) {
         isolate_id awaited = each.awaited();
         if (awaited != 0 && std::ranges::count(found.waits_for, awaited) == 0) {
             if (found.waits_for.size() < most_awaited) {
@@ -30,7 +30,7 @@ inline void add_residents(holds& found, isolate_cell& cell) {
             }
         }
         ++counts[{each.current_role(), awaited}];
-    }
+    });
 
     auto const label = [](isolate_id id) {
         return id != 0 ? describe_isolate(id, {}) : std::string("others");

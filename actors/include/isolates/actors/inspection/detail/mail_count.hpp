@@ -50,7 +50,7 @@ inline mail_count count_mail(isolate_cell& cell) noexcept {
         port_loads += load_of(open);
         loads_are_exact &= open.capacity() <= largest_exact_capacity;
     };
-    for (resident const& each : cell.residents()) {
+    cell.for_each_resident([&](resident const& each) {
         if (local_port const* const open = each.as_port()) {
             add_load(*open);
             receiver const* const reader = open->current_receiver();
@@ -58,7 +58,7 @@ inline mail_count count_mail(isolate_cell& cell) noexcept {
                 buffer->any_of(count);
             }
         }
-    }
+    });
     if (steps <= most_steps) {
         return {letters, true};
     }

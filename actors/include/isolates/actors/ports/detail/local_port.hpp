@@ -72,6 +72,7 @@ public:
                                 std::size_t capacity = 0) {
         std::uint32_t const most =
             capacity != 0 ? checked_capacity(capacity) : port_capacity::of(cell);
+        cell.make_household();
         return ref<local_port>(new local_port(cell, std::move(handler), most));
     }
 
@@ -117,7 +118,7 @@ public:
 private:
     local_port(isolate_cell& cell, ref<receiver> handler, std::uint32_t capacity) noexcept
         : port(cell, capacity), cell_(&cell), receiver_(std::move(handler)) {
-        cell.residents().push_back(*this);
+        cell.household().residents.push_back(*this);
         set_keeps_alive(true);
     }
 

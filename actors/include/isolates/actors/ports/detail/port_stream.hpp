@@ -215,7 +215,7 @@ private:
             flush_in_zone();
         } else {
             add_ref();
-            listener_ ? cell_.post_microtask(flush_) : cell_.post_first(flush_);
+            listener_ ? cell_.household().microtasks.push_back(flush_) : cell_.post_first(flush_);
         }
     }
 
@@ -228,9 +228,9 @@ private:
 
     /// A stop waits for what was buffered before it, if `async_receive` is reading this port.
     void settle_debts() noexcept {
-        cell_.set_debt(debt::unread, owes_unread_, !buffer_.empty());
-        cell_.set_debt(debt::unfinished, owes_unfinished_,
-                       is_read_ && owed_ != 0 && !buffer_.empty());
+        cell_.household().set_debt(debt::unread, owes_unread_, !buffer_.empty());
+        cell_.household().set_debt(debt::unfinished, owes_unfinished_,
+                                   is_read_ && owed_ != 0 && !buffer_.empty());
     }
 
     isolate_cell& cell_;

@@ -42,7 +42,7 @@ void run_root_event(runtime_state& runtime, event_ptr first) {
     std::exception_ptr fatal_error;
     block_on(runtime, "the root isolate", [&](completion_ptr waiting) {
         cell_basics basics{runtime};
-        basics.name = make_owned<std::string const>("root");
+        basics.set_name("root");
         basics.features.find_or(make_owned<root_outcome>(fatal_error, std::move(waiting)));
         (new isolate_cell(basics))->start(std::move(first));
     });

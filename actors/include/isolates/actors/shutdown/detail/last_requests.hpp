@@ -65,16 +65,16 @@ ISOLATES_COLD char const* work_left(isolate_cell& cell, bool was_running) noexce
     if (was_running) {
         return "it was still running";
     }
-    return cell.last_words().empty() ? nullptr : "its on_stop had not run";
+    return cell.has_last_words() ? "its on_stop had not run" : nullptr;
 }
 
 ISOLATES_COLD void name_cut_short() noexcept {
     isolate_cell& cell = *current_cell;
     std::ptrdiff_t count = 0;
-    for (resident const& each : cell.residents()) {
+    cell.for_each_resident([&](resident const& each) {
         count += each.current_role() == resident::role::coroutine ? 1 : 0;
         count -= each.current_role() == resident::role::receiving_coroutine ? 1 : 0;
-    }
+    });
     if (count > 0) {
         cell.runtime().reports.report(diagnostic_kind::cut_short, cell.id(), [&] {
             return "shutdown cut short " + std::to_string(count) + " suspended coroutine(s) of " +
@@ -92,7 +92,7 @@ ISOLATES_COLD event_ptr make_stop_request(std::shared_ptr<casualty_list> casualt
         }
         name_cut_short();
     };
-    auto serve = [stop = make_stop(),
+    auto serve = [stop = make_stop(), spare = make_owned<household>(),
                   very_last = make_event(std::move(name_losses))](isolate_cell& cell) mutable {
         if (auto* const gate = cell.features().find<restart_gate>()) {
             gate->is_retiring = true;
@@ -101,7 +101,7 @@ ISOLATES_COLD event_ptr make_stop_request(std::shared_ptr<casualty_list> casualt
             if (!cell.has_queued_mail()) {
                 pauses::lift_all(cell);
             }
-            cell.last_words().push_back(*very_last.release());
+            cell.household_or(std::move(spare)).last_words.push_back(*very_last.release());
             stop_event::post(cell, std::move(stop), true);
         }
     };

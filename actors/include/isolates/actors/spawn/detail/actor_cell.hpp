@@ -45,7 +45,7 @@ public:
             set_errors_fatal(true);  // There is nothing to go on with.
             throw;
         }
-        exists_ = true;
+        has_actor = true;
 
         if constexpr (has_on_stop<A>) {
             this_isolate::on_stop([this] { return actor_.on_stop(); });
@@ -68,7 +68,8 @@ private:
     void deliver(letter_ptr mail) override {
         if (is_winding_up()) [[unlikely]] {
             turn_away(std::move(mail));
-        } else if (room == nullptr || !room->holds_back(mail)) {
+        } else if (mail_keeper* const keeper = room();
+                   keeper == nullptr || !keeper->holds_back(mail)) {
             vacate(mail->weight);
             handle(std::move(mail));
         }
@@ -89,23 +90,24 @@ private:
     void begin_draining() noexcept override { mailbox::begin_draining(); }
 
     bool expects_mail() const noexcept override {
-        return load() > (room != nullptr ? room->stashed_weight() : 0);
+        mail_keeper const* const keeper = room();
+        return load() > (keeper != nullptr ? keeper->stashed_weight() : 0);
     }
 
     void close_mailbox() noexcept override {
         mark_closed();
-        if (room != nullptr) {
-            room->give_up();
+        if (mail_keeper* const keeper = room()) {
+            keeper->give_up();
         }
     }
 
     void destroy_state() noexcept override {
-        if (std::exchange(exists_, false)) {
+        if (has_actor) {
+            has_actor = false;
             std::destroy_at(std::addressof(actor_));
         }
     }
 
-    bool exists_ = false;
     union {
         A actor_;
     };

@@ -46,7 +46,7 @@ public:
     birth(runtime_state& runtime, spawn_options options)
         : basics{runtime}, errors_are_fatal_(options.errors_are_fatal) {
         if (!options.name.empty()) {
-            basics.name = make_owned<std::string const>(std::move(options.name));
+            basics.set_name(std::move(options.name));
         }
         prepare_control(options);
         if (options.capacity != 0) {
@@ -102,7 +102,7 @@ private:
         if (runner.runtime != &basics.runtime) {
             throw_usage_error("spawn_options::runner", "belongs to another runtime");
         }
-        basics.schedules = runner.schedules;
+        basics.place_on(*runner.schedules);
         if (runner.make_work) {
             basics.features.find_or(make_owned<runner_work>(runner.make_work()));
         }

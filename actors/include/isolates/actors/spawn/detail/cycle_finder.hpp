@@ -111,8 +111,7 @@ private:
 
     void update() noexcept {
         // Relaxed: the probe of a cycle's last link sets out long after all the others are made.
-        cell_.view.blocks_actors.store(handling_ != nullptr || !held_.empty(),
-                                       std::memory_order_relaxed);
+        blocks_actors_.store(handling_ != nullptr || !held_.empty(), std::memory_order_relaxed);
         if (held_.empty() && is_linked()) {
             deadlines::of(cell_).remove(*this);
         }
@@ -141,11 +140,16 @@ private:
         }
     }
 
+    /// Any thread may ask. Relaxed: see `update`.
+    static bool blocks_actors(isolate_cell& cell) noexcept {
+        auto const* const finder = cell.features().find<cycle_finder>();
+        return finder != nullptr && finder->blocks_actors_.load(std::memory_order_relaxed);
+    }
+
     static void follow(probe const& passed, isolate_cell* blocked) {
         if (blocked == passed.path.front().blocker) {
             break_cycle(passed.path);
-        } else if (blocked != nullptr &&
-                   blocked->view.blocks_actors.load(std::memory_order_relaxed)) {
+        } else if (blocked != nullptr && blocks_actors(*blocked)) {
             send_to(*blocked, [copy = passed](cycle_finder& finder) mutable {
                 finder.visit(std::move(copy));
             });
@@ -183,6 +187,7 @@ private:
     }
 
     isolate_cell& cell_;
+    std::atomic<bool> blocks_actors_{false};
     std::list<letter*> held_;  // Those that block an actor, oldest first.
     letter* handling_ = nullptr;
     std::vector<std::uint64_t> seen_;

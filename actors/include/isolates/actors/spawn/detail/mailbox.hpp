@@ -8,8 +8,12 @@
 namespace isolates::detail {
 
 /// What a mailbox knows of its `waiting_room`, so that an actor without one compiles none.
-class mail_keeper {
+class mail_keeper : public feature {
 public:
+    static constexpr feature_key key = feature_key::waiting_room;
+
+    mail_keeper() noexcept : feature(key) {}
+
     /// Takes `mail` if it can't be handled now.
     virtual bool holds_back(letter_ptr& mail) noexcept = 0;
 
@@ -17,9 +21,6 @@ public:
 
     /// None of what it has will be handled.
     virtual void give_up() noexcept = 0;
-
-protected:
-    ~mail_keeper() = default;
 };
 
 /// An actor's port. It keeps the isolate alive for as long as anything refers to it.
@@ -40,12 +41,19 @@ public:
     virtual std::size_t index_of(std::type_info const& content) const noexcept = 0;
 
     /// Null until the actor first has a coroutine handler, or stashes.
-    mail_keeper* room = nullptr;
+    mail_keeper* room() const noexcept {
+        return has_room_ ? owner().features().find<mail_keeper>() : nullptr;
+    }
+
+    void add_room(owner_ptr<mail_keeper> made) noexcept {
+        owner().features().find_or(std::move(made));
+        has_room_ = true;
+    }
 
 protected:
     /// It starts with one reference.
     explicit mailbox(isolate_cell& cell) noexcept : port(cell, port_capacity::of(cell), true) {
-        cell.add_ref();
+        cell.add_first_ref();
     }
 
     ~mailbox() = default;
@@ -53,21 +61,25 @@ protected:
     /// For mail that comes too late for this incarnation.
     ISOLATES_COLD void turn_away(letter_ptr mail) noexcept {
         if (is_open() && owner().view.restarts_always) {
-            owner().set_aside(*mail.release());
+            owner().household().backlog.push_back(*mail.release());
         } else {
             vacate(mail->weight);
             letter::reject(std::move(mail), owner(), error::closed);
         }
     }
 
+    bool has_actor : 1 = false;  ///< Built, and not destroyed.
+
 private:
     void on_unreferenced() noexcept final {
         isolate_cell& cell = owner();
-        if (!cell.is_current()) {
+        if (!cell.is_current() && !is_closed()) {
             cell.nudge();
         }
         cell.release();
     }
+
+    bool has_room_ : 1 = false;
 };
 
 }  // namespace isolates::detail

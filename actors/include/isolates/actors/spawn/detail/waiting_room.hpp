@@ -10,24 +10,19 @@ namespace isolates::detail {
 
 /// An actor's messages that have left the queue and are not handled yet: those that wait while a
 /// coroutine handler is suspended, and those that are stashed.
-class waiting_room final : public feature,
-                           public mail_keeper,
-                           public coroutine_host,
-                           embedded_event {
+class waiting_room final : public mail_keeper, public coroutine_host, embedded_event {
 public:
-    static constexpr feature_key key = feature_key::waiting_room;
-
     using feature::operator new;
     using feature::operator delete;
 
     static waiting_room& of(mailbox& box) {
-        if (box.room == nullptr) {
-            box.room = &box.owner().features().find_or_make<waiting_room>(box);
+        if (box.room() == nullptr) {
+            box.add_room(make_owned<waiting_room>(box));
         }
-        return static_cast<waiting_room&>(*box.room);
+        return static_cast<waiting_room&>(*box.room());
     }
 
-    explicit waiting_room(mailbox& box) noexcept : feature(key), box_(box), cell_(box.owner()) {}
+    explicit waiting_room(mailbox& box) : box_(box), cell_(box.owner()) { cell_.make_household(); }
 
     /// Makes the actor busy for as long as it exists.
     class busy_scope {
@@ -111,8 +106,8 @@ private:
     }
 
     void update() noexcept {
-        cell_.set_debt(debt::unfinished, owes_unfinished_, is_occupied());
-        cell_.set_debt(debt::unread, owes_unread_, !stashed_.empty());
+        cell_.household().set_debt(debt::unfinished, owes_unfinished_, is_occupied());
+        cell_.household().set_debt(debt::unread, owes_unread_, !stashed_.empty());
         if (!is_busy_ && !waiting_.empty() && !std::exchange(is_queued_, true)) {
             cell_.post_first(*this);
         }

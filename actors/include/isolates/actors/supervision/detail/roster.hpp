@@ -29,8 +29,8 @@ public:
     /// The supervisor's entry.
     void start() {
         cell_ = current_cell;
-        cell_->residents().push_back(*this);
-        cell_->last_words().push_front(*make_event([this] { drain(); }).release());
+        cell_->household().residents.push_back(*this);
+        cell_->household().last_words.push_front(*make_event([this] { drain(); }).release());
         budget_.reset();
         failure_.clear();
         for (auto const& [ordinal, each] : children_) {
@@ -227,7 +227,7 @@ private:
         if (!is_draining_) {
             return;
         }
-        cell_->set_debt(debt::unfinished, owes_drain_, !children_.empty());
+        cell_->household().set_debt(debt::unfinished, owes_drain_, !children_.empty());
         if (!children_.empty() && !std::exchange(children_.rbegin()->second.is_stopping, true)) {
             isolate_cell& youngest = *children_.rbegin()->second.link.cell;
             if (youngest.view.is_supervisor) {
@@ -276,7 +276,7 @@ private:
 
     void interrupt() noexcept override {
         is_draining_ = false;
-        cell_->set_debt(debt::unfinished, owes_drain_, false);
+        cell_->household().set_debt(debt::unfinished, owes_drain_, false);
         pause_ = {};
         plan_.clear();
         suspended_from_ = births_ + 1;

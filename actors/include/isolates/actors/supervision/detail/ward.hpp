@@ -223,7 +223,8 @@ private:
         try {
             supervisor_->post(*make_event<event_kind::duty>(std::move(news)).release());
         } catch (std::bad_alloc const&) {
-            cell.fail_restart();
+            has_failed = true;
+            cell.forbid_restart();
             cell.land(exit_reason::error);
         }
     }
@@ -231,7 +232,7 @@ private:
     void on_exit(exit_notice const& notice) noexcept override {
         entry_ = nullptr;
         exited_->child = notice.id;
-        exited_->unwillingly = current_cell->has_failed_to_restart();
+        exited_->unwillingly = has_failed;
         std::exchange(supervisor_, nullptr)->post(*exited_.release());
     }
 

@@ -26,13 +26,13 @@ public:
         std::vector<zone_entry> values;
     };
 
-    zone_state(isolate_cell& cell, zone_state* parent, contents own) noexcept
+    zone_state(isolate_cell& cell, zone_state* parent, contents own)
         : cell_(&cell), parent_(parent), own_(std::move(own)) {
         // However deep zones nest, finding one of a kind skips all the others.
         guard_ = own_.on_error ? this : inherited(&zone_state::guard_);
         hook_ = own_.on_microtask ? this : inherited(&zone_state::hook_);
         valued_ = !own_.values.empty() ? this : inherited(&zone_state::valued_);
-        cell.residents().push_back(*this);
+        cell.make_household().residents.push_back(*this);
     }
 
     static zone_state* current() noexcept { return static_cast<zone_state*>(current_zone); }
@@ -99,7 +99,7 @@ private:
             cell_->post(*this);
         } else {
             // Not here and now, so that a long chain of parents goes without recursion.
-            cell_->post_microtask(*this);
+            cell_->household().microtasks.push_back(*this);
         }
     }
 

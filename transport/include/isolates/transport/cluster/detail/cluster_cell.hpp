@@ -31,7 +31,8 @@ public:
     static ref<cluster_cell> make(std::shared_ptr<node_state> host, cluster_options const& options,
                                   std::shared_ptr<broker> carrier) {
         cell_basics basics{*host->runtime};
-        basics.name = make_owned<std::string const>("cluster " + options.name);
+        basics.set_name("cluster " + options.name);
+        basics.add_household();
         return new cluster_cell(basics, std::move(host), options, std::move(carrier));
     }
 
@@ -200,7 +201,7 @@ private:
             return;
         }
         bool const was_member = std::exchange(phase_, phase::draining) == phase::member;
-        owe(debt::unfinished);
+        household().owe(debt::unfinished);
         settling_.cancel();
         answer(transport_error::node_closed);
         presence_.say_farewell();

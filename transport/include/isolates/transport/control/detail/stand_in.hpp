@@ -21,7 +21,7 @@ public:
         }
         control.learn(codecs_of<remote_order, remote_join>());
         cell_basics basics{control.owner().runtime()};
-        basics.name = make_owned<std::string const>(std::move(name));
+        basics.set_name(std::move(name));
 
         cell_ref made(new stand_in(basics, control));
         made->start_as_stand_in();

@@ -48,7 +48,8 @@ public:
         add_own_error_categories();
         settings.own.link = make_random_id(runtime);
         cell_basics basics{runtime};
-        basics.name = make_owned<std::string const>(std::move(name));
+        basics.set_name(std::move(name));
+        basics.add_household();
         return new link_cell(basics, std::move(settings), std::move(host));
     }
 

@@ -111,7 +111,7 @@ inline void link_cell::on_beat() {
 
 inline void link_cell::begin_closing(duration grace) {
     session_.rule_out_reconnection();
-    set_debt(debt::unfinished, is_closing_, true);
+    household().set_debt(debt::unfinished, is_closing_, true);
     if (phase_ != phase::connected && holds_early_letters()) {
         deferred_closing_ = grace;
     } else if (phase_ != phase::connected) {

@@ -18,7 +18,7 @@ public:
                                    std::function<std::unique_ptr<acceptor>()> open,
                                    std::function<void(isolate_cell&)> on_end) {
         cell_basics basics{runtime};
-        basics.name = make_owned<std::string const>("listener on " + url);
+        basics.set_name("listener on " + url);
         ref<listener_cell> made(new listener_cell(basics));
         made->open_ = std::move(open);
         made->on_end_ = std::move(on_end);

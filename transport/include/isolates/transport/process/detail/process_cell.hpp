@@ -142,10 +142,11 @@ private:
         started->link = link_cell::make(runtime(), "link to the process of " + describe(),
                                         std::move(settings), std::make_shared<host>(*this));
 
+        make_household();
         run_ = std::move(started);
-        add_coroutine();
-        residents().push_back(*this);
-        set_debt(debt::unfinished, run_->owes_start, true);
+        ++household().coroutines;
+        household().residents.push_back(*this);
+        household().set_debt(debt::unfinished, run_->owes_start, true);
         run_->link->start();
     }
 
@@ -226,7 +227,7 @@ private:
         auto let_go = [this, root, started_in = incarnation()] {
             if (started_in == incarnation()) {
                 root.resume(*root.pause_capability());
-                set_debt(debt::unfinished, run_->owes_start, false);
+                household().set_debt(debt::unfinished, run_->owes_start, false);
             }
         };
         post(*make_event<event_kind::duty>(std::move(let_go)).release());
@@ -288,7 +289,7 @@ private:
 
     void wind_up_process() {
         if (run_) {
-            set_debt(debt::unfinished, run_->owes_exit, true);
+            household().set_debt(debt::unfinished, run_->owes_exit, true);
             control_.lift_pauses();
         }
         if (run_ && run_->link) {
@@ -361,10 +362,10 @@ private:
 
     void forget_run() noexcept {
         if (run_) {
-            set_debt(debt::unfinished, run_->owes_start, false);
-            set_debt(debt::unfinished, run_->owes_exit, false);
+            household().set_debt(debt::unfinished, run_->owes_start, false);
+            household().set_debt(debt::unfinished, run_->owes_exit, false);
             run_.reset();
-            remove_coroutine();
+            --household().coroutines;
         }
     }
 

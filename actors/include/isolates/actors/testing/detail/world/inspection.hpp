@@ -31,10 +31,10 @@ inline testing::live_isolate inspect(agents const& all, agent_id id) {
 
     auto const label = [&](isolate_id awaited) { return all.label(all.of(awaited)); };
     std::map<std::string, std::size_t> residents;
-    for (resident const& each : cell.residents()) {
+    cell.for_each_resident([&](resident const& each) {
         seen.has_work |= each.current_role() == resident::role::request;
         ++residents[describe_resident(each.current_role(), each.awaited(), label)];
-    }
+    });
     residents.erase("");
     for (auto const& [reason, count] : residents) {
         seen.held_by.push_back(count == 1 ? reason : reason + " (" + std::to_string(count) + ')');
@@ -82,11 +82,11 @@ private:
         }
         marks_[id] = mark::on_path;
         visit& added = path_.emplace_back(visit{id, {}});
-        for (resident const& each : all_[id].cell->residents()) {
+        all_[id].cell->for_each_resident([&](resident const& each) {
             if (each.awaited() != 0) {
                 added.awaited.push_back(all_.of(each.awaited()));
             }
-        }
+        });
     }
 
     void add_cycle_from(agent_id first, std::vector<std::string>& cycles) const {
