@@ -366,6 +366,39 @@ TEST_CASE_FIXTURE(world, "inspections and traces amid traffic lose no message an
     CHECK(rt.inspect().totals.handled == 2U * static_cast<unsigned>(rounds));
 }
 
+TEST_CASE("a destructor that an inspection runs may inspect too") {
+    asio::io_context context;
+    iso::runtime rt{context};
+    std::thread::id const inspector = std::this_thread::get_id();
+    auto const listener = rt.spawn_actor<counter>({.name = "listener"});
+    auto const inspect_again = [&](gate* spent) {
+        delete spent;
+        if (std::this_thread::get_id() == inspector) {
+            CHECK(rt.inspect({.search = "listener"}).matching == 1);
+        }
+    };
+
+    // A ping for an isolate that has exited is destroyed by whoever has borrowed its strand.
+    std::atomic<bool> is_done{false};
+    std::jthread const pinger([&] {
+        for (long round = faults::scaled(20'000); round > 0; --round) {
+            iso::isolate const victim = rt.spawn(stay_alive);
+            context.poll();
+            victim.kill(iso::priority::immediate);
+            context.poll();
+            for (int i = 0; i < 20; ++i) {
+                std::shared_ptr<gate> const open(new gate{std::latch(1), std::latch(0)},
+                                                 inspect_again);
+                victim.ping(listener, block{iso::share(open)});
+            }
+        }
+        is_done = true;
+    });
+    while (!is_done) {
+        CHECK(rt.inspect({.patience = {}}).totals.spawned >= 1);
+    }
+}
+
 TEST_CASE("a trace has each event, and the send of each message and reply") {
     simulation sim;
     auto books = sim.spawn_actor<counter>({.name = "books"});

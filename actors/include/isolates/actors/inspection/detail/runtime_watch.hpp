@@ -25,7 +25,8 @@ public:
     incident_log incidents;
     trace_tape tape;
 
-    std::mutex survey_mutex;  ///< Lets one survey run at a time, and guards all below.
+    std::recursive_mutex survey_mutex;  ///< Lets one thread survey at a time. Guards all below.
+    unsigned surveys = 0;               ///< That thread's, one inside the other.
     inquiries asked;
     type_names types;
     isolate_totals last_totals;

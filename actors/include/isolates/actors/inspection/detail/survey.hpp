@@ -1,4 +1,8 @@
 // One pass over a runtime's isolates. It needs no worker, and wakes no isolate.
+//
+// What is posted to an isolate that has exited is destroyed by whichever thread has its strand. So
+// a survey may run the application's destructors, and those may begin another. That one leaves the
+// bookmarks as they were and asks no busy isolate, for both are in use.
 #pragma once
 
 #include <isolates/actors/inspection/detail/runtime_watch.hpp>
@@ -20,17 +24,18 @@ public:
           watch_(runtime_watch::of(runtime)),
           alone_(watch_.survey_mutex),
           stuck_after_(stuck_after),
-          patience_(patience) {}
+          patience_(patience),
+          is_nested_(watch_.surveys++ != 0) {}
+
+    survey(survey const&) = delete;
+    survey& operator=(survey const&) = delete;
+    ~survey() { --watch_.surveys; }
 
     /// Offers each isolate to each of `selections`. The result lists none; see `list`.
     inspection run(std::span<selection> selections) {
         selections_ = selections;
-        watch_.asked.begin_round();
         read_workers();
-        for (registry_shard& shard : runtime_.shards()) {
-            visit_shard(shard);
-        }
-        hear_the_busy();
+        is_nested_ ? visit_all_at_once() : visit_in_batches();
 
         // An isolate that exits during the pass may be missed.
         totals_.handled = std::max(totals_.handled, watch_.last_totals.handled);
@@ -68,13 +73,39 @@ private:
         });
     }
 
+    void visit_in_batches() {
+        watch_.asked.begin_round();
+        for (registry_shard& shard : runtime_.shards()) {
+            visit_shard(shard);
+        }
+        hear_the_busy();
+    }
+
+    void visit_all_at_once() {
+        std::vector<cell_ref> all;
+        for (registry_shard& shard : runtime_.shards()) {
+            std::lock_guard const lock(shard.mutex);
+            count_history_locked(shard);
+            for (registry_entry& each : shard.live) {
+                all.emplace_back(&static_cast<isolate_cell&>(each));
+            }
+        }
+        for (cell_ref& each : all) {
+            visit(std::move(each));
+        }
+    }
+
+    void count_history_locked(registry_shard const& shard) noexcept {
+        totals_.spawned += (shard.changes + shard.live.size()) / 2;
+        totals_.handled += shard.handled_by_retired;
+    }
+
     void visit_shard(registry_shard& shard) {
         std::vector<cell_ref> batch;
         batch.reserve(batch_size);
 
         std::unique_lock lock(shard.mutex);
-        totals_.spawned += (shard.changes + shard.live.size()) / 2;
-        totals_.handled += shard.handled_by_retired;
+        count_history_locked(shard);
         shard.bookmark = shard.live.begin();
 
         // The count keeps this from following a spawner for ever.
@@ -109,7 +140,7 @@ private:
         mail_count mail;
         if (cell_reader::try_as_owner(cell, [&] { mail = count_mail(cell); })) {
             add(seen, mail);
-        } else if (busy_.size() < most_asked) {
+        } else if (!is_nested_ && busy_.size() < most_asked) {
             watch_.asked.ask(cell, seen.figures.state != isolate_state::stuck);
             busy_.push_back(std::move(seen));
         } else {
@@ -189,9 +220,10 @@ private:
 
     runtime_state& runtime_;
     runtime_watch& watch_;
-    std::lock_guard<std::mutex> const alone_;
+    std::lock_guard<std::recursive_mutex> const alone_;
     duration const stuck_after_;
     duration const patience_;
+    bool const is_nested_;
 
     std::span<selection> selections_;
     std::unordered_map<void const*, std::chrono::nanoseconds> long_turns_;  // By runnable.
