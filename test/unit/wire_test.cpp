@@ -10,9 +10,11 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <set>
 #include <span>
 #include <stack>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace wire_test {
 
@@ -438,6 +440,30 @@ TEST_CASE("wire: small input can't decode to much memory") {
               wire::error::wrong_kind);
         CHECK(items.capacity() == 1);
     }
+}
+
+TEST_CASE("wire: keys that are chosen to collide are refused, and equal ones are not") {
+    std::size_t const count = 2'000;
+    std::unordered_set<std::size_t> sized;
+    sized.reserve(count);
+
+    std::vector<std::size_t> fair, colliding, two_in_turn;
+    for (std::size_t key = 0; colliding.size() < count; ++key) {
+        if (sized.bucket(key) == 0) {
+            fair.push_back(colliding.size());
+            colliding.push_back(key);
+            two_in_turn.push_back(colliding[1 - colliding.size() % 2]);
+        }
+    }
+
+    CHECK(read_as<std::unordered_set<std::size_t>>(written(fair)).size() == count);
+    CHECK(read_as<std::set<std::size_t>>(written(colliding)).size() == count);
+    CHECK(read_error<std::unordered_set<std::size_t>>(written(colliding)) ==
+          wire::error::too_large);
+
+    using bag = std::unordered_multiset<std::size_t>;
+    CHECK(read_as<bag>(written(std::vector<std::size_t>(count, 7))).size() == count);
+    CHECK(read_error<bag>(written(two_in_turn)) == wire::error::too_large);
 }
 
 TEST_CASE("wire: the size limit is exact, and counts from where the writer starts") {

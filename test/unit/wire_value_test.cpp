@@ -149,4 +149,20 @@ TEST_CASE("wire: a value carries capabilities, and only ports for values") {
     CHECK(write_error(value(iso::send_port<int>())) == wire::error::not_serializable);
 }
 
+TEST_CASE("wire: a value's keys that are chosen to collide are refused") {
+    std::size_t const count = 500;
+    std::size_t const buckets = 1'024;
+    value fair = value::map{};
+    value colliding = value::map{};
+    for (std::size_t number = 0, found = 0; found < count; ++number) {
+        std::string const key = std::to_string(number);
+        if (std::hash<std::string>{}(key) % buckets < 8) {
+            colliding.root().set(key, 1);
+            fair.root().set(std::to_string(found++), 1);
+        }
+    }
+    CHECK(read_as<value>(written(fair)) == fair);
+    CHECK(read_error<value>(written(colliding)) == wire::error::too_large);
+}
+
 }  // namespace wire_value_test

@@ -12,7 +12,7 @@ namespace isolates::wire {
 
 /// Why a message could not be written or read.
 enum class error {
-    too_large = 1,     ///< Its bytes, or the memory that it decodes to, exceed the limit.
+    too_large = 1,     ///< Its bytes, or the memory or time that decoding takes, exceed the limit.
     too_deep,          ///< It is nested more deeply than the limit.
     not_serializable,  ///< It holds something that can't leave its process.
     truncated,         ///< The bytes end before the message does.

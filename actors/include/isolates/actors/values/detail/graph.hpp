@@ -110,6 +110,12 @@ public:
 
     /// The position of the item for `key` among the cells of `map`, or `not_found`.
     std::size_t find(slot map, std::string_view key) const noexcept {
+        std::size_t collisions = 0;
+        return find(map, key, collisions);
+    }
+
+    /// The same, and adds to `collisions` how many other keys its hash has led to.
+    std::size_t find(slot map, std::string_view key, std::size_t& collisions) const noexcept {
         container const& found = containers_[map.bits];
         std::span<slot const> const entries = cells(map);
 
@@ -121,7 +127,7 @@ public:
             return not_found;
         }
 
-        for (std::size_t probe = hash(key);; ++probe) {
+        for (std::size_t probe = hash(key);; ++probe, ++collisions) {
             std::uint32_t const position = buckets_[found.bucket(probe)];
             if (position == 0)
                 return not_found;

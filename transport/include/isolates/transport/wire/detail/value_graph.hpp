@@ -5,6 +5,7 @@
 #include <isolates/actors/control/capability.hpp>
 #include <isolates/actors/values/detail/graph.hpp>
 #include <isolates/actors/values/detail/leaves.hpp>
+#include <isolates/serialization/wire/detail/collisions.hpp>
 #include <isolates/serialization/wire/detail/format.hpp>
 #include <isolates/serialization/wire/detail/formats/numbers.hpp>
 #include <isolates/serialization/wire/reader.hpp>
@@ -166,10 +167,13 @@ private:
         if (cells % 2 != 0)
             fail(wire::error::malformed);
 
+        collision_budget collisions(cells / 2);
         for (; cells != 0; cells -= 2) {
             std::string_view const key = in_.take_text();
-            if (to_.find(map, key) != values::not_found)
+            std::size_t others = 0;
+            if (to_.find(map, key, others) != values::not_found)
                 fail(wire::error::malformed);
+            collisions.charge(others);
 
             values::slot const stored_key = values::store(to_, key);
             to_.append(map, stored_key, read_part());

@@ -2,6 +2,7 @@
 
 // Arrays, sequences, sets, maps and container adaptors.
 
+#include <isolates/serialization/wire/detail/collisions.hpp>
 #include <isolates/serialization/wire/detail/format.hpp>
 #include <isolates/serialization/wire/detail/formats/items.hpp>
 
@@ -119,6 +120,12 @@ struct writable_item<T> {
 };
 
 template <class T>
+concept has_buckets = requires(T& table, typename T::key_type const& key) {
+    table.begin(table.bucket(key));
+    table.reserve(1);
+};
+
+template <class T>
 struct keyed_format {
     using item = typename writable_item<T>::type;
     using parts = type_list<made<item>>;
@@ -134,14 +141,41 @@ struct keyed_format {
         in.charge(count, sizeof(item) + node_overhead);
 
         all.clear();
+        if constexpr (has_buckets<T>)
+            all.reserve(in.reservable(count, sizeof(void*)));
+
+        [[maybe_unused]] collision_budget collisions(count);
         for (std::size_t done = 0; done != count; ++done) {
             item each{};
             items.next(each);
+            if constexpr (has_buckets<T>)
+                collisions.charge(keys_ahead_of(key_of(each), all));
             all.emplace_hint(all.end(), std::move(each));
             if (all.size() == done)
                 fail(wire::error::malformed);  // The key came twice.
         }
         items.finish();
+    }
+
+private:
+    static auto const& key_of(auto const& entry) noexcept {
+        if constexpr (requires { typename T::mapped_type; })
+            return entry.first;
+        else
+            return entry;
+    }
+
+    /// How many other keys of its bucket a look-up of `key` goes past.
+    static std::size_t keys_ahead_of(typename T::key_type const& key, T const& table) {
+        if (table.empty())
+            return 0;
+
+        std::size_t const bucket = table.bucket(key);
+        std::size_t others = 0;
+        for (auto each = table.begin(bucket);
+             each != table.end(bucket) && !table.key_eq()(key_of(*each), key); ++each)
+            ++others;
+        return others;
     }
 };
 
