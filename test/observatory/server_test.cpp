@@ -368,6 +368,25 @@ TEST_CASE("a simulation's trace has an arrow from inside each sender's slice to 
     CHECK(arrows.text() == "1:start 1:total 2:total 2:reply int");
 }
 
+TEST_CASE_FIXTURE(world, "a trace ends when its client has left") {
+    iso::observatory const observatory{rt};
+    client web(observatory);
+    std::string const request =
+        "GET /trace?seconds=60 HTTP/1.1\r\nHost: localhost\r\n" + web.bearer() + "\r\n";
+
+    // The short one may get in first, and the long one is then refused.
+    std::optional<tcp::socket> tracing;
+    do {
+        asio::write(tracing.emplace(web.connect()), asio::buffer(request));
+    } while (web.ask("GET /trace?seconds=0").status != 409);
+
+    tracing.reset();
+    auto const deadline = std::chrono::steady_clock::now() + 30s;
+    while (web.ask("GET /trace?seconds=0").status != 200) {
+        REQUIRE(std::chrono::steady_clock::now() < deadline);
+    }
+}
+
 TEST_CASE_FIXTURE(world, "a trace is refused while another is being recorded") {
     iso::observatory const observatory{rt};
     client web(observatory);

@@ -8,6 +8,7 @@
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/read.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
@@ -56,6 +57,7 @@ private:
     static constexpr long most_connections = 64;
     static constexpr std::chrono::seconds patience{30};  // For each request, and each response.
     static constexpr std::size_t longest_body = 1024;
+    static constexpr std::size_t most_read_ahead = 16'384;
     static constexpr boost::asio::as_tuple_t<boost::asio::deferred_t> no_throw{
         boost::asio::deferred};
 
@@ -104,7 +106,7 @@ private:
 
             answer given{status::bad_request};
             if (is_whole) {
-                given = co_await respond(parser.get(), socket);
+                given = co_await respond(parser.get(), socket, input);
             }
             goes_on = given.code < status::bad_request && parser.keep_alive();
             response output = response_of(std::move(given), goes_on);
@@ -114,16 +116,29 @@ private:
         }
     }
 
-    boost::asio::awaitable<answer> respond(request const& given, tcp::socket const& socket) {
+    boost::asio::awaitable<answer> respond(request const& given, tcp::socket& socket,
+                                           boost::beast::flat_buffer& input) {
+        site::client_wait const wait = [&](duration length) {
+            return listen_for(length, socket, input);
+        };
         answer refused;
         try {
             question const asked = question_of(given, socket);
-            co_return co_await site_.respond(asked);
+            co_return co_await site_.respond(asked, wait);
         } catch (refusal const& why) {
             refused.code = why.code;
             refused.body = std::string(why.what()) + '\n';
         }
         co_return refused;
+    }
+
+    /// Only a read shows that a client has left. Requests that come meanwhile are kept in `input`.
+    static boost::asio::awaitable<bool> listen_for(duration length, tcp::socket& socket,
+                                                   boost::beast::flat_buffer& input) {
+        auto const [ending, count] = co_await boost::asio::async_read(
+            socket, input.prepare(most_read_ahead), with_timeout(length, no_throw));
+        input.commit(count);
+        co_return ending == error::timed_out;
     }
 
     static question question_of(request const& given, tcp::socket const& socket) {

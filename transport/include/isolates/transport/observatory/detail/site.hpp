@@ -1,7 +1,6 @@
 // What each path answers. It runs inside the service isolate, and does no I/O.
 #pragma once
 
-#include <isolates/actors/async/timer.hpp>
 #include <isolates/actors/inspection/trace_recorder.hpp>
 #include <isolates/transport/observatory/detail/controls.hpp>
 #include <isolates/transport/observatory/detail/doorkeeper.hpp>
@@ -18,6 +17,7 @@
 
 #include <array>
 #include <chrono>
+#include <functional>
 #include <limits>
 #include <string>
 
@@ -40,8 +40,11 @@ public:
 
     std::string const& token() const noexcept { return door_.token; }
 
+    /// Lets time pass. Returns false, at once, if the client has left.
+    using client_wait = std::function<boost::asio::awaitable<bool>(duration)>;
+
     /// Throws `refusal` for a request that it won't serve.
-    boost::asio::awaitable<answer> respond(question const& asked) {
+    boost::asio::awaitable<answer> respond(question const& asked, client_wait const& wait) {
         door_.check(asked);
         std::string const& path = asked.target.path;
         bool const is_control =
@@ -51,7 +54,7 @@ public:
             co_return wrong_method(is_control ? "POST" : "GET");
         }
         if (path == "/trace") {
-            co_return co_await trace(asked.target);
+            co_return co_await trace(asked.target, wait);
         }
         co_return is_control ? control(asked.target) : read(asked.target);
     }
@@ -167,13 +170,18 @@ private:
         return {.code = status::accepted, .body = "requested\n"};
     }
 
-    boost::asio::awaitable<answer> trace(request_target const& target) {
-        std::chrono::duration<double> const length(target.number("seconds", 60.0).value_or(3));
+    boost::asio::awaitable<answer> trace(request_target const& target, client_wait const& wait) {
+        duration const length =
+            std::chrono::duration<double>(target.number("seconds", 60.0).value_or(3));
         trace_options options;
         options.limit = target.number<std::size_t>("limit", 1'000'000).value_or(options.limit);
 
         trace_recorder recorder = start_recording(options);
-        co_await async_sleep(length);
+        bool const has_stayed = co_await wait(length);
+        if (!has_stayed) {
+            throw refusal(status::bad_request,
+                          "the connection must stay open until the trace ends");
+        }
         co_return trace_file(recorder.stop());
     }
 
