@@ -1,8 +1,9 @@
 #pragma once
 
+#include "../transport/reserved_port.hpp"
+
 #include <isolates/transport/streams/detail/system.hpp>
 
-#include <arpa/inet.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -16,29 +17,12 @@
 
 namespace harness {
 
-/// A port of 127.0.0.1 that a server can take again and again, and nobody else meanwhile.
-class reserved_port {
-public:
-    reserved_port() {
-        int const yes = 1;
-        sockaddr_in address{};
-        address.sin_family = AF_INET;
-        address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-        socklen_t length = sizeof address;
-        auto* const any = reinterpret_cast<sockaddr*>(&address);
-
-        ::setsockopt(socket_.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-        isolates::detail::checked_call(::bind(socket_.get(), any, length), "bind");
-        isolates::detail::checked_call(::getsockname(socket_.get(), any, &length), "getsockname");
-        place_ = "127.0.0.1:" + std::to_string(ntohs(address.sin_port));
-    }
-
-    std::string const& place() const { return place_; }
-
-private:
-    isolates::detail::descriptor socket_ = isolates::detail::open_socket(AF_INET);
-    std::string place_;
-};
+/// Returns when it has stopped.
+inline void freeze_child(pid_t id) noexcept {
+    ::kill(id, SIGSTOP);
+    siginfo_t stopped{};
+    ::waitid(P_PID, static_cast<id_t>(id), &stopped, WSTOPPED | WNOWAIT);
+}
 
 /// A real nats-server on loopback. It ends with this object, or with the thread that started it.
 class nats_process {
@@ -88,7 +72,7 @@ public:
         }
     }
 
-    void freeze() const noexcept { ::kill(id_, SIGSTOP); }
+    void freeze() const noexcept { freeze_child(id_); }
 
 private:
     void await_log(std::string_view text) {

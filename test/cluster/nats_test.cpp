@@ -4,6 +4,8 @@
 #include "members.hpp"
 #include "nats_process.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <algorithm>
 #include <array>
 #include <deque>
@@ -22,6 +24,11 @@ std::string const certificates = CERTIFICATES "/";
 iso::certificates certificates_of(std::string const& name) {
     return {certificates + name + ".crt", certificates + name + ".key",
             certificates + "authority.crt"};
+}
+
+std::string text_of(std::string const& path) {
+    std::ifstream file(path);
+    return {std::istreambuf_iterator<char>(file), {}};
 }
 
 iso::node_options named(std::string name, iso::duration patience = 20s) {
@@ -135,6 +142,18 @@ struct site {
 
     void await(std::string name, long providers = 1) const {
         watch.blocking_request(await_providers{std::move(name), providers});
+    }
+
+    /// Waits for a diagnostic, which the cluster's isolate makes in its own time.
+    bool reports(std::string_view part) const {
+        auto const deadline = std::chrono::steady_clock::now() + 60s;
+        while (log.text().find(part) == std::string::npos) {
+            if (std::chrono::steady_clock::now() > deadline) {
+                return false;
+            }
+            counter.blocking_request(tally{});
+        }
+        return true;
     }
 
     /// Asks the recorder of that node, again and again until it answers.
@@ -356,13 +375,14 @@ TEST_CASE("nodes fail over when one of three servers is lost") {
     a.reach("b");
     a.reach("c");
     b.reach("a");
-    CHECK(a.log.text().find("the connection to the NATS server was lost") != std::string::npos);
+    CHECK(a.reports("the connection to the NATS server was lost"));
 }
 
 TEST_CASE("a node whose workers are all blocked stays a member") {
     nats_process const server;
     site a(named("a", 2s), {server.url()});
     site b(named("b", 2s), {server.url()});
+    a.await("b");
     a.reach("b");
 
     std::promise<void> release;
@@ -388,8 +408,7 @@ TEST_CASE("members prove themselves by certificates") {
 
     CHECK(alice.reach("bob").disconnections == 0);
     CHECK(names_in(alice.cluster) == "alice bob");
-    CHECK(alice.log.text().find("ignores a node that calls itself \"mallory\"") !=
-          std::string::npos);
+    CHECK(alice.reports("ignores a node that calls itself \"mallory\""));
 }
 
 TEST_CASE("credentials for the server are taken as NATS users write them") {
@@ -419,6 +438,30 @@ TEST_CASE("credentials for the server are taken as NATS users write them") {
         CHECK(a.join(options) == iso::cluster_error::bad_file);
         options.nkey_seed_file = SOURCE_FOLDER "/test_user.nk";
         CHECK_FALSE(a.join(options));
+    }
+    SUBCASE("a .creds file") {
+        nats_process const server(text_of(SOURCE_FOLDER "/test_operator.conf"));
+        std::string const good = text_of(SOURCE_FOLDER "/test_user.creds");
+        std::string const file =
+            std::filesystem::temp_directory_path() / ("isolates-" + server.place() + ".creds");
+        auto const join_with = [&](std::string const& text) {
+            std::ofstream(file) << text;
+            return a.join({.servers = server.url(), .credentials_file = file});
+        };
+        std::size_t const seed = good.find("\nSU") + 1;
+        std::string const without_seed = good.substr(0, seed);
+
+        CHECK(a.join({server.url()}) == iso::cluster_error::not_authorized);
+        CHECK(join_with(without_seed + text_of(SOURCE_FOLDER "/test_user.nk")) ==
+              iso::cluster_error::not_authorized);
+        CHECK(join_with(without_seed) == iso::cluster_error::bad_file);
+        CHECK(join_with(without_seed + "SU" + std::string(56, 'A')) ==
+              iso::cluster_error::bad_file);
+        CHECK(join_with(good.substr(seed)) == iso::cluster_error::bad_file);
+        CHECK(a.reports("has no valid JWT"));
+        CHECK_FALSE(join_with(good));
+        CHECK_FALSE(join_with(boost::replace_all_copy(good, "\n", "\r\n")));
+        std::filesystem::remove(file);
     }
     SUBCASE("permissions") {
         nats_process const server(R"(authorization { users: [
@@ -463,9 +506,7 @@ TEST_CASE("a frozen node is lost, its requests fail, and it comes back" *
     auto const port = a.cluster.named_port<who_is_there>("greeter");
     CHECK(port.blocking_request(who_is_there{}) == "frozen");
 
-    ::kill(frozen.id, SIGSTOP);
-    siginfo_t stopped{};
-    ::waitid(P_PID, static_cast<id_t>(frozen.id), &stopped, WSTOPPED | WNOWAIT);
+    freeze_child(frozen.id);
     CHECK(std::get<0>(outcome_of<std::string>(port.async_request(who_is_there{}))) ==
           iso::error::disconnected);
     a.await("greeter", 0);
@@ -521,8 +562,9 @@ TEST_CASE("under a rolling restart of 20 nodes, every request gets its reply or 
         MESSAGE(count << " times: " << what);
     }
 
+    // The turns begin anew if news of the last restart is still coming in.
     std::map<std::string, long> served;
-    for (long i = 0; i < size; ++i) {
+    for (long i = 0; i < 3 * size; ++i) {
         ++served[client.cluster.named_port<who_is_there>("greeter").blocking_request(
             who_is_there{})];
     }

@@ -187,6 +187,22 @@ TEST_CASE_FIXTURE(simulated_cluster, "members take turns, the sender's own node 
     CHECK(served == std::map<std::string, int>{{"a", 10}, {"b", 10}, {"c", 10}});
 }
 
+TEST_CASE_FIXTURE(simulated_cluster, "turns go on while a member's earlier self is forgotten") {
+    member_node& a = join("a");
+    member_node& old = join("b");
+    join("c");
+    old.node.async_shutdown(0s, sim.use_pending()).get();
+    join("b");
+
+    auto const port = a.cluster.named_port<who_is_there>("greeter");
+    std::vector<std::string> served;
+    for (int i = 0; i < 24; ++i) {
+        served.push_back(ask(port, who_is_there{}).get());
+        sim.advance(500ms);
+    }
+    CHECK(std::equal(served.begin() + 3, served.end(), served.begin()));
+}
+
 TEST_CASE_FIXTURE(simulated_cluster, "a join or a leave moves only that member's share of keys") {
     constexpr int keys = 400;
     member_node& a = join("a");

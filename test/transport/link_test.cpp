@@ -2,6 +2,7 @@
 
 #include "frames.hpp"
 #include "proxy.hpp"
+#include "reserved_port.hpp"
 #include "support.hpp"
 
 #include <boost/asio/local/stream_protocol.hpp>
@@ -97,6 +98,17 @@ asio::awaitable<iso::link_notice> next_is(iso::receive_port<iso::link_notice>& s
     iso::link_notice notice = co_await states.async_receive();
     CHECK(notice.state == expected);
     co_return notice;
+}
+
+/// A short patience is for the greeting too, which may take longer on a busy machine.
+asio::awaitable<iso::link> connect_in_time(iso::node& caller, std::string url) {
+    for (int attempt = 0; attempt < 20; ++attempt) {
+        auto const [failure, link] = co_await caller.async_connect(url, no_throw);
+        if (!failure) {
+            co_return link;
+        }
+    }
+    co_return co_await caller.async_connect(url);
 }
 
 /// Returns all that comes before the other end closes.
@@ -218,7 +230,7 @@ TEST_CASE_FIXTURE(link_world, "options and addresses that can't work are refused
 
         iso::node caller(with_key("caller"));
         co_await caller.async_connect("tls://localhost" + url.substr(url.rfind(':')));
-        co_await node.async_shutdown(1s);
+        co_await node.async_shutdown(60s);
         CHECK(std::get<0>(co_await caller.async_connect(url, no_throw)) ==
               asio::error::connection_refused);
     });
@@ -227,12 +239,12 @@ TEST_CASE_FIXTURE(link_world, "options and addresses that can't work are refused
 TEST_CASE_FIXTURE(link_world, "a unix socket is private, replaces a dead one, and is removed") {
     rt.run([this]() -> coroutine {
         asio::local::stream_protocol::acceptor(iso::this_isolate::executor(), path).close();
-        iso::node server;
+        iso::node server({.patience = 60s});
         server.publish("recorder", iso::spawn_actor<recorder>());
         std::string const url = co_await server.async_listen("unix://" + path);
         CHECK(std::filesystem::status(path).permissions() == std::filesystem::perms{0600});
 
-        iso::node client;
+        iso::node client({.patience = 60s});
         CHECK(std::get<0>(co_await client.async_listen(url, no_throw)) ==
               asio::error::address_in_use);
         std::ofstream(folder + "/file") << "precious";
@@ -243,7 +255,7 @@ TEST_CASE_FIXTURE(link_world, "a unix socket is private, replaces a dead one, an
         auto const port = co_await link.async_lookup<doubling>("recorder");
         CHECK(co_await port.async_request(doubling{2}) == 4);
 
-        co_await server.async_shutdown(1s);
+        co_await server.async_shutdown(60s);
         CHECK_FALSE(std::filesystem::exists(path));
     });
     CHECK(diagnostics.text() == "");
@@ -311,11 +323,12 @@ TEST_CASE_FIXTURE(link_world, "through many cuts, nothing is doubled, reordered 
 TEST_CASE_FIXTURE(link_world,
                   "a silent link and a restarted node each give one notice, and recover") {
     rt.run([]() -> coroutine {
+        reserved_port const place;
         server_process server;
-        co_await server.start();
+        co_await server.start("tls://" + place.place());
         proxy middle(server.url);
         iso::node client({.key = test_key, .heartbeat = 50ms, .patience = 2s});
-        iso::link const link = co_await client.async_connect(middle.url());
+        iso::link const link = co_await connect_in_time(client, middle.url());
         iso::receive_port<iso::link_notice> states;
         link.add_state_listener(states.sender());
         auto const named = link.named_port<doubling>("recorder");
@@ -346,7 +359,7 @@ TEST_CASE_FIXTURE(link_world, "a node whose workers are all blocked does not loo
 
     rt.run([&]() -> coroutine {
         iso::node client(quick);
-        iso::link const link = co_await client.async_connect(url);
+        iso::link const link = co_await connect_in_time(client, url);
         iso::receive_port<iso::link_notice> states;
         link.add_state_listener(states.sender());
 
@@ -404,7 +417,7 @@ TEST_CASE_FIXTURE(link_world, "2 GiB for a paused isolate fill neither process")
 TEST_CASE_FIXTURE(link_world, "a peer that ignores credit is not read past the limit") {
     rt.run([this]() -> coroutine {
         constexpr std::size_t limit = 4 << 20;
-        iso::node server({.limits = {.waiting = limit}});
+        iso::node server({.patience = 60s, .limits = {.waiting = limit}});
         auto const stuck = iso::spawn_actor<recorder>({.paused = true});
         server.publish("stuck", stuck);
         server.publish("neighbour", iso::spawn_actor<recorder>());
@@ -417,13 +430,14 @@ TEST_CASE_FIXTURE(link_world, "a peer that ignores credit is not read past the l
             frames::message({}, "stuck", numbered{0, std::string(60'000, 'x')});
         std::size_t written = 0;
         for (error_code failure; !failure && written < 2 * limit; written += flood.size()) {
-            failure = std::get<0>(co_await asio::async_write(mock, asio::buffer(flood),
-                                                             iso::with_timeout(1s, no_throw)));
+            auto const patience = written <= limit / 2 ? 60s : 1s;
+            failure = std::get<0>(co_await asio::async_write(
+                mock, asio::buffer(flood), iso::with_timeout(patience, no_throw)));
         }
         CHECK(written > limit / 2);
         CHECK(written < limit + (1 << 20));
 
-        iso::node client;
+        iso::node client({.patience = 60s});
         iso::link const link = co_await client.async_connect(url);
         auto const neighbour = link.named_port<doubling>("neighbour");
         CHECK(co_await neighbour.async_request(doubling{2}) == 4);

@@ -127,6 +127,7 @@ int main(int argc, char** argv) {
                                                {"parent_of_spinners", parent_of_spinners},
                                                {"report_descriptor", report_descriptor},
                                                {"leave_failing_actor", leave_failing_actor},
+                                               {"take_tree", [](tree const&) {}},
                                                {"take_numbered", [](numbered) {}}},
                                               std::move(quiet))) {
         return *status;

@@ -661,6 +661,26 @@ TEST_CASE("what gets past the limit waits at the sender, and control still arriv
     CHECK(stuck.blocking_request(tally{}, 1s).count == 10);
 }
 
+TEST_CASE_FIXTURE(linked, "large and small messages arrive whole behind a backlog") {
+    probe<numbered> service{sim};
+    auto const port = share(service.sender());
+    auto const padding_of = [](long number) {
+        auto const size = static_cast<std::size_t>(number % 5 == 0 ? 9 : 70'000 * (1 + number % 3));
+        return std::string(size, static_cast<char>('a' + number % 26));
+    };
+
+    long const count = 60;
+    for (long number = 0; number < count; ++number) {
+        port.send(numbered{number, padding_of(number)});
+        if (number > 10) {
+            sim.step();
+        }
+    }
+    for (long number = 0; number < count; ++number) {
+        CHECK((service.expect<numbered>().padding == padding_of(number)));
+    }
+}
+
 TEST_CASE_FIXTURE(linked, "a port that has handled all its messages has all its capacity") {
     auto const actor = sim.spawn_actor<recorder>({.capacity = 100});
     auto const port = share(actor.port());

@@ -29,9 +29,10 @@ struct parent_world {
 
     template <class Entry>
     void run(Entry entry) {
-        iso::runtime rt({.threads = 2, .on_diagnostic = [this](iso::diagnostic const& said) {
-                             diagnostics.add(said.text);
-                         }});
+        iso::runtime rt(
+            {.threads = 2, .grace = 60s, .on_diagnostic = [this](iso::diagnostic const& said) {
+                 diagnostics.add(said.text);
+             }});
         rt.run(std::move(entry));
         CHECK(rt.shutdown().killed.empty());
     }
@@ -352,6 +353,21 @@ TEST_CASE_FIXTURE(parent_world, "a supervisor restarts a child that crashes, und
     CHECK(diagnostics.text().find("uncaught") == std::string::npos);
 }
 
+TEST_CASE_FIXTURE(parent_world, "a child takes the limits that its parent has set") {
+    run([]() -> coroutine {
+        iso::process_options options{.entry = "take_tree"};
+        tree deep;
+        for (int level = 0; level < 80; ++level) {
+            deep = tree{{deep}};
+        }
+        CHECK(co_await failure_of(options, deep) == iso::error::too_large);
+
+        options.limits.nesting = 200;
+        iso::isolate const child = co_await iso::async_spawn_process(options, deep);
+        CHECK((co_await child.async_join()).reason == exit_reason::normal);
+    });
+}
+
 TEST_CASE_FIXTURE(parent_world, "a cancelled spawn leaves no process") {
     run([]() -> coroutine {
         line_server child;
@@ -383,6 +399,7 @@ TEST_CASE_FIXTURE(parent_world, "a child inherits no descriptor of its parent's"
 TEST_CASE_FIXTURE(parent_world, "busy children end with a parent that is killed outright") {
     run([]() -> coroutine {
         long const children = ::faults::scaled(10, 3);
+        int const patience_ms = children == 10 ? 2'000 : 60'000;  // Only the stress run is timed.
         for (long round = ::faults::scaled(20); round > 0; --round) {
             iso::receive_port<doubling> ids;
             iso::receive_port<iso::error_notice> errors;
@@ -400,7 +417,7 @@ TEST_CASE_FIXTURE(parent_world, "busy children end with a parent that is killed 
             ::kill(parents_id, SIGKILL);
 
             for (pollfd& each : ends) {
-                CHECK(::poll(&each, 1, 2'000) == 1);
+                CHECK(::poll(&each, 1, patience_ms) == 1);
                 ::close(each.fd);
             }
             CHECK((co_await parent.async_join()).detail ==

@@ -11,6 +11,7 @@
 #include <fstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace harness {
 
@@ -28,6 +29,10 @@ struct doubling {
     using reply_type = long;
 
     long number = 0;
+};
+
+struct tree {
+    std::vector<tree> branches{};
 };
 
 /// What a `recorder` has seen.

@@ -8,6 +8,7 @@
 
 #include "../../cluster/nats_process.hpp"
 #include "../bench.hpp"
+#include "wire_messages.hpp"
 
 #include <isolates/transport/cluster.hpp>
 
@@ -18,6 +19,8 @@ namespace {
 namespace asio = boost::asio;
 namespace iso = isolates;
 using bench::i64;
+using workloads::increment;
+using workloads::item;
 
 constexpr i64 warm_up_requests = 200;
 
@@ -27,21 +30,7 @@ bool is_stream() {
 
 // The cluster
 
-struct item {
-    static constexpr std::string_view wire_name = "bench.item";
-
-    i64 number = 0;
-    std::string text{};
-};
-
-/// Is answered with its number plus one, plus the sum of the items so far.
-struct increment {
-    static constexpr std::string_view wire_name = "bench.increment";
-    using reply_type = i64;
-
-    i64 number = 0;
-};
-
+/// Answers an `increment` with its number plus one, plus the sum of the items so far.
 struct adder {
     using messages = iso::messages<item, increment>;
 

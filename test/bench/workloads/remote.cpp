@@ -1,5 +1,7 @@
 #include "remote.hpp"
 
+#include "wire_messages.hpp"
+
 #include <isolates/transport.hpp>
 
 #include <boost/asio/use_future.hpp>
@@ -22,20 +24,6 @@ struct introduce {
     using reply_type = void;
 
     iso::send_port<i64> client;
-};
-
-struct item {
-    static constexpr std::string_view wire_name = "bench.item";
-
-    i64 number;
-    std::string text;
-};
-
-struct increment {
-    static constexpr std::string_view wire_name = "bench.increment";
-    using reply_type = i64;
-
-    i64 number;
 };
 
 struct total {

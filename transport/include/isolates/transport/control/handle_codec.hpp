@@ -43,7 +43,7 @@ private:
                                         std::move(called));
         }
         if (!attached.own.is_control) {
-            detail::throw_wire_error(error::malformed);
+            detail::encoding::fail(error::malformed);
         }
         return &attached.own.target->owner();
     }

@@ -29,7 +29,7 @@ struct process_options {
     /// When its supervisor starts it again. A crash is an error.
     isolates::restart restart = isolates::restart::on_error;
 
-    /// Of the link between the two. The child takes what `run_if_child` is given.
+    /// Of the link between the two, in both directions.
     link_limits limits{};
 };
 

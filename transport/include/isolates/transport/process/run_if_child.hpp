@@ -56,8 +56,7 @@ private:
 /// returns the status for `main` to return. Otherwise it returns nothing, at once.
 [[nodiscard]] inline std::optional<int> run_if_child(int argc, char const* const* argv,
                                                      std::initializer_list<child_entry> entries,
-                                                     runtime_options options = {},
-                                                     link_limits const& limits = {}) {
+                                                     runtime_options options = {}) {
     char const* const wanted = std::getenv(detail::child_variable);
     if (wanted == nullptr || argc != 2 || std::string_view(argv[1]) != detail::child_argument) {
         return std::nullopt;
@@ -67,6 +66,7 @@ private:
     ::unsetenv(detail::child_variable);
 
     detail::parent_watch const watch;
+    link_limits const limits = detail::parents_limits();
     detail::child_keeper keeper(options.grace);
     options.on_diagnostic = [&keeper,
                              given = std::move(options.on_diagnostic)](diagnostic const& said) {

@@ -41,7 +41,7 @@ struct wire::codec<capability> {
         in.read(fields);
         auto const [number, seal] = fields;
         if (number == 0 || seal == 0) {
-            detail::throw_wire_error(error::malformed);
+            detail::encoding::fail(error::malformed);
         }
         detail::access::inside(token) = {number, seal != detail::seal_for(number) ? seal : 0};
     }

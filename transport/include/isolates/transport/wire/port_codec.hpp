@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 
 namespace isolates {
 
@@ -16,11 +17,11 @@ struct is_sendable<detail::port_offer> : std::true_type {};
 /// It is read as a `send_port`.
 template <>
 struct wire::codec<detail::port_offer> {
-    static void write(writer& out, detail::port_offer const& offer) {
-        out.write(offer.target ? detail::outgoing_attachments::of(out).add({offer}) : 0);
+    static void write(writer& out, detail::port_offer offer) {
+        out.write(offer.target ? detail::outgoing_attachments::of(out).add({std::move(offer)}) : 0);
     }
 
-    static void read(reader&, detail::port_offer&) { detail::throw_wire_error(error::malformed); }
+    static void read(reader&, detail::port_offer&) { detail::encoding::fail(error::malformed); }
 };
 
 template <class... Ms>
@@ -28,7 +29,7 @@ struct wire::codec<send_port<Ms...>> {
     static constexpr std::string_view name = "isolates.port";
 
     static void write(writer& out, send_port<Ms...> const& port) {
-        out.write(detail::offer_of(port));
+        codec<detail::port_offer>::write(out, detail::offer_of(port));
     }
 
     static void read(reader& in, send_port<Ms...>& port) {
@@ -45,7 +46,7 @@ private:
             return attached.foreign->as<Ms...>();
         }
         if (!attached.own.target || attached.own.is_control) {
-            detail::throw_wire_error(error::malformed);
+            detail::encoding::fail(error::malformed);
         }
         std::array<std::uint8_t, sizeof...(Ms)> const indices{
             index_in(attached.own, typeid(detail::arrival<Ms>))...};
@@ -55,7 +56,7 @@ private:
     static std::uint8_t index_in(detail::port_offer const& offer, std::type_info const& content) {
         detail::accepted_type const* const found = offer.find(content);
         if (found == nullptr) {
-            detail::throw_wire_error(error::malformed);
+            detail::encoding::fail(error::malformed);
         }
         return found->index;
     }
@@ -74,7 +75,7 @@ struct wire::codec<actor_ref<A>> {
         in.read(port);
         detail::port_ref& target = detail::access::inside(port);
         if (target && !target->is_gateway && !is_mailbox_of(port, typename A::messages{})) {
-            detail::throw_wire_error(error::malformed);
+            detail::encoding::fail(error::malformed);
         }
         actor = detail::access::make<actor_ref<A>>(std::move(target));
     }

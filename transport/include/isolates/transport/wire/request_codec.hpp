@@ -17,7 +17,7 @@ struct isolates::wire::codec<isolates::request<M>> {
 
     static void write(writer& out, request<M> const& asked) {
         if (!asked) {
-            detail::throw_wire_error(error::not_serializable);
+            detail::encoding::fail(error::not_serializable);
         }
         // The link owns the letter, and takes the caller out once it is certain to send it.
         auto& caller = const_cast<detail::responder&>(detail::access::inside(asked));
@@ -39,7 +39,7 @@ struct isolates::wire::codec<isolates::request<M>> {
         detail::foreign_caller* const caller =
             std::exchange(detail::incoming_attachments::at(in, position).caller, nullptr);
         if (caller == nullptr) {
-            detail::throw_wire_error(error::malformed);
+            detail::encoding::fail(error::malformed);
         }
         caller->write_reply = reply_codec().write;
         detail::access::inside(asked) = detail::responder(*caller);

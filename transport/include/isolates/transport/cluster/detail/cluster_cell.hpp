@@ -105,9 +105,7 @@ private:
     void turn() override {
         for (member_table::change const& each : members().take_changes()) {
             links_.follow(each);
-            for (send_port<member_notice> const& listener : each.listeners) {
-                sealing::notice(listener, member_notice{each.record->who, each.state}).post();
-            }
+            each.listeners.tell({each.record->who, each.state});
         }
         links_.forget_ended_links();
         router_.feed_starved();

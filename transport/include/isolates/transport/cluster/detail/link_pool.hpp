@@ -164,6 +164,7 @@ private:
     ref<link_cell> dial_locked(member_record const& to) {
         link_settings settings = node_->setup.links;
         settings.own.wanted_name = to.who.name;
+        settings.after_loss = &call_until_overdue;
         settings.on_demand = demand_settings{to.limits, idle_timeout_};
         if (to.who.name == settings.own.name) {
             settings.own.node = make_random_id(*node_->runtime);  // Or it would refuse itself.

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <isolates/actors/ports/send_port.hpp>
 #include <isolates/transport/cluster/detail/rendezvous.hpp>
 #include <isolates/transport/cluster/member.hpp>
 #include <isolates/transport/link_limits.hpp>
+#include <isolates/transport/links/detail/audience.hpp>
 #include <isolates/transport/protocol/detail/pump.hpp>
 #include <isolates/transport/wire/detail/random_id.hpp>
 
@@ -50,7 +50,7 @@ public:
     struct change {
         member_ptr record;
         member_state state;
-        std::vector<send_port<member_notice>> listeners{};
+        audience<member_notice> listeners{};
     };
 
     /// `reporter` is requested whenever `take_changes` has something.
@@ -61,6 +61,9 @@ public:
     void put(member_ptr const& record) {
         std::lock_guard const lock(mutex_);
         member_ptr const old = std::exchange(members_[record->who.name], record);
+        if (old == record) {
+            return;  // The turns go on where they were.
+        }
         forget_routes_locked();
         if (old && old->id != record->id) {
             note_locked({old, member_state::lost});
@@ -84,10 +87,10 @@ public:
 
     /// Tells nobody. Later listeners are not kept.
     void close() noexcept {
-        std::vector<send_port<member_notice>> listeners;  // These two are released after the lock.
+        audience<member_notice> listeners;  // These two are released after the lock.
         std::vector<change> changes;
         std::lock_guard const lock(mutex_);
-        listeners.swap(listeners_);
+        std::swap(listeners, listeners_);
         changes.swap(changes_);
         members_.clear();
         forget_routes_locked();
@@ -97,14 +100,13 @@ public:
     /// It first hears of those that are there.
     void add_listener(send_port<member_notice> const& port) {
         std::lock_guard const lock(mutex_);
-        std::erase_if(listeners_,
-                      [](auto const& each) { return access::inside(each)->is_closed(); });
-        if (is_closed_ || std::ranges::count(listeners_, port) != 0) {
+        if (is_closed_ || !listeners_.add(port)) {
             return;
         }
-        listeners_.push_back(port);
+        audience<member_notice> newcomer;
+        newcomer.add(port);
         for (auto const& [name, each] : members_) {
-            changes_.push_back({each, member_state::joined, {port}});
+            changes_.push_back({each, member_state::joined, newcomer});
         }
         reporter_.request();
     }
@@ -170,7 +172,7 @@ private:
     std::mutex mutex_;  // Guards all below.
     std::map<std::string, member_ptr> members_;
     std::map<std::string, std::shared_ptr<provider_list const>> providers_;
-    std::vector<send_port<member_notice>> listeners_;
+    audience<member_notice> listeners_;
     std::vector<change> changes_;
     bool is_closed_ = false;
 };

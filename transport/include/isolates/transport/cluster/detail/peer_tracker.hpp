@@ -98,8 +98,7 @@ private:
         std::uint64_t revision = 0;
         std::vector<std::string> pages{};
         std::uint64_t revision_of_pages = 0;
-        bool has_left =
-            false;  // It is remembered until each of its answers is too old to admit it.
+        bool has_left = false;  // It is kept until its answers are too old to admit it again.
     };
 
     void hear_stranger(announcement_codec::unproven const& heard) {

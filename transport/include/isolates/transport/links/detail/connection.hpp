@@ -2,6 +2,7 @@
 
 #include <isolates/transport/protocol/detail/inbox.hpp>
 #include <isolates/transport/streams/detail/byte_stream.hpp>
+#include <isolates/transport/streams/detail/unsent_bytes.hpp>
 
 #include <atomic>
 #include <mutex>
@@ -48,7 +49,7 @@ public:
     bool write(Fill fill) {
         constexpr std::size_t batch = 131'072;
         std::lock_guard const lock(mutex_);
-        fill(unsent_, flush_locked() ? batch : 0);
+        fill(unsent_.buffer(), flush_locked() ? batch : 0);
         return flush_locked();
     }
 
@@ -93,7 +94,7 @@ private:
         if (std::unique_lock const lock(mutex_, std::try_to_lock); lock && !is_output_closed_) {
             try {
                 if (flush_locked()) {
-                    append_frame(unsent_, frame_kind::heartbeat);
+                    append_frame(unsent_.buffer(), frame_kind::heartbeat);
                     flush_locked();
                 }
             } catch (std::bad_alloc const&) {  // One heartbeat may be missed.
@@ -109,14 +110,7 @@ private:
             unsent_.clear();
             return true;
         }
-        if (!unsent_.empty()) {
-            sent_ += stream_->write(unsent_.bytes().subspan(sent_));
-        }
-        if (sent_ == unsent_.size()) {
-            unsent_.clear();
-            sent_ = 0;
-        }
-        return stream_->flush() && unsent_.empty();
+        return unsent_.flush_to(*stream_);
     }
 
     scheduler& scheduler_;
@@ -127,8 +121,7 @@ private:
 
     std::mutex mutex_;  // Guards all below, but for the stream's bell.
     stream_ptr const stream_;
-    wire::buffer unsent_;  // Whole frames.
-    std::size_t sent_ = 0;
+    unsent_bytes unsent_;  // Whole frames.
     bool is_output_closed_ = false;
 };
 

@@ -1,6 +1,7 @@
 // A look-up is an ordinary request to a name that every node has.
 #pragma once
 
+#include <isolates/transport/protocol/detail/frames.hpp>
 #include <isolates/transport/wire.hpp>
 
 #include <string>

@@ -11,9 +11,9 @@
 
 #include <isolates/actors/async/timer.hpp>
 #include <isolates/transport/control/detail/callbacks.hpp>
+#include <isolates/transport/links/detail/audience.hpp>
 #include <isolates/transport/links/detail/connection.hpp>
 #include <isolates/transport/links/detail/link_host.hpp>
-#include <isolates/transport/links/detail/state_listeners.hpp>
 #include <isolates/transport/protocol/detail/session.hpp>
 
 #include <algorithm>
@@ -98,7 +98,7 @@ public:
         call_inside(*this, [this, port = std::move(port)] {
             listeners_.add(port);
             if (phase_ != phase::connected) {
-                state_listeners::tell(port, last_notice_);
+                send_notice(port, last_notice_);
             }
         });
     }
@@ -121,7 +121,7 @@ private:
           settings_(std::move(settings)),
           host_(std::move(host)),
           session_(*this, *this, *this, settings_.own.limits) {
-        if (settings_.is_single_use) {
+        if (settings_.after_loss == nullptr) {
             session_.rule_out_reconnection();
         }
         if (settings_.on_demand) {
@@ -141,12 +141,14 @@ private:
     void set_timer(duration delay, Step step);
     void open(stream_ptr stream);
     void dial();
+    void say_hello();
     void on_hello(frame const& first);
     void check(hello const& peer);
     void answer(hello const& peer);
     void take_over(std::unique_ptr<connection> called, hello const& peer);
     void begin_flow(hello const& peer);
     void lose(error_code const& cause) noexcept;
+    void explain_loss(error_code const& cause) noexcept;
     void end_flow(error_code const& cause) noexcept;
     void await_next_connection(bool peer_has_left);
     void tell(link_notice notice, std::size_t unsent = 0) noexcept;
@@ -154,7 +156,6 @@ private:
     // link_on_demand.ipp
     bool holds_early_letters() const noexcept { return settings_.on_demand && !peer_; }
     void expire_after(duration length) noexcept { expiry_ = length.after(schedules().now()); }
-    bool gives_up(bool peer_has_left, error_code const& cause) noexcept;
     void close_if_idle();
     void drop_early_letters() noexcept;
 
@@ -203,7 +204,7 @@ private:
     bool is_flushed_ = true;
     bool was_clean_ = true;
 
-    state_listeners listeners_;
+    audience<link_notice> listeners_;
     link_notice last_notice_{.state = link_state::disconnected};
 };
 

@@ -39,6 +39,10 @@ inline void link_cell::open(stream_ptr stream) {
 
 inline void link_cell::dial() {
     open(settings_.dial(attempts_++));
+    say_hello();
+}
+
+inline void link_cell::say_hello() {
     connection_->write(
         [this](wire::buffer& out, std::size_t) { append_hello(out, settings_.own); });
 }
@@ -92,8 +96,7 @@ inline void link_cell::check(hello const& peer) {
 }
 
 inline void link_cell::answer(hello const& peer) {
-    connection_->write(
-        [this](wire::buffer& out, std::size_t) { append_hello(out, settings_.own); });
+    say_hello();
     begin_flow(peer);
 }
 
@@ -155,23 +158,31 @@ inline void link_cell::lose(error_code const& cause) noexcept {
     }
     connection_.reset();
     phase_ = phase::down;
+    explain_loss(cause);
 
-    if (!peer_ && !settings_.on_demand) {
-        first_result_ ? first_result_.fail(cause) : host_->on_refused(*this, cause);
+    loss const what{.cause = cause,
+                    .has_met_peer = peer_.has_value(),
+                    .peer_has_left = peer_has_left,
+                    .is_worth_keeping = session_.is_worth_keeping(),
+                    .is_overdue = schedules().now() >= expiry_};
+    bool const goes_on =
+        !is_closing_ && settings_.after_loss != nullptr && settings_.after_loss(what);
+    try {
+        goes_on ? await_next_connection(peer_has_left) : land(exit_reason::normal);
+    } catch (std::bad_alloc const&) {
+        land(exit_reason::normal);
+    }
+}
+
+/// Says why there is no connection, where no notice does.
+inline void link_cell::explain_loss(error_code const& cause) noexcept {
+    if (holds_early_letters()) {
+        last_notice_.cause = cause;  // It is told if they are dropped.
     } else if (!peer_) {
-        last_notice_.cause = cause;
+        first_result_ ? first_result_.fail(cause) : host_->on_refused(*this, cause);
     } else if (settings_.dial && cause.category() == transport_category() &&
                std::exchange(last_notice_.cause, cause) != cause) {
         host_->on_refused(*this, cause);
-    }
-
-    bool const is_over = is_closing_ || settings_.is_single_use ||
-                         (settings_.on_demand ? gives_up(peer_has_left, cause) : !peer_) ||
-                         (!settings_.dial && (peer_has_left || !session_.is_worth_keeping()));
-    try {
-        is_over ? land(exit_reason::normal) : await_next_connection(peer_has_left);
-    } catch (std::bad_alloc const&) {
-        land(exit_reason::normal);
     }
 }
 

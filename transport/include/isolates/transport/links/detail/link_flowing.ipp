@@ -96,7 +96,6 @@ inline void link_cell::tidy_up_soon() {
 }
 
 inline void link_cell::on_beat() {
-
     silent_beats_ = connection_->take_news() ? 0 : silent_beats_ + 1;
     stalled_beats_ += has_said_goodbye_ ? 1 : 0;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <isolates/transport/links/detail/loss.hpp>
 #include <isolates/transport/links/link_notice.hpp>
 #include <isolates/transport/protocol/detail/hello.hpp>
 #include <isolates/transport/streams/detail/byte_stream.hpp>
@@ -62,8 +63,8 @@ struct link_settings {
     /// Makes the stream for an attempt, counted from zero. Null at the end that is called.
     std::function<stream_ptr(std::size_t attempt)> dial{};
 
-    /// Whether the link ends with its first connection.
-    bool is_single_use = false;
+    /// Null if the link ends with its first connection.
+    loss_rule after_loss = nullptr;
 
     std::optional<demand_settings> on_demand{};
 };

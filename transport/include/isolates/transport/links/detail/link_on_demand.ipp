@@ -2,12 +2,6 @@
 
 namespace isolates::detail {
 
-/// No letter leaves before the peer's hello, so until then a failed attempt has lost nothing.
-inline bool link_cell::gives_up(bool peer_has_left, error_code const& cause) noexcept {
-    bool const was_refused = !peer_ && cause.category() == transport_category();
-    return peer_has_left || was_refused || schedules().now() >= expiry_;
-}
-
 inline void link_cell::close_if_idle() {
     if (schedules().now() < expiry_) {
         return;

@@ -55,7 +55,7 @@ private:
             std::min<duration::ticks>(options.heartbeat.as_ticks(), std::chrono::hours(24)));
         duration const patience = options.patience.is_zero() ? 5 * heartbeat : options.patience;
 
-        if (options.name.size() > hello::longest_name) {
+        if (options.name.size() > longest_name) {
             throw_usage_error("node_options::name", "has more than 255 bytes");
         }
         if (heartbeat.count() == 0 || patience.as_ticks() < 2 * heartbeat) {

@@ -50,6 +50,7 @@ public:
         attempt(result, [&] {
             node_address const to = checked_address(url);
             link_settings settings = setup.links;
+            settings.after_loss = &call_for_ever;
             settings.own.wanted_name = to.name;
             settings.certified_name = to.name.empty() ? to.host : std::string();
             settings.dial = [reach = setup.reach, to](std::size_t count) {
@@ -66,7 +67,9 @@ public:
 
     /// The link ends at the greeting if the caller has one here already, which then takes over.
     ref<link_cell> accept(stream_ptr caller, std::string const& from) {
-        auto made = make_link("link from " + from, setup.links);
+        link_settings settings = setup.links;
+        settings.after_loss = &await_caller;
+        auto made = make_link("link from " + from, std::move(settings));
         start(*made, std::move(caller));
         return made;
     }
@@ -237,7 +240,7 @@ private:
 
     bool on_notice(link_cell&, link_notice const& notice) noexcept override {
         std::unique_lock lock(mutex_);
-        state_listeners const told = listeners_;
+        audience<link_notice> const told = listeners_;
         lock.unlock();
         return told.tell(notice);
     }
@@ -262,7 +265,7 @@ private:
     std::mutex mutex_;  // Guards all below.
     std::map<isolate_id, worker> workers_;
     std::map<caller_key, isolate_id> callers_;
-    state_listeners listeners_;
+    audience<link_notice> listeners_;
     std::vector<responder> waiters_;
     time_point next_complaint_ = time_point::min();
     bool is_closed_ = false;

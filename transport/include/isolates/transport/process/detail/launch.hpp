@@ -63,7 +63,6 @@ inline link_settings settings_for_process(link_limits const& limits) {
     link_settings made;
     made.own = {.node = make_random_id(), .limits = limits};
     made.patience = std::chrono::seconds(30);
-    made.is_single_use = true;
     return made;
 }
 

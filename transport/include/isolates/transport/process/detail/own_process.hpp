@@ -2,6 +2,7 @@
 #pragma once
 
 #include <isolates/transport/process/detail/launch.hpp>
+#include <isolates/transport/protocol/detail/inbox.hpp>
 #include <isolates/transport/streams/detail/system.hpp>
 
 #include <fcntl.h>
@@ -14,6 +15,8 @@
 #include <cstdlib>
 #include <fstream>
 #include <new>
+#include <optional>
+#include <span>
 #include <thread>
 
 namespace isolates::detail {
@@ -60,6 +63,25 @@ private:
     descriptor dismissal_;
     std::thread thread_;
 };
+
+/// Waits for the parent's hello, which comes in one piece, and leaves it for the link. If there is
+/// none, the link fails whatever its limits are.
+inline link_limits parents_limits() {
+    pollfd arrival{child_socket, POLLIN, 0};
+    while (::poll(&arrival, 1, -1) < 0) {
+    }
+
+    inbox frames(0);
+    std::span<std::byte> const room = frames.room();
+    frames.commit(static_cast<std::size_t>(
+        std::max<ssize_t>(::recv(child_socket, room.data(), room.size(), MSG_PEEK), 0)));
+    try {
+        std::optional<frame> const first = frames.next();
+        return first ? read_hello(*first).limits : link_limits{};
+    } catch (boost::system::system_error const&) {
+        return {};
+    }
+}
 
 /// Takes the link's socket, and keeps it from this child's own children.
 inline descriptor take_parents_socket() {

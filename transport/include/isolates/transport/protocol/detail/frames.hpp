@@ -47,6 +47,9 @@ constexpr bool is_urgent(frame_kind kind) noexcept {
 inline constexpr std::size_t frame_header_size = 4;
 inline constexpr std::size_t largest_frame_body = 65'536 - frame_header_size;
 
+/// Of a node, of a published port and of a type of message.
+inline constexpr std::size_t longest_name = 255;
+
 struct frame {
     frame_kind kind;
     byte_span body;

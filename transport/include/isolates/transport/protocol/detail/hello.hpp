@@ -14,7 +14,6 @@ namespace isolates::detail {
 struct hello {
     static constexpr std::string_view protocol = "isolates.link";
     static constexpr std::uint32_t version = 1;
-    static constexpr std::size_t longest_name = 255;
 
     std::string name{};
     std::string wanted_name{};  ///< Of the peer. Empty for any.
@@ -46,7 +45,7 @@ inline hello read_hello(frame const& first) {
             why = given != transport_error{} ? given : why;
         } else if (first.kind == frame_kind::hello && body.next<std::string>() == hello::protocol &&
                    body.next<std::uint32_t>() == hello::version) {
-            if (auto peer = body.next<hello>(); peer.name.size() <= hello::longest_name) {
+            if (auto peer = body.next<hello>(); peer.name.size() <= longest_name) {
                 return peer;
             }
         }

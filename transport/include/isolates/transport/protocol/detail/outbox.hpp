@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/transport/protocol/detail/frames.hpp>
+#include <isolates/transport/protocol/detail/spare_buffers.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -51,9 +52,15 @@ public:
             block& first = in_order_.front();
             first.large_kind ? take_piece(first, out) : take_frames(first, out);
         }
+        if (in_order_size_ == 0) {
+            spares_.clear();
+        }
     }
 
     std::size_t size() const noexcept { return urgent_.size() + in_order_size_; }
+
+    /// For the next large body.
+    wire::buffer take_spare() noexcept { return spares_.take(); }
 
 private:
     static constexpr std::int64_t no_need = std::numeric_limits<std::int64_t>::min();
@@ -91,6 +98,7 @@ private:
         in_order_size_ -= piece.size();
         first.taken += piece.size();
         if (is_last) {
+            spares_.put(std::move(first.bytes));
             in_order_.pop_front();
         }
     }
@@ -98,6 +106,7 @@ private:
     wire::buffer urgent_;
     std::list<block> in_order_;
     std::size_t in_order_size_ = 0;
+    spare_buffers spares_;  // Empty unless frames are waiting.
 };
 
 }  // namespace isolates::detail

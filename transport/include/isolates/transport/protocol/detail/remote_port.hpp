@@ -57,6 +57,7 @@ private:
     random_id const id_;
     std::string const name_;
     std::atomic<bool> had_room_{false};
+    std::atomic<bool> had_large_letter_{false};  // The last one. Relaxed: it is a hint.
 
     // The session's mutex guards these.
     std::uint64_t times_received_ = 0;

@@ -29,8 +29,6 @@
 
 namespace isolates::detail {
 
-inline constexpr std::size_t longest_name = 255;
-
 /// The ports that a peer may reach by name.
 class name_source {
 public:
@@ -210,6 +208,8 @@ private:
     void on_bookkeeping(frame_kind kind, body_reader body);
     void on_message(frame const& received);
     port_offer offer_at(random_id const& id);
+    static route route_through(port_offer const& offer, std::string_view type) noexcept;
+    route route_to_export(address const& to);
     route find_route(address const& to);
     void deliver(arrival& arrived, address const& to, route const& way);
     void report_undecoded(std::string_view type, isolate_id target, error why) const;
@@ -264,8 +264,7 @@ private:
     credit_rule rule_;
     std::int64_t sent_ = 0;  // The cost of all messages so far.
     std::int64_t credited_ = 0;
-    std::int64_t in_doubt_ =
-        0;  // Sent before this connection, until the peer has said what it has.
+    std::int64_t in_doubt_ = 0;  // Sent on earlier connections, until the peer has said its part.
     std::vector<ref<remote_port>> starved_;  // Refused since the last credit.
 
     std::uint64_t last_call_ = 0;

@@ -117,12 +117,12 @@ inline void hand_over(port& target, letter_ptr mail) {
     }
 }
 
-/// As in one process, nobody misses an order or a notice whose port is gone. A spawn that fails
-/// tells its caller.
+/// As in one process, nobody misses an order or a notice whose port is gone, unless it tells of an
+/// error. A spawn that fails tells its caller.
 inline bool is_no_loss(std::string_view type, error why) noexcept {
     bool const is_notice = type.starts_with("isolates.control.") ||
-                           type == "isolates.exit_notice" || type == "isolates.restart_notice" ||
-                           type == "isolates.close_notice" || type == "isolates.link_notice";
+                           (type.starts_with("isolates.") && type.ends_with("_notice") &&
+                            type != "isolates.error_notice");
     return type == "isolates.launch" || (is_notice && why == error::closed);
 }
 
@@ -207,21 +207,27 @@ inline port_offer session::offer_at(random_id const& id) {
     return found != nullptr ? found->offer : port_offer{};
 }
 
-inline session::route session::find_route(address const& to) {
-    port_offer offer = to.name.empty() ? offer_at(to.port) : names_.find_port(to.name);
-    accepted_type const* const type = offer.find(to.type);
+inline session::route session::route_through(port_offer const& offer,
+                                             std::string_view type) noexcept {
+    accepted_type const* const found = offer.find(type);
+    return found != nullptr ? route{offer.target, *found}
+                            : route{offer.target, {}, nullptr, error::unknown_message};
+}
 
-    route found;
-    found.account =
-        &ledger_.open(to.port, offer.target ? capacity_of(*offer.target) : default_capacity);
-    if (!offer.target) {
+inline session::route session::route_to_export(address const& to) {
+    std::lock_guard const lock(mutex_);
+    port_export const* const found = exports_.find(to.port);
+    return found != nullptr ? route_through(found->offer, to.type) : route{};
+}
+
+inline session::route session::find_route(address const& to) {
+    route found =
+        to.name.empty() ? route_to_export(to) : route_through(names_.find_port(to.name), to.type);
+    if (!found.target) {
         found.refusal = to.name.empty() ? error::closed : error::unknown_name;
-    } else if (type == nullptr) {
-        found.refusal = error::unknown_message;
-    } else {
-        found.type = *type;
     }
-    found.target = std::move(offer.target);
+    found.account =
+        &ledger_.open(to.port, found.target ? capacity_of(*found.target) : default_capacity);
     return found;
 }
 

@@ -62,6 +62,10 @@ inline error session::send(remote_port& to, letter& mail, urgency lane) noexcept
     }
 
     parcel sent(home_);
+    if (to.had_large_letter_.load(std::memory_order_relaxed)) {
+        std::lock_guard const lock(mutex_);
+        sent.body = outbox_.take_spare();
+    }
     error outcome = pack(sent, codec->write, &mail);
     if (outcome == no_error) {
         outcome = error::disconnected;
@@ -99,6 +103,7 @@ inline error session::send_locked(remote_port& to, message_codec const& codec, p
     if (lane == urgency::in_order && sent_ - credited_ > rule_.most_on_the_wire()) {
         outbox_.hold_until(sent_ - rule_.most_on_the_wire());
     }
+    to.had_large_letter_.store(sent.body.size() > largest_frame_body, std::memory_order_relaxed);
     outbox_.add(kind, sent.body);
     to.had_room_.store(rule_.allows(to.unhandled_, to.peers_capacity_, sent_ - credited_),
                        std::memory_order_relaxed);
@@ -125,7 +130,6 @@ inline void session::answer(remote_call& call, error_code failure, letter_ptr va
                 fits_locked(sent) && outbox_.size() < agreed_.waiting ? no_error : error::too_large;
         }
         if (failure || refusal != no_error) {
-
             tell_locked(frame_kind::failure, call.number, failure ? failure : refusal);
         } else {
             attach_locked(sent, urgency::in_order);
@@ -171,7 +175,6 @@ inline error session::pack(parcel& packed, void (*write)(wire::writer&, letter&)
 }
 
 inline bool session::fits_locked(parcel const& sent) const noexcept {
-
     std::size_t const count = sent.attachments.items.size();
     return count <= most_attachments &&
            cost_of(sent.payload, count) - cost_of(0, 0) <= agreed_.message_size;

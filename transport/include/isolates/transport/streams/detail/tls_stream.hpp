@@ -2,6 +2,7 @@
 
 #include <isolates/transport/streams/detail/byte_stream.hpp>
 #include <isolates/transport/streams/detail/tls_context.hpp>
+#include <isolates/transport/streams/detail/unsent_bytes.hpp>
 
 #include <boost/asio/buffer.hpp>
 #include <boost/asio/io_context.hpp>
@@ -97,27 +98,17 @@ private:
         std::size_t write_some(Buffers const& buffers, boost::system::error_code& outcome) {
             std::size_t const size = boost::asio::buffer_size(buffers);
             outcome = {};
-            return boost::asio::buffer_copy(boost::asio::buffer(unsent_.extend(size), size),
-                                            buffers);
+            return boost::asio::buffer_copy(
+                boost::asio::buffer(unsent_.buffer().extend(size), size), buffers);
         }
 
-        bool flush() {
-            if (!unsent_.empty()) {
-                sent_ += below->write(unsent_.bytes().subspan(sent_));
-            }
-            if (sent_ == unsent_.size()) {
-                unsent_.clear();
-                sent_ = 0;
-            }
-            return unsent_.empty() && below->flush();
-        }
+        bool flush() { return unsent_.flush_to(*below); }
 
         stream_ptr below;
 
     private:
         executor_type executor_;
-        wire::buffer unsent_;
-        std::size_t sent_ = 0;
+        unsent_bytes unsent_;
     };
 
     bool shake_hands(boost::system::error_code& outcome) {

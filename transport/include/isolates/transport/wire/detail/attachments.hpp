@@ -9,7 +9,6 @@
 #include <isolates/transport/wire/detail/message_codec.hpp>
 
 #include <boost/container/small_vector.hpp>
-#include <boost/system/system_error.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -121,10 +120,6 @@ protected:
     ~foreign_caller() = default;
 };
 
-[[noreturn]] ISOLATES_COLD void throw_wire_error(wire::error why) {
-    throw boost::system::system_error(make_error_code(why));
-}
-
 /// Collects the attachments of a message that is being encoded.
 class outgoing_attachments final : public wire::context {
 public:
@@ -141,7 +136,7 @@ public:
     /// Throws unless `out` writes for a link.
     static outgoing_attachments& of(wire::writer const& out) {
         if (out.get_context() == nullptr) {
-            throw_wire_error(wire::error::not_serializable);
+            encoding::fail(wire::error::not_serializable);
         }
         return static_cast<outgoing_attachments&>(*out.get_context());
     }
@@ -181,7 +176,7 @@ public:
     static item& at(wire::reader const& in, std::size_t position) {
         auto* const all = static_cast<incoming_attachments*>(in.get_context());
         if (all == nullptr || position == 0 || position > all->items.size()) {
-            throw_wire_error(wire::error::malformed);
+            encoding::fail(wire::error::malformed);
         }
         return all->items[position - 1];
     }

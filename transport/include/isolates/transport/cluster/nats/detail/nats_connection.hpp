@@ -6,6 +6,7 @@
 // for good when a server refuses the credentials twice.
 #pragma once
 
+#include <isolates/transport/cluster/nats/detail/nats_identity.hpp>
 #include <isolates/transport/cluster/nats/detail/nats_server.hpp>
 #include <isolates/transport/protocol/detail/frames.hpp>
 
@@ -16,6 +17,7 @@
 #include <fcntl.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <memory>
 #include <string>
@@ -159,7 +161,7 @@ private:
         return settings;
     }
 
-    void set_credentials(natsOptions* settings, cluster_options const& options) const {
+    void set_credentials(natsOptions* settings, cluster_options const& options) {
         if (!server_.user.empty()) {
             check(natsOptions_SetUserInfo(settings, as_json_text(server_.user).c_str(),
                                           as_json_text(server_.password).c_str()));
@@ -167,11 +169,27 @@ private:
             check(natsOptions_SetToken(settings, as_json_text(server_.token).c_str()));
         }
         if (!options.credentials_file.empty()) {
-            check(natsOptions_SetUserCredentialsFromFiles(
-                settings, readable(options.credentials_file), nullptr));
+            read_identity(options.credentials_file, true);
+            check(natsOptions_SetUserCredentialsCallbacks(settings, &on_jwt_wanted, &identity_,
+                                                          &on_signature_wanted, &identity_));
         } else if (!options.nkey.empty()) {
-            check(natsOptions_SetNKeyFromSeed(settings, options.nkey.c_str(),
-                                              readable(options.nkey_seed_file)));
+            read_identity(options.nkey_seed_file, false);
+            check(natsOptions_SetNKey(settings, options.nkey.c_str(), &on_signature_wanted,
+                                      &identity_));
+        }
+    }
+
+    void read_identity(std::string const& path, bool needs_jwt) {
+        identity_ = nats_identity::read(readable(path));
+        unsigned char* signature = nullptr;
+        int length = 0;
+        bool const can_sign =
+            !identity_.seed.empty() &&
+            on_signature_wanted(nullptr, &signature, &length, "test", &identity_) == NATS_OK;
+        std::free(signature);
+        if (!can_sign || (needs_jwt && identity_.jwt.empty())) {
+            throw nats_failure{cluster_error::bad_file, '"' + path + "\" has no valid " +
+                                                            (can_sign ? "JWT" : "seed of a user")};
         }
     }
 
@@ -259,6 +277,19 @@ private:
         return failed;
     }
 
+    // The library's calls during the greeting. It frees what it is given.
+
+    static natsStatus on_jwt_wanted(char** jwt, char**, void* identity) {
+        *jwt = ::strdup(static_cast<nats_identity*>(identity)->jwt.c_str());
+        return *jwt != nullptr ? NATS_OK : NATS_NO_MEMORY;
+    }
+
+    static natsStatus on_signature_wanted(char**, unsigned char** signature, int* length,
+                                          char const* nonce, void* identity) {
+        return nats_Sign(static_cast<nats_identity*>(identity)->seed.c_str(), nonce, signature,
+                         length);
+    }
+
     // The library's calls to its event loop, each from inside one of ours.
 
     static natsStatus on_attach(void** user_data, void* self, natsConnection*, natsSock socket) {
@@ -283,6 +314,7 @@ private:
     }
 
     nats_server const server_;
+    nats_identity identity_;
     int socket_ = -1;
     bool is_open_ = true;
     bool has_output_ = false;
