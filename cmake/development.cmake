@@ -8,6 +8,7 @@ option(ISOLATES_BUILD_SAMPLES "Build the samples and the manual's examples" ON)
 option(ISOLATES_TEST_WITH_TOOLS "Also test the observatory in Chromium and with Prometheus" OFF)
 option(ISOLATES_BUILD_BENCHMARKS "Build the benchmarks" ${is_release})
 option(ISOLATES_PRECOMPILE "Precompile the library, Asio and the standard headers" ${ISOLATES_BUILD_TESTS})
+option(ISOLATES_COMPILE_TOGETHER "Compile the files of a test program as one" ON)
 option(ISOLATES_COMPILE_SEPARATELY "Link our programs to one compiled copy of the library" OFF)
 set(ISOLATES_SANITIZE "" CACHE STRING "The value for -fsanitize=, such as address,undefined")
 
@@ -93,8 +94,11 @@ endfunction()
 
 # Compiles the sources of NAME as one, so that the library's inline code is generated only once.
 function(isolates_compile_together name)
-    if(ISOLATES_PRECOMPILE)
-        set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 13)
+    if(ISOLATES_COMPILE_TOGETHER)
+        set_target_properties(${name} PROPERTIES
+            UNITY_BUILD ON
+            UNITY_BUILD_BATCH_SIZE 13
+            UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
         target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
     endif()
 endfunction()

@@ -14,8 +14,12 @@ from .targets import MAX_COMPILE_TIME_RATIO
 SOURCES = paths.BENCH / "compile"
 LEVELS = ["-O0", "-O2"]
 
-EXAMPLE = "example"
 EXAMPLE_SOURCE = paths.ROOT / "test" / "package" / "consumer" / "counter.cpp"
+MODES: dict[str, Command] = {
+    "header-only": [],
+    "separate": ["-DISOLATES_SEPARATE_COMPILATION"],
+    "separate, with Asio": ["-DISOLATES_SEPARATE_COMPILATION", "-DBOOST_ASIO_SEPARATE_COMPILATION"],
+}
 BASELINES: dict[str, Command] = {
     "`<boost/asio.hpp>`": ["-DWHOLE_ASIO", SOURCES / "bare_asio.cpp"],
     "minimal includes": [SOURCES / "bare_asio.cpp"],
@@ -24,7 +28,10 @@ BASELINES: dict[str, Command] = {
 
 def measure(options: Options) -> Section:
     includes = [f"-I{path}" for path in sorted(paths.ROOT.glob("*/include"))]
-    inputs: dict[str, Command] = {EXAMPLE: [*includes, EXAMPLE_SOURCE], **BASELINES}
+    inputs: dict[str, Command] = {
+        **{mode: [*includes, *flags, EXAMPLE_SOURCE] for mode, flags in MODES.items()},
+        **BASELINES,
+    }
 
     seconds: dict[tuple[str, str], list[float]] = {
         (level, name): [] for level in LEVELS for name in inputs
@@ -40,10 +47,14 @@ def measure(options: Options) -> Section:
     return Section(
         title="Compile time",
         caption="Median seconds to compile the introductory example, and a bare Asio coroutine "
-                f"with a timer, to an object file. Compiler: {version}.",
-        header=["Bare Asio with", "Level", "Example", "Bare Asio", "Ratio", "Target", "Met"],
+                "with a timer, to an object file. Bare Asio is header-only, and the separate rows "
+                f"leave out the library's own file, which is compiled once. Compiler: {version}.",
+        header=[
+            "Library", "Bare Asio with", "Level", "Example", "Bare Asio", "Ratio", "Target", "Met",
+        ],
         rows=[
-            [baseline, level, *_judge(seconds[level, EXAMPLE], seconds[level, baseline])]
+            [mode, baseline, level, *_judge(seconds[level, mode], seconds[level, baseline])]
+            for mode in MODES
             for baseline in BASELINES
             for level in LEVELS
         ],

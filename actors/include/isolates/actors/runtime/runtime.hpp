@@ -82,7 +82,10 @@ public:
 
     /// Starts a thread called `name`, for the isolates that are spawned with the result as their
     /// `.runner`. They take turns on it, so one that blocks holds up the others there, and no more.
-    ISOLATES_COMPILED runner add_runner(std::string name);
+    template <class Loop = detail::own_thread>
+    runner add_runner(std::string name) {
+        return add_runner(std::move(name), Loop{});
+    }
 
     /// The same, on a loop of the application's: any Asio executor, an `asio::strand` too, or a
     /// function that queues a `std::function<void()>` on a GUI's loop, from any thread.

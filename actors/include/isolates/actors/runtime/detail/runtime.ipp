@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <string>
 #include <utility>
 
 namespace isolates {
@@ -39,10 +38,6 @@ runtime::~runtime() {
                                 [&] { return detail::describe_kill(victim); });
     }
     inside_->close();
-}
-
-runner runtime::add_runner(std::string name) {
-    return add_runner(std::move(name), detail::own_thread{});
 }
 
 void runtime::join() {
