@@ -5,6 +5,7 @@
 #include <isolates/actors/core/error.hpp>
 
 #include <boost/asio/ssl/context.hpp>
+#include <boost/system/system_error.hpp>
 
 #include <openssl/sha.h>
 #include <openssl/x509v3.h>
