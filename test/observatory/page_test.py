@@ -96,6 +96,19 @@ class Page(unittest.TestCase):
         until(lambda: self.texts("#detail h2") == [AWKWARD_NAME_SHOWN])
         self.assertEqual((self.texts("img"), self.browser.title), ([], "Observatory"))
 
+    def test_long_names_do_not_widen_the_table(self) -> None:
+        self.press("/")
+        self.press("<img")
+        until(lambda: set(self.names()) == {AWKWARD_NAME_SHOWN})
+        self.addCleanup(self.browser.execute_cdp_cmd, "Emulation.clearDeviceMetricsOverride", {})
+        for width in [1000, 1300]:
+            self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+                "width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False})
+            excess = self.browser.execute_script(
+                "const box = document.querySelector('.scrolls');"
+                "return box.scrollWidth - box.clientWidth")
+            self.assertEqual(excess, 0, f"at {width} px")
+
     def test_it_pauses_resumes_and_kills_by_keyboard(self) -> None:
         self.press("/")
         self.press("till 2")

@@ -287,8 +287,8 @@ function heading({ key, title, isFigure = false }) {
 function row(one) {
   const isChosen = String(one.id) === view.detail;
   return make("tr", { "data-action": "open", "data-value": one.id, class: isChosen && "chosen" },
-    ...columns.map(({ isFigure = false, cell }) =>
-      make("td", { class: isFigure && "number" }, cell(one))));
+    ...columns.map(({ key, isFigure = false, cell }) =>
+      make("td", { class: isFigure ? "number" : `${key}-cell` }, cell(one))));
 }
 
 /** @param {Totals} totals */

@@ -113,7 +113,7 @@ aside .card { padding: 12px 14px; overflow-wrap: anywhere; }
 .banner, #charts, #counters { grid-column: 1 / -1; }
 .card { border: 1px solid var(--line); border-radius: 10px; background: var(--card); }
 
-@media (max-width: 1100px) {
+@media (max-width: 1279px) {
   main { grid-template-columns: minmax(0, 1fr); }
 }
 
@@ -171,7 +171,7 @@ polyline { fill: none; stroke: var(--tone); stroke-width: 2; vector-effect: non-
 .scrolls { overflow-x: auto; }
 
 table { width: 100%; border-collapse: collapse; }
-th, td { padding: 5px 8px; border-bottom: 1px solid var(--line); white-space: nowrap; }
+th, td { padding: 5px 6px; border-bottom: 1px solid var(--line); white-space: nowrap; }
 th { color: var(--faint); font-size: 12px; text-align: left; }
 th:first-child, td:first-child { padding-left: 14px; }
 th:last-child, td:last-child { padding-right: 14px; }
@@ -179,8 +179,11 @@ th[aria-sort] { color: var(--blue); }
 th[aria-sort="ascending"] button::after { content: "\a0\2191"; }
 th[aria-sort="descending"] button::after { content: "\a0\2193"; }
 .number { text-align: right; }
-th.number { min-width: 72px; }
-td { max-width: 200px; overflow: hidden; text-overflow: ellipsis; }
+th.number { min-width: 58px; }
+td { overflow: hidden; text-overflow: ellipsis; }
+/* These two take the room that the others leave, however long their texts are. */
+.name-cell { width: 22%; min-width: 80px; max-width: 0; }
+.group-cell { width: 9%; max-width: 0; }
 td .link { max-width: 100%; overflow: hidden; text-overflow: ellipsis; vertical-align: bottom; }
 td .link.faint { font-weight: 400; }
 tr[data-action] { cursor: pointer; }
