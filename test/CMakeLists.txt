@@ -9,6 +9,10 @@ function(isolates_add_stress_test name)
 endfunction()
 
 add_subdirectory(unit)
+if(ISOLATES_TEST_CORE_ONLY)
+    return()
+endif()
+
 add_subdirectory(transport)
 add_subdirectory(cluster)
 add_subdirectory(docs)

@@ -1,6 +1,12 @@
 # Spin checks each NAME.pml. Each NAME.py runs with ISOLATES_BIN naming the folder of our programs.
 # Each fuzz_NAME.cpp is a libFuzzer target.
 
+# `./dev stress` runs the soak itself, for longer.
+isolates_add_transport_program(isolates-soak soak/main.cpp)
+target_link_libraries(isolates-soak PRIVATE isolates-doctest)
+add_test(NAME soak COMMAND isolates-soak 1 2 2)
+set_tests_properties(soak PROPERTIES TIMEOUT 180)
+
 file(GLOB models CONFIGURE_DEPENDS *.pml)
 foreach(model IN LISTS models)
     cmake_path(GET model STEM name)

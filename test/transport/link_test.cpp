@@ -1,6 +1,7 @@
 // Links over real sockets, on this machine only.
 
 #include "frames.hpp"
+#include "heap.hpp"
 #include "proxy.hpp"
 #include "reserved_port.hpp"
 #include "support.hpp"
@@ -397,6 +398,7 @@ TEST_CASE_FIXTURE(link_world, "2 GiB for a paused isolate fill neither process")
         server.recorder.pause();
         co_await served(server.recorder);
         std::uint64_t const before = peak_bytes(server.process_id);
+        std::size_t const own_before = heap::bytes_in_use();
 
         std::size_t accepted = 0;
         numbered const offer{0, std::string(mebibyte, 'x')};
@@ -409,6 +411,7 @@ TEST_CASE_FIXTURE(link_world, "2 GiB for a paused isolate fill neither process")
 
         co_await link.async_lookup<doubling>("recorder");
         CHECK((is_sanitized || peak_bytes(server.process_id) - before < limit));
+        CHECK(heap::bytes_in_use() < own_before + limit);
         server.recorder.kill(iso::priority::immediate);
         CHECK((co_await server.recorder.async_join()).reason == iso::exit_reason::killed);
     });
@@ -416,7 +419,7 @@ TEST_CASE_FIXTURE(link_world, "2 GiB for a paused isolate fill neither process")
 
 TEST_CASE_FIXTURE(link_world, "a peer that ignores credit is not read past the limit") {
     rt.run([this]() -> coroutine {
-        constexpr std::size_t limit = 4 << 20;
+        std::size_t const limit = static_cast<std::size_t>(::faults::scaled(256, 64)) << 20U;
         iso::node server({.patience = 60s, .limits = {.waiting = limit}});
         auto const stuck = iso::spawn_actor<recorder>({.paused = true});
         server.publish("stuck", stuck);

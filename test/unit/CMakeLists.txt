@@ -22,6 +22,9 @@ endfunction()
 # The files of this folder form one program, which ctest runs once per file.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
 list(REMOVE_ITEM sources doctest.cpp main.cpp)
+if(WIN32)
+    list(REMOVE_ITEM sources wire_value_test.cpp)  # It needs the transport.
+endif()
 isolates_add_unit_program(isolates-unit ${sources})
 target_link_libraries(isolates-unit PRIVATE isolates::processes)
 isolates_compile_together(isolates-unit)
@@ -40,6 +43,9 @@ endforeach()
 
 # Each file of standalone/ needs a process to itself, to replace operator new for instance.
 file(GLOB sources CONFIGURE_DEPENDS standalone/*.cpp)
+if(ISOLATES_TEST_CORE_ONLY)
+    list(FILTER sources EXCLUDE REGEX "/(deep_copy|stacktrace)\\.cpp$")
+endif()
 
 foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)
@@ -57,13 +63,15 @@ set_target_properties(isolates-unit-allocation_failure PROPERTIES
     DISABLE_PRECOMPILE_HEADERS ON
     LINK_LIBRARIES "isolates::actors;isolates-doctest-main")
 
-target_link_libraries(isolates-unit-deep_copy PRIVATE isolates::serialization)
-set_target_properties(isolates-unit-deep_copy PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+if(TARGET isolates-unit-deep_copy)
+    target_link_libraries(isolates-unit-deep_copy PRIVATE isolates::serialization)
+    set_target_properties(isolates-unit-deep_copy PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 
-# Two shared libraries that hide their symbols must still share one library state.
+# Two shared libraries that hide their symbols must still share one library state. DLLs don't.
 file(GLOB sources CONFIGURE_DEPENDS visibility/test.cpp)
 
-if(sources)
+if(sources AND NOT WIN32)
     isolates_add_unit_program(isolates-unit-visibility ${sources})
     isolates_add_unit_test(visibility isolates-unit-visibility)
 

@@ -1,9 +1,8 @@
 #include "faults.hpp"
 #include "scale.hpp"
+#include "sockets.hpp"
 
 #include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/local/connect_pair.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <doctest/doctest.h>
 
@@ -28,13 +27,13 @@ private:
 };
 
 asio::awaitable<void> read_for_ever(counter reading, tracked) {
-    asio::local::stream_protocol::socket near(iso::this_isolate::executor());
-    asio::local::stream_protocol::socket far(iso::this_isolate::executor());
-    asio::local::connect_pair(near, far);
+    sockets::stream ours(iso::this_isolate::executor());
+    sockets::stream theirs(iso::this_isolate::executor());
+    sockets::connect_pair(ours, theirs);
 
     char byte = 0;
     reading.add();
-    co_await near.async_read_some(asio::buffer(&byte, 1), asio::deferred);
+    co_await ours.async_read_some(asio::buffer(&byte, 1), asio::deferred);
 }
 
 }  // namespace

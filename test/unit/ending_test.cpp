@@ -1,8 +1,7 @@
 #include "faults.hpp"
 #include "scale.hpp"
+#include "sockets.hpp"
 
-#include <boost/asio/local/connect_pair.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 #include <doctest/doctest.h>
@@ -15,7 +14,7 @@ using namespace faults;
 
 namespace {
 
-using stream = asio::local::stream_protocol::socket;
+using sockets::stream;
 using steps = std::vector<std::string>;
 
 /// Writes a word in a journal when it is destroyed.
@@ -69,12 +68,12 @@ bool is_closed_by_peer(stream& socket) {
 TEST_CASE("however an isolate ends: frames, then state, then the notice, and the socket closes") {
     journal<std::string> const log;
     asio::io_context context;
-    stream near(context);
-    stream far(context);
-    asio::local::connect_pair(near, far);
+    stream ours(context);
+    stream theirs(context);
+    sockets::connect_pair(ours, theirs);
 
     iso::runtime rt(reports().options());
-    auto actor = rt.spawn_actor<reader>(iso::transfer(std::move(far)), log);
+    auto actor = rt.spawn_actor<reader>(iso::transfer(std::move(theirs)), log);
     auto notice = watch(actor.isolate(), log);
     REQUIRE(log.reaches(1));
 
@@ -82,7 +81,7 @@ TEST_CASE("however an isolate ends: frames, then state, then the notice, and the
     auto reason = iso::exit_reason::normal;
     SUBCASE("idleness") {
         actor = {};
-        asio::write(near, asio::buffer("x", 1));
+        asio::write(ours, asio::buffer("x", 1));
         expected.insert(expected.begin() + 1, "resumed");
     }
     SUBCASE("error") {
@@ -106,7 +105,7 @@ TEST_CASE("however an isolate ends: frames, then state, then the notice, and the
     }
 
     CHECK(get(std::move(notice)).reason == reason);
-    CHECK(is_closed_by_peer(near));
+    CHECK(is_closed_by_peer(ours));
     rt.join();
     CHECK(log.entries() == expected);
 }

@@ -1,8 +1,7 @@
 #include "faults.hpp"
 #include "scale.hpp"
+#include "sockets.hpp"
 
-#include <boost/asio/local/connect_pair.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/write.hpp>
 #include <doctest/doctest.h>
 
@@ -29,7 +28,7 @@ struct hoarder {
 
     void operator()(iso::request<echo> asked) { held.push_back(std::move(asked)); }
 
-    long operator()(count_held) const { return std::ssize(held); }
+    long operator()(count_held) const { return static_cast<long>(held.size()); }
 
     void operator()(answer_all) {
         for (auto& asked : std::exchange(held, {})) {
@@ -60,7 +59,7 @@ struct numbered {
     long number = 0;
 };
 
-using stream = asio::local::stream_protocol::socket;
+using sockets::stream;
 
 }  // namespace
 
@@ -230,11 +229,11 @@ TEST_CASE("a transferred socket calls back in its receiver, whatever becomes of 
         iso::isolate home = iso::this_isolate::handle();
     };
     auto const hand_over = [](iso::actor_ref<acceptor> const& to, bool dies) {
-        stream near(iso::this_isolate::executor());
-        stream far(iso::this_isolate::executor());
-        asio::local::connect_pair(near, far);
-        to.send(iso::transfer(std::move(far)));
-        asio::write(near, asio::buffer("x", 1));
+        stream ours(iso::this_isolate::executor());
+        stream theirs(iso::this_isolate::executor());
+        sockets::connect_pair(ours, theirs);
+        to.send(iso::transfer(std::move(theirs)));
+        asio::write(ours, asio::buffer("x", 1));
         if (dies) {
             iso::this_isolate::handle().kill(iso::priority::immediate);
         }
@@ -400,7 +399,7 @@ TEST_CASE("each sender's messages stay in order under random pauses") {
         }
     };
 
-    for (unsigned seed = 0; seed < scaled(300); ++seed) {
+    for (unsigned seed = 0; std::cmp_less(seed, scaled(300)); ++seed) {
         CAPTURE(seed);
         journal<numbered> const arrived;
         iso::runtime rt({.threads = 1 + seed % 4});

@@ -1,9 +1,8 @@
 #include "both.hpp"
 #include "scale.hpp"
+#include "sockets.hpp"
 
 #include <boost/asio/bind_cancellation_slot.hpp>
-#include <boost/asio/local/connect_pair.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/use_future.hpp>
 
 #include <array>
@@ -17,7 +16,6 @@ namespace flow_test {
 
 using namespace harness;
 using iso::error;
-using local_socket = asio::local::stream_protocol::socket;
 
 struct list {
     using reply_type = std::vector<int>;
@@ -554,9 +552,9 @@ TEST_CASE("a stash counts against the capacity, and its requests fail with the a
 
 TEST_CASE("with_timeout bounds a socket's read and our own operations") {
     on_both([]() -> coroutine {
-        local_socket ours(iso::this_isolate::executor());
-        local_socket theirs(iso::this_isolate::executor());
-        asio::local::connect_pair(ours, theirs);
+        sockets::stream ours(iso::this_isolate::executor());
+        sockets::stream theirs(iso::this_isolate::executor());
+        sockets::connect_pair(ours, theirs);
         std::array<char, 1> byte{};
         auto const [silence, size] =
             co_await ours.async_read_some(asio::buffer(byte), iso::with_timeout(1ms, no_throw));

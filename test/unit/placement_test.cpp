@@ -1,12 +1,11 @@
 // Groups, runners, and the threads that a runtime starts.
 
 #include "harness.hpp"
+#include "sockets.hpp"
 
 #include <isolates/testing.hpp>
 
 #include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/local/connect_pair.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
@@ -24,8 +23,6 @@ namespace placement_test {
 using namespace harness;
 
 namespace {
-
-using unix_socket = asio::local::stream_protocol::socket;
 
 std::string thread_name() {
     std::array<char, 16> name{};
@@ -91,11 +88,11 @@ coroutine wait_for_everything(std::function<void()> check) {
     co_await timer.async_wait(asio::use_awaitable);
     check();
 
-    unix_socket near(executor);
-    unix_socket far(executor);
-    asio::local::connect_pair(near, far);
-    iso::after(0ms, [&] { far.close(); });
-    co_await near.async_wait(unix_socket::wait_read, asio::use_awaitable);
+    sockets::stream ours(executor);
+    sockets::stream theirs(executor);
+    sockets::connect_pair(ours, theirs);
+    iso::after(0ms, [&] { theirs.close(); });
+    co_await ours.async_wait(sockets::stream::wait_read, asio::use_awaitable);
     check();
 
     auto const child = iso::spawn_actor<locator>();

@@ -52,7 +52,9 @@ struct vouched_family {
     T* pointer;
 };
 
-struct forbidden {};
+struct forbidden {
+    int value;  // Not empty: see the limit for libc++ in docs/sending.md.
+};
 struct bound {};
 struct never_defined;
 

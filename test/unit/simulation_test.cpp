@@ -653,15 +653,22 @@ TEST_CASE("a malformed schedule is refused, but quotes and blanks around one are
 }
 
 TEST_CASE("ISOLATES_REPLAY makes explore replay") {
+    auto const set_replay = [](char const* schedule) {
+#if defined(_WIN32)
+        _putenv_s("ISOLATES_REPLAY", schedule != nullptr ? schedule : "");
+#else
+        schedule != nullptr ? setenv("ISOLATES_REPLAY", schedule, 1) : unsetenv("ISOLATES_REPLAY");
+#endif
+    };
     auto const found = explore({.seed = 3}, race);
     int calls = 0;
 
-    setenv("ISOLATES_REPLAY", found.schedule.c_str(), 1);
+    set_replay(found.schedule.c_str());
     auto const again = explore([&](simulation& sim) {
         ++calls;
         race(sim);
     });
-    unsetenv("ISOLATES_REPLAY");
+    set_replay(nullptr);
 
     CHECK(calls == 1);
     CHECK(again.error == found.error);

@@ -1,8 +1,6 @@
 #include "both.hpp"
 #include "scale.hpp"
-
-#include <boost/asio/local/connect_pair.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
+#include "sockets.hpp"
 
 #include <array>
 #include <atomic>
@@ -18,7 +16,6 @@ using namespace harness;
 using iso::exit_reason;
 using iso::restart;
 using iso::strategy;
-using local_socket = asio::local::stream_protocol::socket;
 
 constexpr std::size_t unlimited = 1'000'000;
 
@@ -415,9 +412,9 @@ TEST_CASE("a restart destroys a suspended handler, and keeps the mail behind it"
 }
 
 struct reader {
-    using messages = iso::messages<iso::transferred<local_socket>, crash, sum>;
+    using messages = iso::messages<iso::transferred<sockets::stream>, crash, sum>;
 
-    void operator()(iso::transferred<local_socket> given) const {
+    void operator()(iso::transferred<sockets::stream> given) const {
         iso::launch([socket = given.open()]() mutable -> coroutine {
             std::array<char, 1> byte{};
             co_await socket.async_read_some(asio::buffer(byte), iso::with_timeout(1h));
@@ -431,9 +428,9 @@ struct reader {
 
 TEST_CASE("a crash closes the socket that a coroutine was reading") {
     on_both([]() -> coroutine {
-        local_socket ours(iso::this_isolate::executor());
-        local_socket theirs(iso::this_isolate::executor());
-        asio::local::connect_pair(ours, theirs);
+        sockets::stream ours(iso::this_isolate::executor());
+        sockets::stream theirs(iso::this_isolate::executor());
+        sockets::connect_pair(ours, theirs);
         auto const child = iso::spawn_supervisor().spawn_actor<reader>();
         child.send(iso::transfer(std::move(theirs)));
         child.send(crash{});
@@ -495,9 +492,9 @@ bool names(iso::shutdown_report const& report, std::string_view name) {
 TEST_CASE("async_shutdown names whoever it kills with work left, at any depth") {
     on_both([]() -> coroutine {
         auto const top = iso::spawn_supervisor();
-        auto const near = top.spawn_actor<worker>({.name = "near"});
+        auto const shallow = top.spawn_actor<worker>({.name = "near"});
         auto const deep = top.spawn_supervisor().spawn_actor<worker>({.name = "deep"});
-        near.send(hang{});
+        shallow.send(hang{});
         deep.send(hang{});
 
         auto const report = co_await top.async_shutdown(5ms);
@@ -701,7 +698,7 @@ coroutine weather(unsigned seed, shared_ledger book) {
 }
 
 TEST_CASE("explored storms hang no tree, and lose or reorder no message") {
-    for (unsigned seed = 0; seed < faults::scaled(400); ++seed) {
+    for (unsigned seed = 0; std::cmp_less(seed, faults::scaled(400)); ++seed) {
         auto const scenario = [seed](iso::testing::simulation& sim) {
             auto const book = std::make_shared<ledger>();
             sim.run(weather, seed, iso::share(book));
@@ -726,7 +723,7 @@ TEST_CASE("storms on threads hang no tree, and lose or reorder no message") {
     iso::runtime rt{iso::runtime_options{
         .threads = 2, .on_diagnostic = [](iso::diagnostic const&) {}, .on_dead_letter = count_job}};
 
-    for (unsigned seed = 0; seed < faults::scaled(2000); ++seed) {
+    for (unsigned seed = 0; std::cmp_less(seed, faults::scaled(2000)); ++seed) {
         CAPTURE(seed);
         auto const book = std::make_shared<ledger>();
         rt.run(weather, seed, iso::share(book));

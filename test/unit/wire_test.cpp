@@ -164,7 +164,7 @@ TEST_CASE("wire: golden bytes of every type") {
 }
 
 TEST_CASE("wire: seeded messages come back as they were") {
-    for (unsigned seed = 0; seed < faults::scaled(10'000, 100); ++seed) {
+    for (unsigned seed = 0; std::cmp_less(seed, faults::scaled(10'000, 100)); ++seed) {
         CAPTURE(seed);
         everything const message = generator(seed).message();
         bytes const encoded = wire::encode(message);

@@ -84,7 +84,7 @@ TEST_CASE("wire: golden bytes of a value and of transferable bytes") {
 }
 
 TEST_CASE("wire: seeded values keep their shape, and can be changed afterwards") {
-    for (unsigned seed = 0; seed < faults::scaled(10'000, 200); ++seed) {
+    for (unsigned seed = 0; std::cmp_less(seed, faults::scaled(10'000, 200)); ++seed) {
         CAPTURE(seed);
         value original = random_graph(seed);
         auto decoded = read_as<value>(written(original));

@@ -1,18 +1,17 @@
 // Zones, and the state that is private to an isolate.
 
 #include "harness.hpp"
+#include "heap.hpp"
+#include "sockets.hpp"
 
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/experimental/channel.hpp>
-#include <boost/asio/local/connect_pair.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/version.hpp>
 
 #include <array>
 #include <cstdint>
 #include <future>
-#include <malloc.h>
 #include <memory_resource>
 #include <stdexcept>
 #include <vector>
@@ -21,13 +20,8 @@ namespace zone_test {
 
 using namespace harness;
 
-// Null unless a sanitizer has replaced malloc.
-// NOLINTNEXTLINE(*-reserved-identifier, *-identifier-naming, cert-dcl*)
-extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();
-
 namespace {
 
-using unix_socket = asio::local::stream_protocol::socket;
 using channel = asio::experimental::channel<void(error_code, int)>;
 using callback = std::function<void()>;
 
@@ -136,11 +130,11 @@ constexpr std::array routes{
           }},
     route{"socket",
           [](callback const& then) -> callback {
-              auto const near = std::make_shared<unix_socket>(iso::this_isolate::executor());
-              auto const far = std::make_shared<unix_socket>(iso::this_isolate::executor());
-              asio::local::connect_pair(*near, *far);
-              near->async_wait(unix_socket::wait_read, [then, near](error_code) { then(); });
-              return [far] { far->close(); };
+              auto const ours = std::make_shared<sockets::stream>(iso::this_isolate::executor());
+              auto const theirs = std::make_shared<sockets::stream>(iso::this_isolate::executor());
+              sockets::connect_pair(*ours, *theirs);
+              ours->async_wait(sockets::stream::wait_read, [then, ours](error_code) { then(); });
+              return [theirs] { theirs->close(); };
           }},
     route{"channel",
           [](callback const& then) -> callback {
@@ -177,13 +171,7 @@ private:
     iso::isolate_executor home_ = iso::this_isolate::executor();
 };
 
-std::size_t bytes_in_use() {
-    if (__sanitizer_get_current_allocated_bytes != nullptr) {
-        return __sanitizer_get_current_allocated_bytes();
-    }
-    auto const counts = mallinfo2();
-    return counts.uordblks + counts.hblkhd;
-}
+using heap::bytes_in_use;
 
 constexpr std::size_t big = std::size_t{32} << 20;
 constexpr int deep = 50'000;

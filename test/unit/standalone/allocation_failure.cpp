@@ -6,6 +6,7 @@
 #include "faults.hpp"
 #include "scale.hpp"
 
+#include <boost/align/aligned_alloc.hpp>
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -25,6 +26,8 @@ using namespace faults;
 
 namespace {
 
+namespace aligned = boost::alignment;
+
 /// Makes one call out of many fail.
 class fuse {
 public:
@@ -36,7 +39,7 @@ public:
     bool blows() noexcept { return left_.fetch_sub(1) == 0; }
 
 private:
-    static constexpr long unlit = 1L << 60;
+    static constexpr long unlit = 1L << 30;
 
     std::atomic<long> left_{unlit};
 };
@@ -46,9 +49,8 @@ constinit fuse thread_starts;
 constinit std::atomic<long> live_blocks{0};
 
 void* allocate(std::size_t size, std::size_t alignment) {
-    void* const memory = allocations.blows()
-                             ? nullptr
-                             : std::aligned_alloc(alignment, (size / alignment + 1) * alignment);
+    void* const memory =
+        allocations.blows() ? nullptr : aligned::aligned_alloc(alignment, size + 1);
     if (memory == nullptr) {
         throw std::bad_alloc();
     }
@@ -58,7 +60,7 @@ void* allocate(std::size_t size, std::size_t alignment) {
 
 BOOST_NOINLINE void deallocate(void* memory) noexcept {
     live_blocks -= memory != nullptr ? 1 : 0;
-    std::free(memory);
+    aligned::aligned_free(memory);
 }
 
 }  // namespace

@@ -54,7 +54,8 @@ TEST_CASE("ports and runtimes work in a static destructor") {
     CHECK(at_exit.living.blocking_request(echo{1}) == 1);
 }
 
-TEST_CASE("a port works in the destructor of a thread_local") {
+TEST_CASE("a port works in the destructor of a thread_local" *
+          doctest::skip(!iso::detail::has_sound_thread_exit)) {
     struct farewell {
         ~farewell() { port.send(2L); }
 

@@ -124,9 +124,10 @@ public:
 private:
     friend detail::access;
 
+    // One type for both, or Windows would give each a word of its own.
     struct origin {
         std::uint32_t incarnation : 31;  // A restart destroys the old one's handlers unrun.
-        bool blocks_actor : 1;           // It runs an actor's handler.
+        std::uint32_t blocks_actor : 1;  // It runs an actor's handler.
     };
 
     isolate_executor(detail::cell_ref cell, origin from, bool never_blocks) noexcept

@@ -210,8 +210,8 @@ private:
     }
 
     bool is_relayed(detail::control_order const& order) const {
-        detail::relay* const far = cell().as_relay();
-        return far != nullptr && far->pass_on(order);
+        detail::relay* const relay = cell().as_relay();
+        return relay != nullptr && relay->pass_on(order);
     }
 
     /// False if `order` has gone to another process, or if this handle lacks the right.

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <isolates/scheduler/config.hpp>
+#include <isolates/scheduler/detail/platform.hpp>
 #include <isolates/scheduler/detail/slab_depot.hpp>
 
 #include <array>
@@ -27,7 +28,7 @@ namespace isolates::detail::blocks {
 #if defined(ISOLATES_DETAIL_NO_BLOCK_CACHE)
 inline constexpr bool recycling = false;
 #else
-inline constexpr bool recycling = true;
+inline constexpr bool recycling = has_sound_thread_exit;  // A thread must return its blocks.
 #endif
 
 inline constexpr std::size_t magazine_size = 128;
@@ -50,15 +51,15 @@ ISOLATES_VISIBLE inline constinit thread_local thread_cache this_thread_cache;
 ISOLATES_COLD void flush_this_thread() noexcept {
     for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
         shelf const kept = std::exchange(this_thread_cache.shelves[size_class], {});
-        shared_depot.put(size_class, kept.open);
-        shared_depot.put(size_class, kept.spare);
+        shared_depot().put(size_class, kept.open);
+        shared_depot().put(size_class, kept.spare);
     }
 }
 
 /// Frees every slab that is neither in use nor in another thread's cache.
 ISOLATES_COLD void release_spare_memory() noexcept {
     flush_this_thread();
-    shared_depot.trim();
+    shared_depot().trim();
 }
 
 /// Returns whether the calling thread may keep blocks, and if so has them returned when it exits.
@@ -78,12 +79,12 @@ ISOLATES_VISIBLE inline bool may_keep_blocks() noexcept {
 
 ISOLATES_OUT_OF_LINE void* allocate_from_empty_shelf(std::size_t size_class) {
     if (!may_keep_blocks()) {
-        return shared_depot.take(size_class, 1).first;
+        return shared_depot().take(size_class, 1).first;
     }
     shelf& kept = this_thread_cache.shelves[size_class];
     magazine const opened = kept.spare != nullptr
                                 ? magazine{std::exchange(kept.spare, nullptr), magazine_size}
-                                : shared_depot.take(size_class, magazine_size);
+                                : shared_depot().take(size_class, magazine_size);
     kept.open = opened.first->next;
     kept.room = magazine_size - opened.count + 1;
     return opened.first;
@@ -92,11 +93,11 @@ ISOLATES_OUT_OF_LINE void* allocate_from_empty_shelf(std::size_t size_class) {
 ISOLATES_OUT_OF_LINE void free_to_full_shelf(void* memory, std::size_t size_class) noexcept {
     auto* const freed = ::new (memory) block{nullptr};
     if (!may_keep_blocks()) {
-        shared_depot.put(size_class, freed);
+        shared_depot().put(size_class, freed);
         return;
     }
     shelf& kept = this_thread_cache.shelves[size_class];
-    shared_depot.put(size_class, std::exchange(kept.spare, kept.open));
+    shared_depot().put(size_class, std::exchange(kept.spare, kept.open));
     kept.open = freed;
     kept.room = magazine_size - 1;
 }

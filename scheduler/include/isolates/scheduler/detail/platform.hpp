@@ -22,6 +22,13 @@
 
 namespace isolates::detail {
 
+/// MinGW's GCC frees a thread's `thread_local` variables before it runs their destructors.
+#if defined(__MINGW32__) && !defined(__clang__)
+inline constexpr bool has_sound_thread_exit = false;
+#else
+inline constexpr bool has_sound_thread_exit = true;
+#endif
+
 /// How many processors this thread may run on; zero if that is unknown.
 inline std::size_t allowed_processors() noexcept {
 #if defined(__linux__)
@@ -50,7 +57,7 @@ inline std::chrono::steady_clock::time_point soon() noexcept {
 
 /// Gives the calling thread a name that debuggers show. Linux keeps at most 15 bytes.
 inline void name_this_thread([[maybe_unused]] char const* name) noexcept {
-#if defined(__linux__)
+#if defined(__linux__) || defined(__WINPTHREADS_VERSION)
     char kept[16] = {};
     std::snprintf(kept, sizeof kept, "%s", name);
     pthread_setname_np(pthread_self(), kept);

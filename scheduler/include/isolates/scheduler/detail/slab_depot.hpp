@@ -76,7 +76,6 @@ struct alignas(64) slab {
     std::size_t lent = 0;
 };
 
-/// It is constant-initialized and never torn down, so it works in static destructors.
 class slab_depot {
 public:
     /// At least one block and at most `most`, or throws.
@@ -183,6 +182,12 @@ private:
     std::size_t empty_count_ = 0;
 };
 
-ISOLATES_VISIBLE inline constinit slab_depot shared_depot;
+/// Made on first use and never torn down, so it works in static constructors and destructors. It
+/// can't be `constinit`, since MinGW's `std::mutex` isn't.
+ISOLATES_VISIBLE inline slab_depot& shared_depot() noexcept {
+    alignas(slab_depot) static std::byte storage[sizeof(slab_depot)];
+    static auto* const depot = ::new (storage) slab_depot;
+    return *depot;
+}
 
 }  // namespace isolates::detail::blocks

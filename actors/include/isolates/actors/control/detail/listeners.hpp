@@ -30,8 +30,8 @@ public:
                 } else if (about == topic::exits) {
                     one.tell(cell.notice());
                 }
-                if (relay* const far = cell.as_relay(); far && about == topic::exits) {
-                    far->watch_exit();
+                if (relay* const remote = cell.as_relay(); remote && about == topic::exits) {
+                    remote->watch_exit();
                 }
             });
     }

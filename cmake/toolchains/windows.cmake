@@ -1,0 +1,12 @@
+# 64-bit Windows, with Debian's MinGW. Tests run under Wine.
+
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR AMD64)
+set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
+set(CMAKE_CROSSCOMPILING_EMULATOR wine)
+
+# Unoptimized templates need more sections than a plain object file has.
+set(CMAKE_CXX_FLAGS_INIT "-Wa,-mbig-obj -D_WIN32_WINNT=0x0A00")
+
+# Wine then needs to find no DLL of the compiler's.
+set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
