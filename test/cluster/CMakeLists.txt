@@ -7,7 +7,8 @@ endif()
 
 isolates_add_transport_program(isolates-cluster nats_test.cpp simulated_cluster_test.cpp)
 target_link_libraries(isolates-cluster PRIVATE isolates::nats isolates-doctest)
-set_property(SOURCE nats_test.cpp PROPERTY COMPILE_DEFINITIONS
+isolates_compile_together(isolates-cluster)
+target_compile_definitions(isolates-cluster PRIVATE
     "CERTIFICATES=\"${PROJECT_BINARY_DIR}/test/transport/certificates\""
     "SOURCE_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}\"")
 add_dependencies(isolates-cluster isolates-certificates)
@@ -23,6 +24,7 @@ endfunction()
 
 isolates_add_cluster_test(simulated --source-file=*/simulated_cluster_test.cpp)
 isolates_add_cluster_test(nats --source-file=*/nats_test.cpp --test-suite-exclude=processes)
+set_tests_properties(cluster.nats PROPERTIES COST 100)  # The longest test starts first.
 
 # Many processes run the same code as the tests above, so one compiler without a sanitizer will do.
 if(NOT ISOLATES_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)

@@ -15,6 +15,8 @@
 #include <thread>
 #include <vector>
 
+namespace nats_test {
+
 using namespace harness;
 
 namespace {
@@ -571,7 +573,11 @@ TEST_CASE("under a rolling restart of 20 nodes, every request gets its reply or 
     CHECK(served.size() == size);
 }
 
+}  // namespace nats_test
+
 int main(int argc, char** argv) {
+    using namespace nats_test;
+
     iso::runtime_options quiet{.threads = 1, .on_diagnostic = [](iso::diagnostic const&) {}};
     if (auto const status = iso::run_if_child(argc, argv, {{"serve", serve}}, std::move(quiet))) {
         return *status;

@@ -13,6 +13,8 @@
 #include <map>
 #include <vector>
 
+namespace simulated_cluster_test {
+
 using namespace harness;
 using iso::member_state;
 using iso::testing::probe;
@@ -692,3 +694,5 @@ TEST_CASE_FIXTURE(simulated_cluster, "joining fails, waits or is refused, and sa
     }
     CHECK(sim.shutdown().killed.empty());
 }
+
+}  // namespace simulated_cluster_test

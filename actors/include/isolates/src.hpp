@@ -10,6 +10,7 @@
 #include <isolates/actors/runtime/detail/runtime.ipp>
 #include <isolates/actors/runtime/detail/set_up.ipp>
 #include <isolates/actors/shutdown/detail/shutdown_sequence.ipp>
+#include <isolates/actors/spawn/detail/birth.ipp>
 #include <isolates/actors/testing/detail/explore.ipp>
 #include <isolates/actors/testing/detail/simulation.ipp>
 

@@ -43,26 +43,7 @@ class birth {
 public:
     birth(runtime_state& runtime, no_options) : basics{runtime} { inherit(); }
 
-    birth(runtime_state& runtime, spawn_options options)
-        : basics{runtime}, errors_are_fatal_(options.errors_are_fatal) {
-        if (!options.name.empty()) {
-            basics.set_name(std::move(options.name));
-        }
-        prepare_control(options);
-        if (options.capacity != 0) {
-            basics.features.find_or(make_owned<port_capacity>(options.capacity));
-        }
-        if (options.group) {
-            basics.features.find_or(make_owned<membership>(std::move(options.group), runtime));
-        }
-        if (options.runner) {
-            place_on(*access::inside(options.runner));
-        }
-        if (options.memory_limit != 0) {
-            basics.features.find_or(make_owned<memory_limit>(options.memory_limit));
-        }
-        inherit();
-    }
+    ISOLATES_COMPILED birth(runtime_state& runtime, spawn_options options);
 
     void start(isolate_cell& cell, event_ptr entry) noexcept {
         cell.set_errors_fatal(errors_are_fatal_);
@@ -82,31 +63,8 @@ public:
     cell_basics basics;
 
 private:
-    void prepare_control(spawn_options& options) {
-        using topic = listeners::topic;
-        if (options.paused) {
-            requests_[0] = pauses::make_pause();
-        }
-        if (options.on_exit) {
-            requests_[1] =
-                listeners::make_add(topic::exits, make_owned<exit_listener>(options.on_exit));
-        }
-        if (options.on_error) {
-            requests_[2] = listeners::make_add(
-                topic::errors,
-                make_owned<notice_listener<error_notice>>(std::move(options.on_error)));
-        }
-    }
-
-    void place_on(runner_state const& runner) {
-        if (runner.runtime != &basics.runtime) {
-            throw_usage_error("spawn_options::runner", "belongs to another runtime");
-        }
-        basics.place_on(*runner.schedules);
-        if (runner.make_work) {
-            basics.features.find_or(make_owned<runner_work>(runner.make_work()));
-        }
-    }
+    ISOLATES_COMPILED void prepare_control(spawn_options& options);
+    ISOLATES_COMPILED void place_on(runner_state const& runner);
 
     void inherit() {
         if (current_cell != nullptr) {
@@ -123,3 +81,7 @@ private:
 };
 
 }  // namespace isolates::detail
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/spawn/detail/birth.ipp>
+#endif
