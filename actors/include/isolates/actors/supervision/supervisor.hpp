@@ -167,6 +167,7 @@ private:
         newborn.basics.add_household();
         newborn.basics.features.find_or(detail::make_owned<roster>(options));
         *this = basic_supervisor(*new detail::isolate_cell(newborn.basics));
+        cell_->view.is_supervisor = true;
         newborn.start(*cell_, std::move(first));
     }
 
@@ -196,6 +197,7 @@ private:
             newborn.basics.features.find_or(std::move(extra));
         }
         Cell& born = *new Cell(newborn.basics);
+        placed.mark(born);
         auto handle = refer(born, placed);
         newborn.start(born, std::move(first));
         return handle;

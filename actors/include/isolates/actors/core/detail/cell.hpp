@@ -69,8 +69,8 @@ public:
     explicit isolate_cell(cell_basics& basics) noexcept
         : shard_(basics.runtime.attach() % runtime_state::shard_count),
           is_tapped_(basics.runtime.tap != nullptr),
-          has_other_scheduler_(basics.features.find<other_scheduler>() != nullptr),
-          has_household_(basics.features.find<detail::household>() != nullptr),
+          has_other_scheduler_(basics.has_other_scheduler),
+          has_household_(basics.has_household),
           features_(std::move(basics.features)),
           runtime_(basics.runtime) {}
 
@@ -86,10 +86,7 @@ public:
     }
 
     scheduler& schedules() const noexcept {
-        if (has_other_scheduler_) [[unlikely]] {
-            return features_.find<other_scheduler>()->schedules;
-        }
-        return *runtime_.schedules;
+        return BOOST_LIKELY(!has_other_scheduler_) ? *runtime_.schedules : find_other_scheduler();
     }
 
     bool is_current() const noexcept { return current_cell == this; }
@@ -402,6 +399,10 @@ private:
 
     // Release pairs with has_exited.
     void enter(phase next_phase) noexcept { phase_.store(next_phase, std::memory_order_release); }
+
+    BOOST_NOINLINE scheduler& find_other_scheduler() const noexcept {
+        return features_.find<other_scheduler>()->schedules;
+    }
 
     bool has_coroutines() const noexcept { return has_household_ && household().coroutines != 0; }
 

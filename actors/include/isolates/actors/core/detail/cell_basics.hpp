@@ -33,13 +33,19 @@ struct cell_basics {
     void place_on(scheduler& chosen) {
         if (&chosen != runtime.schedules) {
             features.find_or(make_owned<other_scheduler>(chosen));
+            has_other_scheduler = true;
         }
     }
 
-    void add_household() { features.put_first(make_owned<household>()); }
+    void add_household() {
+        features.put_first(make_owned<household>());
+        has_household = true;
+    }
 
     runtime_state& runtime;
     feature_list features{};
+    bool has_other_scheduler = false;
+    bool has_household = false;
 };
 
 }  // namespace isolates::detail

@@ -112,7 +112,7 @@ isolate_cell::run_ending(time_slice const& slice) noexcept {
 }
 
 inline void isolate_cell::interrupt() noexcept {
-    awaits_restart_ = would_restart(reason_);
+    awaits_restart_ = view.is_supervised && would_restart(reason_);
     enter(phase::interrupting);
     if (!awaits_restart_) {
         close_mailbox();

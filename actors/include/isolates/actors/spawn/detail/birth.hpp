@@ -7,7 +7,6 @@
 #include <isolates/actors/state/detail/memory_limit.hpp>
 #include <isolates/serialization/sendable.hpp>
 
-#include <array>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -47,10 +46,8 @@ public:
 
     void start(isolate_cell& cell, event_ptr entry) noexcept {
         cell.set_errors_fatal(errors_are_fatal_);
-        for (event_ptr& request : requests_) {
-            if (request) {
-                cell.post_control(*request.release());
-            }
+        while (event* const request = requests_.queue.pop()) {
+            cell.post_control(*request);
         }
         // Arguments are sent, so a spawner that may no longer send gets a child that never runs.
         if (current_cell != nullptr && (current_cell->is_muted() || current_cell->has_exited())) {
@@ -63,6 +60,19 @@ public:
     cell_basics basics;
 
 private:
+    /// The control requests that the options stand for, until they are posted.
+    struct request_list {
+        ~request_list() {
+            while (event* const unsent = queue.pop()) {
+                unsent->discard();
+            }
+        }
+
+        void add(event_ptr request) noexcept { queue.push_back(*request.release()); }
+
+        event_queue queue;
+    };
+
     ISOLATES_COMPILED void prepare_control(spawn_options& options);
     ISOLATES_COMPILED void place_on(runner_state const& runner);
 
@@ -76,7 +86,7 @@ private:
         }
     }
 
-    std::array<event_ptr, 3> requests_;
+    request_list requests_;
     bool errors_are_fatal_ = true;
 };
 

@@ -31,15 +31,15 @@ birth::birth(runtime_state& runtime, spawn_options options)
 void birth::prepare_control(spawn_options& options) {
     using topic = listeners::topic;
     if (options.paused) {
-        requests_[0] = pauses::make_pause();
+        requests_.add(pauses::make_pause());
     }
     if (options.on_exit) {
-        requests_[1] =
-            listeners::make_add(topic::exits, make_owned<exit_listener>(options.on_exit));
+        requests_.add(
+            listeners::make_add(topic::exits, make_owned<exit_listener>(options.on_exit)));
     }
     if (options.on_error) {
-        requests_[2] = listeners::make_add(
-            topic::errors, make_owned<notice_listener<error_notice>>(std::move(options.on_error)));
+        requests_.add(listeners::make_add(
+            topic::errors, make_owned<notice_listener<error_notice>>(std::move(options.on_error))));
     }
 }
 

@@ -64,8 +64,6 @@ private:
         return found != ordinals_.end() ? children_.find(found->second) : children_.end();
     }
 
-    void on_birth(isolate_cell& cell) noexcept override { cell.view.is_supervisor = true; }
-
     bool has_children() const noexcept override { return !children_.empty(); }
 
     // News from the children

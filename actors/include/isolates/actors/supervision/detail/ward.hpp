@@ -73,6 +73,13 @@ public:
         return make_event<event_kind::duty>([this] { run(); });
     }
 
+    /// Called before the start, since a feature's `on_birth` may show `child` to other threads.
+    void mark(isolate_cell& child) const noexcept {
+        child.view.is_supervised = true;
+        child.view.is_supervisor = child.features().find<guardian>() != nullptr;
+        child.view.restarts_always = policy_ == restart::always;
+    }
+
     void keep_mailbox(port_ref mailbox) noexcept { born_->child.mailbox = std::move(mailbox); }
 
     // Orders
@@ -135,8 +142,6 @@ private:
     };
 
     void on_birth(isolate_cell& cell) noexcept override {
-        cell.view.is_supervised = true;
-        cell.view.restarts_always = policy_ == restart::always;
         born_->child.cell = &cell;
         supervisor_->post(*born_.release());
     }
