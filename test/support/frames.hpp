@@ -33,10 +33,10 @@ inline std::string frame(int kind, std::string const& body = {}) {
     return static_cast<char>(kind) + little_endian(body.size(), 3) + body;
 }
 
-inline std::string hello(unsigned version = 1) {
+inline std::string hello(unsigned version = 1, long link = 2) {
     std::tuple const limits(64 << 20, 100, 256 << 20);
-    std::tuple const self(std::string("mock"), std::string(), id{std::byte{1}}, id{std::byte{2}},
-                          limits, 1'000);
+    std::tuple const self(std::string("mock"), std::string(), id{std::byte{1}},
+                          id{static_cast<std::byte>(link)}, limits, 1'000);
     return frame(1, values(std::string_view("isolates.link"), version, self));
 }
 

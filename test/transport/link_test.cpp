@@ -477,9 +477,11 @@ TEST_CASE_FIXTURE(link_world, "a guessed id has no effect, and nonsense ends onl
         };
         long number = 0;
         for (std::string const& violation : violations) {
-            std::string const bytes =
-                frames::hello() + frames::message({std::byte{7}}, "", numbered{-1}) +
-                frames::message({}, "recorder", numbered{++number}) + violation;
+            // Each is a new link, for one that is just ending would have its caller call again.
+            ++number;
+            std::string const bytes = frames::hello(1, number) +
+                                      frames::message({std::byte{7}}, "", numbered{-1}) +
+                                      frames::message({}, "recorder", numbered{number}) + violation;
             co_await say(bytes);
             iso::link_notice notice;
             while (notice.state != link_state::disconnected) {

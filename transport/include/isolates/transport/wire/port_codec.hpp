@@ -18,7 +18,12 @@ struct is_sendable<detail::port_offer> : std::true_type {};
 template <>
 struct wire::codec<detail::port_offer> {
     static void write(writer& out, detail::port_offer offer) {
-        out.write(offer.target ? detail::outgoing_attachments::of(out).add({std::move(offer)}) : 0);
+        detail::outgoing_attachments::item attached;
+        attached.port = std::move(offer);
+        std::size_t const position =
+            attached.port.target ? detail::outgoing_attachments::of(out).add(std::move(attached))
+                                 : 0;
+        out.write(position);
     }
 
     static void read(reader&, detail::port_offer&) { detail::encoding::fail(error::malformed); }

@@ -73,6 +73,7 @@ inline void link_cell::on_hello(frame const& first) {
         return;
     }
 
+    // If that one ends first, so does this connection. The peer calls again, and gets a new link.
     connection_->report_to(nullptr);
     auto& known = static_cast<link_cell&>(*server);
     call_inside(known, [&known, called = std::move(connection_), peer]() mutable {
