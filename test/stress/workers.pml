@@ -4,7 +4,8 @@
  * Each access to an atomic is one step, and so is each section under a mutex. A take that finds
  * nothing changes nothing, so the load that guards it is part of its step. Where the code counts
  * turns or reads the clock, the model takes either branch. Memory is sequentially consistent, every
- * active worker gets a thread, and neither overflow nor closing is modelled.
+ * active worker gets a thread, and neither overflow nor closing is modelled. The nursery is to the
+ * protocol what the ring is.
  *
  * A thread outside the pool schedules PARENT, which blocks until every other strand has run. The
  * pool has two workers, or starts with one: then it grows, or else PARENT does not block. There are
@@ -13,8 +14,9 @@
  *   local   PARENT first schedules two children on its worker: one for the ring, one for the slot
  *   shared  the outside thread also schedules OTHER, which may yield once
  *
- * The monitor samples at any moment, any number of times. At some point it turns patient, and
- * samples only when nobody else can move: a few such samples must then get a strand run.
+ * The monitor samples at any moment, any number of times, and may narrow the group to one worker.
+ * At some point it turns patient, and samples only when nobody else can move: a few such samples
+ * must then get a strand run.
  */
 
 #define WORKERS 2
@@ -41,7 +43,7 @@ chan woken = [2] of { byte };
 byte yielded;
 bool is_active[WORKERS], is_new[WORKERS];
 byte limit, active_count, running_count;
-bool waking, visitors_are_frequent;
+bool waking, visitors_are_frequent, is_narrow;
 bool reported_quiet = true;
 
 /* The monitor's. */
@@ -60,7 +62,7 @@ byte fruitless_samples;
 /* The worker is queued on the context after the mutex is unlocked, which only delays its start. */
 inline wake_one() {
     if
-    :: !waking && active_count < limit ->
+    :: !waking && active_count < (is_narrow -> 1 : limit) ->
         chosen = (is_active[0] -> 1 : 0);
         assert(!is_active[chosen] && !on_context[chosen]);
         is_active[chosen] = true;
@@ -97,13 +99,25 @@ inline keep_spare() {
 
 inline schedule_from_worker(strand) {
     if
-    :: stuck[me] -> atomic { woken ! strand; wake_one() }
-    :: else ->
-        if
-        :: atomic { latest[me] == 0 -> latest[me] = strand }
-        :: atomic { latest[me] != 0 -> spare = latest[me]; latest[me] = strand }; keep_spare()
-        fi
+    :: atomic { latest[me] == 0 -> latest[me] = strand }
+    :: atomic { latest[me] != 0 -> spare = latest[me]; latest[me] = strand }; keep_spare()
+    fi;
+    if
+    :: stuck[me] -> atomic { wake_one() }
+    :: else
     fi
+}
+
+/* Under the mutex. The order of the strands is not modelled. */
+inline take_over(from) {
+    if
+    :: latest[from] != 0 -> woken ! latest[from]; latest[from] = 0
+    :: else
+    fi;
+    do
+    :: len(ring[from]) != 0 -> ring[from] ? chosen; woken ! chosen; chosen = 0
+    :: else -> break
+    od
 }
 
 /* Picking. A take that succeeds leaves its strand in `ready`. */
@@ -223,7 +237,9 @@ inline end_slice() {
     atomic {
         running_count--;
         if
-        :: !out_of_work || len(woken) != 0 || yielded != 0 -> on_context[me] = true
+        :: is_narrow && running_count != 0 -> take_over(me); active_count--; is_active[me] = false
+        :: (!is_narrow || running_count == 0) && (!out_of_work || len(woken) != 0 || yielded != 0) ->
+            on_context[me] = true
         :: else ->
             if
             :: visitors_are_frequent && !waking ->
@@ -280,7 +296,11 @@ inline sample_worker(each) {
         fi
     };
     work_waits = work_waits || len(ring[each]) != 0;
-    atomic { work_waits = work_waits || (is_stuck && latest[each] != 0); is_stuck = false }
+    atomic { work_waits = work_waits || (is_stuck && latest[each] != 0) };
+    if
+    :: atomic { is_stuck && !patient -> take_over(each); wake_one(); is_stuck = false }
+    :: is_stuck = false
+    fi
 }
 
 proctype monitor() {
@@ -305,6 +325,11 @@ end_resting:
         sample_worker(0);
         sample_worker(1);
         limit = (stuck_samples[0] == SAMPLES_UNTIL_BLOCKED -> WORKERS : limit);
+        /* Only workers that are making steps are narrowed. */
+        if
+        :: atomic { !patient && any_running -> is_narrow = true }
+        :: is_narrow = false
+        fi;
         if
         :: atomic { work_waits -> work_waits = false; wake_one() }
         :: else

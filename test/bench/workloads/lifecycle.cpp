@@ -1,10 +1,8 @@
 // What it costs to create an actor, to keep it and to kill it.
 #include "workloads.hpp"
 
-#include <boost/asio/use_future.hpp>
-
 #include <cstddef>
-#include <future>
+
 #include <utility>
 #include <vector>
 
@@ -80,22 +78,18 @@ struct busy {
     void operator()(chore) const { bench::work_one_microsecond(); }
 };
 
-/// A busy actor, watched from the start as the peers watch theirs.
+/// A busy actor.
 struct victim {
-    explicit victim(iso::runtime& rt)
-        : actor(rt.spawn_actor<busy>()),
-          handle(actor.isolate()),
-          notice(handle.async_join(asio::use_future)) {}
+    explicit victim(iso::runtime& rt) : actor(rt.spawn_actor<busy>()), handle(actor.isolate()) {}
 
     void kill_and_wait() {
         handle.kill(iso::priority::immediate);
-        if (notice.get().reason != iso::exit_reason::killed)
+        if (handle.blocking_join().reason != iso::exit_reason::killed)
             bench::fail(1, "it was not killed");
     }
 
     iso::actor_ref<busy> actor;
     iso::isolate handle;
-    std::future<iso::exit_notice> notice;
 };
 
 }  // namespace

@@ -38,3 +38,14 @@
 #else
 #define ISOLATES_COMPILED_COLD ISOLATES_COMPILED
 #endif
+
+/// The way of every message. An optimizer that has used up its allowance for a large file would
+/// otherwise make a call of each small step. The first is inlined into its callers; the second has
+/// all its callees inlined, but for those that are marked above.
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define ISOLATES_INLINE __attribute__((always_inline)) inline
+#define ISOLATES_HOT __attribute__((flatten)) inline
+#else
+#define ISOLATES_INLINE inline
+#define ISOLATES_HOT inline
+#endif

@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 namespace isolates {
 
@@ -21,19 +22,31 @@ ISOLATES_VISIBLE inline constinit thread_local bool is_completing_io = false;
 /// Tells a running turn that others are waiting.
 class time_slice {
 public:
-    // Relaxed throughout: the flag is advice and publishes nothing.
-    bool is_over() const noexcept { return over_.load(std::memory_order_relaxed); }
+    // Relaxed throughout: the state is advice and publishes nothing.
+    bool is_over() const noexcept { return state_.load(std::memory_order_relaxed) != going; }
 
-    void renew() noexcept { over_.store(false, std::memory_order_relaxed); }
+    void renew() noexcept { state_.store(going, std::memory_order_relaxed); }
 
-    /// Ends the slice. Returns whether it was over already.
-    bool end() noexcept { return over_.exchange(true, std::memory_order_relaxed); }
+    /// Ends the slice. Returns whether it had been ended already.
+    bool end() noexcept { return state_.exchange(ended, std::memory_order_relaxed) == ended; }
 
-    /// The turn takes its reading after each event that finds the slice over.
+    /// Ends only the running turn. To that, it looks the same.
+    void interrupt() noexcept { change(going, interrupted); }
+
+    /// Goes on after an interruption. False if the slice has ended.
+    bool resume() noexcept { return change(interrupted, going); }
+
+    /// The turn counts each event here, and takes its reading after one that finds the slice over.
     mutable detail::turn_meter meter;
 
 private:
-    std::atomic<bool> over_{false};
+    enum state : std::uint8_t { going, interrupted, ended };
+
+    bool change(state from, state to) noexcept {
+        return state_.compare_exchange_strong(from, to, std::memory_order_relaxed);
+    }
+
+    std::atomic<state> state_{going};
 };
 
 /// How a turn ended.
@@ -81,12 +94,18 @@ public:
     /// @pre `ready` is not already waiting for a turn or in one.
     virtual void schedule(runnable& ready) noexcept = 0;
 
+    /// The same for its first turn.
+    virtual void schedule_new(runnable& newborn) noexcept { schedule(newborn); }
+
     /// Gives `urgent`, which has yielded, its next turn as soon as it can.
     virtual void hurry(runnable const& urgent) noexcept = 0;
 
     /// Offers what the calling thread has just scheduled to another thread, because it is known to
     /// take long. That costs a system call, and saves the time that the scheduler takes to notice.
     virtual void spread() noexcept {}
+
+    /// The calling turn has added about `jobs` to a long backlog, which should be worked off next.
+    virtual void on_flooding(unsigned /*jobs*/) noexcept {}
 
     virtual time_point now() const noexcept = 0;
 

@@ -186,6 +186,19 @@ public:
         return async_join(std::forward<Token>(token));
     }
 
+    /// Blocks until the isolate has exited.
+    ///
+    /// Throws `boost::system::system_error` with `would_deadlock` on a thread that runs isolates.
+    exit_notice blocking_join() const {
+        detail::isolate_cell& joined = cell();
+        detail::require_blockable(joined, "blocking_join");
+        detail::letter_ptr const notice = detail::block_on(
+            joined.runtime(), "blocking_join", [&joined](detail::completion_ptr waiting) {
+                detail::start_join(joined, std::move(waiting));
+            });
+        return std::move(detail::content_of<exit_notice>(*notice));
+    }
+
 private:
     friend detail::access;
 

@@ -17,7 +17,8 @@ public:
     explicit probe_port(isolate_cell& test_cell) noexcept
         : port(test_cell, default_capacity), cell_(&test_cell) {}
 
-    void deliver(letter_ptr mail) override {
+    void deliver(letter& taken) override {
+        letter_ptr mail(&taken);
         vacate(mail->weight);
         arrived.push_back(*mail.release());
     }

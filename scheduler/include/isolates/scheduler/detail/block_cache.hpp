@@ -31,8 +31,6 @@ inline constexpr bool recycling = false;
 inline constexpr bool recycling = has_sound_thread_exit;  // A thread must return its blocks.
 #endif
 
-inline constexpr std::size_t magazine_size = 128;
-
 /// One thread's blocks of one size.
 struct shelf {
     block* open = nullptr;
@@ -84,25 +82,27 @@ ISOLATES_OUT_OF_LINE void* allocate_from_empty_shelf(std::size_t size_class) {
     shelf& kept = this_thread_cache.shelves[size_class];
     magazine const opened = kept.spare != nullptr
                                 ? magazine{std::exchange(kept.spare, nullptr), magazine_size}
-                                : shared_depot().take(size_class, magazine_size);
+                                : shared_depot().take_magazine(size_class);
     kept.open = opened.first->next;
     kept.room = magazine_size - opened.count + 1;
     return opened.first;
 }
 
 ISOLATES_OUT_OF_LINE void free_to_full_shelf(void* memory, std::size_t size_class) noexcept {
-    auto* const freed = ::new (memory) block{nullptr};
+    auto* const freed = ::new (memory) block{};
     if (!may_keep_blocks()) {
         shared_depot().put(size_class, freed);
         return;
     }
     shelf& kept = this_thread_cache.shelves[size_class];
-    shared_depot().put(size_class, std::exchange(kept.spare, kept.open));
+    if (block* const full = std::exchange(kept.spare, kept.open)) {
+        shared_depot().put_full(size_class, full);
+    }
     kept.open = freed;
     kept.room = magazine_size - 1;
 }
 
-inline void* allocate(std::size_t size) {
+ISOLATES_INLINE void* allocate(std::size_t size) {
     std::size_t const size_class = class_of(size);
     if (!recycling || size_class >= class_count) {
         return ::operator new(size);
@@ -115,7 +115,7 @@ inline void* allocate(std::size_t size) {
     return std::exchange(kept.open, kept.open->next);
 }
 
-inline void deallocate(void* memory, std::size_t size) noexcept {
+ISOLATES_INLINE void deallocate(void* memory, std::size_t size) noexcept {
     std::size_t const size_class = class_of(size);
     if (!recycling || size_class >= class_count) {
         ::operator delete(memory);
@@ -137,9 +137,9 @@ namespace isolates::detail {
 
 /// Makes `new` and `delete` of a derived class use the block cache.
 struct recycled {
-    static void* operator new(std::size_t size) { return blocks::allocate(size); }
+    ISOLATES_INLINE static void* operator new(std::size_t size) { return blocks::allocate(size); }
 
-    static void operator delete(void* memory, std::size_t size) noexcept {
+    ISOLATES_INLINE static void operator delete(void* memory, std::size_t size) noexcept {
         blocks::deallocate(memory, size);
     }
 

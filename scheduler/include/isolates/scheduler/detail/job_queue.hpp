@@ -13,6 +13,7 @@ template <class Job>
 class job_queue {
 public:
     job_queue() = default;
+    explicit job_queue(Job& only) noexcept { push_back(only); }
     job_queue(job_queue&& other) noexcept : back_(std::exchange(other.back_, nullptr)) {}
     job_queue& operator=(job_queue&&) = delete;
 
@@ -73,6 +74,12 @@ public:
             std::swap(back_->next, later.back_->next);
         }
         back_ = later.back_;
+    }
+
+    /// Moves all of `earlier` ahead of this queue's jobs, in constant time.
+    void prepend(job_queue earlier) noexcept {
+        earlier.append(std::move(*this));
+        back_ = earlier.back_;
     }
 
     template <class Predicate>

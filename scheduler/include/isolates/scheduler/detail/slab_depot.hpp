@@ -3,6 +3,7 @@
 #pragma once
 
 #include <isolates/scheduler/config.hpp>
+#include <isolates/scheduler/detail/immortal.hpp>
 #include <isolates/scheduler/detail/platform.hpp>
 
 #include <array>
@@ -16,13 +17,19 @@ namespace isolates::detail::blocks {
 
 inline constexpr std::size_t granule = 16;
 inline constexpr std::size_t class_count = 32;
+inline constexpr std::size_t magazine_size = 128;
 
 constexpr std::size_t class_of(std::size_t size) noexcept {
     return (size - 1) / granule;
 }
 
+constexpr std::size_t size_of(std::size_t size_class) noexcept {
+    return (size_class + 1) * granule;
+}
+
 struct block {
     block* next;
+    block* next_magazine;  // In the first block of one that the depot keeps whole.
 };
 
 struct magazine {
@@ -80,7 +87,7 @@ class slab_depot {
 public:
     /// At least one block and at most `most`, or throws.
     magazine take(std::size_t size_class, std::size_t most) {
-        std::size_t const block_size = (size_class + 1) * granule;
+        std::size_t const block_size = size_of(size_class);
         stock& own = stocks_[size_class];
         std::lock_guard const lock(own.mutex);
         if (own.with_blocks == nullptr) {
@@ -123,21 +130,58 @@ public:
         }
     }
 
-    /// Frees the slabs that are kept for the next burst.
+    /// Like `take`, for up to a magazine.
+    magazine take_magazine(std::size_t size_class) {
+        block* const full = take_full(size_class);
+        return full != nullptr ? magazine{full, magazine_size} : take(size_class, magazine_size);
+    }
+
+    /// Like `put`, for a whole magazine. Keeping it whole saves a visit to each block, twice.
+    void put_full(std::size_t size_class, block* full) noexcept {
+        stock& own = stocks_[size_class];
+        std::unique_lock lock(own.mutex);
+        if (own.full_count * magazine_size * size_of(size_class) < most_bytes_kept_whole) {
+            ++own.full_count;
+            full->next_magazine = std::exchange(own.full, full);
+        } else {
+            lock.unlock();
+            put(size_class, full);
+        }
+    }
+
+    /// Frees what is kept for the next burst.
     void trim() noexcept {
+        for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
+            while (block* const full = take_full(size_class)) {
+                put(size_class, full);
+            }
+        }
         while (slab* const unused = take_empty()) {
             free_slab(*unused);
         }
     }
 
 private:
-    static constexpr std::size_t most_empty_slabs = 256;  // 16 MiB.
+    static constexpr std::size_t most_empty_slabs = 256;                        // 16 MiB.
+    static constexpr std::size_t most_bytes_kept_whole = std::size_t{8} << 20;  // Of each size.
 
     struct alignas(64) stock {
-        std::mutex mutex;  // Guards the list, and every slab of this size.
+        std::mutex mutex;  // Guards the lists, and every slab of this size.
         slab* with_blocks = nullptr;
         std::size_t slabs = 0;
+        block* full = nullptr;
+        std::size_t full_count = 0;
     };
+
+    block* take_full(std::size_t size_class) noexcept {
+        stock& own = stocks_[size_class];
+        std::lock_guard const lock(own.mutex);
+        if (own.full == nullptr) {
+            return nullptr;
+        }
+        --own.full_count;
+        return std::exchange(own.full, own.full->next_magazine);
+    }
 
     static void free_slab(slab& unused) noexcept {
         ::operator delete(&unused, std::align_val_t{slab::alignment});
@@ -182,11 +226,8 @@ private:
     std::size_t empty_count_ = 0;
 };
 
-/// Made on first use and never torn down, so it works in static constructors and destructors. It
-/// can't be `constinit`, since MinGW's `std::mutex` isn't.
 ISOLATES_VISIBLE inline slab_depot& shared_depot() noexcept {
-    alignas(slab_depot) static std::byte storage[sizeof(slab_depot)];
-    static auto* const depot = ::new (storage) slab_depot;
+    static immortal<slab_depot> depot;
     return *depot;
 }
 

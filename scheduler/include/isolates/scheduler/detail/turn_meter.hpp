@@ -5,6 +5,7 @@
 // as its own. So only an event that a sample has hit costs anything.
 #pragma once
 
+#include <isolates/scheduler/detail/gauge.hpp>
 #include <isolates/scheduler/time.hpp>
 
 #include <algorithm>
@@ -12,18 +13,6 @@
 #include <cstdint>
 
 namespace isolates::detail {
-
-/// A figure that one thread at a time writes, and any may read. Relaxed throughout: it is read for
-/// people, and publishes nothing.
-class gauge {
-public:
-    std::uint64_t get() const noexcept { return value_.load(std::memory_order_relaxed); }
-    void set(std::uint64_t value) noexcept { value_.store(value, std::memory_order_relaxed); }
-    void add(std::uint64_t amount) noexcept { set(get() + amount); }
-
-private:
-    std::atomic<std::uint64_t> value_{0};
-};
 
 /// What one worker is doing. Times are in ticks of the steady clock. Relaxed throughout, as a
 /// `gauge` is; a sample that races with the end of an event goes to the next one, or is lost.
@@ -78,6 +67,7 @@ public:
 
     gauge since;  ///< When the running event was first seen, or zero.
     gauge busy;   ///< The sum of the readings.
+    gauge steps;  ///< Events, and the jobs that they have added to long backlogs.
     gauge steals;
     time_point taken_at;  ///< The worker's own.
 

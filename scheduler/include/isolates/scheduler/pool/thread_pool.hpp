@@ -1,5 +1,6 @@
 #pragma once
 
+#include <isolates/scheduler/detail/solo.hpp>
 #include <isolates/scheduler/pool/detail/alarm_clock.hpp>
 #include <isolates/scheduler/pool/detail/monitor.hpp>
 #include <isolates/scheduler/pool/detail/pool_size.hpp>
@@ -63,7 +64,13 @@ public:
 
     bool help(bool) noexcept override { return is_borrowed_ && group_.run_one_here(); }
 
-    void schedule(runnable& ready) noexcept override { group_.schedule(ready); }
+    ISOLATES_HOT void schedule(runnable& ready) noexcept override { group_.schedule(ready); }
+
+    void schedule_new(runnable& newborn) noexcept override { group_.schedule_new(newborn); }
+
+    void spread() noexcept override { group_.share_latest(); }
+
+    void on_flooding(unsigned jobs) noexcept override { group_.on_flooding(jobs); }
 
     void hurry(runnable const& urgent) noexcept override { group_.hurry(urgent); }
 
@@ -112,6 +119,7 @@ private:
 
     static std::shared_ptr<thread_pool> make(boost::asio::io_context* borrowed, std::size_t threads,
                                              std::size_t max_threads) {
+        detail::solo::the_stage().open();  // Before our threads exist, when it is quickest.
         auto pool = std::make_shared<thread_pool>(private_key{}, borrowed, threads, max_threads);
         pool->group_.set_owner(pool);
         return pool;

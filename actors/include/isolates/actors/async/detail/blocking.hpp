@@ -86,4 +86,11 @@ letter_ptr block_on(runtime_state const& runtime, char const* caller, Start star
     throw boost::system::system_error(error::would_deadlock, caller);
 }
 
+/// Throws unless the calling thread can wait for `awaited` without holding an isolate up.
+inline void require_blockable(isolate_cell const& awaited, char const* caller) {
+    if (current_cell != nullptr || awaited.schedules().needs_this_thread()) {
+        throw_would_deadlock(caller);
+    }
+}
+
 }  // namespace isolates::detail

@@ -6,8 +6,7 @@
 //   landed        It is to end, and the current event is unwinding.
 //   interrupting  Its residents are told, which cancels its coroutines.  cell_ending.ipp
 //   unwinding     It destroys completions until its coroutines are gone.
-//   exited        Its state is destroyed and its notice sent. It destroys its backlog, then
-//   retires.
+//   exited        Its state is gone and its notice sent. It destroys its backlog, then retires.
 //
 // The one way back is from unwinding to live, for a supervised isolate: see cell_restart.ipp.
 //
@@ -33,7 +32,7 @@
 #include <boost/assert.hpp>
 
 #include <atomic>
-#include <optional>
+
 #include <string>
 #include <string_view>
 #include <thread>
@@ -66,7 +65,7 @@ class relay;
 
 class isolate_cell : public strand<event>, public registry_entry, public recycled {
 public:
-    explicit isolate_cell(cell_basics& basics) noexcept
+    ISOLATES_HOT explicit isolate_cell(cell_basics& basics) noexcept
         : shard_(basics.runtime.attach() % runtime_state::shard_count),
           is_tapped_(basics.runtime.tap != nullptr),
           has_other_scheduler_(basics.has_other_scheduler),
@@ -97,12 +96,13 @@ public:
     }
 
     /// Queues `entry` and hands the new isolate to the scheduler.
-    void start(event_ptr entry) noexcept {
+    ISOLATES_HOT void start(event_ptr entry) noexcept {
         collected().push_back(*entry.release());
         features_.for_each([this](feature& each) { each.on_birth(*this); });
         runtime().enroll(shard_, *this);
         if (!is_intercepted(lane::birth)) {
-            follow_up(wake::schedule);
+            note_sender();
+            schedules().schedule_new(*this);
         }
     }
 
@@ -115,11 +115,8 @@ public:
     /// Null unless the isolate's code runs in another process.
     virtual relay* as_relay() noexcept { return nullptr; }
 
-    void post(event& posted) noexcept {
-        if (BOOST_UNLIKELY(is_tapped_ || is_recording()) && observe_post(posted)) {
-            return;
-        }
-        is_current() ? push_own(posted) : follow_up(push(posted));
+    ISOLATES_HOT void post(event& posted) noexcept {
+        BOOST_UNLIKELY(is_tapped_ || is_recording()) ? post_observed(posted) : enqueue(posted);
     }
 
     /// `request` runs in any phase, even after the exit, and must not throw.
@@ -174,7 +171,7 @@ public:
         if (is_current() && !retired_) {
             inside_refs_ += one_ref;
         } else {
-            outside_refs_.fetch_add(one_ref, std::memory_order_relaxed);
+            outside_refs_.fetch_add(one_ref);
         }
     }
 
@@ -185,7 +182,7 @@ public:
     void release() noexcept {
         if (is_current() && !retired_) {
             inside_refs_ -= one_ref;
-        } else if (outside_refs_.fetch_sub(one_ref, std::memory_order_acq_rel) == one_ref) {
+        } else if (outside_refs_.fetch_sub(one_ref) == one_ref) {
             destroy();
         }
     }
@@ -410,10 +407,14 @@ private:
         return BOOST_UNLIKELY(is_tapped_) && runtime().tap->intercept(*this, way, posted);
     }
 
-    void follow_up(wake duty) noexcept {
+    void note_sender() const noexcept {
         if (current_cell != nullptr && !is_current()) {
             current_cell->view.has_sent.store(true, std::memory_order_relaxed);
         }
+    }
+
+    void follow_up(wake duty) noexcept {
+        note_sender();
         if (duty == wake::nothing) {
             return;
         }
@@ -426,10 +427,15 @@ private:
 
     BOOST_NOINLINE void destroy() noexcept { delete this; }
 
-    bool observe_post(event& posted) noexcept;
+    void enqueue(event& posted) noexcept {
+        is_current() ? push_own(posted) : follow_up(push(posted));
+    }
+
+    void post_observed(event& posted) noexcept;
     void run_recorded(event& ready) noexcept;
 
     void serve_control() noexcept;
+    void run_control() noexcept;
     event* next_event() noexcept;
     bool is_ready_for_last_words() noexcept;
     bool has_ready_event() noexcept;
@@ -441,7 +447,7 @@ private:
     void show(bool has_work) noexcept;
     turn_result yield() noexcept;
 
-    std::optional<turn_result> run_ending(time_slice const& slice) noexcept;
+    bool run_ending(time_slice const& slice, turn_result& result) noexcept;
     void interrupt() noexcept;
     idling await_coroutines() noexcept;
     bool discard_handlers() noexcept;
@@ -479,7 +485,7 @@ private:
     std::uint32_t inside_holds_ = 0;
     std::atomic<std::uint32_t> outside_holds_{0};
     std::uint32_t inside_refs_ = 0;
-    std::atomic<std::uint32_t> outside_refs_{unmerged};
+    solo_atomic<std::uint32_t> outside_refs_{unmerged};
 
     feature_list features_;
     runtime_state& runtime_;

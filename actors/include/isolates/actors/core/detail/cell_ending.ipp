@@ -77,21 +77,21 @@ inline exit_notice isolate_cell::notice() const noexcept {
     return told;
 }
 
-/// Returns nothing if the turn is to go on.
-ISOLATES_OUT_OF_LINE std::optional<turn_result>
-isolate_cell::run_ending(time_slice const& slice) noexcept {
+/// Returns whether the turn is over. An `optional` would cost a stall in every isolate's end.
+ISOLATES_OUT_OF_LINE bool isolate_cell::run_ending(time_slice const& slice,
+                                                   turn_result& result) noexcept {
+    result = turn_result::finished;
     if (in(phase::landed)) {
         interrupt();
     }
     if (in(phase::unwinding)) {
         if (has_household_ && await_coroutines() == idling::parked) {
-            return turn_result::finished;
+            return true;
         }
         release_state();
         serve_control();
         if (awaits_restart_) {
-            bool const parked = await_restart() == idling::parked;
-            return parked ? std::optional(turn_result::finished) : std::nullopt;
+            return await_restart() == idling::parked;
         }
 
         enter(phase::exited);
@@ -105,10 +105,12 @@ isolate_cell::run_ending(time_slice const& slice) noexcept {
             if (has_leftovers(32)) {
                 std::this_thread::yield();
             }
-            return yield();
+            result = yield();
+            return true;
         }
     }
-    return destroy_backlog(slice);
+    result = destroy_backlog(slice);
+    return true;
 }
 
 inline void isolate_cell::interrupt() noexcept {
@@ -200,7 +202,7 @@ inline event* isolate_cell::take_leftover() noexcept {
     return collected().pop();
 }
 
-inline turn_result isolate_cell::destroy_backlog(time_slice const& slice) noexcept {
+ISOLATES_INLINE turn_result isolate_cell::destroy_backlog(time_slice const& slice) noexcept {
     for (;;) {
         serve_control();
         discard_urgent_events();
@@ -236,15 +238,14 @@ inline bool isolate_cell::retire() noexcept {
     if (!has_refs && !has_control() && !has_queued_events()) {
         return true;
     }
-    // Relaxed: the owner's reference is released in order.
-    outside_refs_.fetch_add(inside_refs_ - unmerged + one_ref, std::memory_order_relaxed);
+    outside_refs_.fetch_add(inside_refs_ - unmerged + one_ref);
     return false;
 }
 
 inline void isolate_cell::start_as_stand_in() noexcept {
     view.is_stand_in = state_released_ = retired_ = true;
     enter(phase::exited);
-    outside_refs_.fetch_sub(unmerged, std::memory_order_relaxed);  // No other thread has it.
+    outside_refs_.fetch_sub(unmerged);
     static_cast<void>(try_park());
 }
 

@@ -2,15 +2,15 @@
 
 namespace isolates::detail {
 
-inline turn_result isolate_cell::run_turn(time_slice const& slice) noexcept {
+ISOLATES_HOT turn_result isolate_cell::run_turn(time_slice const& slice) noexcept {
     current_scope const inside(this);
     view.status.store(cell_view::state::in_turn, std::memory_order_relaxed);
 
     for (;;) {
         serve_control();
         if (!is_live()) [[unlikely]] {
-            if (std::optional<turn_result> const result = run_ending(slice)) {
-                return *result;
+            if (turn_result result{}; run_ending(slice, result)) {
+                return result;
             }
         } else if (event* const ready = next_event()) {
             if (is_recording()) [[unlikely]] {
@@ -18,7 +18,8 @@ inline turn_result isolate_cell::run_turn(time_slice const& slice) noexcept {
             } else {
                 guard([ready] { ready->run(); });
             }
-            if (slice.is_over()) {
+            slice.meter.steps.add(1);
+            if (slice.is_over()) [[unlikely]] {
                 time_spent::charge(features_, slice.meter);
                 if (is_tapped_ || has_ready_event()) {
                     return yield();
@@ -30,15 +31,17 @@ inline turn_result isolate_cell::run_turn(time_slice const& slice) noexcept {
     }
 }
 
-/// Returns whether a simulation has taken `posted`. That posts it again, but not as its sender.
-ISOLATES_OUT_OF_LINE bool isolate_cell::observe_post(event& posted) noexcept {
+/// A simulation may take `posted`. That posts it again, but not as its sender.
+ISOLATES_OUT_OF_LINE void isolate_cell::post_observed(event& posted) noexcept {
     bool const is_taken = is_intercepted(lane::ordinary, &posted);
     if (is_recording() && is_taken == is_tapped_) {
         if (observer* const watching = runtime().reports.watcher()) {
             watching->on_post(posted);
         }
     }
-    return is_taken;
+    if (!is_taken) {
+        enqueue(posted);
+    }
 }
 
 ISOLATES_COLD void isolate_cell::run_recorded(event& ready) noexcept {
@@ -52,23 +55,27 @@ ISOLATES_COLD void isolate_cell::run_recorded(event& ready) noexcept {
 
 inline void isolate_cell::serve_control() noexcept {
     if (has_control()) [[unlikely]] {
-        event_queue requests = take_control();
-        while (event* const request = requests.pop()) {
-            request->run();
-        }
+        run_control();
+    }
+}
+
+ISOLATES_OUT_OF_LINE void isolate_cell::run_control() noexcept {
+    event_queue requests = take_control();
+    while (event* const request = requests.pop()) {
+        request->run();
     }
 }
 
 inline event* isolate_cell::next_event() noexcept {
-    if (has_household_) {
+    if (has_household_) [[unlikely]] {
         if (event* const urgent = household().take_urgent_event(paused_)) {
             return urgent;
         }
     }
-    if (paused_) {
+    if (paused_) [[unlikely]] {
         return nullptr;
     }
-    if (stopping_ && is_ready_for_last_words()) {
+    if (BOOST_UNLIKELY(stopping_) && is_ready_for_last_words()) {
         return has_household_ ? household().last_words.pop() : nullptr;
     }
     return collected().pop();

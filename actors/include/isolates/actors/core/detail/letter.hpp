@@ -15,7 +15,7 @@ class responder;
 /// A message on its way: one allocation that is both the value and its place in the queue.
 class letter : public event {
 public:
-    void run() final { target->deliver(letter_ptr(this)); }
+    void run() final { target->deliver(*this); }
 
     void discard() noexcept final { reject(letter_ptr(this), *current_cell, error::died); }
 
@@ -59,7 +59,9 @@ protected:
     virtual void fail_request(error reason) noexcept = 0;
 };
 
-inline void port::deliver(letter_ptr) {}
+inline void port::deliver(letter& mail) {
+    delete &mail;
+}
 
 template <class T>
 struct message_traits {
@@ -73,6 +75,8 @@ class letter_of : public letter {
 public:
     template <class... Args>
     explicit letter_of(std::in_place_t, Args&&... args) : content(std::forward<Args>(args)...) {}
+
+    ISOLATES_INLINE ~letter_of() override = default;
 
     T content;
 
@@ -97,7 +101,7 @@ private:
 };
 
 template <class T, class... Args>
-letter_ptr make_letter(Args&&... args) {
+ISOLATES_INLINE letter_ptr make_letter(Args&&... args) {
     return letter_ptr(new letter_of<T>(std::in_place, std::forward<Args>(args)...));
 }
 
@@ -127,7 +131,7 @@ ISOLATES_OUT_OF_LINE error forward_letter(port& gateway, letter_ptr mail) noexce
 }
 
 /// Only a gateway can fail, and then `mail` has become a dead letter.
-inline error queue_letter(port& target, letter_ptr mail) noexcept {
+ISOLATES_INLINE error queue_letter(port& target, letter_ptr mail) noexcept {
     if (target.is_gateway) [[unlikely]] {
         return forward_letter(target, std::move(mail));
     }
@@ -147,11 +151,15 @@ ISOLATES_COLD void refuse_letter(port& target, letter_ptr mail) noexcept {
     }
 }
 
+ISOLATES_COLD void drop_muted_letter(port& target, letter_ptr mail) noexcept {
+    target.cancel_admission(mail->weight);
+    letter::reject(std::move(mail), target.owner(), error::died);
+}
+
 /// Sends `mail`, whose index is set, and which has been admitted. The caller keeps `target` alive.
-inline error post_letter(port& target, letter_ptr mail) noexcept {
+ISOLATES_INLINE error post_letter(port& target, letter_ptr mail) noexcept {
     if (sender_is_muted() && !mail->is_notice) [[unlikely]] {
-        target.cancel_admission(mail->weight);
-        letter::reject(std::move(mail), target.owner(), error::died);
+        drop_muted_letter(target, std::move(mail));
         return no_error;
     }
     return queue_letter(target, std::move(mail));

@@ -80,7 +80,7 @@ public:
     }
 
     /// Refuses further letters, and still delivers those that have been admitted. Sequential: see
-    /// `admit_next`.
+    /// `take_place`.
     void begin_draining() noexcept {
         door expected = door::open;
         door_.compare_exchange_strong(expected, door::draining);
@@ -96,42 +96,25 @@ public:
 
     /// Takes a place for one letter, unless others are waiting for one. `weight` is set to what the
     /// letter has to carry, and to zero on a refusal.
-    [[nodiscard]] admission admit(std::uint8_t& weight, counting how) noexcept {
-        weight = 0;
-        if (!is_open() || owner_.was_stopped_by_caller()) [[unlikely]] {
-            if (how == counting::always) {
-                owner_.note_direct_effect();
-            }
-            return admission::closed;
-        }
-        // Acquire pairs with remove_waiter: a letter that has waited is queued before this one.
-        return waiters_.load(std::memory_order_acquire) == 0 ? admit_next(weight, how)
-                                                             : admission::full;
+    [[nodiscard]] ISOLATES_INLINE admission admit(std::uint8_t& weight, counting how) noexcept {
+        std::uint8_t const wanted = next_weight(how);
+        admission const verdict =
+            wanted == 0 && is_wide_open() ? admission::granted : admit_with_care(wanted, how);
+        weight = verdict == admission::granted ? wanted : 0;
+        return verdict;
     }
 
     /// The same for the sender that has waited longest.
     [[nodiscard]] admission admit_next(std::uint8_t& weight, counting how) noexcept {
-        std::uint8_t const wanted = how == counting::always ? 1 : next_weight();
-        std::uint32_t admitted = admitted_.load(std::memory_order_relaxed);
-        do {
-            if (load_given(admitted) >= static_cast<std::int32_t>(capacity_)) {
-                owner_.note_direct_effect();
-                return is_open() ? admit_past_capacity() : admission::closed;
-            }
-        } while (wanted != 0 && !admitted_.compare_exchange_weak(admitted, admitted + wanted));
-
-        // Both are sequential: either we see that a stop has begun, or it sees our place and waits.
-        if (wanted != 0 && door_.load() != door::open) [[unlikely]] {
-            cancel_admission(wanted);
-            return admission::closed;
-        }
-        weight = wanted;
-        return admission::granted;
+        std::uint8_t const wanted = next_weight(how);
+        admission const verdict = take_place(wanted);
+        weight = verdict == admission::granted ? wanted : 0;
+        return verdict;
     }
 
     /// Takes a place for a letter that has been let in before, and returns its weight.
     std::uint8_t readmit() noexcept {
-        std::uint8_t const weight = next_weight();
+        std::uint8_t const weight = next_weight(counting::by_capacity);
         admitted_.fetch_add(weight, std::memory_order_relaxed);
         return weight;
     }
@@ -178,11 +161,11 @@ public:
 
     std::uint32_t capacity() const noexcept { return capacity_; }
 
-    /// The weight of the letters that are admitted and not taken. Sequential: see `admit_next`.
+    /// The weight of the letters that are admitted and not taken. Sequential: see `take_place`.
     std::int32_t load() const noexcept { return load_given(admitted_.load()); }
 
-    /// A gateway is delivered nothing.
-    virtual void deliver(letter_ptr mail);
+    /// Takes over `mail`. A gateway is delivered nothing.
+    virtual void deliver(letter& mail);
 
     owner_ptr<port_watchers> watchers;
 
@@ -215,13 +198,61 @@ protected:
 private:
     enum class door : std::uint8_t { open, draining, closed };
 
+    // About what a processor's own cache holds.
+    static constexpr std::int32_t long_backlog = 16'384;
+
     // Signed, for a letter that was admitted after `admitted` was read may have been taken already.
     std::int32_t load_given(std::uint32_t admitted) const noexcept {
         return static_cast<std::int32_t>(admitted - taken_.load(std::memory_order_relaxed));
     }
 
-    std::uint8_t next_weight() const noexcept {
-        if (capacity_ <= largest_exact_capacity) {
+    ISOLATES_INLINE bool has_room_given(std::uint32_t admitted) const noexcept {
+        return load_given(admitted) < static_cast<std::int32_t>(capacity_);
+    }
+
+    // Acquire pairs with remove_waiter: a letter that has waited is queued before the caller's.
+    ISOLATES_INLINE bool has_waiters() const noexcept {
+        return waiters_.load(std::memory_order_acquire) != 0;
+    }
+
+    /// Whether a letter of no weight may just go in.
+    ISOLATES_INLINE bool is_wide_open() const noexcept {
+        return is_open() && !owner_.is_tapped() && !has_waiters() &&
+               has_room_given(admitted_.load(std::memory_order_relaxed));
+    }
+
+    ISOLATES_OUT_OF_LINE admission admit_with_care(std::uint8_t weight, counting how) noexcept {
+        if (!is_open() || owner_.was_stopped_by_caller()) [[unlikely]] {
+            if (how == counting::always) {
+                owner_.note_direct_effect();
+            }
+            return admission::closed;
+        }
+        if (load() > long_backlog) [[unlikely]] {
+            owner_.schedules().on_flooding(weight);
+        }
+        return has_waiters() ? admission::full : take_place(weight);
+    }
+
+    admission take_place(std::uint8_t weight) noexcept {
+        std::uint32_t admitted = admitted_.load(std::memory_order_relaxed);
+        do {
+            if (!has_room_given(admitted)) {
+                owner_.note_direct_effect();
+                return is_open() ? admit_past_capacity() : admission::closed;
+            }
+        } while (weight != 0 && !admitted_.compare_exchange_weak(admitted, admitted + weight));
+
+        // Both are sequential: either we see that a stop has begun, or it sees our place and waits.
+        if (weight != 0 && door_.load() != door::open) [[unlikely]] {
+            cancel_admission(weight);
+            return admission::closed;
+        }
+        return admission::granted;
+    }
+
+    ISOLATES_INLINE std::uint8_t next_weight(counting how) const noexcept {
+        if (how == counting::always || capacity_ <= largest_exact_capacity) {
             return 1;
         }
         letter_lottery = letter_lottery * 1'664'525 + 1'013'904'223;

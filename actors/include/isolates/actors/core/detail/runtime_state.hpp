@@ -27,8 +27,8 @@ public:
 /// A part of a runtime's list of isolates. Each thread spawns into a part of its own, so that
 /// spawning touches nothing that all threads share.
 struct alignas(64) registry_shard {
-    std::atomic<std::size_t> cells{0};  // Live or not. Together they hold one runtime reference.
-    std::mutex mutex;                   // Guards all below.
+    solo_atomic<std::size_t> cells{0};  // Live or not. Together they hold one runtime reference.
+    brief_lock mutex;                   // Guards all below.
     boost::intrusive::list<registry_entry> live;
     std::uint64_t changes = 0;  // Of the list.
     std::uint64_t handled_by_retired = 0;
@@ -56,20 +56,19 @@ public:
 
     /// Counts a new cell in the calling thread's shard, until `detach`. Returns the shard's index.
     std::uint8_t attach() noexcept {
-        // Relaxed, twice: any number will do, and the caller keeps this object alive.
+        // Relaxed: any number will do.
         if (number_of_this_thread == 0) {
             number_of_this_thread = threads_numbered.fetch_add(1, std::memory_order_relaxed) + 1;
         }
         auto const index = static_cast<std::uint8_t>(number_of_this_thread % shard_count);
-        if (shards_[index].cells.fetch_add(1, std::memory_order_relaxed) == 0) {
+        if (shards_[index].cells.fetch_add(1) == 0) {
             add_ref();
         }
         return index;
     }
 
     void detach(std::size_t index) noexcept {
-        // Ordered as any reference count is.
-        if (shards_[index].cells.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+        if (shards_[index].cells.fetch_sub(1) == 1) {
             release();
         }
     }

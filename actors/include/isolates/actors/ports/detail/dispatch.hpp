@@ -85,11 +85,21 @@ boost::asio::awaitable<void> await_handler(Handler& handler, letter_ptr& owned) 
 #pragma GCC diagnostic pop
 #endif
 
+template <class M, class Handler>
+ISOLATES_INLINE void call_plain_handler(Handler& handler, arrival<M>& content) {
+    if constexpr (!returns_reply<Handler, M>) {
+        handler(std::move(content));
+    } else if constexpr (std::is_void_v<typename M::reply_type>) {
+        handler(std::move(content.message()));
+        content.reply();
+    } else {
+        content.reply(handler(std::move(content.message())));
+    }
+}
+
 /// `keep(mail)` makes an object that lives for as long as a coroutine handler does.
 template <class M, class Handler, class Keep>
 void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
-    auto& content = content_of<arrival<M>>(*mail);
-
     if (is_stale<M>(*mail)) {
         letter::reject(std::move(mail), *current_cell, error::timed_out);
     } else if constexpr (suspends_on<Handler, M>) {
@@ -109,16 +119,13 @@ void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
             }
         };
         start_coroutine(*current_cell, std::move(call), host);
-    } else if constexpr (!returns_reply<Handler, M>) {
-        handler(std::move(content));
-    } else if constexpr (std::is_void_v<typename M::reply_type>) {
-        handler(std::move(content.message()));
-        content.reply();
     } else {
-        content.reply(handler(std::move(content.message())));
+        // Knowing the letter's class lets the optimizer destroy it without a virtual call.
+        using typed = letter_of<arrival<M>>;
+        owner_ptr<typed> const taken(static_cast<typed*>(mail.release()));
+        call_plain_handler<M>(handler, taken->content);
     }
 }
-
 template <class Messages, class Handler, class Keep>
 void dispatch(Handler& handler, letter_ptr mail, Keep keep) {
     visit_message(Messages{}, mail->index, [&]<class Entry>(Entry) {

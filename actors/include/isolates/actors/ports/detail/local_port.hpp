@@ -100,7 +100,8 @@ public:
         release();
     }
 
-    void deliver(letter_ptr mail) override {
+    void deliver(letter& arrived) override {
+        letter_ptr mail(&arrived);
         if (!is_adopted) {
             vacate(mail->weight);  // A buffer does that when it hands the letter on.
         }

@@ -168,9 +168,7 @@ public:
     template <class Message>
     auto blocking_request(Message&& message, duration timeout = default_request_timeout) const {
         using reply_type = reply_to<Message>;
-        if (current_cell != nullptr || target().owner().schedules().needs_this_thread()) {
-            throw_would_deadlock("blocking_request");
-        }
+        require_blockable(target().owner(), "blocking_request");
         letter_ptr const reply = block_on(target().owner().runtime(), "blocking_request",
                                           prepare(std::forward<Message>(message), timeout));
         if constexpr (!std::is_void_v<reply_type>) {
@@ -217,7 +215,7 @@ private:
     }
 
     template <class Argument>
-    auto write(Argument&& argument) const {
+    ISOLATES_INLINE auto write(Argument&& argument) const {
         using chosen = choice<Argument>;
         using sent = typename chosen::type;
         require_sendable<sent>();
@@ -237,7 +235,7 @@ private:
     }
 
     template <class Argument>
-    auto write_admitted(std::uint8_t weight, Argument&& argument) const {
+    ISOLATES_INLINE auto write_admitted(std::uint8_t weight, Argument&& argument) const {
         letter_ptr mail;
         try {
             mail = write(std::forward<Argument>(argument));

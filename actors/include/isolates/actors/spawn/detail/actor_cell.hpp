@@ -65,7 +65,8 @@ private:
 
     ~actor_cell() override {}  // NOLINT(modernize-use-equals-default): the union would delete it.
 
-    void deliver(letter_ptr mail) override {
+    void deliver(letter& arrived) override {
+        letter_ptr mail(&arrived);
         if (is_winding_up()) [[unlikely]] {
             turn_away(std::move(mail));
         } else if (mail_keeper* const keeper = room();
@@ -75,7 +76,7 @@ private:
         }
     }
 
-    void handle(letter_ptr mail) override {
+    ISOLATES_INLINE void handle(letter_ptr mail) override {
         handled.add(1);
         dispatch<typename A::messages>(actor_, std::move(mail),
                                        [this](auto& taken) { return busy_scope(*this, taken); });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/scheduler/detail/job_queue.hpp>
+#include <isolates/scheduler/detail/solo_atomic.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 
 #include <array>
@@ -25,13 +26,16 @@ public:
             latest_.store(&ready, std::memory_order_release);
             return nullptr;
         }
-        return latest_.exchange(&ready, std::memory_order_release);
+        return latest_.exchange(&ready);
     }
 
     bool has_latest() const noexcept { return latest_.load(std::memory_order_relaxed); }
 
     runnable* take_latest() noexcept {
-        return has_latest() ? latest_.exchange(nullptr, std::memory_order_acquire) : nullptr;
+        runnable* latest = latest_.load(std::memory_order_relaxed);
+        while (latest != nullptr && !latest_.compare_exchange(latest, nullptr)) {
+        }
+        return latest;
     }
 
     /// Appends to the ring; false if it is full.
@@ -82,15 +86,15 @@ private:
                 taken[i] = ring_[(head + i) % capacity].load(std::memory_order_relaxed);
             }
             // The copies count only if the head has not moved. Release is for try_push.
-            if (head_.compare_exchange_weak(head, head + count, std::memory_order_acq_rel,
-                                            std::memory_order_acquire)) {
+            if (head_.compare_exchange(head, head + count)) {
                 return count;
             }
+            head = head_.load(std::memory_order_acquire);
         }
     }
 
-    std::atomic<runnable*> latest_{nullptr};
-    std::atomic<std::size_t> head_{0};
+    solo_atomic<runnable*> latest_{nullptr};
+    solo_atomic<std::size_t> head_{0};
     std::atomic<std::size_t> tail_{0};
     std::array<std::atomic<runnable*>, capacity> ring_{};
 };

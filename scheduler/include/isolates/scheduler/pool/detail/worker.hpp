@@ -1,10 +1,12 @@
 #pragma once
 
+#include <isolates/scheduler/pool/detail/nursery.hpp>
 #include <isolates/scheduler/pool/detail/ready_queue.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 namespace isolates::detail {
 
@@ -41,8 +43,40 @@ struct handler_room_allocator {
 struct alignas(64) worker {
     explicit worker(worker_group& owner) noexcept : group(owner) {}
 
+    /// Whether it has more ready than it will run next. A hint, unless the caller is the worker.
+    bool has_surplus() const noexcept { return !ready.ring_is_empty() || !newborns.is_empty(); }
+
+    bool is_moving() const noexcept {
+        return running.load(std::memory_order_relaxed) && !stuck.load(std::memory_order_relaxed);
+    }
+
+    /// The oldest in the ring and the next newborn, by turns.
+    runnable* take_waiting() noexcept {
+        if (!newborns.is_empty()) [[unlikely]] {
+            favours_newborns = !favours_newborns || ready.ring_is_empty();
+            if (runnable* const newborn = favours_newborns ? newborns.take_next() : nullptr) {
+                return newborn;
+            }
+        }
+        return ready.take_oldest();
+    }
+
+    /// Gives up all that it has ready, the next first.
+    job_queue<runnable> take_all() noexcept {
+        job_queue<runnable> all;
+        if (runnable* const latest = ready.take_latest()) {
+            all.push_back(*latest);
+        }
+        while (!ready.ring_is_empty()) {
+            all.append(ready.take_half());
+        }
+        all.append(newborns.take_all());
+        return all;
+    }
+
     worker_group& group;
     ready_queue ready;
+    nursery newborns;
     time_slice slice;
 
     // Both relaxed: they only steer the monitor and thieves.
@@ -51,10 +85,14 @@ struct alignas(64) worker {
 
     // Only the thread that runs the worker touches these.
     bool favours_yielded = false;
+    bool favours_newborns = false;
     unsigned latest_streak = 0;
     unsigned turns = 0;
+    unsigned slices = 0;
 
-    unsigned stuck_samples = 0;  // The monitor's.
+    // The monitor's.
+    unsigned stuck_samples = 0;
+    std::uint64_t steps_sampled = 0;
 
     worker* next = nullptr;  // Guarded by the group's mutex: the list of idle workers.
     bool is_new = false;     // Likewise: woken, and not yet run.

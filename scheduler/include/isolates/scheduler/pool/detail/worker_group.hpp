@@ -4,8 +4,8 @@
 // worker's thread goes to that worker's own queue, and wakes nobody; the monitor wakes a thief if
 // it stays there. Any other goes to a shared queue.
 //
-// No wake-up is lost, because a worker becomes idle only under the mutex and with the shared queues
-// empty, and whoever fills them wakes an idle worker under that same mutex.
+// No wake-up is lost, because the last worker becomes idle only under the mutex and with the shared
+// queues empty, and whoever fills them wakes an idle worker under that same mutex.
 //
 // Asio signals after unlocking, so a thread that wakes a worker may still be inside the context
 // when that worker has already finished everything. `close` waits for such threads.
@@ -67,22 +67,59 @@ public:
     }
 
     void schedule(runnable& ready) noexcept {
-        worker* const self = this_thread_worker;
-        if (self == nullptr || &self->group != this ||
-            self->stuck.load(std::memory_order_relaxed)) {
-            share(woken_, ready);
-        } else if (runnable* const displaced = self->ready.swap_latest(ready)) {
+        worker* const self = own_worker();
+        if (self == nullptr) [[unlikely]] {
+            share_urgently(ready);
+            return;
+        }
+        if (runnable* const displaced = self->ready.swap_latest(ready)) {
             push_or_overflow(*self, *displaced);
         }
+        if (self->stuck.load(std::memory_order_relaxed)) [[unlikely]] {
+            wake_one();
+        }
+    }
+
+    void schedule_new(runnable& newborn) noexcept {
+        worker* const self = own_worker();
+        if (self != nullptr && self->ready.has_latest()) {
+            self->newborns.add(newborn);
+        } else {
+            schedule(newborn);
+        }
+    }
+
+    /// Has all workers but one go idle at the end of their slices, or lets them be woken again.
+    void set_narrow(bool narrow) noexcept {
+        std::lock_guard const lock(mutex_);
+        is_narrow_ = narrow;
     }
 
     /// Moves the strand that the calling worker would run next to the shared queue.
     void share_latest() noexcept {
-        worker* const self = this_thread_worker;
-        if (self != nullptr && &self->group == this) {
+        if (worker* const self = own_worker()) {
             if (runnable* const latest = self->ready.take_latest()) {
                 share(woken_, *latest);
             }
+        }
+    }
+
+    /// Ends the calling worker's slice, if the next would go to strands that have yielded.
+    void on_flooding(unsigned jobs) noexcept {
+        if (worker* const self = own_worker()) {
+            self->slice.meter.steps.add(jobs);
+            if (!self->favours_yielded && yielded_.has_work()) {
+                self->slice.end();
+            }
+        }
+    }
+
+    /// Takes over the strands of a worker that is blocked. Busy workers would never steal them.
+    void relieve(worker& blocked) noexcept {
+        if (blocked.has_surplus() || blocked.ready.has_latest()) {
+            std::unique_lock lock(mutex_);
+            take_over(blocked);
+            wake_one_and_unlock(lock);
         }
     }
 
@@ -105,7 +142,7 @@ public:
     }
 
     /// Activates an idle worker, if there is one and none is already on its way.
-    void wake_one() noexcept {
+    ISOLATES_OUT_OF_LINE void wake_one() noexcept {
         std::unique_lock lock(mutex_);
         wake_one_and_unlock(lock);
     }
@@ -125,6 +162,7 @@ public:
         for (auto const& each : workers()) {
             ready = ready != nullptr ? ready : each->ready.take_oldest();
             ready = ready != nullptr ? ready : each->ready.take_latest();
+            ready = ready != nullptr ? ready : each->newborns.take_next();
         }
         ready = ready != nullptr ? ready : take_shared(yielded_);
         if (ready == nullptr) {
@@ -167,15 +205,6 @@ public:
     }
 
 private:
-    // How long a worker keeps the thread from I/O, if the monitor doesn't end the slice first.
-    static constexpr unsigned turns_per_slice = 2048;
-    // How often in a row the strand woken last may go ahead of older ones.
-    static constexpr unsigned longest_streak = 16;
-    // How often a busy worker looks at the strands woken from outside.
-    static constexpr unsigned turns_per_shared_look = 32;
-    // How many of those a worker with nothing to do takes at once.
-    static constexpr unsigned strands_per_refill = 16;
-
     // How far down the yielded strands one with urgent control is looked for.
     static constexpr unsigned farthest_hurry = 64;
 
@@ -196,16 +225,39 @@ private:
         std::shared_ptr<void> owner;
     };
 
-    // Queueing
+    /// The calling thread's worker, if it is one of ours.
+    worker* own_worker() const noexcept {
+        worker* const self = this_thread_worker;
+        return self != nullptr && &self->group == this ? self : nullptr;
+    }
+
+    /// With no worker to spare it interrupts one, or `ready` would wait for the end of a slice.
+    ISOLATES_OUT_OF_LINE void share_urgently(runnable& ready) noexcept {
+        std::unique_lock lock(mutex_);
+        if (woken_.strands.empty() && !can_wake() && running_ == active_) {
+            auto const all = workers();
+            for (std::size_t i = 0; i < all.size(); ++i) {
+                worker& other = *all[++interruptions_ % all.size()];
+                if (other.is_moving()) {
+                    other.slice.interrupt();
+                    break;
+                }
+            }
+        }
+        share(lock, woken_, job_queue(ready));
+    }
 
     ISOLATES_OUT_OF_LINE void share(shared_queue& queue, runnable& ready) noexcept {
-        job_queue<runnable> one;
-        one.push_back(ready);
-        share(queue, std::move(one));
+        share(queue, job_queue(ready));
     }
 
     void share(shared_queue& queue, job_queue<runnable> strands) noexcept {
         std::unique_lock lock(mutex_);
+        share(lock, queue, std::move(strands));
+    }
+
+    void share(std::unique_lock<std::mutex>& lock, shared_queue& queue,
+               job_queue<runnable> strands) noexcept {
         if (closed_) {
             lock.unlock();
             while (runnable* const ready = strands.pop()) {
@@ -226,184 +278,41 @@ private:
         }
     }
 
+    /// Its strands have been waiting already, so they go first. The caller has the mutex.
+    void take_over(worker& from) noexcept {
+        woken_.strands.prepend(from.take_all());
+        woken_.update_hint();
+    }
+
     void push_or_overflow(worker& self, runnable& ready) noexcept {
-        while (!self.ready.try_push(ready)) {
+        if (!self.ready.try_push(ready)) {
+            overflow(self, ready);
+        }
+    }
+
+    ISOLATES_OUT_OF_LINE void overflow(worker& self, runnable& ready) noexcept {
+        do {
             share(woken_, self.ready.take_half());
-        }
+        } while (!self.ready.try_push(ready));
     }
 
-    // Waking and parking
+    // worker_waking.ipp
+    bool can_wake() const noexcept;
+    void wake_one_and_unlock(std::unique_lock<std::mutex>& lock) noexcept;
+    void queue_on_context(worker& self, std::shared_ptr<void> owner, bool continues) noexcept;
+    void begin_slice(worker& self) noexcept;
+    bool end_slice(worker& self, bool out_of_work) noexcept;
+    bool go_idle(worker& self) noexcept;
 
-    void wake_one_and_unlock(std::unique_lock<std::mutex>& lock) noexcept {
-        if (closed_ || waking_ || active_ >= limit_) {
-            return;
-        }
-        worker& woken = *idle_.pop();
-        ++active_;
-        waking_ = woken.is_new = true;
-        // Relaxed: the mutex orders this before close's wait.
-        wakers_.fetch_add(1, std::memory_order_relaxed);
-        lock.unlock();
-
-        // An I/O completion is about to return to the context, which can run the worker next.
-        bool const continues =
-            private_context_ && this_thread_worker == nullptr && is_completing_io;
-        queue_on_context(woken, owner_.lock(), continues);
-        wakers_.fetch_sub(1, std::memory_order_release);
-    }
-
-    void queue_on_context(worker& self, std::shared_ptr<void> owner, bool continues) noexcept {
-        namespace execution = boost::asio::execution;
-        auto const executor =
-            boost::asio::require(context_.get_executor(), execution::blocking.never,
-                                 execution::allocator(handler_room_allocator<void>(self.room)));
-        (continues ? boost::asio::require(executor, execution::relationship.continuation)
-                   : executor)
-            .execute(slice_handler{&self, std::move(owner)});
-    }
-
-    void begin_slice(worker& self) noexcept {
-        std::unique_lock lock(mutex_);
-        ++running_;
-        if (std::exchange(self.is_new, false)) {
-            waking_ = false;
-        }
-        bool const was_quiet = std::exchange(reported_quiet_, false);
-        lock.unlock();
-
-        self.slice.meter.reset();
-        self.slice.renew();
-        self.running.store(true, std::memory_order_relaxed);
-        if (was_quiet) {
-            listener_.on_activity();
-        }
-    }
-
-    /// Returns whether the worker stays active.
-    bool end_slice(worker& self, bool out_of_work) noexcept {
-        self.slice.meter.show(nullptr);
-        self.running.store(false, std::memory_order_relaxed);
-        self.stuck.store(false, std::memory_order_relaxed);
-
-        std::unique_lock lock(mutex_);
-        --running_;
-        if (!out_of_work || has_shared_work()) {
-            return true;
-        }
-        // A plain thread that has been sending in quick succession is likely to send again. The
-        // worker counts as just woken, so that the thread need not wake one.
-        if (std::exchange(visitors_are_frequent_, false) && !waking_) {
-            waking_ = self.is_new = true;
-            lock.unlock();
-            spin_until([this] { return has_shared_work(); });
-            return true;
-        }
-        --active_;
-        idle_.push_front(self);
-        return false;
-    }
-
-    // Running
-
-    void run_slice(worker& self, std::shared_ptr<void> owner) noexcept {
-        begin_slice(self);
-        worker* const outer = std::exchange(this_thread_worker, &self);
-
-        runnable* ready = nullptr;
-        for (unsigned left = turns_per_slice; left > 0 && (ready = pick(self)) != nullptr; --left) {
-            self.slice.meter.show(ready);
-            turn_result const result = ready->run_turn(self.slice);
-            if (result != turn_result::finished) {
-                share(yielded_, *ready);
-            }
-            if (self.slice.is_over() || result == turn_result::polling) {
-                // Strands with a backlog and freshly woken ones take slices in turn, so that a
-                // short message never waits for all the backlogs, nor a backlog for all messages.
-                self.favours_yielded = !self.favours_yielded;
-                break;
-            }
-        }
-
-        this_thread_worker = outer;
-        if (end_slice(self, ready == nullptr)) {
-            queue_on_context(self, std::move(owner), true);
-        }
-    }
-
-    runnable* pick(worker& self) noexcept {
-        if (++self.turns % turns_per_shared_look == 0) {
-            if (runnable* const woken = take_shared(woken_)) {
-                return woken;
-            }
-        }
-        if (runnable* const latest = self.ready.take_latest()) {
-            if (++self.latest_streak < longest_streak) {
-                return latest;
-            }
-            push_or_overflow(self, *latest);
-        }
-        self.latest_streak = 0;
-
-        runnable* ready = self.favours_yielded ? take_shared(yielded_) : nullptr;
-        ready = ready != nullptr ? ready : self.ready.take_oldest();
-        return ready != nullptr ? ready : find_elsewhere(self);
-    }
-
-    ISOLATES_OUT_OF_LINE runnable* find_elsewhere(worker& self) noexcept {
-        runnable* ready = keep_all_but_first(self, take_shared(woken_, strands_per_refill));
-        if (ready == nullptr) {
-            ready = steal(self);
-            self.slice.meter.steals.add(ready != nullptr ? 1 : 0);
-        }
-        ready = ready != nullptr ? ready : take_shared(yielded_);
-
-        // Where there was work for this worker there may be some for the next.
-        if (ready != nullptr && (has_shared_work() || !self.ready.ring_is_empty())) {
-            wake_one();
-        }
-        return ready;
-    }
-
-    runnable* take_shared(shared_queue& queue) noexcept {
-        return queue.has_work() ? take_shared(queue, 1).pop() : nullptr;
-    }
-
-    job_queue<runnable> take_shared(shared_queue& queue, unsigned most) noexcept {
-        job_queue<runnable> taken;
-        if (queue.has_work()) {
-            std::lock_guard const lock(mutex_);
-            for (; most > 0 && !queue.strands.empty(); --most) {
-                taken.push_back(*queue.strands.pop());
-            }
-            queue.update_hint();
-        }
-        return taken;
-    }
-
-    runnable* keep_all_but_first(worker& self, job_queue<runnable> strands) noexcept {
-        runnable* const first = strands.pop();
-        while (runnable* const rest = strands.pop()) {
-            push_or_overflow(self, *rest);
-        }
-        return first;
-    }
-
-    runnable* steal(worker& self) noexcept {
-        auto const all = workers();
-        for (std::size_t i = 0; i < all.size(); ++i) {
-            worker& victim = *all[(self.turns + i) % all.size()];
-            if (runnable* const first = keep_all_but_first(self, victim.ready.take_half())) {
-                return first;
-            }
-            // A worker that keeps moving is about to take this one itself, with a warm cache.
-            bool const moving = victim.running.load(std::memory_order_relaxed) &&
-                                !victim.stuck.load(std::memory_order_relaxed);
-            if (runnable* const latest = moving ? nullptr : victim.ready.take_latest()) {
-                return latest;
-            }
-        }
-        return nullptr;
-    }
+    // worker_running.ipp
+    void run_slice(worker& self, std::shared_ptr<void> owner) noexcept;
+    static bool resume(worker& self) noexcept;
+    runnable* pick(worker& self) noexcept;
+    runnable* find_elsewhere(worker& self) noexcept;
+    runnable* take_shared(shared_queue& queue) noexcept;
+    job_queue<runnable> take_shared(shared_queue& queue, unsigned most) noexcept;
+    runnable* keep_all_but_first(worker& self, job_queue<runnable> strands) noexcept;
+    runnable* steal(worker& self) noexcept;
 
     boost::asio::io_context& context_;
     bool const private_context_;
@@ -420,11 +329,16 @@ private:
     std::size_t limit_ = 0;
     std::size_t active_ = 0;
     std::size_t running_ = 0;
+    std::size_t interruptions_ = 0;
     time_point last_visit_;  // When a thread outside the context last made a strand ready.
     bool visitors_are_frequent_ = false;
     bool waking_ = false;  // A worker is on its way to look for work.
     bool reported_quiet_ = true;
+    bool is_narrow_ = false;
     bool closed_ = false;
 };
 
 }  // namespace isolates::detail
+
+#include <isolates/scheduler/pool/detail/worker_running.ipp>
+#include <isolates/scheduler/pool/detail/worker_waking.ipp>

@@ -1,0 +1,133 @@
+// A worker's slice: which strand gets each turn.
+
+namespace isolates::detail {
+
+// How long a worker keeps the thread from I/O, if the monitor doesn't end the slice first.
+inline constexpr unsigned turns_per_slice = 2048;
+// How long the descendants of one new strand go ahead of its siblings.
+inline constexpr unsigned slices_per_rotation = 4;
+// How often in a row the strand woken last may go ahead of older ones.
+inline constexpr unsigned longest_streak = 16;
+// How often a busy worker looks at the strands woken from outside.
+inline constexpr unsigned turns_per_shared_look = 32;
+// How many of those a worker with nothing to do takes at once.
+inline constexpr unsigned strands_per_refill = 16;
+
+ISOLATES_HOT void worker_group::run_slice(worker& self, std::shared_ptr<void> owner) noexcept {
+    begin_slice(self);
+    worker* const outer = std::exchange(this_thread_worker, &self);
+
+    if (++self.slices % slices_per_rotation == 0) {
+        self.newborns.rotate();
+    }
+    runnable* ready = nullptr;
+    for (unsigned left = turns_per_slice; left > 0 && (ready = pick(self)) != nullptr; --left) {
+        self.slice.meter.show(ready);
+        turn_result const result = ready->run_turn(self.slice);
+        if (result != turn_result::finished) {
+            share(yielded_, *ready);
+        }
+        if (result == turn_result::polling || (self.slice.is_over() && !resume(self))) {
+            // Strands with a backlog and freshly woken ones take slices in turn, so that a
+            // short message never waits for all the backlogs, nor a backlog for all messages.
+            self.favours_yielded = !self.favours_yielded;
+            break;
+        }
+    }
+
+    this_thread_worker = outer;
+    if (end_slice(self, ready == nullptr)) {
+        queue_on_context(self, std::move(owner), true);
+    }
+}
+
+/// After an interruption the next turn is for a strand from outside, unless the last one was.
+inline bool worker_group::resume(worker& self) noexcept {
+    if (!self.slice.resume()) {
+        return false;
+    }
+    if (self.turns % turns_per_shared_look != 0) {
+        self.turns += turns_per_shared_look - 1 - self.turns % turns_per_shared_look;
+    }
+    return true;
+}
+
+inline runnable* worker_group::pick(worker& self) noexcept {
+    if (++self.turns % turns_per_shared_look == 0) {
+        if (runnable* const woken = take_shared(woken_)) {
+            return woken;
+        }
+    }
+    if (runnable* const latest = self.ready.take_latest()) {
+        if (++self.latest_streak < longest_streak) {
+            return latest;
+        }
+        push_or_overflow(self, *latest);
+    }
+    self.latest_streak = 0;
+
+    runnable* ready = self.favours_yielded ? take_shared(yielded_) : nullptr;
+    ready = ready != nullptr ? ready : self.take_waiting();
+    return ready != nullptr ? ready : find_elsewhere(self);
+}
+
+ISOLATES_OUT_OF_LINE runnable* worker_group::find_elsewhere(worker& self) noexcept {
+    runnable* ready = keep_all_but_first(self, take_shared(woken_, strands_per_refill));
+    if (ready == nullptr) {
+        ready = steal(self);
+        self.slice.meter.steals.add(ready != nullptr ? 1 : 0);
+    }
+    ready = ready != nullptr ? ready : take_shared(yielded_);
+
+    // Where there was work for this worker there may be some for the next.
+    if (ready != nullptr && (has_shared_work() || self.has_surplus())) {
+        wake_one();
+    }
+    return ready;
+}
+
+inline runnable* worker_group::take_shared(shared_queue& queue) noexcept {
+    return queue.has_work() ? take_shared(queue, 1).pop() : nullptr;
+}
+
+ISOLATES_OUT_OF_LINE job_queue<runnable> worker_group::take_shared(shared_queue& queue,
+                                                                   unsigned most) noexcept {
+    job_queue<runnable> taken;
+    if (queue.has_work()) {
+        std::lock_guard const lock(mutex_);
+        for (; most > 0 && !queue.strands.empty(); --most) {
+            taken.push_back(*queue.strands.pop());
+        }
+        queue.update_hint();
+    }
+    return taken;
+}
+
+inline runnable* worker_group::keep_all_but_first(worker& self,
+                                                  job_queue<runnable> strands) noexcept {
+    runnable* const first = strands.pop();
+    while (runnable* const rest = strands.pop()) {
+        push_or_overflow(self, *rest);
+    }
+    return first;
+}
+
+inline runnable* worker_group::steal(worker& self) noexcept {
+    auto const all = workers();
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        worker& victim = *all[(self.turns + i) % all.size()];
+        if (runnable* const first = keep_all_but_first(self, victim.ready.take_half())) {
+            return first;
+        }
+        if (runnable* const first = keep_all_but_first(self, victim.newborns.take_some())) {
+            return first;
+        }
+        // A worker that keeps moving is about to take this one itself, with a warm cache.
+        if (runnable* const latest = victim.is_moving() ? nullptr : victim.ready.take_latest()) {
+            return latest;
+        }
+    }
+    return nullptr;
+}
+
+}  // namespace isolates::detail
