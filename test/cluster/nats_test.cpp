@@ -3,6 +3,7 @@
 #include "../transport/proxy.hpp"
 #include "members.hpp"
 #include "nats_process.hpp"
+#include "scale.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 
@@ -464,6 +465,22 @@ TEST_CASE("credentials for the server are taken as NATS users write them") {
         CHECK_FALSE(join_with(good));
         CHECK_FALSE(join_with(boost::replace_all_copy(good, "\n", "\r\n")));
         std::filesystem::remove(file);
+    }
+    SUBCASE("a signature that begins with a zero, as one in 256 does") {
+        nats_process const server(text_of(SOURCE_FOLDER "/test_operator.conf"));
+        auto const join_often = [&server](std::string const& name) {
+            iso::cluster_options const where{.servers = server.url(),
+                                             .name = name,
+                                             .credentials_file = SOURCE_FOLDER "/test_user.creds"};
+            for (long left = faults::scaled(100, 20); left > 0; --left) {
+                CHECK_FALSE(site(named("b")).join(where));
+            }
+        };
+        // A join mostly waits, so at full counts twenty go on at once.
+        std::vector<std::jthread> joiners(static_cast<std::size_t>(faults::scaled(20, 20)));
+        for (std::size_t i = 0; i < joiners.size(); ++i) {
+            joiners[i] = std::jthread(join_often, "cluster" + std::to_string(i));
+        }
     }
     SUBCASE("permissions") {
         nats_process const server(R"(authorization { users: [

@@ -148,14 +148,18 @@ private:
     }
 
     std::unique_ptr<nats_connection> connect(nats_server& server) const {
-        try {
-            return std::make_unique<nats_connection>(server, options_, client_, subjects_);
-        } catch (nats_failure const& failed) {
-            if (failed.code != cluster_error::tls_failed || std::exchange(server.uses_tls, true)) {
-                throw;
+        constexpr int most_attempts = 5;
+        for (int attempt = 1;; ++attempt) {
+            try {
+                return std::make_unique<nats_connection>(server, options_, client_, subjects_);
+            } catch (nats_failure const& failed) {
+                bool const turns_to_tls = failed.code == cluster_error::tls_failed &&
+                                          !std::exchange(server.uses_tls, true);
+                if (!turns_to_tls && (!failed.is_bad_luck || attempt >= most_attempts)) {
+                    throw;
+                }
             }
         }
-        return std::make_unique<nats_connection>(server, options_, client_, subjects_);
     }
 
     nats_failure serve(nats_connection& connection) {

@@ -29,6 +29,7 @@ namespace isolates::detail {
 struct nats_failure {
     cluster_error code;
     std::string details;
+    bool is_bad_luck = false;  ///< The same attempt will very likely succeed next time.
 };
 
 template <auto Destroy>
@@ -171,11 +172,10 @@ private:
         if (!options.credentials_file.empty()) {
             read_identity(options.credentials_file, true);
             check(natsOptions_SetUserCredentialsCallbacks(settings, &on_jwt_wanted, &identity_,
-                                                          &on_signature_wanted, &identity_));
+                                                          &on_signature_wanted, this));
         } else if (!options.nkey.empty()) {
             read_identity(options.nkey_seed_file, false);
-            check(natsOptions_SetNKey(settings, options.nkey.c_str(), &on_signature_wanted,
-                                      &identity_));
+            check(natsOptions_SetNKey(settings, options.nkey.c_str(), &on_signature_wanted, this));
         }
     }
 
@@ -183,9 +183,8 @@ private:
         identity_ = nats_identity::read(readable(path));
         unsigned char* signature = nullptr;
         int length = 0;
-        bool const can_sign =
-            !identity_.seed.empty() &&
-            on_signature_wanted(nullptr, &signature, &length, "test", &identity_) == NATS_OK;
+        bool const can_sign = !identity_.seed.empty() && nats_Sign(identity_.seed.c_str(), "test",
+                                                                   &signature, &length) == NATS_OK;
         std::free(signature);
         if (!can_sign || (needs_jwt && identity_.jwt.empty())) {
             throw nats_failure{cluster_error::bad_file, '"' + path + "\" has no valid " +
@@ -267,6 +266,7 @@ private:
 
         if (status == NATS_CONNECTION_AUTH_FAILED) {
             failed.code = cluster_error::not_authorized;
+            failed.is_bad_luck = may_lose_signature_;
         } else if (status == NATS_NOT_PERMITTED) {
             failed.code = cluster_error::not_permitted;
         } else if (status == NATS_SSL_ERROR || status == NATS_SECURE_CONNECTION_WANTED ||
@@ -285,9 +285,12 @@ private:
     }
 
     static natsStatus on_signature_wanted(char**, unsigned char** signature, int* length,
-                                          char const* nonce, void* identity) {
-        return nats_Sign(static_cast<nats_identity*>(identity)->seed.c_str(), nonce, signature,
-                         length);
+                                          char const* nonce, void* self) {
+        nats_connection& own = *static_cast<nats_connection*>(self);
+        natsStatus const status = nats_Sign(own.identity_.seed.c_str(), nonce, signature, length);
+        // libnats 3.4 takes a signature whose first byte is zero for an empty text, and sends none.
+        own.may_lose_signature_ = status == NATS_OK && (*signature)[0] == 0;
+        return status;
     }
 
     // The library's calls to its event loop, each from inside one of ours.
@@ -318,6 +321,7 @@ private:
     int socket_ = -1;
     bool is_open_ = true;
     bool has_output_ = false;
+    bool may_lose_signature_ = false;
     std::unique_ptr<natsConnection, nats_deleter<&natsConnection_Destroy>> connection_;
     std::vector<subscription_ptr> subscriptions_;
 };
