@@ -3,6 +3,7 @@
 #include "support.hpp"
 
 #include <isolates/testing.hpp>
+#include <isolates/transport/cluster/member.hpp>
 #include <isolates/transport/testing/network.hpp>
 
 #include <optional>
@@ -679,6 +680,20 @@ TEST_CASE_FIXTURE(linked, "large and small messages arrive whole behind a backlo
     for (long number = 0; number < count; ++number) {
         CHECK((service.expect<numbered>().padding == padding_of(number)));
     }
+}
+
+TEST_CASE_FIXTURE(linked, "a notice that finds its port closed at the peer is no dead letter") {
+    std::optional<probe<iso::member_notice, numbered>> listener(sim);
+    auto const far = share(listener->sender());
+    net.partition("client", "server");
+    listener.reset();
+    sim.run_until_idle();
+
+    far.send(iso::member_notice{});
+    far.send(numbered{});
+    cut_for(0s);
+    CHECK(has_lost("test.numbered"));
+    CHECK_FALSE(has_lost("member_notice"));
 }
 
 TEST_CASE_FIXTURE(linked, "a port that has handled all its messages has all its capacity") {
