@@ -240,9 +240,7 @@ public:
     }
 
     /// Its household, which the first call makes.
-    detail::household& make_household() {
-        return has_household_ ? household() : household_or(make_owned<detail::household>());
-    }
+    detail::household& make_household() { return has_household_ ? household() : add_household(); }
 
     /// The same for a control request, which must not throw.
     detail::household& household_or(owner_ptr<detail::household> spare) noexcept {
@@ -399,6 +397,10 @@ private:
 
     BOOST_NOINLINE scheduler& find_other_scheduler() const noexcept {
         return features_.find<other_scheduler>()->schedules;
+    }
+
+    BOOST_NOINLINE detail::household& add_household() {
+        return household_or(make_owned<detail::household>());
     }
 
     bool has_coroutines() const noexcept { return has_household_ && household().coroutines != 0; }
