@@ -10,22 +10,31 @@ namespace isolates::detail {
 /// About what it costs to put a thread to sleep and wake it again.
 inline constexpr std::chrono::microseconds spin_time{40};
 
-/// Waits for `is_done()` without sleeping, for `spin_time` at most.
+/// Whether a spinning thread lends its processor to the thread that it waits for, in case that has
+/// no other. A thread that has more to do would keep it for a millisecond.
+enum class lending { no, yes };
+
+/// Waits for `is_done()` without sleeping, for `spin_time` at most. Returns whether it is done.
 template <class Condition>
-void spin_until(Condition is_done) noexcept {
+bool spin_until(Condition is_done, lending lends) noexcept {
     auto const end = std::chrono::steady_clock::now() + spin_time;
-    while (!is_done() && std::chrono::steady_clock::now() < end) {
-        std::this_thread::yield();
+    while (!is_done()) {
+        if (std::chrono::steady_clock::now() > end) {
+            return false;
+        }
+        if (lends == lending::yes) {
+            std::this_thread::yield();
+        }
     }
+    return true;
 }
 
 /// Waits for what another thread will finish as soon as it runs. It ends up sleeping, because that
 /// thread may have a lower priority.
 template <class Condition>
 BOOST_NOINLINE void wait_until(Condition is_done) noexcept {
-    auto const end = std::chrono::steady_clock::now() + spin_time;
-    while (!is_done()) {
-        if (std::chrono::steady_clock::now() > end) {
+    if (!spin_until(is_done, lending::no)) {
+        while (!is_done()) {
             std::this_thread::sleep_for(spin_time);
         }
     }

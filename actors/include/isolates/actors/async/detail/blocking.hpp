@@ -28,13 +28,13 @@ public:
     completion_ptr make_completion() { return completion_ptr(pending_ = new wake_up(*this)); }
 
     /// Returns the result, or throws the error as coming from `caller`.
-    letter_ptr get(runtime_state const& runtime, char const* caller) {
+    letter_ptr get(runtime_state const& runtime, char const* caller, lending lends) {
         // Relaxed: the mutex orders the rest.
         auto const is_done = [this] { return done_.load(std::memory_order_relaxed); };
         if (runtime.tap != nullptr) {
             runtime.tap->drive_until(is_done, caller);
         }
-        spin_until(is_done);
+        spin_until(is_done, lends);
         std::unique_lock lock(mutex_);
         finished_.wait(lock, is_done);
         if (error_) {
@@ -76,10 +76,11 @@ private:
 
 /// Runs the operation that `start(completion_ptr)` begins, and blocks until it completes.
 template <class Start>
-letter_ptr block_on(runtime_state const& runtime, char const* caller, Start start) {
+letter_ptr block_on(runtime_state const& runtime, char const* caller, Start start,
+                    lending lends = lending::no) {
     blocking_wait wait;
     start(wait.make_completion());
-    return wait.get(runtime, caller);
+    return wait.get(runtime, caller, lends);
 }
 
 [[noreturn]] ISOLATES_COLD void throw_would_deadlock(char const* caller) {

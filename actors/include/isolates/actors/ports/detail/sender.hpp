@@ -169,8 +169,9 @@ public:
     auto blocking_request(Message&& message, duration timeout = default_request_timeout) const {
         using reply_type = reply_to<Message>;
         require_blockable(target().owner(), "blocking_request");
-        letter_ptr const reply = block_on(target().owner().runtime(), "blocking_request",
-                                          prepare(std::forward<Message>(message), timeout));
+        letter_ptr const reply =
+            block_on(target().owner().runtime(), "blocking_request",
+                     prepare(std::forward<Message>(message), timeout), lending::yes);
         if constexpr (!std::is_void_v<reply_type>) {
             return reply_type(std::move(content_of<reply_type>(*reply)));
         }

@@ -70,7 +70,7 @@ ISOLATES_OUT_OF_LINE bool worker_group::end_slice(worker& self, bool out_of_work
     if (std::exchange(visitors_are_frequent_, false) && !waking_) {
         waking_ = self.is_new = true;
         lock.unlock();
-        spin_until([this] { return has_shared_work(); });
+        spin_until([this] { return has_shared_work(); }, lending::yes);
         return true;
     }
     return go_idle(self);
