@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21...3.31)
 
 project(isolates
-    VERSION 0.1.0
+    VERSION 1.0.0
     DESCRIPTION "Actors with the semantics of Dart's isolates, on Boost.Asio"
     LANGUAGES CXX)
 

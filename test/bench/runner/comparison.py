@@ -31,7 +31,7 @@ def measure(options: Options) -> Section:
         title="Against the peers",
         caption=f"Medians of interleaved runs ({options.runs} each) at scale {options.scale:g}; "
                 "lower is better. The ratio is the figure of the best peer in this table over "
-                "ours; control is compared with Dart.",
+                "ours.",
         header=header(programs),
         rows=[row(group) for group in groups],
         data=[series.as_json() for series in all_series],

@@ -18,13 +18,13 @@ class Target:
 WORKLOADS = {
     "pingpong": Target(),
     "ring": Target(),
-    "fanin": Target(),
-    "big": Target(),
+    "fanin": Target(ratio=1.0),
+    "big": Target(ratio=1.0),
     "skynet": Target(),
     "ask": Target(),
     "timers": Target(),
-    "idle": Target(field="bytes_per_actor", unit="bytes"),
-    "control": Target(field="median_us", unit="µs", ratio=1.0, rival="dart"),
+    "idle": Target(field="bytes_per_actor", unit="bytes", ratio=1.0),
+    "control": Target(field="median_us", unit="µs"),
     "remote_pingpong": Target(),
     "remote_stream": Target(),
 }

@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES CXX)
 
 if(ROUTE STREQUAL "find_package")
-    find_package(isolates 0.1 REQUIRED)
+    find_package(isolates 1.0 REQUIRED)
 elseif(ROUTE STREQUAL "fetch_content")
     include(FetchContent)
     FetchContent_Declare(isolates GIT_REPOSITORY "file://${LIBRARY}" GIT_TAG main)
