@@ -23,7 +23,7 @@ public:
     /// It fails only if the value differs, and then sets `expected` to that.
     ISOLATES_INLINE bool compare_exchange(T& expected, T desired) noexcept {
         T const wanted = expected;
-        expected = solo::update(
+        T const seen = solo::update(
             [this, wanted, desired] {
                 T const found = value_.load(std::memory_order_acquire);
                 if (found == wanted) {
@@ -36,7 +36,11 @@ public:
                 value_.compare_exchange_strong(found, desired, both_ways);
                 return found;
             });
-        return expected == wanted;
+        // A success may have given `expected` to another thread, as the link of a published job.
+        if (seen != wanted) {
+            expected = seen;
+        }
+        return seen == wanted;
     }
 
     T exchange(T desired) noexcept {
