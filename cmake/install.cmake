@@ -13,7 +13,7 @@ endforeach()
 install(EXPORT isolates-targets NAMESPACE isolates:: DESTINATION "${package_dir}")
 
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/isolates-config-version.cmake"
-    COMPATIBILITY SameMinorVersion
+    COMPATIBILITY SameMajorVersion
     ARCH_INDEPENDENT)
 
 install(
