@@ -87,7 +87,7 @@ struct alignas(64) worker {
     bool favours_yielded = false;
     bool favours_newborns = false;
     unsigned latest_streak = 0;
-    unsigned turns = 0;
+    unsigned turns_since_look = 0;  // At the strands that were woken from outside.
     unsigned slices = 0;
 
     // The monitor's.

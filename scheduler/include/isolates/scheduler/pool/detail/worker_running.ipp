@@ -46,14 +46,15 @@ inline bool worker_group::resume(worker& self) noexcept {
     if (!self.slice.resume()) {
         return false;
     }
-    if (self.turns % turns_per_shared_look != 0) {
-        self.turns += turns_per_shared_look - 1 - self.turns % turns_per_shared_look;
+    if (self.turns_since_look != 0) {
+        self.turns_since_look = turns_per_shared_look;
     }
     return true;
 }
 
 inline runnable* worker_group::pick(worker& self) noexcept {
-    if (++self.turns % turns_per_shared_look == 0) {
+    if (++self.turns_since_look >= turns_per_shared_look) {
+        self.turns_since_look = 0;
         if (runnable* const woken = take_shared(woken_)) {
             return woken;
         }
@@ -115,7 +116,7 @@ inline runnable* worker_group::keep_all_but_first(worker& self,
 inline runnable* worker_group::steal(worker& self) noexcept {
     auto const all = workers();
     for (std::size_t i = 0; i < all.size(); ++i) {
-        worker& victim = *all[(self.turns + i) % all.size()];
+        worker& victim = *all[(self.slices + i) % all.size()];
         if (runnable* const first = keep_all_but_first(self, victim.ready.take_half())) {
             return first;
         }
