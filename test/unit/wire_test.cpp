@@ -404,6 +404,26 @@ TEST_CASE("wire: a serialize function that throws, or is told to loop forever, i
           wire::error::malformed);
 }
 
+TEST_CASE("wire: a value with too few parts or too many bits is an error") {
+    using float_seconds = std::chrono::duration<float>;
+    using time_of_day = std::chrono::hh_mm_ss<std::chrono::seconds>;
+
+    CHECK(read_error<std::chrono::seconds>(from_hex("92 05 01")) == wire::error::wrong_kind);
+    CHECK(read_error<std::error_code>(from_hex("91 50")) == wire::error::wrong_kind);
+    CHECK(read_error<float>(from_hex("3f 0000803f01000000")) == wire::error::malformed);
+    CHECK(read_error<std::bitset<2>>(written(std::bitset<3>(5))) == wire::error::out_of_range);
+    CHECK(read_error<float_seconds>(written(std::chrono::duration<double, std::milli>(1e300))) ==
+          wire::error::out_of_range);
+    CHECK(read_error<time_of_day>(written(std::chrono::seconds::min())) ==
+          wire::error::out_of_range);
+}
+
+TEST_CASE("wire: a null and the format's own errors cross") {
+    CHECK(is_encoded_as(nullptr, "90"));
+    error_code const own = wire::error::too_large;
+    CHECK(read_as<error_code>(written(own)) == own);
+}
+
 TEST_CASE("wire: a huge length is an error") {
     for (std::string const length : {"e ffffff7f", "f ffffffffffffff7f", "f ffffffffffffffff"}) {
         CHECK(read_error<std::string>(from_hex("5" + length)) == wire::error::truncated);
