@@ -2,10 +2,11 @@
 
 Usage: report.py BUILD, after the tests of the `coverage` preset have run there. What was missed is
 written to BUILD/missed.txt. A line or a branch counts as covered if any instantiation has taken it.
-A template that nothing instantiates has no code, and is not counted.
+A template that nothing instantiates counts as missed lines, but has no branches.
 """
 
 import json
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -15,6 +16,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
+NO_CODE = re.compile(r"^ *(//.*|[{}();]*)$", re.MULTILINE)
+CONSTEXPR_FUNCTION = re.compile(
+    r"^( *)(static )?constexpr [^;{]*\)[^;{]*\{(.*\}$|(\n.*)*?\n\1\}$)", re.MULTILINE)
+
 # Where a condition begins and ends, and its outcome.
 Branch = tuple[int, int, int, int, bool]
 
@@ -23,37 +28,57 @@ Branch = tuple[int, int, int, int, bool]
 class Header:
     """Whether each line and each branch was taken."""
 
-    lines: dict[int, bool] = field(default_factory=dict)
+    lines: dict[int, bool] = field(default_factory=lambda: defaultdict(bool))
     branches: dict[Branch, bool] = field(default_factory=lambda: defaultdict(bool))
 
 
-def export(build: Path, *options: str) -> str:
-    # The object of all headers adds the functions that no program has.
-    objects = [*(build / "bin").iterdir(), *build.glob("test/**/all_headers.cpp.o")]
-    command = ["llvm-cov-19", "export", f"-instr-profile={build}/merged.profdata", *options]
-    command += ["-skip-functions", "-skip-expansions", *(f"-object={each}" for each in objects)]
+def export(profile: Path, program: Path, *options: str) -> str:
+    command = ["llvm-cov-19", "export", f"-instr-profile={profile}", *options]
+    command += ["-skip-functions", "-skip-expansions", str(program)]
     command += ["-sources", *map(str, ROOT.glob("*/include"))]
-    return subprocess.check_output(command, text=True)
+    # It warns of each function that this program leaves out and another one runs.
+    return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL)
 
 
-def measure(build: Path) -> dict[Path, Header]:
-    merge = ["llvm-profdata-19", "merge", "-o", f"{build}/merged.profdata", f"{build}/profiles"]
-    subprocess.run(merge, check=True)
-    headers: dict[Path, Header] = defaultdict(Header)
-
-    for record in export(build, "-format=lcov", "-skip-branches").splitlines():
+def add_program(headers: dict[Path, Header], profile: Path, program: Path) -> None:
+    for record in export(profile, program, "-format=lcov", "-skip-branches").splitlines():
         kind, _, rest = record.partition(":")
         if kind == "SF":
             lines = headers[Path(rest)].lines
         elif kind == "DA":
             line, count = map(int, rest.split(","))
-            lines[line] = count > 0
+            lines[line] |= count > 0
 
-    for file in json.loads(export(build))["data"][0]["files"]:
+    for file in json.loads(export(profile, program))["data"][0]["files"]:
         branches = headers[Path(file["filename"])].branches
         for line, column, end_line, end_column, if_true, if_false, *_ in file["branches"]:
             branches[line, column, end_line, end_column, True] |= if_true > 0
             branches[line, column, end_line, end_column, False] |= if_false > 0
+
+
+def drop_what_cannot_run(path: Path, header: Header) -> None:
+    """Blank lines, comments, lone braces, and constexpr functions that only the compiler calls."""
+    source = path.read_text()
+    for found in [*NO_CODE.finditer(source), *CONSTEXPR_FUNCTION.finditer(source)]:
+        first = source.count("\n", 0, found.start()) + 1
+        lines = range(first, first + found[0].count("\n") + 1)
+        if found.re is NO_CODE or not any(header.lines.get(line) for line in lines):
+            for line in lines:
+                header.lines.pop(line, None)
+
+
+def measure(build: Path) -> dict[Path, Header]:
+    profile = build / "merged.profdata"
+    subprocess.run(["llvm-profdata-19", "merge", "-o", profile, build / "profiles"], check=True)
+
+    # One at a time: given several, llvm-cov lets one's unused copy of a function hide another's.
+    # The object of all headers adds the functions that no program has.
+    headers: dict[Path, Header] = defaultdict(Header)
+    for program in [*(build / "bin").iterdir(), *build.glob("test/**/all_headers.cpp.o")]:
+        add_program(headers, profile, program)
+
+    for path, header in headers.items():
+        drop_what_cannot_run(path, header)
     return headers
 
 
