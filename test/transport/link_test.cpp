@@ -262,6 +262,22 @@ TEST_CASE_FIXTURE(link_world, "a unix socket is private, replaces a dead one, an
     CHECK(diagnostics.text() == "");
 }
 
+TEST_CASE_FIXTURE(link_world, "a message that overfills a socket's buffer arrives whole") {
+    rt.run([this]() -> coroutine {
+        iso::receive_port<std::string> arrivals;
+        iso::node server;
+        server.publish("arrivals", arrivals.sender());
+        std::string const url = co_await server.async_listen("unix://" + path);
+        iso::node client;
+        iso::link const link = co_await client.async_connect(url);
+
+        std::string const large = std::string(std::size_t{8} << 20U, 'x') + "the end";
+        link.named_port<std::string>("arrivals").send(large);
+        bool const is_whole = co_await arrivals.async_receive() == large;
+        CHECK(is_whole);
+    });
+}
+
 TEST_CASE_FIXTURE(link_world, "what a root has sent arrives, although its node goes with it") {
     long const count = ::faults::scaled(200'000);
     iso::node server(rt, with_key("server"));

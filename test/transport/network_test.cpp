@@ -132,6 +132,24 @@ struct doubling {
 };
 }  // namespace clashing
 
+namespace other_reply {
+struct doubling {
+    static constexpr std::string_view wire_name = "test.doubling";
+    using reply_type = std::string;
+
+    long number = 0;
+};
+}  // namespace other_reply
+
+struct unwritable {
+    static constexpr std::string_view wire_name = "test.unwritable";
+
+    template <class Archive>
+    void serialize(Archive& /*archive*/, unsigned /*version*/) {
+        throw 1;  // Not even a std::exception.
+    }
+};
+
 struct fragile {
     using messages = iso::messages<long>;
 
@@ -296,6 +314,42 @@ TEST_CASE_FIXTURE(linked, "appended fields work both ways, and a skipped port is
     newer::order const got = new_service.expect<newer::order>();
     CHECK(got.amount == 6);
     CHECK(got.currency == "EUR");
+}
+
+TEST_CASE_FIXTURE(linked,
+                  "a reply that can't be decoded, or a serialize that throws, fails alone") {
+    server->publish("recorder", sim.spawn_actor<recorder>());
+    auto const port = link.named_port<other_reply::doubling, unwritable>("recorder");
+
+    CHECK(port.async_request(other_reply::doubling{2}, sim.use_pending()).error() ==
+          error::undecodable);
+    CHECK(port.try_send(unwritable{}) == error::not_serializable);
+    CHECK(link.named_port<doubling>("recorder").blocking_request(doubling{2}) == 4);
+}
+
+TEST_CASE_FIXTURE(linked, "a node that is assigned to closes, and one that is moved from refuses") {
+    probe<iso::link_notice> states{sim};
+    link.add_state_listener(states.sender());
+    auto const spare = std::make_unique<iso::node>(sim, options_for("spare"));
+
+    client = std::move(*spare);
+
+    CHECK(client.name() == "spare");
+    CHECK(states.expect<iso::link_notice>().state != link_state::connected);
+    CHECK_THROWS_AS(spare->name(), iso::usage_error);
+}
+
+TEST_CASE_FIXTURE(linked, "empty handles, impossible options and a taken address are refused") {
+    using iso::usage_error;
+    CHECK_THROWS_AS(iso::link().peer(), usage_error);
+    CHECK_THROWS_AS(client.publish("empty", number_port()), usage_error);
+    CHECK_THROWS_AS(iso::node(sim, options_for(std::string(256, 'x'))), usage_error);
+    CHECK_THROWS_AS(iso::node(sim, options_for("", {.message_size = 4096, .waiting = 8192})),
+                    usage_error);
+    CHECK_THROWS_AS(iso::async_spawn_process(sim, {.entry = "greet"}, sim.use_pending()).get(),
+                    usage_error);
+    CHECK(client.async_listen("tls://server:1", sim.use_pending()).error() ==
+          asio::error::address_in_use);
 }
 
 TEST_CASE_FIXTURE(linked, "ports and requests can be passed on to a third node") {

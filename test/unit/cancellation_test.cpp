@@ -10,6 +10,8 @@
 #include <future>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 namespace cancellation_test {
 
@@ -38,6 +40,12 @@ struct procrastinator {
 
     iso::request<question> kept;
 };
+
+coroutine join_a_joiner() {
+    auto const join = [](iso::isolate other) -> coroutine { co_await other.async_join(); };
+    iso::isolate const second = iso::spawn({.name = "second"}, join, iso::this_isolate::handle());
+    co_await second.async_join();
+}
 
 }  // namespace
 
@@ -174,6 +182,21 @@ TEST_CASE("a group that never had a member is joined at once, also by a plain ca
     std::future<error_code> outcome = joined->get_future();
     nobody.async_join([joined](error_code failure) { joined->set_value(failure); });
     CHECK(outcome.get() == error_code());
+}
+
+TEST_CASE("a simulation's report names joins that wait for each other") {
+    iso::testing::simulation sim;
+    iso::isolate const first = sim.spawn({.name = "first"}, join_a_joiner);
+    sim.run_until_idle();
+
+    std::vector<std::string> const cycles = sim.report().wait_cycles;
+    REQUIRE(cycles.size() == 1);
+    CHECK(mentions(cycles.front(), "first"));
+    CHECK(mentions(cycles.front(), "second"));
+
+    first.kill();
+    sim.run_until_idle();
+    CHECK(sim.report().isolates.empty());
 }
 
 }  // namespace cancellation_test
