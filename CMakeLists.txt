@@ -33,6 +33,9 @@ isolates_add_module(scheduler scheduler Boost::headers Threads::Threads)
 if(WIN32)
     target_link_libraries(isolates_scheduler INTERFACE ws2_32 mswsock)
 endif()
+# A plug-in that the program loads must find the library's state in it, and not bring its own.
+target_link_options(isolates_scheduler INTERFACE
+    "$<$<PLATFORM_ID:Linux>:LINKER:--export-dynamic-symbol=*8isolates*>")
 isolates_add_module(sendable serialization Boost::headers)
 isolates_add_module(actors actors isolates::scheduler isolates::sendable)
 isolates_add_module(testing actors isolates::actors)

@@ -182,7 +182,7 @@ void from_a_plain_thread() {
 
     iso::shutdown_report const report = runtime.shutdown(1s);
     for (iso::killed_isolate const& victim : report.killed) {
-        std::cerr << victim.name << ": " << victim.why << '\n';
+        std::cerr << "isolate " << victim.id << ": " << victim.why << '\n';
     }
 }
 

@@ -87,3 +87,22 @@ if(sources AND NOT WIN32)
     target_link_libraries(isolates-left PRIVATE isolates-library)
     target_link_libraries(isolates-right PRIVATE isolates::actors)
 endif()
+
+# So must a plug-in.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    add_library(isolates-plug-in-code OBJECT visibility/plug_in.cpp)
+    set_target_properties(isolates-plug-in-code PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_link_libraries(isolates-plug-in-code PRIVATE isolates::actors)
+
+    add_library(isolates-plug-in MODULE $<TARGET_OBJECTS:isolates-plug-in-code>)
+    add_library(isolates-hiding-plug-in MODULE $<TARGET_OBJECTS:isolates-plug-in-code>)
+    target_link_options(isolates-hiding-plug-in PRIVATE
+        "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/visibility/hide_all.map")
+
+    isolates_add_unit_program(isolates-unit-loader visibility/loader.cpp)
+    isolates_add_unit_test(loader isolates-unit-loader)
+    add_dependencies(isolates-unit-loader isolates-plug-in isolates-hiding-plug-in)
+    target_link_libraries(isolates-unit-loader PRIVATE ${CMAKE_DL_LIBS})
+    set_source_files_properties(visibility/loader.cpp PROPERTIES COMPILE_DEFINITIONS
+        "PLUG_IN=\"$<TARGET_FILE:isolates-plug-in>\";HIDING_PLUG_IN=\"$<TARGET_FILE:isolates-hiding-plug-in>\"")
+endif()

@@ -133,6 +133,62 @@ TEST_CASE("threads that visit a busy one now and then lose nothing, and disturb 
     CHECK(busy.isolate().blocking_join().reason == iso::exit_reason::killed);
 }
 
+/// Its handlers outlast a slice. Message 1 waits until the test has seen it.
+struct plodder {
+    using messages = iso::messages<int>;
+
+    plodder(counter const& handled, counter const& meeting, journal<long> const& ends)
+        : total(handled), met(meeting), at_end(ends) {}
+
+    ~plodder() { at_end(total.get()); }
+
+    void operator()(int message) const {
+        total.add();
+        if (message == 1) {
+            met.add();
+            met.reaches(2);
+        }
+        auto const end = std::chrono::steady_clock::now() + 3ms;
+        while (std::chrono::steady_clock::now() < end) {
+        }
+    }
+
+    counter total;
+    counter met;
+    journal<long> at_end;
+};
+
+TEST_CASE("a kill that comes during a long handler does not wait for the other backlogs") {
+    counter const handled;
+    counter const meeting;
+    journal<long> const ends;
+    iso::runtime rt(reports().options({.threads = 1, .max_threads = 1, .grace = 0s}));
+
+    auto const victim = rt.run([&] {
+        iso::actor_ref<plodder> last;
+        for (int i = 0; i < 40; ++i) {
+            bool const is_victim = i == 39;
+            last = iso::spawn_actor<plodder>(handled, meeting, is_victim ? ends : journal<long>());
+            for (int const message : {0, is_victim ? 1 : 0, 0, 0, 0, 0}) {
+                last.send(message);
+            }
+        }
+        return last.isolate();
+    });
+    REQUIRE(meeting.reaches(1));
+    long const before = handled.get();
+    victim.kill(iso::priority::immediate);
+    meeting.add();
+
+    REQUIRE(ends.reaches(1));
+    CHECK(ends.only() - before < 5);
+}
+
+TEST_CASE("restart::always is refused without a supervisor") {
+    iso::runtime rt;
+    CHECK_THROWS_AS(rt.spawn({.restart = iso::restart::always}, [] {}), iso::usage_error);
+}
+
 TEST_CASE("blocking_join gives the notice, and is refused where it could deadlock") {
     iso::runtime rt(reports().options());
     auto const failed = rt.spawn([] { throw std::runtime_error("boom"); });

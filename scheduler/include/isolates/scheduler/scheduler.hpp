@@ -97,7 +97,7 @@ public:
     /// The same for its first turn.
     virtual void schedule_new(runnable& newborn) noexcept { schedule(newborn); }
 
-    /// Gives `urgent`, which has yielded, its next turn as soon as it can.
+    /// Gives `urgent`, which has yielded or is about to, its next turn as soon as it can.
     virtual void hurry(runnable const& urgent) noexcept = 0;
 
     /// Offers what the calling thread has just scheduled to another thread, because it is known to

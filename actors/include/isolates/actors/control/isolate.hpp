@@ -219,6 +219,7 @@ private:
         if (!inside_) {
             detail::throw_usage_error("an isolate handle", "was used while empty");
         }
+        inside_->runtime().require_same_library();
         return *inside_;
     }
 

@@ -47,7 +47,7 @@ struct spawn_options {
     /// The most bytes that it may allocate from `this_isolate::memory()`. Zero means no limit.
     std::size_t memory_limit = 0;
 
-    /// When its supervisor starts it again. It means nothing without one.
+    /// When its supervisor starts it again. Without one, `always` throws `usage_error`.
     isolates::restart restart = isolates::restart::on_error;
 };
 

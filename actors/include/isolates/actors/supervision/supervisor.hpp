@@ -187,8 +187,9 @@ private:
         if (cell().has_exited()) {
             throw boost::system::system_error(error::died, "the supervisor");
         }
-        auto link = detail::make_owned<detail::ward>(cell_, options.restart,
-                                                     options.errors_are_fatal, std::move(begin));
+        auto link = detail::make_owned<detail::ward>(
+            cell_, std::exchange(options.restart, restart::on_error), options.errors_are_fatal,
+            std::move(begin));
         detail::event_ptr first = link->first_entry();
         detail::birth newborn(cell_->runtime(), std::move(options));
         newborn.basics.add_household();

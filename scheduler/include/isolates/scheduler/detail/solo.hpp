@@ -54,9 +54,11 @@ class ISOLATES_VISIBLE stage {
 public:
     /// Ends any solo. None begins until `unlock`.
     ISOLATES_COLD void lock() noexcept {
+        performer* const entering = this_performer == &outsider ? prepare_entrance() : nullptr;
         mutex_.lock();
-        if (this_performer == &outsider && !has_left_stage) {
-            enter();
+        if (entering != nullptr) {
+            entering->next = std::exchange(first_, entering);
+            this_performer = entering;
         }
         if (performer* const soloist = std::exchange(soloist_, nullptr)) {
             soloist->part.store(role::ensemble, std::memory_order_relaxed);
@@ -140,24 +142,27 @@ private:
         return nullptr;
     }
 
-    /// A thread that has no memory for this stays an outsider for now.
-    void enter() noexcept {
-        auto* const entering = new (std::nothrow) performer{.part = role::ensemble, .next = first_};
-        if (entering == nullptr) {
-            return;
-        }
-        this_performer = first_ = entering;
-
+    /// Null if the thread is exiting or has no memory, and so stays an outsider. The guard takes
+    /// the loader's lock, whose holder may be sending, so this must be outside the mutex.
+    performer* prepare_entrance() noexcept {
         struct exit_guard {
             ~exit_guard() { entered.leave(); }
 
             stage& entered;
         };
+        if (has_left_stage) {
+            return nullptr;
+        }
         thread_local exit_guard const at_exit{*this};
+        return new (std::nothrow) performer{.part = role::ensemble};
     }
 
     /// The thread's remaining destructors update as an outsider.
     void leave() noexcept {
+        has_left_stage = true;
+        if (this_performer == &outsider) {
+            return;
+        }
         std::lock_guard const lock(*this);
         performer** link = &first_;
         while (*link != this_performer) {
@@ -165,7 +170,6 @@ private:
         }
         *link = this_performer->next;
         delete std::exchange(this_performer, &outsider);
-        has_left_stage = true;
     }
 
     std::mutex mutex_;  // Guards all below, and every change of a role.

@@ -104,7 +104,6 @@ ISOLATES_OUT_OF_LINE bool isolate_cell::run_ending(time_slice const& slice,
         if (has_leftovers(1)) {
             if (has_leftovers(32)) {
                 std::this_thread::yield();
-                serve_control();  // A join that has followed the kill.
             }
             result = yield();
             return true;

@@ -119,8 +119,11 @@ inline void isolate_cell::show(bool has_work) noexcept {
                       std::memory_order_relaxed);
 }
 
-inline turn_result isolate_cell::yield() noexcept {
+ISOLATES_OUT_OF_LINE turn_result isolate_cell::yield() noexcept {
     view.status.store(cell_view::state::yielded, std::memory_order_relaxed);
+    if (has_control()) {
+        schedules().hurry(*this);  // It came during the last event, and its sender saw no need.
+    }
     return turn_result::yielded;
 }
 

@@ -123,7 +123,8 @@ private:
         }
         next_summary_ = soon() + std::chrono::seconds(1);
         std::string text = std::to_string(count);
-        text.append(count == 1 ? " undelivered message, a " : " undelivered messages, such as a ");
+        text.append(count == 1 ? " undelivered message or reply, of type "
+                               : " undelivered messages or replies, such as one of type ");
         text.append(example_.type_name());
         text.append(example_.sender.empty() ? "" : " from ").append(example_.sender);
         text.append(" for ").append(describe_isolate(example_.target, {}));

@@ -38,6 +38,9 @@ struct alignas(64) registry_shard {
 ISOLATES_VISIBLE inline constinit std::atomic<unsigned> threads_numbered{0};
 ISOLATES_VISIBLE inline constinit thread_local unsigned number_of_this_thread = 0;
 
+/// Its address tells this library's state from that of a plug-in which has a copy of its own.
+ISOLATES_VISIBLE inline constinit char library_mark = 0;
+
 /// What a runtime's isolates share. Handles keep it beyond the `runtime` itself, by when its
 /// scheduler and reporter are closed; it owns no piece of the context.
 class runtime_state {
@@ -45,6 +48,16 @@ public:
     ISOLATES_COLD runtime_state(std::function<void(diagnostic const&)> on_diagnostic,
                                 std::function<void(dead_letter const&)> on_dead_letter) noexcept
         : reports(std::move(on_diagnostic), std::move(on_dead_letter)) {}
+
+    /// Two copies of the library's state would race, so a caller with another is refused.
+    ISOLATES_INLINE void require_same_library() const {
+        if (library_ != &library_mark) [[unlikely]] {
+            throw_usage_error(
+                "a shared library",
+                "has its own copy of the state of isolates; link the program with "
+                "-Wl,--export-dynamic-symbol='*8isolates*', and don't hide those symbols");
+        }
+    }
 
     void add_ref() noexcept { refs_.add(); }
 
@@ -230,6 +243,7 @@ private:
         return total;
     }
 
+    char const* const library_ = &library_mark;
     ref_count refs_;
     std::atomic<bool> is_closed_{false};
     std::array<registry_shard, shard_count> shards_;

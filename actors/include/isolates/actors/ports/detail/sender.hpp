@@ -212,6 +212,7 @@ private:
         if (!inside_) {
             throw_usage_error("a message", "was sent through an empty port or actor_ref");
         }
+        inside_->owner().runtime().require_same_library();
         return *inside_;
     }
 

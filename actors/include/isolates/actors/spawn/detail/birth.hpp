@@ -77,6 +77,7 @@ private:
     ISOLATES_COMPILED void place_on(runner_state const& runner);
 
     void inherit() {
+        basics.runtime.require_same_library();
         if (current_cell != nullptr) {
             current_cell->features().for_each([this](feature const& each) {
                 if (owner_ptr<feature> inherited = each.bequeath(basics.runtime)) {

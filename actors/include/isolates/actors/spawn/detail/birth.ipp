@@ -9,6 +9,9 @@ namespace isolates::detail {
 
 birth::birth(runtime_state& runtime, spawn_options options)
     : basics{runtime}, errors_are_fatal_(options.errors_are_fatal) {
+    if (options.restart == restart::always) {
+        throw_usage_error("restart::always", "needs a supervisor; spawn through one");
+    }
     if (!options.name.empty()) {
         basics.set_name(std::move(options.name));
     }

@@ -136,6 +136,7 @@ public:
         while (reached == &urgent && yielded_.strands.front() != &urgent) {
             yielded_.strands.push_back(*yielded_.strands.pop());
         }
+        about_to_yield_ = reached != &urgent ? &urgent : nullptr;
         for (auto const& each : workers()) {
             each->slice.end();
         }
@@ -266,7 +267,12 @@ private:
             }
             return;
         }
-        queue.strands.append(std::move(strands));
+        if (strands.front() == about_to_yield_) {
+            about_to_yield_ = nullptr;
+            queue.strands.prepend(std::move(strands));
+        } else {
+            queue.strands.append(std::move(strands));
+        }
         queue.update_hint();
         if (this_thread_worker == nullptr && !context_.get_executor().running_in_this_thread()) {
             auto const now = time_point::clock::now();
@@ -322,9 +328,10 @@ private:
     std::atomic<std::size_t> worker_count_{0};
     std::atomic<std::size_t> wakers_{0};  // Threads that are queueing a worker on the context.
 
-    alignas(64) std::mutex mutex_;  // Guards all below.
-    shared_queue woken_;            // Woken from outside the workers, or overflowed.
-    shared_queue yielded_;          // Out of time with work left.
+    alignas(64) std::mutex mutex_;              // Guards all below.
+    shared_queue woken_;                        // Woken from outside the workers, or overflowed.
+    shared_queue yielded_;                      // Out of time with work left.
+    runnable const* about_to_yield_ = nullptr;  // Hurried, and not found. It may be gone.
     job_queue<worker> idle_;
     std::size_t limit_ = 0;
     std::size_t active_ = 0;
