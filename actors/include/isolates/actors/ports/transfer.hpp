@@ -55,7 +55,7 @@ public:
 
 private:
     std::optional<typename Socket::protocol_type> protocol_;  // Empty if there is no socket.
-    typename Socket::native_handle_type handle_{};
+    typename Socket::native_handle_type handle_ = 0;
 };
 
 template <class Socket>
