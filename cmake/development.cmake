@@ -100,10 +100,6 @@ function(isolates_compile_together name)
             UNITY_BUILD ON
             UNITY_BUILD_BATCH_SIZE 13
             UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
-        if(WIN32)
-            # Its object files have room for only so many names of sections.
-            set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 4)
-        endif()
         target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
     endif()
 endfunction()

@@ -5,7 +5,8 @@ set(CMAKE_SYSTEM_PROCESSOR AMD64)
 set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
 set(CMAKE_CROSSCOMPILING_EMULATOR wine)
 
-# Unoptimized templates need more sections than a plain object file has.
+# Each function that is not inlined gets sections of its own. There are more than a plain object file
+# holds, and the linker's time grows with their square, so the preset optimizes.
 set(CMAKE_CXX_FLAGS_INIT "-Wa,-mbig-obj -D_WIN32_WINNT=0x0A00")
 
 # Wine then needs to find no DLL of the compiler's.

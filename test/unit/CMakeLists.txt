@@ -29,6 +29,12 @@ isolates_add_unit_program(isolates-unit ${sources})
 target_link_libraries(isolates-unit PRIVATE isolates::processes)
 isolates_compile_together(isolates-unit)
 
+# Wine can't take a socket off a completion port, which `transfer` needs.
+set(exclusions "")
+if(CMAKE_CROSSCOMPILING_EMULATOR STREQUAL wine)
+    set(exclusions "--test-case-exclude=*transferred socket*,*closes the socket*,*the socket closes")
+endif()
+
 foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)
 
@@ -38,7 +44,7 @@ foreach(source IN LISTS sources)
         set_source_files_properties("${source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     endif()
 
-    isolates_add_unit_test(${name} isolates-unit "--source-file=*/${source}")
+    isolates_add_unit_test(${name} isolates-unit "--source-file=*/${source}" ${exclusions})
 endforeach()
 
 # Each file of standalone/ needs a process to itself, to replace operator new for instance.
