@@ -634,7 +634,9 @@ private:
     void plant() {
         errors_.keep_alive(false);
         iso::supervisor_options const top = rules();
-        bosses_.push_back(iso::spawn_supervisor(top, options()));
+        iso::spawn_options unsupervised = options();
+        unsupervised.restart = restart::never;
+        bosses_.push_back(iso::spawn_supervisor(top, std::move(unsupervised)));
         all_.push_back(bosses_[0].isolate());
 
         while (clerks_.size() < book_->last.size()) {

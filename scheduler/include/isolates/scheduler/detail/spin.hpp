@@ -3,6 +3,7 @@
 #include <isolates/scheduler/config.hpp>
 
 #include <chrono>
+#include <mutex>
 #include <thread>
 
 namespace isolates::detail {
@@ -14,10 +15,11 @@ inline constexpr std::chrono::microseconds spin_time{40};
 /// no other. A thread that has more to do would keep it for a millisecond.
 enum class lending { no, yes };
 
-/// Waits for `is_done()` without sleeping, for `spin_time` at most. Returns whether it is done.
+/// Waits for `is_done()` without sleeping, for `longest` at most. Returns whether it is done.
 template <class Condition>
-bool spin_until(Condition is_done, lending lends) noexcept {
-    auto const end = std::chrono::steady_clock::now() + spin_time;
+bool spin_until(Condition is_done, lending lends,
+                std::chrono::microseconds longest = spin_time) noexcept {
+    auto const end = std::chrono::steady_clock::now() + longest;
     while (!is_done()) {
         if (std::chrono::steady_clock::now() > end) {
             return false;
@@ -39,5 +41,23 @@ BOOST_NOINLINE void wait_until(Condition is_done) noexcept {
         }
     }
 }
+
+/// A mutex that is held for much less than it costs to sleep, and so is tried for a moment first.
+class spinning_mutex : public std::mutex {
+public:
+    void lock() noexcept {
+        if (!try_lock()) {
+            lock_contended();
+        }
+    }
+
+private:
+    BOOST_NOINLINE void lock_contended() noexcept {
+        constexpr std::chrono::microseconds moment{3};
+        if (!spin_until([this] { return try_lock(); }, lending::no, moment)) {
+            std::mutex::lock();
+        }
+    }
+};
 
 }  // namespace isolates::detail

@@ -35,7 +35,8 @@ public:
             runtime.tap->drive_until(is_done, caller);
         }
         spin_until(is_done, lends);
-        std::unique_lock lock(mutex_);
+        mutex_.lock();  // The thread that has set the flag is about to unlock.
+        std::unique_lock<std::mutex> lock(mutex_, std::adopt_lock);
         finished_.wait(lock, is_done);
         if (error_) {
             throw boost::system::system_error(error_, caller);
@@ -66,7 +67,7 @@ private:
         blocking_wait* wait;
     };
 
-    std::mutex mutex_;  // Guards all below.
+    spinning_mutex mutex_;  // Guards all below.
     std::condition_variable finished_;
     wake_up* pending_ = nullptr;
     error_code error_;

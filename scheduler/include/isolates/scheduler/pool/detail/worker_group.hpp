@@ -257,7 +257,7 @@ private:
         share(lock, queue, std::move(strands));
     }
 
-    void share(std::unique_lock<std::mutex>& lock, shared_queue& queue,
+    void share(std::unique_lock<spinning_mutex>& lock, shared_queue& queue,
                job_queue<runnable> strands) noexcept {
         if (closed_) {
             lock.unlock();
@@ -304,7 +304,7 @@ private:
 
     // worker_waking.ipp
     bool can_wake() const noexcept;
-    void wake_one_and_unlock(std::unique_lock<std::mutex>& lock) noexcept;
+    void wake_one_and_unlock(std::unique_lock<spinning_mutex>& lock) noexcept;
     void queue_on_context(worker& self, std::shared_ptr<void> owner, bool continues) noexcept;
     void begin_slice(worker& self) noexcept;
     bool end_slice(worker& self, bool out_of_work) noexcept;
@@ -328,7 +328,7 @@ private:
     std::atomic<std::size_t> worker_count_{0};
     std::atomic<std::size_t> wakers_{0};  // Threads that are queueing a worker on the context.
 
-    alignas(64) std::mutex mutex_;              // Guards all below.
+    alignas(64) spinning_mutex mutex_;          // Guards all below.
     shared_queue woken_;                        // Woken from outside the workers, or overflowed.
     shared_queue yielded_;                      // Out of time with work left.
     runnable const* about_to_yield_ = nullptr;  // Hurried, and not found. It may be gone.

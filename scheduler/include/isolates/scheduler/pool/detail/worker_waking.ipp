@@ -6,7 +6,7 @@ inline bool worker_group::can_wake() const noexcept {
     return !closed_ && active_ < (is_narrow_ ? 1 : limit_);
 }
 
-inline void worker_group::wake_one_and_unlock(std::unique_lock<std::mutex>& lock) noexcept {
+inline void worker_group::wake_one_and_unlock(std::unique_lock<spinning_mutex>& lock) noexcept {
     if (waking_ || !can_wake()) {
         return;
     }
