@@ -184,6 +184,36 @@ TEST_CASE("a kill that comes during a long handler does not wait for the other b
     CHECK(ends.only() - before < 5);
 }
 
+TEST_CASE("an isolate whose first turn meets the end of a slice does not wait for every backlog") {
+    counter const handled;
+    counter const meeting;
+    journal<long> const ends;
+    iso::runtime rt(reports().options({.threads = 1, .max_threads = 1, .grace = 0s}));
+
+    meeting.add(2);  // So that message 1 only counts.
+    rt.run([&] {
+        for (int i = 0; i < 40; ++i) {
+            auto const other = iso::spawn_actor<plodder>(handled, meeting, journal<long>());
+            other.send(1);
+            for (int message = 0; message < 1'000; ++message) {
+                other.send(0);
+            }
+        }
+    });
+    REQUIRE(meeting.reaches(2 + 40));
+    REQUIRE(handled.reaches(handled.get() + 100));  // By now all of them have had their share.
+
+    rt.spawn(
+        [](counter const& all, counter const& met, journal<long> const& record) {
+            iso::schedule_microtask([all, record] { record(all.get()); });
+            plodder(all, met, record)(0);
+        },
+        handled, meeting, ends);
+
+    REQUIRE(ends.reaches(2));
+    CHECK(ends.entries()[1] - ends.entries()[0] < 20);
+}
+
 TEST_CASE("restart::always is refused without a supervisor") {
     iso::runtime rt;
     CHECK_THROWS_AS(rt.spawn({.restart = iso::restart::always}, [] {}), iso::usage_error);

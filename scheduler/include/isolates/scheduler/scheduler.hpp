@@ -33,6 +33,10 @@ public:
     /// Ends only the running turn. To that, it looks the same.
     void interrupt() noexcept { change(going, interrupted); }
 
+    bool is_interrupted() const noexcept {
+        return state_.load(std::memory_order_relaxed) == interrupted;
+    }
+
     /// Goes on after an interruption. False if the slice has ended.
     bool resume() noexcept { return change(interrupted, going); }
 

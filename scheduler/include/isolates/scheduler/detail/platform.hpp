@@ -79,7 +79,8 @@ inline constexpr bool may_fence_all_threads = true;
 inline constexpr bool may_fence_all_threads = false;
 #endif
 
-/// Returns whether `fence_all_threads` works from now on.
+/// Returns whether `fence_all_threads` works from now on. The first call takes over ten
+/// milliseconds in a process that has threads.
 inline bool allow_fencing_all_threads() noexcept {
 #if defined(__linux__)
     return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;

@@ -74,8 +74,7 @@ public:
 
     void unlock() noexcept { mutex_.unlock(); }
 
-    /// Lets `review` grant solos, if the system can fence. The first call takes about ten
-    /// milliseconds in a process that has threads already.
+    /// Lets `review` grant solos, if the system can fence.
     ISOLATES_COLD void open() noexcept {
         bool const can_fence = allow_fencing_all_threads();
         std::lock_guard const lock(mutex_);

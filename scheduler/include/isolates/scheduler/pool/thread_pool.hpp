@@ -119,11 +119,14 @@ private:
 
     static std::shared_ptr<thread_pool> make(boost::asio::io_context* borrowed, std::size_t threads,
                                              std::size_t max_threads) {
-        detail::solo::the_stage().open();  // Before our threads exist, when it is quickest.
+        detail::solo::the_stage().open();
         auto pool = std::make_shared<thread_pool>(private_key{}, borrowed, threads, max_threads);
         pool->group_.set_owner(pool);
         return pool;
     }
+
+    // Asked as the program starts, since that is quick only before there are threads.
+    static inline bool const may_fence_ = detail::allow_fencing_all_threads();
 
     bool const is_borrowed_;
     std::optional<boost::asio::io_context> own_context_;

@@ -32,6 +32,7 @@
 #include <boost/assert.hpp>
 
 #include <atomic>
+#include <chrono>
 
 #include <string>
 #include <string_view>

@@ -203,13 +203,19 @@ inline event* isolate_cell::take_leftover() noexcept {
 }
 
 ISOLATES_INLINE turn_result isolate_cell::destroy_backlog(time_slice const& slice) noexcept {
-    for (;;) {
+    constexpr unsigned events_before_nap = 1024;
+    for (unsigned destroyed = 0;;) {
         serve_control();
         discard_urgent_events();
         release_state();
 
         if (event* const left = take_leftover()) {
             left->discard();
+            if (++destroyed == events_before_nap) {
+                // A thread that shares this processor may be waiting with the notice, and Linux is
+                // free to ignore a yield.
+                std::this_thread::sleep_for(std::chrono::microseconds(1));
+            }
             if (slice.is_over()) {
                 return yield();
             }

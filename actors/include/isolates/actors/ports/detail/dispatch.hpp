@@ -126,6 +126,7 @@ void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
         call_plain_handler<M>(handler, taken->content);
     }
 }
+
 template <class Messages, class Handler, class Keep>
 void dispatch(Handler& handler, letter_ptr mail, Keep keep) {
     visit_message(Messages{}, mail->index, [&]<class Entry>(Entry) {

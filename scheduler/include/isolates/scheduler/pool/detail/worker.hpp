@@ -89,6 +89,10 @@ struct alignas(64) worker {
     unsigned latest_streak = 0;
     unsigned turns_since_look = 0;  // At the strands that were woken from outside.
     unsigned slices = 0;
+    // Both may be gone, and are only compared.
+    runnable const* last_backlog = nullptr;  // The yielded strand that it took last.
+    runnable const* let_in_front =
+        nullptr;  // Of the yielded strands, until another has had a turn.
 
     // The monitor's.
     unsigned stuck_samples = 0;

@@ -209,6 +209,8 @@ private:
     // How far down the yielded strands one with urgent control is looked for.
     static constexpr unsigned farthest_hurry = 64;
 
+    enum class place { front, back };
+
     struct shared_queue {
         // Relaxed: a hint that saves taking the mutex. Parking reads the queue itself.
         bool has_work() const noexcept { return filled.load(std::memory_order_relaxed); }
@@ -258,7 +260,7 @@ private:
     }
 
     void share(std::unique_lock<spinning_mutex>& lock, shared_queue& queue,
-               job_queue<runnable> strands) noexcept {
+               job_queue<runnable> strands, place where = place::back) noexcept {
         if (closed_) {
             lock.unlock();
             while (runnable* const ready = strands.pop()) {
@@ -267,8 +269,7 @@ private:
             }
             return;
         }
-        if (strands.front() == about_to_yield_) {
-            about_to_yield_ = nullptr;
+        if (where == place::front) {
             queue.strands.prepend(std::move(strands));
         } else {
             queue.strands.append(std::move(strands));
@@ -312,6 +313,8 @@ private:
 
     // worker_running.ipp
     void run_slice(worker& self, std::shared_ptr<void> owner) noexcept;
+    void requeue(worker& self, runnable& unfinished, turn_result result) noexcept;
+    runnable* take_backlog(worker& self) noexcept;
     static bool resume(worker& self) noexcept;
     runnable* pick(worker& self) noexcept;
     runnable* find_elsewhere(worker& self) noexcept;

@@ -25,7 +25,7 @@ ISOLATES_HOT void worker_group::run_slice(worker& self, std::shared_ptr<void> ow
         self.slice.meter.show(ready);
         turn_result const result = ready->run_turn(self.slice);
         if (result != turn_result::finished) {
-            share(yielded_, *ready);
+            requeue(self, *ready, result);
         }
         if (result == turn_result::polling || (self.slice.is_over() && !resume(self))) {
             // Strands with a backlog and freshly woken ones take slices in turn, so that a
@@ -39,6 +39,34 @@ ISOLATES_HOT void worker_group::run_slice(worker& self, std::shared_ptr<void> ow
     if (end_slice(self, ready == nullptr)) {
         queue_on_context(self, std::move(owner), true);
     }
+}
+
+/// The back of the yielded strands may be many slices away, so it is only for one that has had its
+/// share. One that was interrupted has not, nor has a fresh one, whose turn may have just begun.
+ISOLATES_OUT_OF_LINE void worker_group::requeue(worker& self, runnable& unfinished,
+                                                turn_result result) noexcept {
+    bool goes_first = result == turn_result::yielded && self.slice.is_interrupted();
+    if (result == turn_result::yielded && !goes_first && &unfinished != self.last_backlog &&
+        self.let_in_front == nullptr) {
+        self.let_in_front = &unfinished;
+        goes_first = true;
+    }
+
+    std::unique_lock lock(mutex_);
+    if (about_to_yield_ == &unfinished) {
+        about_to_yield_ = nullptr;
+        goes_first = true;
+    }
+    share(lock, yielded_, job_queue(unfinished), goes_first ? place::front : place::back);
+}
+
+inline runnable* worker_group::take_backlog(worker& self) noexcept {
+    runnable* const taken = take_shared(yielded_);
+    if (taken != nullptr) {
+        self.last_backlog = taken;
+        self.let_in_front = taken == self.let_in_front ? taken : nullptr;
+    }
+    return taken;
 }
 
 /// After an interruption the next turn is for a strand from outside, unless the last one was.
@@ -67,7 +95,7 @@ inline runnable* worker_group::pick(worker& self) noexcept {
     }
     self.latest_streak = 0;
 
-    runnable* ready = self.favours_yielded ? take_shared(yielded_) : nullptr;
+    runnable* ready = self.favours_yielded ? take_backlog(self) : nullptr;
     ready = ready != nullptr ? ready : self.take_waiting();
     return ready != nullptr ? ready : find_elsewhere(self);
 }
@@ -78,7 +106,7 @@ ISOLATES_OUT_OF_LINE runnable* worker_group::find_elsewhere(worker& self) noexce
         ready = steal(self);
         self.slice.meter.steals.add(ready != nullptr ? 1 : 0);
     }
-    ready = ready != nullptr ? ready : take_shared(yielded_);
+    ready = ready != nullptr ? ready : take_backlog(self);
 
     // Where there was work for this worker there may be some for the next.
     if (ready != nullptr && (has_shared_work() || self.has_surplus())) {
