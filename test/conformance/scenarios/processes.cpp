@@ -4,7 +4,8 @@
 
 #include <isolates/transport/process.hpp>
 
-#include <boost/algorithm/string/join.hpp>
+#include <sstream>
+#include <utility>
 
 #include <vector>
 
@@ -13,7 +14,11 @@ namespace conformance {
 namespace {
 
 void uri_child(std::vector<std::string> const& args, line_port out, int payload) {
-    out.send("args: " + boost::join(args, "|"));
+    std::ostringstream line;
+    for (char const* separator = "args: "; std::string const& each : args) {
+        line << std::exchange(separator, "|") << each;
+    }
+    out.send(line.str());
     out.send("payload: " + std::to_string(payload));
     out.send("name: " + iso::this_isolate::handle().name());
 }
