@@ -6,7 +6,6 @@
 
 #include <sstream>
 #include <utility>
-
 #include <vector>
 
 namespace conformance {

@@ -126,7 +126,7 @@ private:
     }
 
     // Asked as the program starts, since that is quick only before there are threads.
-    static inline bool const may_fence_ = detail::allow_fencing_all_threads();
+    static inline bool const may_fence = detail::allow_fencing_all_threads();
 
     bool const is_borrowed_;
     std::optional<boost::asio::io_context> own_context_;
