@@ -9,5 +9,8 @@ set(CMAKE_CROSSCOMPILING_EMULATOR wine)
 # holds, and the linker's time grows with their square, so the preset optimizes.
 set(CMAKE_CXX_FLAGS_INIT "-Wa,-mbig-obj -D_WIN32_WINNT=0x0A00")
 
+# At -O1, GCC 12 follows an intrusive_ptr down a null path that can't be taken, and warns.
+string(APPEND CMAKE_CXX_FLAGS_INIT " -Wno-stringop-overflow")
+
 # Wine then needs to find no DLL of the compiler's.
 set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
