@@ -9,10 +9,11 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <type_traits>
 
 namespace isolates::detail::encoding {
 
-/// Boost's or the standard's. Each converts to the other without loss.
+/// Boost's or the standard's.
 template <class T>
 struct error_code_format {
     using parts = leaf;
@@ -33,6 +34,14 @@ struct error_code_format {
         std::string_view message;
         encoding::read_whole_record(in, category, value, message);
         code = category_registry::code_for(category, value, message);
+
+        // With MinGW, Boost's own two don't convert to the standard's.
+        if constexpr (std::is_same_v<T, std::error_code>) {
+            if (category == "generic")
+                code.assign(value, std::generic_category());
+            if (category == "system")
+                code.assign(value, std::system_category());
+        }
     }
 };
 
