@@ -106,7 +106,78 @@ struct converting {
     journal log;
 };
 
+struct tally {
+    using reply_type = int;
+};
+
+struct sleep_long {};
+
+struct tallier {
+    using messages = iso::messages<tally, sleep_long, crash>;
+
+    asio::awaitable<int> operator()(tally) { co_return ++count; }
+
+    coroutine operator()(sleep_long) const {
+        iso::self(this).isolate().kill();
+        co_await iso::async_sleep(1h);
+    }
+
+    void operator()(crash) const { throw std::runtime_error("crashed"); }
+
+    int count = 0;
+};
+
+/// Asks often enough for an actor to keep its coroutine between messages.
+coroutine keep_busy(iso::actor_ref<tallier> actor) {
+    for (int expected = 1; expected <= 500; ++expected) {
+        int const count = co_await actor.async_request(tally{});
+        REQUIRE(count == expected);
+    }
+}
+
 }  // namespace
+
+TEST_CASE_FIXTURE(world, "an actor whose coroutine handlers have been busy ends like any other") {
+    auto actor = rt.spawn_actor<tallier>();
+    iso::isolate const handle = actor.isolate();
+    rt.run(keep_busy, actor);
+
+    auto expected = iso::exit_reason::normal;
+    SUBCASE("forgotten") {
+        actor = {};
+    }
+    SUBCASE("forgotten while it is paused") {
+        static_cast<void>(handle.pause());
+        actor = {};
+    }
+    SUBCASE("stopped") {
+        actor.stop();
+    }
+    SUBCASE("killed between messages") {
+        handle.kill();
+        expected = iso::exit_reason::killed;
+    }
+    SUBCASE("killed in a handler") {
+        actor.send(sleep_long{});
+        expected = iso::exit_reason::killed;
+    }
+    CHECK(handle.blocking_join().reason == expected);
+}
+
+TEST_CASE("an actor whose coroutine handlers have been busy restarts, and calms down") {
+    iso::runtime rt({.threads = 2, .on_diagnostic = [](iso::diagnostic const&) {}});
+    rt.run([]() -> coroutine {
+        auto const supervisor = iso::spawn_supervisor();
+        auto const actor = supervisor.spawn_actor<tallier>();
+        co_await keep_busy(actor);
+        actor.send(crash{});
+        co_await keep_busy(actor);
+
+        co_await iso::async_sleep(50ms);
+        int const count = co_await actor.async_request(tally{});
+        CHECK(count == 501);
+    });
+}
 
 TEST_CASE_FIXTURE(world, "an actor keeps the order of plain and coroutine handlers") {
     run([&] {

@@ -417,6 +417,20 @@ TEST_CASE("a loop's own thread may not block on its isolates") {
     CHECK_THROWS_AS(actor.blocking_request(where{}), boost::system::system_error);
 }
 
+TEST_CASE("a join on a loop's own thread runs its isolates") {
+    asio::io_context loop;
+    world here;
+    auto actor = here.rt.spawn_actor<recorder>(
+        {.runner = here.rt.add_runner("loop", loop.get_executor())}, here.log);
+    loop.poll();
+
+    here.rt.spawn([](iso::send_port<int> const& to) { iso::after(2ms, [to] { to.send(1); }); },
+                  iso::send_port<int>(actor.port()));
+    actor = {};
+    here.rt.join();
+    CHECK(here.log.text() == "1 stop");
+}
+
 TEST_CASE_FIXTURE(world, "a runner belongs to one runtime") {
     iso::runtime second({.threads = 1});
     CHECK_THROWS_AS(rt.spawn({.runner = second.add_runner("own")}, [] {}), iso::usage_error);

@@ -13,6 +13,14 @@
 
 namespace isolates {
 
+namespace detail {
+
+/// Set while `co_spawn` sets up a coroutine of ours. That holds its isolate by itself, and only
+/// while it has something to run, so Asio's work for it is not tracked.
+ISOLATES_VISIBLE inline constinit thread_local bool is_spawning_coroutine = false;
+
+}  // namespace detail
+
 /// An Asio executor whose handlers are events of one isolate.
 ///
 /// They queue with its messages, wait while it is paused, and are destroyed unrun once it has
@@ -105,10 +113,12 @@ public:
     /// Asio asks for this when an operation begins, so it is where the handler's zone is noted.
     isolate_executor require(work_t::tracked_t) const noexcept {
         isolate_executor tracked = require(work_t::untracked);
+        if (!detail::is_spawning_coroutine) {
         tracked.work_zone_ =
             cell_->is_current() && !tracks_work_ ? detail::current_zone : work_zone_.get();
         tracked.tracks_work_ = true;
         cell_->hold();
+        }
         return tracked;
     }
 

@@ -6,6 +6,7 @@
 #include <boost/system/system_error.hpp>
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 
@@ -26,6 +27,12 @@ public:
     }
 
     completion_ptr make_completion() { return completion_ptr(pending_ = new wake_up(*this)); }
+
+    /// Returns whether it has completed.
+    bool wait_for(std::chrono::milliseconds longest) {
+        std::unique_lock<std::mutex> lock(mutex_);
+        return finished_.wait_for(lock, longest, [this] { return pending_ == nullptr; });
+    }
 
     /// Returns the result, or throws the error as coming from `caller`.
     letter_ptr get(runtime_state const& runtime, char const* caller, lending lends) {

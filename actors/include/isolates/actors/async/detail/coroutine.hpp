@@ -49,10 +49,12 @@ inline bool is_cancellation(std::exception_ptr const& thrown) noexcept {
 class coroutine;
 
 /// An actor, whose mail waits for its coroutine handlers. Since `co_spawn` costs more than most
-/// handlers do, a coroutine that has run one stays for the next if that is already waiting.
+/// handlers do, a coroutine that has run one stays as a spare if the next is near.
 class coroutine_host {
 public:
-    virtual bool has_waiting_mail() const noexcept = 0;
+    virtual bool expects_handler() const noexcept = 0;
+
+    inline void dismiss_needless_spare();
 
     coroutine* spare = nullptr;
 
@@ -60,7 +62,8 @@ protected:
     ~coroutine_host() = default;
 };
 
-/// A coroutine that an isolate owns, and can therefore cancel and destroy.
+/// A coroutine that an isolate owns, and can therefore cancel and destroy. It holds the isolate
+/// while it has a source.
 class coroutine final : public resident, public recycled {
 public:
     /// Runs the coroutine up to its first suspension. With a host, the result may be null.
@@ -73,7 +76,7 @@ public:
 
     /// Has a spare coroutine run `source`, or with null, finish.
     void resume_with(owner_ptr<coroutine_source> source) {
-        source_ = std::move(source);
+        take(std::move(source));
         host_->spare = nullptr;
         parked_.release()->run();
     }
@@ -163,11 +166,11 @@ private:
 
     struct launch_scope {
         explicit launch_scope(coroutine& started) noexcept : launched(started) {
-            launched.is_launching_ = true;
+            launched.is_launching_ = is_spawning_coroutine = true;
         }
 
         ~launch_scope() {
-            launched.is_launching_ = false;
+            launched.is_launching_ = is_spawning_coroutine = false;
             launched.cell_->put_handlers_first(false);
         }
 
@@ -175,13 +178,23 @@ private:
     };
 
     coroutine(isolate_cell& cell, owner_ptr<coroutine_source> source, coroutine_host* host) noexcept
-        : cell_(&cell), source_(std::move(source)), host_(host) {}
+        : cell_(&cell), host_(host) {
+        take(std::move(source));
+    }
 
     ~coroutine() = default;
+
+    void take(owner_ptr<coroutine_source> source) noexcept {
+        source_ = std::move(source);
+        if (source_) {
+            cell_->hold();
+        }
+    }
 
     /// Acts on the outcome at once; `co_spawn` would report it an event later.
     template <class Host>
     boost::asio::awaitable<void> drive() {
+        is_spawning_coroutine = false;
         while (source_) {
             error_code outcome;
             try {
@@ -194,7 +207,7 @@ private:
             finish(outcome);
 
             if constexpr (!std::is_null_pointer_v<Host>) {
-                if (!host_->has_waiting_mail() || !cell_->is_live()) {
+                if (!host_->expects_handler() || !cell_->is_live()) {
                     break;
                 }
                 // `void_t` keeps this from being compiled for a coroutine without a host.
@@ -223,6 +236,7 @@ private:
         if (source_) {
             outcome_ = outcome;
             source_.reset();
+            cell_->release_hold();
             while (!joiners_.empty()) {
                 joiners_.front().complete_later(outcome);
             }
@@ -241,6 +255,12 @@ private:
     bool cancelled_ = false;
     bool is_launching_ = false;
 };
+
+inline void coroutine_host::dismiss_needless_spare() {
+    if (spare != nullptr && !expects_handler()) {
+        spare->resume_with(nullptr);
+    }
+}
 
 template <class Host, class Executor>
 ref<coroutine> coroutine::start(isolate_cell& cell, owner_ptr<coroutine_source> source,

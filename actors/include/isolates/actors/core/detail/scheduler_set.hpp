@@ -36,6 +36,14 @@ public:
         return helped;
     }
 
+    bool need_this_thread() noexcept {
+        bool is_needed = false;
+        for (std::size_t i = 0; scheduler* const each = at(i); ++i) {
+            is_needed |= each->needs_this_thread();
+        }
+        return is_needed;
+    }
+
     template <class Visit>
     void for_each_meter(Visit visit) {
         for (std::size_t i = 0; scheduler const* const each = at(i); ++i) {

@@ -42,7 +42,17 @@ runtime::~runtime() {
 
 void runtime::join() {
     require_own_context("runtime::join");
-    detail::block_on(*inside_, "runtime::join", join_start{inside_});
+    detail::blocking_wait wait;
+    join_start{inside_}(wait.make_completion());
+
+    // A runner's loop stands still while its thread is here.
+    if (inside_->all_schedulers.need_this_thread()) {
+        do {
+            while (inside_->all_schedulers.help(false)) {
+            }
+        } while (!wait.wait_for(std::chrono::milliseconds(1)));
+    }
+    wait.get(*inside_, "runtime::join", detail::lending::no);
 }
 
 shutdown_report runtime::end_all(duration grace) {

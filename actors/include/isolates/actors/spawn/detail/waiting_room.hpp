@@ -3,6 +3,7 @@
 #include <isolates/actors/async/detail/coroutine.hpp>
 #include <isolates/actors/spawn/detail/cycle_finder.hpp>
 #include <isolates/actors/spawn/detail/mailbox.hpp>
+#include <isolates/actors/spawn/detail/standby.hpp>
 
 #include <utility>
 
@@ -32,6 +33,7 @@ public:
         explicit busy_scope(mailbox& box) : room_(&of(box)) { room_->set_busy(true); }
         busy_scope(mailbox& box, letter& handled) : busy_scope(box) {
             cycle_finder::on_handling(handled);
+            room_->standby_.count_handler();
         }
 
         busy_scope(busy_scope&& other) noexcept : room_(std::exchange(other.room_, nullptr)) {}
@@ -52,7 +54,7 @@ public:
     event_queue const& waiting() const noexcept { return waiting_; }
     event_queue const& stashed() const noexcept { return stashed_; }
 
-    bool has_waiting_mail() const noexcept override { return !waiting_.empty(); }
+    bool expects_handler() const noexcept override { return !waiting_.empty() || standby_.is_on(); }
 
     bool holds_back(letter_ptr& mail) noexcept override {
         if (!is_occupied()) {
@@ -81,9 +83,10 @@ public:
     }
 
     /// A new incarnation has not seen what the old one set aside.
-    void on_restart(restart_notice const&) noexcept override { unstash(); }
+    void on_restart(restart_notice const&) noexcept override { standby_.turn_off(); unstash(); }
 
     void give_up() noexcept override {
+standby_.turn_off();
         if (cycle_finder* const finder = cycle_finder::find()) {
             finder->on_given_up();
         }
@@ -126,9 +129,7 @@ private:
                 cell_.guard([&] { box_.handle(std::move(mail)); });
             }
         }
-        if (spare != nullptr && waiting_.empty()) {
-            spare->resume_with(nullptr);
-        }
+        dismiss_needless_spare();
         update();
     }
 
@@ -142,6 +143,7 @@ private:
     isolate_cell& cell_;
     event_queue waiting_;
     event_queue stashed_;
+    standby standby_{cell_, *this};
     std::int32_t stashed_weight_ = 0;
     bool is_busy_ = false;
     bool is_queued_ = false;

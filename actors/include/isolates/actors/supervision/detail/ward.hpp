@@ -159,7 +159,7 @@ private:
         auto const* const room = cell.features().find<waiting_room>();
         auto const* const supervisor = cell.features().find<guardian>();
         return cell.is_stopping() &&
-               (!cell.is_winding_up() || (room != nullptr && room->has_waiting_mail()) ||
+               (!cell.is_winding_up() || (room != nullptr && !room->waiting().empty()) ||
                 (supervisor != nullptr && supervisor->has_children()));
     }
 
