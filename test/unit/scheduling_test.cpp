@@ -4,14 +4,22 @@
 
 #include <isolates/scheduler/pool/detail/width_trial.hpp>
 
+#include <boost/asio/steady_timer.hpp>
 #include <doctest/doctest.h>
 
 #include <atomic>
+#include <future>
 #include <random>
 
 namespace scheduling_test {
 
 using namespace faults;
+
+void outlast_slice() {
+    auto const end = std::chrono::steady_clock::now() + 3ms;
+    while (std::chrono::steady_clock::now() < end) {
+    }
+}
 
 /// Keeps a worker busy with tiny events, by mail to a child and back. It counts the rounds.
 struct chatter {
@@ -96,6 +104,85 @@ TEST_CASE("an endless line of descendants does not keep their siblings from star
     done.add();
 }
 
+/// One of two that keep a worker in one chain of messages.
+struct player {
+    using messages = iso::messages<iso::send_port<int>, int>;
+
+    player(counter const& all_strokes, counter const& all_started, bool slow)
+        : strokes(all_strokes), started(all_started), is_slow(slow) {}
+
+    void operator()(iso::send_port<int> given) { other = std::move(given); }
+
+    void operator()(int spawns) const {
+        strokes.add();
+        other.send(spawns);
+        for (int i = 0; i < spawns; ++i) {
+            iso::spawn([](counter const& count) { count.add(); }, started);
+        }
+        if (is_slow) {
+            outlast_slice();
+        }
+    }
+
+    counter strokes;
+    counter started;
+    bool is_slow;
+    iso::send_port<int> other;
+};
+
+struct rally_world {
+    void start(int spawns, bool is_slow) {
+        first = rt.spawn_actor<player>(strokes, started, is_slow);
+        auto const second = rt.spawn_actor<player>(strokes, started, is_slow);
+        first.send(iso::send_port<int>(second));
+        second.send(iso::send_port<int>(first));
+        first.send(spawns);
+    }
+
+    counter strokes;
+    counter started;
+    iso::runtime rt{reports().options({.threads = 1, .max_threads = 1, .grace = 0s})};
+    iso::actor_ref<player> first;
+};
+
+TEST_CASE_FIXTURE(rally_world, "what a chain of messages spawns does not pile up") {
+    start(2, false);
+    REQUIRE(strokes.reaches(20'000));
+    long const waiting = rt.run([&] { return 2 * strokes.get() - started.get(); });
+    CHECK(waiting < 5'000);
+}
+
+TEST_CASE_FIXTURE(rally_world, "a chain of long handlers does not hold up mail from outside") {
+    journal<long> const seen;
+    start(0, true);
+    REQUIRE(strokes.reaches(2));
+
+    for (int i = 0; i < 20; ++i) {
+        rt.spawn([](counter const& all, journal<long> const& record) { record(all.get()); },
+                 strokes, seen);
+    }
+    long const before = strokes.get();
+    REQUIRE(seen.reaches(20));
+    CHECK(seen.entries().back() - before < 300);
+}
+
+TEST_CASE("a plain handler of the context may wait for what it has posted to an isolate") {
+    counter const ran;
+    std::promise<bool> outcome;
+    iso::runtime rt{{.threads = 2}};
+    std::optional<boost::asio::steady_timer> later;
+    rt.run([&] {
+        auto const executor = iso::this_isolate::executor();
+        auto const work = boost::asio::make_work_guard(executor);
+        later.emplace(boost::asio::query(executor, boost::asio::execution::context), 20ms);
+        later->async_wait([&, executor, work](boost::system::error_code) {
+            boost::asio::post(executor, [ran] { ran.add(); });
+            outcome.set_value(ran.reaches(1));
+        });
+    });
+    CHECK(outcome.get_future().get());
+}
+
 TEST_CASE("what a blocked handler has woken runs, although no thread is idle") {
     counter const thousands;
     journal<long> const arrived;
@@ -148,9 +235,7 @@ struct plodder {
             met.add();
             met.reaches(2);
         }
-        auto const end = std::chrono::steady_clock::now() + 3ms;
-        while (std::chrono::steady_clock::now() < end) {
-        }
+        outlast_slice();
     }
 
     counter total;

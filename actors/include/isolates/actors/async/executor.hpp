@@ -114,10 +114,10 @@ public:
     isolate_executor require(work_t::tracked_t) const noexcept {
         isolate_executor tracked = require(work_t::untracked);
         if (!detail::is_spawning_coroutine) {
-        tracked.work_zone_ =
-            cell_->is_current() && !tracks_work_ ? detail::current_zone : work_zone_.get();
-        tracked.tracks_work_ = true;
-        cell_->hold();
+            tracked.work_zone_ =
+                cell_->is_current() && !tracks_work_ ? detail::current_zone : work_zone_.get();
+            tracked.tracks_work_ = true;
+            cell_->hold();
         }
         return tracked;
     }
@@ -143,13 +143,14 @@ private:
     isolate_executor(detail::cell_ref cell, origin from, bool never_blocks) noexcept
         : cell_(std::move(cell)), inside_(from), never_blocks_(never_blocks) {}
 
-    static void queue(detail::isolate_cell& cell, detail::event_ptr handler) {
+    void queue(detail::isolate_cell& cell, detail::event_ptr handler) const {
         if (cell.is_current() && cell.takes_handlers_first()) {
             detail::household& own = cell.make_household();
             own.microtasks.push_back(*handler.release());
             return;
         }
-        detail::is_completing_io = true;
+        // A completion is dispatched under its operation's work. After a post, the caller goes on.
+        detail::is_completing_io = tracks_work_ && !never_blocks_;
         cell.post(*handler.release());
         detail::is_completing_io = false;
     }

@@ -64,6 +64,7 @@ public:
             soloist->part.store(role::ensemble, std::memory_order_relaxed);
             if (!fence_all_threads()) {
                 // A sandbox has begun to forbid it. No store stays unseen for this long.
+                is_open_ = false;
                 std::this_thread::sleep_for(std::chrono::milliseconds(10));
             }
             wait_until([soloist] { return !is_updating(*soloist); });
@@ -73,6 +74,10 @@ public:
     }
 
     void unlock() noexcept { mutex_.unlock(); }
+
+    /// A thread's first update takes the loader's lock, whose holder may be sending. This does that
+    /// ahead, for a thread whose first would come under a lock that senders need.
+    ISOLATES_COLD void enter() noexcept { std::lock_guard const lock(*this); }
 
     /// Lets `review` grant solos, if the system can fence.
     ISOLATES_COLD void open() noexcept {

@@ -2,6 +2,7 @@
 
 #include <isolates/scheduler/detail/deadline_queue.hpp>
 #include <isolates/scheduler/detail/platform.hpp>
+#include <isolates/scheduler/detail/solo.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 
 #include <condition_variable>
@@ -55,6 +56,7 @@ public:
 private:
     void run() noexcept {
         name_this_thread("iso-monitor");
+        solo::the_stage().enter();
         std::unique_lock lock(mutex_);
         ringer_ = std::this_thread::get_id();
 

@@ -50,14 +50,25 @@ struct alignas(64) worker {
         return running.load(std::memory_order_relaxed) && !stuck.load(std::memory_order_relaxed);
     }
 
-    /// The oldest in the ring and the next newborn, by turns.
+    void add_newborn(runnable& newborn) noexcept {
+        newborns_owed = newborns.is_empty() ? 0 : newborns_owed;
+        newborns_owed += newborn_went_last ? 0 : 1;
+        newborns.add(newborn);
+    }
+
+    /// The oldest in the ring and the next newborn, by turns. What the ring's turn has spawned goes
+    /// in between as well, or it would pile up; but not for longer than a slice.
     runnable* take_waiting() noexcept {
         if (!newborns.is_empty()) [[unlikely]] {
-            favours_newborns = !favours_newborns || ready.ring_is_empty();
-            if (runnable* const newborn = favours_newborns ? newborns.take_next() : nullptr) {
+            bool const ring_is_due = newborn_went_last && (newborns_owed == 0 || ring_has_waited);
+            if (runnable* const newborn =
+                    ring_is_due && !ready.ring_is_empty() ? nullptr : newborns.take_next()) {
+                newborns_owed -= newborn_went_last && newborns_owed != 0 ? 1 : 0;
+                newborn_went_last = true;
                 return newborn;
             }
         }
+        newborn_went_last = ring_has_waited = false;
         return ready.take_oldest();
     }
 
@@ -85,7 +96,9 @@ struct alignas(64) worker {
 
     // Only the thread that runs the worker touches these.
     bool favours_yielded = false;
-    bool favours_newborns = false;
+    bool newborn_went_last = false;
+    bool ring_has_waited = false;  // Since the end of a slice.
+    unsigned newborns_owed = 0;
     unsigned latest_streak = 0;
     unsigned turns_since_look = 0;  // At the strands that were woken from outside.
     unsigned slices = 0;

@@ -83,7 +83,7 @@ public:
     void schedule_new(runnable& newborn) noexcept {
         worker* const self = own_worker();
         if (self != nullptr && self->ready.has_latest()) {
-            self->newborns.add(newborn);
+            self->add_newborn(newborn);
         } else {
             schedule(newborn);
         }
@@ -316,6 +316,7 @@ private:
     void requeue(worker& self, runnable& unfinished, turn_result result) noexcept;
     runnable* take_backlog(worker& self) noexcept;
     static bool resume(worker& self) noexcept;
+    static void change_favours(worker& self) noexcept;
     runnable* pick(worker& self) noexcept;
     runnable* find_elsewhere(worker& self) noexcept;
     runnable* take_shared(shared_queue& queue) noexcept;

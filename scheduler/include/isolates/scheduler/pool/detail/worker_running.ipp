@@ -28,9 +28,7 @@ ISOLATES_HOT void worker_group::run_slice(worker& self, std::shared_ptr<void> ow
             requeue(self, *ready, result);
         }
         if (result == turn_result::polling || (self.slice.is_over() && !resume(self))) {
-            // Strands with a backlog and freshly woken ones take slices in turn, so that a
-            // short message never waits for all the backlogs, nor a backlog for all messages.
-            self.favours_yielded = !self.favours_yielded;
+            change_favours(self);
             break;
         }
     }
@@ -78,6 +76,18 @@ inline bool worker_group::resume(worker& self) noexcept {
         self.turns_since_look = turns_per_shared_look;
     }
     return true;
+}
+
+/// A slice of long handlers has few turns, so its end cuts short all that is counted in turns. And
+/// strands with a backlog take slices in turn with freshly woken ones, so that a short message
+/// never waits for all the backlogs, nor a backlog for all messages.
+ISOLATES_OUT_OF_LINE void worker_group::change_favours(worker& self) noexcept {
+    self.latest_streak = longest_streak;
+    self.ring_has_waited = true;
+    if (self.turns_since_look != 0) {
+        self.turns_since_look = turns_per_shared_look;
+        self.favours_yielded = !self.favours_yielded;
+    }
 }
 
 inline runnable* worker_group::pick(worker& self) noexcept {
