@@ -258,7 +258,8 @@ TEST_CASE_FIXTURE(world, "an observatory refuses bad options, a port in use and 
                     iso::usage_error);
     CHECK_THROWS_AS(iso::observatory(), iso::usage_error);
 
-    iso::observatory const first{rt, {.token = "a-token-that-lasts"}};
+    iso::observatory const first{rt,
+                                 {.listen = " LocalHost:0\n", .token = "a-token-that-lasts\r\n"}};
     std::string const taken = "127.0.0.1:" + std::to_string(client(first).port);
     CHECK(first.url("/metrics") == "http://" + taken + "/metrics?token=a-token-that-lasts");
     CHECK_THROWS_AS(iso::observatory(rt, {.listen = taken}), boost::system::system_error);

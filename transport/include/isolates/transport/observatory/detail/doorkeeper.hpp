@@ -6,6 +6,7 @@
 #include <isolates/actors/core/error.hpp>
 #include <isolates/transport/observatory/detail/exchange.hpp>
 
+#include <boost/algorithm/string/trim.hpp>
 #include <boost/beast/core/string.hpp>
 
 #include <algorithm>
@@ -38,8 +39,8 @@ inline std::pair<std::string_view, std::string_view> split_authority(std::string
 class doorkeeper {
 public:
     /// An empty `given` stands for a random token.
-    doorkeeper(std::string given, std::vector<std::string> const& hosts)
-        : token(given.empty() ? random_secret() : std::move(given)) {
+    doorkeeper(std::string const& given, std::vector<std::string> const& hosts)
+        : token(given.empty() ? random_secret() : boost::trim_copy(given)) {
         constexpr std::string_view safe_in_urls =
             "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~";
         if (token.size() < 16 || token.find_first_not_of(safe_in_urls) != std::string::npos) {
@@ -47,7 +48,7 @@ public:
                               "needs at least 16 characters, all letters, digits or -._~");
         }
         for (std::string const& each : hosts) {
-            hosts_.push_back(host_in(each));
+            hosts_.push_back(host_in(boost::trim_copy(each)));
         }
     }
 

@@ -61,11 +61,13 @@ private:
     static constexpr boost::asio::as_tuple_t<boost::asio::deferred_t> no_throw{
         boost::asio::deferred};
 
-    static tcp::endpoint parse_endpoint(std::string_view text) {
+    static tcp::endpoint parse_endpoint(std::string const& given) {
+        std::string const text = boost::trim_copy(given);
         auto const [host, port_text] = split_authority(text);
         error_code failed;
         auto const address = boost::asio::ip::make_address(
-            host == "localhost" ? "127.0.0.1" : std::string(host), failed);
+            boost::beast::iequals(std::string(host), "localhost") ? "127.0.0.1" : std::string(host),
+            failed);
         auto const port_number = parse_number<std::uint16_t>(port_text);
         if (failed || !port_number) {
             throw_usage_error("observatory_options::listen",
