@@ -159,17 +159,22 @@ struct site {
         return true;
     }
 
-    /// Asks the recorder of that node, again and again until it answers.
-    record reach(std::string const& name) const {
-        auto const port = cluster.named_port<tally>(name);
+    /// Asks again and again, until there is an answer.
+    template <class Request, class Reply = typename Request::reply_type>
+    Reply insist(iso::send_port<Request> const& port, Request const& asked) const {
         for (int attempt = 0; attempt < 1000; ++attempt) {
-            if (auto const [failure, seen] = outcome_of<record>(port.async_request(tally{}));
+            if (auto const [failure, reply] = outcome_of<Reply>(port.async_request(asked));
                 !failure) {
-                return seen;
+                return reply;
             }
             outcome_of(watch.async_request(await_connection{}, 50ms));
         }
-        throw std::runtime_error(name + " can't be reached: " + log.text());
+        throw std::runtime_error("there is no answer: " + log.text());
+    }
+
+    /// Asks the recorder of that node.
+    record reach(std::string const& name) const {
+        return insist(cluster.named_port<tally>(name), tally{});
     }
 
     journal log;
@@ -230,6 +235,7 @@ coroutine serve(iso::send_port<doubling> parent, std::string url, std::string na
 
     iso::receive_port<int> orders;
     node.publish("orders for " + name, orders.sender());
+    node.publish("process " + std::to_string(::getpid()), orders.sender());
     co_await orders.async_receive();
     co_await node.async_shutdown(5s);
 }
@@ -273,7 +279,7 @@ struct node_process {
             },
             iso::send_port<doubling>(ready), server.url(), name);
         id = static_cast<pid_t>(ready.blocking_request(last_number{}));
-        parent.await("orders for " + name);
+        parent.await("process " + std::to_string(id));  // A predecessor may still have its name.
     }
 
     pid_t id = 0;
@@ -523,7 +529,7 @@ TEST_CASE("a frozen node is lost, its requests fail, and it comes back" *
     site a(named("a", 2s), {server.url()});
     node_process const frozen(a, server, "frozen");
     auto const port = a.cluster.named_port<who_is_there>("greeter");
-    CHECK(port.blocking_request(who_is_there{}) == "frozen");
+    CHECK(a.insist(port, who_is_there{}) == "frozen");
 
     freeze_child(frozen.id);
     CHECK(std::get<0>(outcome_of<std::string>(port.async_request(who_is_there{}))) ==
@@ -533,7 +539,7 @@ TEST_CASE("a frozen node is lost, its requests fail, and it comes back" *
 
     ::kill(frozen.id, SIGCONT);
     a.await("greeter");
-    CHECK(port.blocking_request(who_is_there{}) == "frozen");
+    CHECK(a.insist(port, who_is_there{}) == "frozen");
 }
 
 TEST_CASE("under a rolling restart of 20 nodes, every request gets its reply or an error" *
@@ -584,8 +590,7 @@ TEST_CASE("under a rolling restart of 20 nodes, every request gets its reply or 
     // The turns begin anew if news of the last restart is still coming in.
     std::map<std::string, long> served;
     for (long i = 0; i < 3 * size; ++i) {
-        ++served[client.cluster.named_port<who_is_there>("greeter").blocking_request(
-            who_is_there{})];
+        ++served[client.insist(client.cluster.named_port<who_is_there>("greeter"), who_is_there{})];
     }
     CHECK(served.size() == size);
 }

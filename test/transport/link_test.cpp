@@ -285,7 +285,7 @@ TEST_CASE_FIXTURE(link_world, "what a root has sent arrives, although its node g
     server.publish("recorder", actor);
     std::string const url = server.async_listen(any_port, asio::use_future).get();
 
-    iso::run([&]() -> coroutine {
+    iso::run({.grace = 60s}, [&]() -> coroutine {
         iso::node client(with_key("client"));
         iso::link const link = co_await client.async_connect(url);
         auto const port = link.named_port<numbered>("recorder");

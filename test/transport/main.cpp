@@ -100,6 +100,11 @@ coroutine misbehave(iso::send_port<doubling> parent, mischief what) {
     do_mischief(what);
 }
 
+/// Its own isolate exits at once, and leaves one that tells the process id.
+void leave_id(iso::send_port<doubling> parent) {
+    iso::spawn(misbehave, std::move(parent), mischief::stay);
+}
+
 coroutine parent_of_spinners(iso::send_port<doubling> grandparent, long count) {
     co_await grandparent.async_request(doubling{::getpid()});
     iso::process_options const options{.entry = "misbehave"};
@@ -122,6 +127,7 @@ int main(int argc, char** argv) {
                                                {"greet", greet},
                                                {"serve_lines", serve_lines},
                                                {"leave_actor", leave_actor},
+                                               {"leave_id", leave_id},
                                                {"answer", answer},
                                                {"misbehave", misbehave},
                                                {"parent_of_spinners", parent_of_spinners},

@@ -621,6 +621,49 @@ TEST_CASE_FIXTURE(linked, "a node's shutdown waits for answers, but only for its
           iso::transport_error::node_closed);
 }
 
+TEST_CASE_FIXTURE(linked, "a node that shuts down takes new requests only while it has its own") {
+    probe<doubling> service{sim};
+    probe<doubling> clients_service{sim};
+    auto const port = share(service.sender());
+    probe<iso::send_port<doubling>> ports{sim};
+    share(ports.sender()).send(clients_service.sender());
+    auto const back = ports.expect<iso::send_port<doubling>>();
+    auto first = port.async_request(doubling{}, sim.use_pending());
+    auto asked = service.expect<doubling>();
+    auto callback = back.async_request(doubling{}, sim.use_pending());
+    auto shutdown = server->async_shutdown(10s, sim.use_pending());
+    sim.run_until_idle();
+
+    auto needed = port.async_request(doubling{}, sim.use_pending());
+    service.expect<doubling>().reply(2);
+    CHECK(needed.get() == 2);
+    clients_service.expect<doubling>().reply(3);
+    CHECK(callback.get() == 3);
+
+    CHECK(port.async_request(doubling{}, sim.use_pending()).error() == error::closed);
+    asked.reply(1);
+    CHECK(first.get() == 1);
+    CHECK(shutdown.error() == error_code());
+}
+
+TEST_CASE_FIXTURE(linked, "a node's shutdown tells of a request that the peer has cut off") {
+    probe<doubling> service{sim};
+    auto answered = share(service.sender()).async_request(doubling{}, sim.use_pending());
+    auto const asked = service.expect<doubling>();
+    auto shutdown = client.async_shutdown(10s, sim.use_pending());
+    sim.run_until_idle();
+
+    server.reset();
+    CHECK(answered.error() == error::disconnected);
+    CHECK(shutdown.error() == error::timed_out);
+}
+
+TEST_CASE_FIXTURE(linked, "a silent peer does not make a shutdown run out of its default grace") {
+    sim.advance(1100ms);
+    net.partition("client", "server");
+    CHECK(sim.shutdown().killed.empty());
+}
+
 TEST_CASE_FIXTURE(linked, "a runtime's shutdown closes links after the last on_stop") {
     probe<long> service{sim};
     sim.spawn(

@@ -28,11 +28,12 @@ struct parent_world {
     }
 
     template <class Entry>
-    void run(Entry entry) {
+    void run(Entry entry, std::size_t threads = 2) {
         iso::runtime rt(
-            {.threads = 2, .grace = 60s, .on_diagnostic = [this](iso::diagnostic const& said) {
-                 diagnostics.add(said.text);
-             }});
+            {.threads = threads,
+             .max_threads = threads,
+             .grace = 60s,
+             .on_diagnostic = [this](iso::diagnostic const& said) { diagnostics.add(said.text); }});
         rt.run(std::move(entry));
         CHECK(rt.shutdown().killed.empty());
     }
@@ -311,6 +312,35 @@ TEST_CASE_FIXTURE(parent_world, "a child lives for as long as any of its isolate
     CHECK(diagnostics.text() == "");
 }
 
+TEST_CASE_FIXTURE(parent_world,
+                  "a child whose entry has exited answers pings itself, and outlives SIGTERM") {
+    run([]() -> coroutine {
+        iso::receive_port<doubling> ids;
+        iso::process_options const options{.entry = "leave_id"};
+        iso::isolate const child = co_await iso::async_spawn_process(options, ids.sender());
+        int const id = co_await hear_id(ids);
+        ::kill(id, SIGINT);
+        ::kill(id, SIGTERM);
+        for (int i = 0; i < 20; ++i) {
+            co_await served(child);
+        }
+
+        siginfo_t stopped{};
+        ::kill(id, SIGSTOP);
+        REQUIRE(::waitid(P_PID, static_cast<id_t>(id), &stopped, WSTOPPED) == 0);
+        iso::receive_port<int> pongs;
+        child.ping(pongs.sender(), 0);
+        auto const [failure, pong] =
+            co_await pongs.async_receive(iso::with_timeout(50ms, no_throw));
+        CHECK(failure == iso::error::timed_out);
+        ::kill(id, SIGCONT);
+        co_await pongs.async_receive();
+
+        child.kill();
+        CHECK((co_await child.async_join()).reason == exit_reason::killed);
+    });
+}
+
 TEST_CASE_FIXTURE(parent_world, "a request can be an argument, and is answered by the child") {
     run([]() -> coroutine {
         auto const port = iso::open_port<doubling>([](iso::request<doubling> asked) -> coroutine {
@@ -369,19 +399,21 @@ TEST_CASE_FIXTURE(parent_world, "a child takes the limits that its parent has se
 }
 
 TEST_CASE_FIXTURE(parent_world, "a cancelled spawn leaves no process") {
-    run([]() -> coroutine {
-        line_server child;
-        iso::process_options const options{.entry = "serve_lines"};
-        asio::cancellation_signal cancel;
-        iso::receive_port<error_code> outcomes;
-        iso::async_spawn_process(
-            options, child.ports.sender(), child.lines.sender(),
-            asio::bind_cancellation_slot(cancel.slot(), [&](error_code failure, iso::isolate) {
-                outcomes.sender().send(failure);
-            }));
-        cancel.emit(asio::cancellation_type::terminal);
-        CHECK(co_await outcomes.async_receive() == aborted);
-    });
+    run(
+        []() -> coroutine {
+            line_server child;
+            iso::process_options const options{.entry = "serve_lines"};
+            asio::cancellation_signal cancel;
+            iso::receive_port<error_code> outcomes;
+            iso::async_spawn_process(
+                options, child.ports.sender(), child.lines.sender(),
+                asio::bind_cancellation_slot(cancel.slot(), [&](error_code failure, iso::isolate) {
+                    outcomes.sender().send(failure);
+                }));
+            cancel.emit(asio::cancellation_type::terminal);
+            CHECK(co_await outcomes.async_receive() == aborted);
+        },
+        1);  // So the spawn can't be quicker than the cancellation.
 }
 
 TEST_CASE_FIXTURE(parent_world, "a child inherits no descriptor of its parent's") {

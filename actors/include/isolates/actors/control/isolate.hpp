@@ -247,7 +247,7 @@ private:
             return;
         }
         auto answer = [pong = std::move(pong)](detail::isolate_cell& cell) mutable {
-            if (cell.may_go_on()) {
+            if (cell.may_go_on() || cell.view.speaks_for_process) {
                 std::move(pong).post();
             }
         };

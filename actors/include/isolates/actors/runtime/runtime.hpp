@@ -99,7 +99,8 @@ public:
         return detail::make_runner(*inside_, std::move(name), std::move(loop));
     }
 
-    /// Blocks until every isolate has exited by itself, and its backlog is destroyed. On the thread that last ran a runner's isolates, it runs those meanwhile.
+    /// Blocks until every isolate has exited by itself, and its backlog is destroyed. On the thread
+    /// that last ran a runner's isolates, it runs those meanwhile.
     ISOLATES_COMPILED void join();
 
     /// Completes with `(error_code)` when `join` would return. An isolate of this runtime would

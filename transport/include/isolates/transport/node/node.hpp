@@ -125,7 +125,8 @@ public:
     }
 
     /// Stops listening and unpublishes every name. Each link then waits up to `grace` for the
-    /// requests on it, in both directions, to be answered, and closes.
+    /// requests on it, in both directions, to be answered, and closes. Meanwhile it refuses new
+    /// ones with `closed`, unless it waits for the peer itself.
     ///
     /// Completes with `(error_code)`, which is `timed_out` if anything was cut off. Cancelling
     /// abandons the wait, not the shutdown.

@@ -52,12 +52,13 @@ struct cell_view {
     std::atomic<state> status{state::has_work};
     std::atomic<bool> has_sent{false};  // To another isolate, since the shutdown last cleared it.
 
-    // These five are set before the start.
+    // These six are set before the start.
     bool is_supervised : 1 = false;
     bool is_supervisor : 1 = false;
     bool restarts_always : 1 = false;
     bool is_stand_in : 1 = false;  // See `start_as_stand_in`.
     bool stops_last : 1 = false;   // It carries what the others send until they have stopped.
+    bool speaks_for_process : 1 = false;  // It answers pings after its exit too.
 
     std::uint8_t marks = 0;  // The shutdowns' own, which are alarms and so never overlap.
 };

@@ -58,6 +58,9 @@ ISOLATES_COLD char const* work_left(isolate_cell& cell, bool was_running) noexce
     if (cell.owes(debt::unread)) {
         return "a port of it had messages that nobody had received";
     }
+    if (cell.owes(debt::unfinished) && cell.view.stops_last) {
+        return "it was still closing its connection";
+    }
     if (cell.owes(debt::unfinished)) {
         return cell.is_stopping() ? "a handler or its on_stop was still suspended"
                                   : "a handler was still suspended";

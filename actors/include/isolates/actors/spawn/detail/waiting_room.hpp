@@ -83,10 +83,13 @@ public:
     }
 
     /// A new incarnation has not seen what the old one set aside.
-    void on_restart(restart_notice const&) noexcept override { standby_.turn_off(); unstash(); }
+    void on_restart(restart_notice const&) noexcept override {
+        standby_.turn_off();
+        unstash();
+    }
 
     void give_up() noexcept override {
-standby_.turn_off();
+        standby_.turn_off();
         if (cycle_finder* const finder = cycle_finder::find()) {
             finder->on_given_up();
         }

@@ -66,7 +66,9 @@ public:
             target.set_errors_fatal(order.verb == control_verb::make_errors_fatal);
             break;
         case control_verb::ping:
-            target.ping(order.pong, remote_pong{}, when);
+            // One that speaks for its process has no next event once it has exited.
+            target.ping(order.pong, remote_pong{},
+                        cell_->has_exited() ? priority::immediate : when);
             break;
         case control_verb::watch_errors:
             target.add_error_listener(order.listener);

@@ -38,6 +38,7 @@ inline void link_cell::read() {
             }
         } else if (next->kind == frame_kind::goodbye) {
             has_heard_goodbye_ = true;
+            was_clean_ = was_clean_ && !(is_closing_ && session_.awaits_answers());
             say_goodbye();
         } else if (next->kind != frame_kind::heartbeat) {
             session_.receive(*next);
@@ -99,7 +100,11 @@ inline void link_cell::on_beat() {
     silent_beats_ = connection_->take_news() ? 0 : silent_beats_ + 1;
     stalled_beats_ += has_said_goodbye_ ? 1 : 0;
 
-    if (silent_beats_ >= beats_of_patience_) {
+    // A link that closes has half the patience, so that by default a shutdown's grace outlasts it.
+    std::int64_t const silence_allowed =
+        has_said_goodbye_ ? beats_of_patience_ / 2 + 1 : beats_of_patience_;
+
+    if (silent_beats_ >= silence_allowed) {
         lose(transport_error::peer_is_silent);
     } else if (stalled_beats_ > beats_of_patience_) {
         lose(transport_error::peer_is_not_reading);
@@ -118,6 +123,7 @@ inline void link_cell::begin_closing(duration grace) {
     } else if (grace.is_zero()) {
         say_goodbye();
     } else {
+        session_.begin_draining();
         set_timer(grace, [this] {
             was_clean_ = was_clean_ && has_said_goodbye_;
             say_goodbye();

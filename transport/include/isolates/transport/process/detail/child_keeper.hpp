@@ -103,6 +103,7 @@ private:
                                                              .on_exit = exits.sender(),
                                                              .group = members_});
         isolate_cell& cell = *new isolate_cell(newborn.basics);
+        cell.view.speaks_for_process = true;
         root_ = access::make<isolate>(cell);
         newborn.start(cell, std::move(first));
     }

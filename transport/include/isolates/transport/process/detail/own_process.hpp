@@ -86,8 +86,12 @@ inline link_limits parents_limits() {
 /// Takes the link's socket, and keeps it from this child's own children.
 inline descriptor take_parents_socket() {
     checked_call(::fcntl(child_socket, F_SETFD, FD_CLOEXEC), "the link to the parent");
-    // A terminal sends this to the whole family. The parent decides how its children end.
-    std::signal(SIGINT, SIG_IGN);
+    // A terminal and a service manager send these to the whole family, and the parent decides how
+    // its children end. Unlike SIG_IGN, a handler is not passed on to programs that this one
+    // starts.
+    for (int const each : {SIGINT, SIGTERM}) {
+        std::signal(each, [](int) {});
+    }
     return descriptor(child_socket);
 }
 

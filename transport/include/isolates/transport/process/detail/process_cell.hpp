@@ -277,7 +277,7 @@ private:
         if (notice.reason == exit_reason::disconnected) {
             return;
         }
-        if (control_.detach() && notice.reason == exit_reason::normal) {
+        if (control_.on_roots_exit() && notice.reason == exit_reason::normal) {
             notice.reason = exit_reason::killed;
             run_->process->kill();
         }

@@ -42,7 +42,7 @@ public:
             root_.kill(order.when);
             return true;
         case control_verb::ping:
-            return root_ && access::inside(root_)->as_relay()->pass_on(order);
+            return pinged_ && access::inside(pinged_)->as_relay()->pass_on(order);
         default:
             return false;
         }
@@ -50,15 +50,21 @@ public:
 
     void attach(isolate root) {
         std::lock_guard const lock(mutex_);
-        root_ = std::move(root);
+        pinged_ = root_ = std::move(root);
         root_.set_errors_fatal(errors_are_fatal_);
         for (capability const& each : pauses_) {
             root_.pause(each);
         }
     }
 
-    /// Returns whether a kill was on its way.
-    bool detach() noexcept {
+    void detach() noexcept {
+        std::lock_guard const lock(mutex_);
+        on_roots_exit();
+        pinged_ = {};
+    }
+
+    /// Returns whether a kill was on its way. Pings go on to reach the process.
+    bool on_roots_exit() noexcept {
         std::lock_guard const lock(mutex_);
         root_ = {};
         return std::exchange(is_being_killed_, false);
@@ -97,6 +103,7 @@ private:
 
     std::recursive_mutex mutex_;  // Guards all below.
     isolate root_;                // Empty unless it is running.
+    isolate pinged_;              // The same, until the process has ended.
     std::set<capability> pauses_;
     bool errors_are_fatal_;
     bool is_being_killed_ = false;

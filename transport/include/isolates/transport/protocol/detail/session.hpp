@@ -101,6 +101,10 @@ public:
     /// requested when none is left.
     bool awaits_answers() noexcept;
 
+    /// From here on the peer's requests are refused as `closed`, unless one of ours is waiting,
+    /// whose answer may depend on them.
+    void begin_draining() noexcept { is_draining_ = true; }
+
     /// Refuses further letters, and tells the peer after all that it has accepted.
     void say_goodbye() noexcept;
 
@@ -151,6 +155,7 @@ private:
         accepted_type type;
         credit_ledger::account* account = nullptr;
         error refusal = no_error;
+        bool is_for_notices = false;
     };
 
     /// Calls `change` under the mutex, and wakes the driver for the frames that it has added.
@@ -211,6 +216,7 @@ private:
     static route route_through(port_offer const& offer, std::string_view type) noexcept;
     route route_to_export(address const& to);
     route find_route(address const& to);
+    bool awaits_the_peer();
     void deliver(arrival& arrived, address const& to, route const& way);
     void report_undecoded(std::string_view type, isolate_id target, error why) const;
     void on_reply(byte_span body);
@@ -244,6 +250,7 @@ private:
     std::optional<route> last_route_;
     boost::unordered_flat_set<std::uint64_t> abandoned_early_;  // Ahead of their requests.
     bool has_new_credit_ = false;
+    bool is_draining_ = false;
 
     std::mutex mutex_;  // Guards all below.
     state state_ = state::down;

@@ -8,10 +8,11 @@ class session::arrival {
 public:
     arrival(session& at, byte_span body, urgency lane)
         : session_(at),
+          lane_(lane),
           payload_(payload_of(body)),
           rest(body.subspan(payload_length_size + payload_.size())) {
         for (auto left = rest.next<std::size_t>(); left != 0; --left) {
-            take_in(rest.next<attachment_kind>(), lane);
+            take_in(rest.next<attachment_kind>());
         }
     }
 
@@ -31,6 +32,9 @@ public:
         }
     }
 
+    /// A join, which overtakes, is no request.
+    bool has_request() const noexcept { return !calls_.empty() && lane_ == urgency::in_order; }
+
     void refuse_calls(error why) noexcept {
         for (ref<remote_call> const& each : calls_) {
             each->refusal = why;
@@ -46,7 +50,7 @@ private:
         return body.subspan(payload_length_size, load_length(body.data()));
     }
 
-    void take_in(attachment_kind kind, urgency lane) {
+    void take_in(attachment_kind kind) {
         if (attachments_.items.size() == most_attachments) {
             throw_transport_error(transport_error::protocol_violated);
         }
@@ -58,7 +62,7 @@ private:
         } else if (kind == attachment_kind::returned_port) {
             take_in_returned(rest.next<random_id>(), added);
         } else if (kind == attachment_kind::caller) {
-            added.caller = take_in_caller(rest.next<std::uint64_t>(), lane);
+            added.caller = take_in_caller(rest.next<std::uint64_t>());
         } else {
             throw_transport_error(transport_error::protocol_violated);
         }
@@ -74,8 +78,8 @@ private:
         }
     }
 
-    remote_call* take_in_caller(std::uint64_t number, urgency lane) {
-        remote_call& call = *calls_.emplace_back(adopt(new remote_call(session_, number, lane)));
+    remote_call* take_in_caller(std::uint64_t number) {
+        remote_call& call = *calls_.emplace_back(adopt(new remote_call(session_, number, lane_)));
         if (session_.abandoned_early_.erase(number) != 0) {
             call.abandon();
             call.is_awaited = false;
@@ -90,6 +94,7 @@ private:
     }
 
     session& session_;
+    urgency lane_;
     byte_span payload_;
     incoming_attachments attachments_;
     boost::container::small_vector<ref<remote_call>, 1> calls_;
@@ -226,18 +231,28 @@ inline session::route session::find_route(address const& to) {
     if (!found.target) {
         found.refusal = to.name.empty() ? error::closed : error::unknown_name;
     }
+    found.is_for_notices = is_no_loss(to.type, error::closed);
     found.account =
         &ledger_.open(to.port, found.target ? capacity_of(*found.target) : default_capacity);
     return found;
 }
 
+inline bool session::awaits_the_peer() {
+    std::lock_guard const lock(mutex_);
+    return std::ranges::any_of(our_calls_, [](auto const& each) { return each.second.is_awaited; });
+}
+
 inline void session::deliver(arrival& arrived, address const& to, route const& way) {
     receipt owed = ledger_.charge(*way.account, arrived.cost());
     error refusal = way.refusal;
+    if (is_draining_ && refusal == no_error && arrived.has_request() && !awaits_the_peer()) {
+        refusal = error::closed;
+    }
     if (refusal != no_error) {
         arrived.refuse_calls(refusal);
     } else if (letter_ptr mail = arrived.decode(way.type.codec->read, std::move(owed))) {
         mail->index = way.type.index;
+        mail->is_notice = way.is_for_notices;
         hand_over(*way.target, std::move(mail));
         return;
     } else {
