@@ -45,9 +45,9 @@ public:
         return has_room_ ? owner().features().find<mail_keeper>() : nullptr;
     }
 
-    void add_room(owner_ptr<mail_keeper> made) noexcept {
-        owner().features().find_or(std::move(made));
+    mail_keeper& add_room(owner_ptr<mail_keeper> made) noexcept {
         has_room_ = true;
+        return owner().features().find_or(std::move(made));
     }
 
 protected:

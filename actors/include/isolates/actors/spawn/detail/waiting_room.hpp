@@ -17,10 +17,9 @@ public:
     using feature::operator delete;
 
     static waiting_room& of(mailbox& box) {
-        if (box.room() == nullptr) {
-            box.add_room(make_owned<waiting_room>(box));
-        }
-        return static_cast<waiting_room&>(*box.room());
+        mail_keeper* const present = box.room();
+        return static_cast<waiting_room&>(
+            present != nullptr ? *present : box.add_room(make_owned<waiting_room>(box)));
     }
 
     explicit waiting_room(mailbox& box) : box_(box), cell_(box.owner()) { cell_.make_household(); }
