@@ -641,6 +641,7 @@ TEST_CASE_FIXTURE(linked, "a node that shuts down takes new requests only while 
     CHECK(callback.get() == 3);
 
     CHECK(port.async_request(doubling{}, sim.use_pending()).error() == error::closed);
+    CHECK(link.async_lookup<long>("any", sim.use_pending()).error() == error::unknown_name);
     asked.reply(1);
     CHECK(first.get() == 1);
     CHECK(shutdown.error() == error_code());

@@ -321,14 +321,16 @@ TEST_CASE_FIXTURE(parent_world,
         int const id = co_await hear_id(ids);
         ::kill(id, SIGINT);
         ::kill(id, SIGTERM);
+        iso::receive_port<int> pongs;
         for (int i = 0; i < 20; ++i) {
-            co_await served(child);
+            child.ping(pongs.sender(), 0,
+                       i % 2 == 0 ? iso::priority::before_next_event : iso::priority::immediate);
+            co_await pongs.async_receive();
         }
 
         siginfo_t stopped{};
         ::kill(id, SIGSTOP);
         REQUIRE(::waitid(P_PID, static_cast<id_t>(id), &stopped, WSTOPPED) == 0);
-        iso::receive_port<int> pongs;
         child.ping(pongs.sender(), 0);
         auto const [failure, pong] =
             co_await pongs.async_receive(iso::with_timeout(50ms, no_throw));

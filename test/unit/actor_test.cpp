@@ -110,12 +110,41 @@ struct tally {
     using reply_type = int;
 };
 
+struct count_coroutines {
+    using reply_type = unsigned;
+};
+
+struct end_in_zone {
+    using reply_type = void;
+};
+
 struct sleep_long {};
 
-struct tallier {
-    using messages = iso::messages<tally, sleep_long, crash>;
+iso::zone_key<int> const colour;
 
-    asio::awaitable<int> operator()(tally) { co_return ++count; }
+struct tallier {
+    using messages = iso::messages<tally, count_coroutines, end_in_zone, sleep_long, crash>;
+
+    asio::awaitable<int> operator()(tally) {
+        CHECK(colour.get() == nullptr);
+        co_return ++count;
+    }
+
+    unsigned operator()(count_coroutines) const {
+        return iso::detail::current_cell->household().coroutines;
+    }
+
+    /// A hand-written operation resumes in its waker's zone.
+    coroutine operator()(end_in_zone) const {
+        auto const start = [](auto handler) {
+            iso::zone::current().fork({.values = {colour.with(1)}}).run([&] {
+                asio::post(iso::this_isolate::executor(),
+                           [resume = std::move(handler)]() mutable { resume(); });
+            });
+        };
+        co_await asio::async_initiate<asio::use_awaitable_t<> const&, void()>(start,
+                                                                              asio::use_awaitable);
+    }
 
     coroutine operator()(sleep_long) const {
         iso::self(this).isolate().kill();
@@ -127,11 +156,13 @@ struct tallier {
     int count = 0;
 };
 
-/// Asks often enough for an actor to keep its coroutine between messages.
+/// Asks a new actor so often that it keeps its coroutine between messages.
 coroutine keep_busy(iso::actor_ref<tallier> actor) {
-    for (int expected = 1; expected <= 500; ++expected) {
+    int expected = 0;
+    for (unsigned kept = 0; kept == 0;) {
         int const count = co_await actor.async_request(tally{});
-        REQUIRE(count == expected);
+        REQUIRE(count == ++expected);
+        kept = co_await actor.async_request(count_coroutines{});
     }
 }
 
@@ -173,9 +204,13 @@ TEST_CASE("an actor whose coroutine handlers have been busy restarts, and calms 
         actor.send(crash{});
         co_await keep_busy(actor);
 
-        co_await iso::async_sleep(50ms);
-        int const count = co_await actor.async_request(tally{});
-        CHECK(count == 501);
+        co_await actor.async_request(end_in_zone{});
+        co_await actor.async_request(tally{});
+
+        for (unsigned kept = 1; kept != 0;) {
+            co_await iso::async_sleep(5ms);
+            kept = co_await actor.async_request(count_coroutines{});
+        }
     });
 }
 

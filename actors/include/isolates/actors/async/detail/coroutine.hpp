@@ -78,7 +78,7 @@ public:
     void resume_with(owner_ptr<coroutine_source> source) {
         take(std::move(source));
         host_->spare = nullptr;
-        parked_.release()->run();
+        parked_.release()->call();  // `run` would enter the zone in which the last handler ended.
     }
 
     void cancel() {

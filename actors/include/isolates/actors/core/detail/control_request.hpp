@@ -28,6 +28,14 @@ public:
         serve_(cell);
     }
 
+    /// No next event will come, but the process that the isolate speaks for may go on.
+    void discard() noexcept override {
+        owner_ptr<control_request> const self(this);
+        if (current_cell != nullptr && current_cell->view.speaks_for_process) {
+            serve_(*current_cell);
+        }
+    }
+
 private:
     Serve serve_;
     char const* verb_;

@@ -316,7 +316,7 @@ private:
     void requeue(worker& self, runnable& unfinished, turn_result result) noexcept;
     runnable* take_backlog(worker& self) noexcept;
     static bool resume(worker& self) noexcept;
-    static void change_favours(worker& self) noexcept;
+    static void change_favours(worker& self, bool had_one_turn) noexcept;
     runnable* pick(worker& self) noexcept;
     runnable* find_elsewhere(worker& self) noexcept;
     runnable* take_shared(shared_queue& queue) noexcept;

@@ -28,7 +28,7 @@ ISOLATES_HOT void worker_group::run_slice(worker& self, std::shared_ptr<void> ow
             requeue(self, *ready, result);
         }
         if (result == turn_result::polling || (self.slice.is_over() && !resume(self))) {
-            change_favours(self);
+            change_favours(self, left == turns_per_slice);
             break;
         }
     }
@@ -81,19 +81,23 @@ inline bool worker_group::resume(worker& self) noexcept {
 /// A slice of long handlers has few turns, so its end cuts short all that is counted in turns. And
 /// strands with a backlog take slices in turn with freshly woken ones, so that a short message
 /// never waits for all the backlogs, nor a backlog for all messages.
-ISOLATES_OUT_OF_LINE void worker_group::change_favours(worker& self) noexcept {
+ISOLATES_OUT_OF_LINE void worker_group::change_favours(worker& self, bool had_one_turn) noexcept {
     self.latest_streak = longest_streak;
     self.ring_has_waited = true;
-    if (self.turns_since_look != 0) {
+    bool const last_was_from_outside = self.turns_since_look == 0;
+    if (!last_was_from_outside) {
         self.turns_since_look = turns_per_shared_look;
+    }
+    if (!last_was_from_outside || !had_one_turn) {
         self.favours_yielded = !self.favours_yielded;
     }
 }
 
 inline runnable* worker_group::pick(worker& self) noexcept {
     if (++self.turns_since_look >= turns_per_shared_look) {
-        self.turns_since_look = 0;
-        if (runnable* const woken = take_shared(woken_)) {
+        runnable* const woken = take_shared(woken_);
+        self.turns_since_look = woken != nullptr ? 0 : 1;
+        if (woken != nullptr) {
             return woken;
         }
     }

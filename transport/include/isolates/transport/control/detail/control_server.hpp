@@ -66,9 +66,7 @@ public:
             target.set_errors_fatal(order.verb == control_verb::make_errors_fatal);
             break;
         case control_verb::ping:
-            // One that speaks for its process has no next event once it has exited.
-            target.ping(order.pong, remote_pong{},
-                        cell_->has_exited() ? priority::immediate : when);
+            target.ping(order.pong, remote_pong{}, when);
             break;
         case control_verb::watch_errors:
             target.add_error_listener(order.listener);

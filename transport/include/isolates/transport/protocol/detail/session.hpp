@@ -101,8 +101,8 @@ public:
     /// requested when none is left.
     bool awaits_answers() noexcept;
 
-    /// From here on the peer's requests are refused as `closed`, unless one of ours is waiting,
-    /// whose answer may depend on them.
+    /// From here on the peer's requests to exported ports are refused as `closed`, unless one of
+    /// ours is waiting, whose answer may depend on them.
     void begin_draining() noexcept { is_draining_ = true; }
 
     /// Refuses further letters, and tells the peer after all that it has accepted.

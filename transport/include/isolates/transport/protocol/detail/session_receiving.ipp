@@ -245,7 +245,8 @@ inline bool session::awaits_the_peer() {
 inline void session::deliver(arrival& arrived, address const& to, route const& way) {
     receipt owed = ledger_.charge(*way.account, arrived.cost());
     error refusal = way.refusal;
-    if (is_draining_ && refusal == no_error && arrived.has_request() && !awaits_the_peer()) {
+    if (is_draining_ && refusal == no_error && to.name.empty() && arrived.has_request() &&
+        !awaits_the_peer()) {
         refusal = error::closed;
     }
     if (refusal != no_error) {
