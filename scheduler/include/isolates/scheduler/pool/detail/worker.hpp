@@ -96,12 +96,15 @@ struct alignas(64) worker {
 
     // Only the thread that runs the worker touches these.
     bool favours_yielded = false;
+    bool favours_outside = false;
+    bool backlog_is_due = false;  // Ahead of the strand that was woken last.
     bool newborn_went_last = false;
     bool ring_has_waited = false;  // Since the end of a slice.
     unsigned newborns_owed = 0;
     unsigned latest_streak = 0;
     unsigned turns_since_look = 0;  // At the strands that were woken from outside.
     unsigned slices = 0;
+    std::size_t flood = 0;  // Jobs added to long backlogs, which have not had slices for them yet.
     // Both may be gone, and are only compared.
     runnable const* last_backlog = nullptr;  // The yielded strand that it took last.
     runnable const* let_in_front =

@@ -19,6 +19,7 @@
 
 #include <boost/asio/io_context.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -109,6 +110,7 @@ public:
         if (worker* const self = own_worker()) {
             self->slice.meter.steps.add(jobs);
             if (!self->favours_yielded && yielded_.has_work()) {
+                self->flood += jobs;
                 self->slice.end();
             }
         }
@@ -316,7 +318,7 @@ private:
     void requeue(worker& self, runnable& unfinished, turn_result result) noexcept;
     runnable* take_backlog(worker& self) noexcept;
     static bool resume(worker& self) noexcept;
-    static void change_favours(worker& self, bool had_one_turn) noexcept;
+    void change_favours(worker& self) noexcept;
     runnable* pick(worker& self) noexcept;
     runnable* find_elsewhere(worker& self) noexcept;
     runnable* take_shared(shared_queue& queue) noexcept;

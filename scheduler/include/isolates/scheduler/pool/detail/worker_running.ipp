@@ -12,6 +12,8 @@ inline constexpr unsigned longest_streak = 16;
 inline constexpr unsigned turns_per_shared_look = 32;
 // How many of those a worker with nothing to do takes at once.
 inline constexpr unsigned strands_per_refill = 16;
+// How many jobs that a turn adds to a long backlog earn the backlogs a further slice.
+inline constexpr std::size_t flood_per_slice = 32'768;
 
 ISOLATES_HOT void worker_group::run_slice(worker& self, std::shared_ptr<void> owner) noexcept {
     begin_slice(self);
@@ -28,7 +30,7 @@ ISOLATES_HOT void worker_group::run_slice(worker& self, std::shared_ptr<void> ow
             requeue(self, *ready, result);
         }
         if (result == turn_result::polling || (self.slice.is_over() && !resume(self))) {
-            change_favours(self, left == turns_per_slice);
+            change_favours(self);
             break;
         }
     }
@@ -78,18 +80,19 @@ inline bool worker_group::resume(worker& self) noexcept {
     return true;
 }
 
-/// A slice of long handlers has few turns, so its end cuts short all that is counted in turns. And
-/// strands with a backlog take slices in turn with freshly woken ones, so that a short message
-/// never waits for all the backlogs, nor a backlog for all messages.
-ISOLATES_OUT_OF_LINE void worker_group::change_favours(worker& self, bool had_one_turn) noexcept {
-    self.latest_streak = longest_streak;
+/// Strands with a backlog and freshly woken ones take slices in turn, so that a short message never
+/// waits for all the backlogs, nor a backlog for all messages. A slice of long handlers has too few
+/// turns for what is counted in those, so every other one of the latter begins with a look outside.
+ISOLATES_OUT_OF_LINE void worker_group::change_favours(worker& self) noexcept {
     self.ring_has_waited = true;
-    bool const last_was_from_outside = self.turns_since_look == 0;
-    if (!last_was_from_outside) {
-        self.turns_since_look = turns_per_shared_look;
-    }
-    if (!last_was_from_outside || !had_one_turn) {
-        self.favours_yielded = !self.favours_yielded;
+    bool const has_backlog = yielded_.has_work();
+    self.flood = has_backlog ? self.flood - std::min(self.flood, flood_per_slice) : 0;
+    self.favours_yielded = !self.favours_yielded || self.flood != 0;
+    self.backlog_is_due = self.favours_yielded && has_backlog;
+    if (!self.backlog_is_due) {
+        self.favours_outside = !self.favours_outside;
+        self.turns_since_look =
+            self.favours_outside ? turns_per_shared_look : self.turns_since_look;
     }
 }
 
@@ -99,6 +102,12 @@ inline runnable* worker_group::pick(worker& self) noexcept {
         self.turns_since_look = woken != nullptr ? 0 : 1;
         if (woken != nullptr) {
             return woken;
+        }
+    }
+    if (self.backlog_is_due) [[unlikely]] {
+        self.backlog_is_due = false;
+        if (runnable* const backlog = take_backlog(self)) {
+            return backlog;
         }
     }
     if (runnable* const latest = self.ready.take_latest()) {
