@@ -65,7 +65,8 @@ private:
             work_waits |= each->has_surplus() || (stuck && each->ready.has_latest());
             if (each->stuck_samples >= samples_until_blocked) {
                 ++blocked;
-                group_.relieve(*each);
+                // It has finished no event, so any steps are sends to a long backlog.
+                group_.relieve(*each, each->slice.meter.steps.get() != each->steps_sampled);
             }
         }
 

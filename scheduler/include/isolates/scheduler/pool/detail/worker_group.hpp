@@ -117,9 +117,15 @@ public:
     }
 
     /// Takes over the strands of a worker that is blocked. Busy workers would never steal them.
-    void relieve(worker& blocked) noexcept {
+    ///
+    /// The one that it has woken last goes last, or a chain of long handlers would always be first.
+    /// But one that it `floods` can't wait.
+    void relieve(worker& blocked, bool floods) noexcept {
         if (blocked.has_surplus() || blocked.ready.has_latest()) {
             std::unique_lock lock(mutex_);
+            if (runnable* const latest = floods ? nullptr : blocked.ready.take_latest()) {
+                woken_.strands.push_back(*latest);
+            }
             take_over(blocked);
             wake_one_and_unlock(lock);
         }
