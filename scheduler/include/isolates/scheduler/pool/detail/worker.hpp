@@ -51,22 +51,28 @@ struct alignas(64) worker {
     }
 
     void add_newborn(runnable& newborn) noexcept {
-        newborns_owed = newborns.is_empty() ? 0 : newborns_owed;
+        if (newborns.is_empty()) {
+            newborns_owed = owed_at_ring_turn = 0;
+        }
         newborns_owed += newborn_went_last ? 0 : 1;
         newborns.add(newborn);
     }
 
     /// The oldest in the ring and the next newborn, by turns. What the ring's turn has spawned goes
-    /// in between as well, or it would pile up; but not for longer than a slice.
+    /// in between as well, or it would pile up; but the ring gets a turn in each slice, as long as
+    /// that debt shrinks.
     runnable* take_waiting() noexcept {
         if (!newborns.is_empty()) [[unlikely]] {
-            bool const ring_is_due = newborn_went_last && (newborns_owed == 0 || ring_has_waited);
+            bool const debt_shrinks = owed_at_ring_turn == 0 || newborns_owed < owed_at_ring_turn;
+            bool const ring_is_due =
+                newborn_went_last && (newborns_owed == 0 || (ring_has_waited && debt_shrinks));
             if (runnable* const newborn =
                     ring_is_due && !ready.ring_is_empty() ? nullptr : newborns.take_next()) {
                 newborns_owed -= newborn_went_last && newborns_owed != 0 ? 1 : 0;
                 newborn_went_last = true;
                 return newborn;
             }
+            owed_at_ring_turn = newborns_owed;
         }
         newborn_went_last = ring_has_waited = false;
         return ready.take_oldest();
@@ -101,6 +107,7 @@ struct alignas(64) worker {
     bool newborn_went_last = false;
     bool ring_has_waited = false;  // Since the end of a slice.
     unsigned newborns_owed = 0;
+    unsigned owed_at_ring_turn = 0;
     unsigned latest_streak = 0;
     unsigned turns_since_look = 0;  // At the strands that were woken from outside.
     unsigned slices = 0;
