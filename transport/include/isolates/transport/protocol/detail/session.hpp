@@ -103,10 +103,18 @@ public:
 
     /// From here on the peer's requests to exported ports are refused as `closed`, unless one of
     /// ours is waiting, whose answer may depend on them.
-    void begin_draining() noexcept { is_draining_ = true; }
+    void begin_draining() noexcept;
+
+    /// Whether a request that was under way at the last `begin_draining`, in either direction, has
+    /// not been answered.
+    bool awaits_earlier_answers() noexcept;
 
     /// Refuses further letters, and tells the peer after all that it has accepted.
     void say_goodbye() noexcept;
+
+    /// The same unless it `awaits_answers`, in one step, so that no request gets in between.
+    /// Returns whether it has.
+    bool say_goodbye_if_answered() noexcept;
 
     /// Whether so much is unhandled that no more must be read.
     bool is_full() noexcept { return ledger_.is_full(); }
@@ -275,6 +283,7 @@ private:
     std::vector<ref<remote_port>> starved_;  // Refused since the last credit.
 
     std::uint64_t last_call_ = 0;
+    std::uint64_t last_call_before_drain_ = 0;
     boost::unordered_flat_map<std::uint64_t, pending_call> our_calls_;
     boost::unordered_flat_map<std::uint64_t, ref<remote_call>> peers_calls_;
     std::size_t unanswered_ = 0;
@@ -309,6 +318,7 @@ public:
     std::uint64_t const number;
     std::uint64_t const connection;
     bool is_awaited;                     // Guarded by the session's mutex.
+    bool precedes_drain = false;         // Likewise.
     error refusal = error::undecodable;  ///< Its answer, until its message has been decoded.
 
 private:

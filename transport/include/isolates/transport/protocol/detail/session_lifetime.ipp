@@ -156,6 +156,43 @@ inline bool session::awaits_answers() noexcept {
     return unanswered_ != 0;
 }
 
+inline void session::begin_draining() noexcept {
+    is_draining_ = true;
+    std::lock_guard const lock(mutex_);
+    last_call_before_drain_ = last_call_;
+    for (auto const& [number, each] : peers_calls_) {
+        each->precedes_drain = true;
+    }
+}
+
+inline bool session::awaits_earlier_answers() noexcept {
+    auto const is_ours_awaited = [this](auto const& each) {
+        return each.second.is_awaited && each.first <= last_call_before_drain_;
+    };
+    auto const is_peers_awaited = [](auto const& each) {
+        return each.second->is_awaited && each.second->precedes_drain;
+    };
+    std::lock_guard const lock(mutex_);
+    return std::ranges::any_of(our_calls_, is_ours_awaited) ||
+           std::ranges::any_of(peers_calls_, is_peers_awaited);
+}
+
+inline bool session::say_goodbye_if_answered() noexcept {
+    bool is_answered = false;
+    locked([&] {
+        is_answered = unanswered_ == 0;
+        driver_awaits_answers_ = !is_answered;
+        if (is_answered) {
+            tell_locked(frame_kind::goodbye);
+            state_ = state::leaving;
+        }
+    });
+    if (is_answered) {
+        feed_starved();
+    }
+    return is_answered;
+}
+
 inline void session::say_goodbye() noexcept {
     locked([&] {
         tell_locked(frame_kind::goodbye);
