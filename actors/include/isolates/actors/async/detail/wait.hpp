@@ -62,8 +62,16 @@ protected:
     bool is_cancellable() const noexcept { return completion_->slot.is_connected(); }
 
 private:
+    /// The handler is called ahead of the next event. In `a || b || c`, Asio cancels `c` only when
+    /// `b` has come back from its cancellation, and would drop what `c` got in between.
     void cancel() noexcept {
-        if (try_abandon()) {
+        if (!try_abandon()) {
+            return;
+        }
+        if (cell_.is_current() && cell_.is_live()) {
+            household& own = cell_.household();
+            own.microtasks.push_back(*finish(boost::asio::error::operation_aborted));
+        } else {
             complete_later(boost::asio::error::operation_aborted);
         }
     }

@@ -2,7 +2,8 @@
 //
 // A listener gets what is buffered one message per microtask, as in Dart. A waiting `async_receive`
 // gets it as the next event, and leaves the message in the buffer until the moment of its call, so
-// that cancelling it loses nothing.
+// that cancelling it loses nothing. One that finds the port closed and empty queues like any other
+// event: there is no end to those, and a loop of them would let nothing else run.
 #pragma once
 
 #include <isolates/actors/async/detail/late_errors.hpp>
@@ -35,6 +36,10 @@ public:
         auto const role = resident::role::receive;
         waiters_.push_back(*new listed_wait(cell_, std::move(waiting), role));
         is_read_ = true;
+        if (open_port_ == nullptr && buffer_.empty() && begin_flush()) {
+            add_ref();
+            cell_.post(flush_);
+        }
         update();
     }
 
@@ -206,11 +211,15 @@ private:
         }
     }
 
+    /// Returns whether the caller is to queue it.
+    bool begin_flush() noexcept {
+        return cell_.is_live() && !std::exchange(flush_is_queued_, true);
+    }
+
     void queue_flush() noexcept {
-        if (flush_is_queued_ || !cell_.is_live()) {
+        if (!begin_flush()) {
             return;
         }
-        flush_is_queued_ = true;
         if (listener_ && current_zone != nullptr) {
             flush_in_zone();
         } else {
