@@ -108,6 +108,32 @@ TEST_CASE("on one thread, an isolate that is never idle starves nobody and can b
     CHECK(join(busy).reason == iso::exit_reason::killed);
 }
 
+TEST_CASE("on one thread, a flooded isolate's own timer and I/O run") {
+    counter const started;
+    counter const rung;
+    iso::runtime rt(reports().options({.threads = 1, .max_threads = 1}));
+    auto const busy = rt.spawn(
+        [](counter const& has_started, counter const& rings) {
+            flood_own_mailbox(has_started);
+            iso::every(1ms, [rings](iso::timer& ticking) {
+                if (ticking.tick() >= 3) {
+                    ticking.cancel();
+                    rings.add();
+                }
+            });
+            iso::launch([rings]() -> asio::awaitable<void> {
+                asio::steady_timer io(iso::this_isolate::executor(), 1ms);
+                co_await io.async_wait(asio::deferred);
+                rings.add();
+            });
+        },
+        started, rung);
+
+    CHECK(rung.reaches(2));
+    busy.kill(iso::priority::immediate);
+    CHECK(join(busy).reason == iso::exit_reason::killed);
+}
+
 TEST_CASE("a message is handled while its sender blocks") {
     iso::runtime_options options;
     SUBCASE("by a thread that was idle") {

@@ -351,6 +351,46 @@ TEST_CASE("answered requests keep no memory while the caller lives on") {
     CHECK(growth < 100);
 }
 
+TEST_CASE("timed-out requests return their memory while both sides live on") {
+    long const count = scaled(100'000);
+
+    long const growth = iso::run(quiet(), [&]() -> asio::awaitable<long> {
+        std::vector<iso::request<echo>> started;
+        started.reserve(static_cast<std::size_t>(count));
+        auto const keeping = iso::open_port<echo>(
+            [&started](iso::request<echo> asked) { started.push_back(std::move(asked)); });
+        iso::receive_port<echo> buffering;
+        iso::receive_port<error_code> outcomes;
+        long const before = live_blocks;
+
+        for (long i = 0; i < count; ++i) {
+            auto const target = i % 2 == 0 ? keeping.sender() : buffering.sender();
+            target.async_request(
+                echo{}, 1ms, [&outcomes](error_code why, long) { outcomes.sender().send(why); });
+            co_await iso::async_sleep(0s);  // So that it is started before it times out.
+        }
+        long timed_out = 0;
+        for (long i = 0; i < count; ++i) {
+            error_code const why = co_await outcomes.async_receive();
+            timed_out += why == iso::error::timed_out ? 1 : 0;
+        }
+        CHECK(timed_out == count);
+        CHECK_FALSE(started.empty());
+
+        for (auto& late : started) {
+            late.reply(0);
+        }
+        started.clear();
+        buffering.sender().send(echo{});
+        co_await buffering.async_receive();  // It passes over those that nobody waits for.
+        co_await iso::async_sleep(0s);
+        keeping.close();
+        co_return live_blocks - before;
+    });
+
+    CHECK(growth < 100);
+}
+
 #if defined(__linux__)
 
 extern "C" int pthread_create(pthread_t* thread, pthread_attr_t const* attributes,
