@@ -43,6 +43,8 @@ struct error_notice {
     /// Where the exception was thrown. Empty unless the program links `isolates::stacktrace`
     /// with Boost 1.85 or newer.
     std::string stack{};
+    /// The name of the type of message whose handler it left. Empty if it left no handler.
+    std::string message_type{};
 
     bool operator==(error_notice const&) const = default;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <isolates/actors/async/detail/cancel.hpp>
 #include <isolates/actors/async/detail/reply.hpp>
 #include <isolates/actors/ports/detail/sender.hpp>
 
@@ -56,7 +57,7 @@ public:
     responder caller;
 
     // Shared with the caller's completion, whose end cancels the requests that are still out.
-    std::shared_ptr<std::vector<boost::asio::cancellation_signal>> signals;
+    std::shared_ptr<std::vector<boost::asio::cancellation_signal>> cancellations;
 
 private:
     letter_ptr gathered_;
@@ -70,11 +71,11 @@ struct gather_start {
             return;
         }
         auto const whole = std::make_shared<gathering<Reply>>(requests.size());
-        whole->signals =
+        whole->cancellations =
             std::make_shared<std::vector<boost::asio::cancellation_signal>>(requests.size());
-        std::shared_ptr<void> cancel_rest(nullptr, [signals = whole->signals](void*) {
-            for (boost::asio::cancellation_signal& each : *signals) {
-                each.emit(boost::asio::cancellation_type::terminal);
+        std::shared_ptr<void> cancel_rest(nullptr, [cancellations = whole->cancellations](void*) {
+            for (boost::asio::cancellation_signal& each : *cancellations) {
+                emit_cancellation(each);
             }
         });
 
@@ -87,7 +88,7 @@ struct gather_start {
 
         for (std::size_t i = 0; i < requests.size(); ++i) {
             completion_ptr each(new typename gathering<Reply>::part(whole, i));
-            each->slot = (*whole->signals)[i].slot();
+            each->slot = (*whole->cancellations)[i].slot();
             each->where = is_inside ? venue::initiator : venue::anywhere;
             each->blocks_actor = blocks_actor;
             requests[i](std::move(each));

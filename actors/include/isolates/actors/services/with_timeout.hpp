@@ -1,5 +1,6 @@
 #pragma once
 
+#include <isolates/actors/async/detail/cancel.hpp>
 #include <isolates/actors/async/executor.hpp>
 #include <isolates/actors/async/timer.hpp>
 
@@ -54,7 +55,7 @@ public:
         watch_->countdown = after(limit, [watched] {
             if (auto const watch = watched.lock()) {
                 watch->has_expired = true;
-                watch->signal.emit(boost::asio::cancellation_type::terminal);
+                emit_cancellation(watch->signal);
             }
         });
         if (auto slot = boost::asio::get_associated_cancellation_slot(handler_);
@@ -62,7 +63,7 @@ public:
             slot.assign([watched, owner = watch_->owner](boost::asio::cancellation_type type) {
                 boost::asio::dispatch(owner, [watched, type] {
                     if (auto const watch = watched.lock()) {
-                        watch->signal.emit(type);
+                        emit_cancellation(watch->signal, type);
                     }
                 });
             });

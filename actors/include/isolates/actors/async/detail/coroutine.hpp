@@ -1,5 +1,6 @@
 #pragma once
 
+#include <isolates/actors/async/detail/cancel.hpp>
 #include <isolates/actors/async/detail/wait.hpp>
 #include <isolates/actors/async/executor.hpp>
 #include <isolates/actors/async/moved.hpp>
@@ -20,14 +21,18 @@ class coroutine_source : public recycled {
 public:
     virtual ~coroutine_source() = default;
     virtual boost::asio::awaitable<void> start() = 0;
+
+    /// `void` unless it is the handler of a message.
+    virtual std::type_info const& message_type() const noexcept = 0;
 };
 
-template <class Callable>
+template <class Callable, class Message>
 class coroutine_source_of final : public coroutine_source {
 public:
     explicit coroutine_source_of(Callable&& callable) : callable_(std::move(callable)) {}
 
     boost::asio::awaitable<void> start() override { return callable_(); }
+    std::type_info const& message_type() const noexcept override { return typeid(Message); }
 
 private:
     Callable callable_;
@@ -84,7 +89,7 @@ public:
     void cancel() {
         if (source_) {
             cancelled_ = true;
-            signal_.emit(boost::asio::cancellation_type::terminal);
+            emit_cancellation(signal_);
         }
     }
 
@@ -228,6 +233,9 @@ private:
             return boost::asio::error::operation_aborted;
         }
         zone_scope const own(home_.zone);
+        if (source_->message_type() != typeid(void)) {
+            failed_message = &source_->message_type();
+        }
         cell_->report_current_exception(what);
         return error::handler_threw;
     }
@@ -299,12 +307,13 @@ constexpr auto require_runnable() {
 }
 
 /// Keeps `callable`, and runs the coroutine that it returns.
-template <class Callable, class Host = std::nullptr_t>
+template <class Message = void, class Callable, class Host = std::nullptr_t>
 ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable, Host host = nullptr) {
     require_runnable<std::invoke_result_t<Callable&>>();
-    return coroutine::start(
-        cell, owner_ptr<coroutine_source>(new coroutine_source_of<Callable>(std::move(callable))),
-        host);
+    return coroutine::start(cell,
+                            owner_ptr<coroutine_source>(
+                                new coroutine_source_of<Callable, Message>(std::move(callable))),
+                            host);
 }
 
 template <class Callable, class... Args>

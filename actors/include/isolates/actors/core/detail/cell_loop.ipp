@@ -196,6 +196,7 @@ inline void isolate_cell::unwind_if_muted() const {
 }
 
 ISOLATES_COLD void isolate_cell::report_current_exception(char const* what) noexcept {
+    std::type_info const* const message = std::exchange(failed_message, nullptr);
     if (muted_) {
         return;  // The kill's own unwinding, or whatever a handler has made of it.
     }
@@ -206,7 +207,9 @@ ISOLATES_COLD void isolate_cell::report_current_exception(char const* what) noex
     uncaught_error uncaught{{id_}, std::current_exception(), errors_are_fatal_};
     try {
         uncaught.notice.what = what != nullptr ? what : describe_exception(uncaught.exception);
-
+        if (message != nullptr) {
+            uncaught.notice.message_type = boost::core::demangle(message->name());
+        }
         if (stack_of_current_exception != nullptr) {
             uncaught.notice.stack = stack_of_current_exception();
         }

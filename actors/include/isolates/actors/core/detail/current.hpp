@@ -3,6 +3,7 @@
 #include <isolates/actors/core/error.hpp>
 #include <isolates/scheduler/config.hpp>
 
+#include <typeinfo>
 #include <utility>
 
 namespace isolates::detail {
@@ -15,6 +16,9 @@ ISOLATES_VISIBLE inline constinit thread_local isolate_cell* current_cell = null
 
 /// That isolate's current zone; null for the root.
 ISOLATES_VISIBLE inline constinit thread_local zone_base* current_zone = nullptr;
+
+/// The type of the message whose handler an exception has left, until that error is reported.
+ISOLATES_VISIBLE inline constinit thread_local std::type_info const* failed_message = nullptr;
 
 /// The current isolate. Throws if there is none, naming `caller`.
 inline isolate_cell& require_isolate(char const* caller) {

@@ -5,8 +5,7 @@
 #include <isolates/actors/core/detail/text.hpp>
 #include <isolates/actors/core/diagnostics.hpp>
 #include <isolates/scheduler/detail/owner_ptr.hpp>
-#include <isolates/scheduler/detail/platform.hpp>
-#include <isolates/scheduler/time.hpp>
+#include <isolates/scheduler/scheduler.hpp>
 
 #include <atomic>
 #include <chrono>
@@ -16,11 +15,11 @@
 
 namespace isolates::detail {
 
-/// A count of rare events. Relaxed throughout: it is read for people, and publishes nothing.
+/// A count of rare events. Sequential for the sake of `reporter::report`.
 class tally {
 public:
-    void add() noexcept { count_.fetch_add(1, std::memory_order_relaxed); }
-    std::uint64_t get() const noexcept { return count_.load(std::memory_order_relaxed); }
+    void add() noexcept { count_.fetch_add(1); }
+    std::uint64_t get() const noexcept { return count_.load(); }
 
 private:
     std::atomic<std::uint64_t> count_{0};
@@ -32,11 +31,17 @@ inline void print_diagnostic(diagnostic const& said) noexcept {
 
 /// Passes a runtime's diagnostics and dead letters to its handlers: one call at a time, outside any
 /// isolate, and never after `close`.
-class reporter {
+///
+/// Without a handler for dead letters, the first is told at once. Those that follow are counted,
+/// and told at the end of each second, until a second passes without any.
+class reporter final : alarm, runnable {
 public:
-    reporter(std::function<void(diagnostic const&)> on_diagnostic,
+    /// `clock` is set before the first report, and closed before this is.
+    reporter(scheduler* const& clock, std::function<void(diagnostic const&)> on_diagnostic,
              std::function<void(dead_letter const&)> on_dead_letter) noexcept
-        : on_diagnostic_(std::move(on_diagnostic)), on_dead_letter_(std::move(on_dead_letter)) {}
+        : clock_(clock),
+          on_diagnostic_(std::move(on_diagnostic)),
+          on_dead_letter_(std::move(on_dead_letter)) {}
 
     ~reporter() { delete watcher(); }
 
@@ -55,7 +60,7 @@ public:
     /// `compose` returns the text. It runs in here, where running out of memory does no harm.
     template <class Compose>
     ISOLATES_COLD void report(diagnostic_kind kind, isolate_id id, Compose compose) noexcept {
-        call_handler([&] { emit({kind, id, compose()}); });
+        call_handler([&] { pass_on({kind, id, compose()}); });
     }
 
     void report(dead_letter const& letter) noexcept {
@@ -63,8 +68,9 @@ public:
         if (observer* const watching = watcher()) {
             watching->on_dead_letter(letter);
         }
-        // Relaxed: a stale value only moves a summary.
-        if (soon() >= just_count_until_.load(std::memory_order_relaxed)) {
+        // Sequential, as is the count: either we see that a summary has taken the example, or that
+        // summary sees our count.
+        if (!has_example_.load()) {
             call_handler([&] { on_dead_letter_ ? on_dead_letter_(letter) : note(letter); });
         }
     }
@@ -98,21 +104,39 @@ private:
         in_handler_ = false;
     }
 
-    ISOLATES_COLD void emit(diagnostic const& said) const {
+    ISOLATES_COLD void pass_on(diagnostic const& said) const {
         if (observer* const watching = watcher()) {
             watching->on_diagnostic(said);
         }
         on_diagnostic_ ? on_diagnostic_(said) : print_diagnostic(said);
     }
 
-    /// Summarizes if a second has passed. Otherwise the rest of that second is only counted.
     ISOLATES_COLD void note(dead_letter const& letter) {
         example_ = letter;
-        if (soon() >= next_summary_) {
-            summarize();
+        if (is_counting_) {
+            has_example_.store(true);
         } else {
-            just_count_until_.store(next_summary_, std::memory_order_relaxed);
+            summarize_and_count_on();
         }
+    }
+
+    void summarize_and_count_on() {
+        is_counting_ = true;
+        clock_->arm(*this, clock_->now() + std::chrono::seconds(1));
+        summarize();
+    }
+
+    // The handler may be slow, which an alarm must not be.
+    void ring() noexcept override { clock_->schedule(*this); }
+
+    turn_result run_turn(time_slice const&) noexcept override {
+        call_handler([this] {
+            is_counting_ = false;
+            if (has_example_.exchange(false)) {
+                summarize_and_count_on();
+            }
+        });
+        return turn_result::finished;
     }
 
     ISOLATES_COLD void summarize() {
@@ -121,7 +145,6 @@ private:
         if (count == 0 || on_dead_letter_) {
             return;
         }
-        next_summary_ = soon() + std::chrono::seconds(1);
         std::string text = std::to_string(count);
         text.append(count == 1 ? " undelivered message or reply, of type "
                                : " undelivered messages or replies, such as one of type ");
@@ -129,18 +152,19 @@ private:
         text.append(example_.sender.empty() ? "" : " from ").append(example_.sender);
         text.append(" for ").append(describe_isolate(example_.target, {}));
         text.append(": ").append(make_error_code(example_.reason).message());
-        emit({diagnostic_kind::dead_letters, example_.target, std::move(text)});
+        pass_on({diagnostic_kind::dead_letters, example_.target, std::move(text)});
     }
 
+    scheduler* const& clock_;
     std::atomic<observer*> watcher_{nullptr};  // Owned.
-    std::atomic<time_point> just_count_until_{time_point::min()};
+    std::atomic<bool> has_example_{false};     // For the next summary. Set under the mutex.
 
     std::recursive_mutex mutex_;  // Guards all below.
     std::function<void(diagnostic const&)> on_diagnostic_;
     std::function<void(dead_letter const&)> on_dead_letter_;
     dead_letter example_;
     std::uint64_t summarized_ = 0;
-    time_point next_summary_ = time_point::min();
+    bool is_counting_ = false;  // The alarm is armed, or its turn is to come.
     bool in_handler_ = false;
     bool closed_ = false;
 };

@@ -47,7 +47,7 @@ class runtime_state {
 public:
     ISOLATES_COLD runtime_state(std::function<void(diagnostic const&)> on_diagnostic,
                                 std::function<void(dead_letter const&)> on_dead_letter) noexcept
-        : reports(std::move(on_diagnostic), std::move(on_dead_letter)) {}
+        : reports(schedules, std::move(on_diagnostic), std::move(on_dead_letter)) {}
 
     /// Two copies of the library's state would race, so a caller with another is refused.
     ISOLATES_INLINE void require_same_library() const {
@@ -189,8 +189,9 @@ public:
     /// For an isolate's error that had no listener, or whose listener did not take the notice.
     ISOLATES_COLD void report_unheard(error_notice const& error, std::string_view name) noexcept {
         reports.report(diagnostic_kind::uncaught_error, error.id, [&] {
-            return "uncaught error in " + describe_isolate(error.id, name) + ": " +
-                   printable(error.what) + (error.stack.empty() ? "" : "\n") + error.stack;
+            return "uncaught error in " + describe_isolate(error.id, name) +
+                   describe_handling(error) + ": " + printable(error.what) +
+                   (error.stack.empty() ? "" : "\n") + error.stack;
         });
     }
 

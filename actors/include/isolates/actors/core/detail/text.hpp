@@ -67,6 +67,11 @@ ISOLATES_COLD std::string describe_isolate(isolate_id id, std::string_view name)
     return text;
 }
 
+/// What follows the isolate in a diagnostic of its error. It may be empty.
+ISOLATES_COLD std::string describe_handling(error_notice const& error) {
+    return error.message_type.empty() ? "" : " while handling " + printable(error.message_type);
+}
+
 ISOLATES_COLD std::string describe_exception(std::exception_ptr const& thrown) {
     try {
         std::rethrow_exception(thrown);

@@ -3,6 +3,7 @@
 
 #include <isolates/actors/async/detail/coroutine.hpp>
 #include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/ports/detail/conversions.hpp>
 #include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/ports/request.hpp>
 
@@ -31,12 +32,26 @@ struct awaited<boost::asio::awaitable<T>> {
     using type = T;
 };
 
-template <class Handler, class M>
+template <class Handler, class Argument, class... Ms>
+constexpr auto require_harmless_conversion(messages<Ms...>) {
+    static_assert(
+        !narrows<Handler, Argument> &&
+            !(reaches_handler_of<Handler, Argument, handler_argument<Handler, Ms>> || ...),
+        "isolates: a message type has no handler, and would be narrowed or converted for "
+        "that of another type; add an operator() that takes it");
+}
+
+template <class Handler, class M, class Messages>
 constexpr auto require_handler_for() {
     using argument = handler_argument<Handler, M>;
     static_assert(std::is_invocable_v<Handler&, argument>,
                   "isolates: a message type has no handler; add an operator() that takes it by "
                   "value or by const reference");
+    if constexpr (std::is_invocable_v<Handler&, argument>) {
+        if constexpr (!takes_exactly<Handler, argument>) {
+            require_harmless_conversion<Handler, argument>(Messages{});
+        }
+    }
     if constexpr (!returns_reply<Handler, M> && suspends_on<Handler, M>) {
         require_runnable<std::invoke_result_t<Handler&, argument>>();
     }
@@ -51,7 +66,7 @@ constexpr auto require_handler_for() {
 
 template <class Handler, class... Ms>
 constexpr auto require_handlers(messages<Ms...>) {
-    (require_handler_for<Handler, Ms>(), ...);
+    (require_handler_for<Handler, Ms, messages<Ms...>>(), ...);
 }
 
 // GCC 12 warns about the frames that it makes for these when `Handler` is a lambda.
@@ -97,6 +112,18 @@ ISOLATES_INLINE void call_plain_handler(Handler& handler, arrival<M>& content) {
     }
 }
 
+/// Names the message to the report of an exception that leaves its plain handler. On the way of a
+/// handler that returns, it is optimized away.
+struct blame_scope {
+    ISOLATES_INLINE ~blame_scope() {
+        if (message != nullptr) {
+            failed_message = message;
+        }
+    }
+
+    std::type_info const* message;
+};
+
 /// `keep(mail)` makes an object that lives for as long as a coroutine handler does.
 template <class M, class Handler, class Keep>
 void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
@@ -118,12 +145,14 @@ void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
                 return await_handler<M>(handler, mail);
             }
         };
-        start_coroutine(*current_cell, std::move(call), host);
+        start_coroutine<M>(*current_cell, std::move(call), host);
     } else {
+        blame_scope blamed{&typeid(M)};
         // Knowing the letter's class lets the optimizer destroy it without a virtual call.
         using typed = letter_of<arrival<M>>;
         owner_ptr<typed> const taken(static_cast<typed*>(mail.release()));
         call_plain_handler<M>(handler, taken->content);
+        blamed.message = nullptr;
     }
 }
 
