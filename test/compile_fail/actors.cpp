@@ -57,6 +57,42 @@ struct unlisted {
     void operator()(add) {}
 };
 
+struct narrowing {
+    using messages = iso::messages<int, double>;
+
+    void operator()(int) {}
+};
+
+struct add_twice : add {};
+
+struct slicing final {
+    using messages = iso::messages<add, add_twice>;
+
+    void operator()(add const&) {}
+};
+
+class private_start {
+    void on_start() {}
+
+public:
+    using messages = iso::messages<>;
+};
+
+class stoppable {
+protected:
+    void on_stop() {}
+};
+
+struct protected_stop : stoppable {
+    using messages = iso::messages<>;
+};
+
+struct stop_with_parameter final {
+    using messages = iso::messages<>;
+
+    void on_stop(int) {}
+};
+
 struct with_port {
     iso::receive_port<int> port;
 };
@@ -88,6 +124,27 @@ asio::awaitable<void> misuse(iso::actor_ref<store> actor, std::string text) {
 #elif defined(CASE_missing_port_handler)
     // error: a message type has no handler
     iso::open_port<add, total>([](add) {});
+#elif defined(CASE_narrowing_handler)
+    // error: would be narrowed or converted for that of another type
+    iso::spawn_actor<narrowing>();
+#elif defined(CASE_narrowing_port_handler)
+    // error: would be narrowed or converted for that of another type
+    iso::open_port<long long>([](short) {});
+#elif defined(CASE_widening_to_other_handler)
+    // error: would be narrowed or converted for that of another type
+    iso::receive_port<int, long>().listen(+[](long) {});
+#elif defined(CASE_slicing_handler)
+    // error: would be narrowed or converted for that of another type
+    iso::spawn_actor<slicing>();
+#elif defined(CASE_private_on_start)
+    // error: this actor's on_start would never be called
+    iso::spawn_actor<private_start>();
+#elif defined(CASE_protected_on_stop)
+    // error: this actor's on_stop would never be called
+    iso::spawn_supervisor().spawn_actor<protected_stop>();
+#elif defined(CASE_on_stop_with_parameter)
+    // error: this actor's on_stop would never be called
+    iso::spawn_actor<stop_with_parameter>();
 #elif defined(CASE_wrong_reply)
     // error: a request's handler must return its reply_type
     iso::spawn_actor<mistaken>();

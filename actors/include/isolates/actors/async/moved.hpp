@@ -10,6 +10,7 @@
 #include <boost/asio/awaitable.hpp>
 
 #include <type_traits>
+#include <utility>
 
 namespace isolates {
 
@@ -63,6 +64,9 @@ template <class T>
 T&& unwrap(moved_value<T>&& wrapped) noexcept {
     return static_cast<T&&>(wrapped.value);
 }
+
+template <class Argument>
+using unwrapped = decltype(detail::unwrap(std::declval<Argument>()));
 
 }  // namespace detail
 

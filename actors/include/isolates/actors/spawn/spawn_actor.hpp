@@ -5,6 +5,9 @@
 #include <isolates/actors/spawn/detail/birth.hpp>
 #include <isolates/actors/spawn/spawn_options.hpp>
 
+#include <algorithm>
+#include <functional>
+#include <span>
 #include <type_traits>
 #include <typeinfo>
 #include <utility>
@@ -20,6 +23,7 @@ constexpr auto require_actor() {
         "isolates: an actor class lists what it handles; add `using messages = "
         "iso::messages<...>;`");
     require_handlers<A>(typename A::messages{});
+    require_callable_hooks<A>();
     static_assert(
         std::is_constructible_v<A, sent_as<Args>...>,
         "isolates: the actor can't be built from these arguments; they arrive as rvalues, "
@@ -41,6 +45,40 @@ auto spawn_actor_in(runtime_state& runtime, Options options, Args&&... args) {
     return reference;
 }
 
+/// The mailbox of `cell`, if its actor has `base` as a part, and takes messages by the same indices
+/// as `expected` gives them. Otherwise it throws.
+ISOLATES_OUT_OF_LINE mailbox& mailbox_of_derived(isolate_cell& cell, void const* base,
+                                                 std::span<std::type_info const* const> expected) {
+    auto* const box = dynamic_cast<mailbox*>(&cell);
+    std::less<void const*> const is_before;
+    if (box == nullptr || is_before(base, box->storage().data()) ||
+        !is_before(base, box->storage().data() + box->storage().size())) {
+        throw_usage_error("self", "was not given the current actor's `this`");
+    }
+    auto const taken = box->arrival_types();
+    if (taken.size() < expected.size() ||
+        !std::equal(expected.begin(), expected.end(), taken.begin(),
+                    [](auto const* a, auto const* b) { return *a == *b; })) {
+        throw_usage_error("self", "was called in a base class of the actor; list that class's "
+                                  "messages first among the actor's, in the same order");
+    }
+    return *box;
+}
+
+template <class A>
+mailbox& mailbox_of_self(isolate_cell& cell, A const* actor) {
+    if constexpr (requires { typename A::messages; }) {
+        if constexpr (!std::is_abstract_v<A>) {
+            if (typeid(cell) == typeid(actor_cell<A>)) {
+                return static_cast<actor_cell<A>&>(cell);
+            }
+        }
+        return mailbox_of_derived(cell, actor, arrival_types_of(typename A::messages{}));
+    } else {
+        return mailbox_of_derived(cell, actor, {});
+    }
+}
+
 }  // namespace detail
 
 /// Builds an `A` from `args` inside a new isolate of the current one's runtime. Each argument is
@@ -48,8 +86,8 @@ auto spawn_actor_in(runtime_state& runtime, Options options, Args&&... args) {
 ///
 /// `A` has `using messages = iso::messages<Ms...>` and an `operator()` for each, in any of the
 /// forms that `open_port` describes. While a coroutine handler is suspended, further messages wait.
-/// `on_start()` runs before any message and `on_stop()` on a normal end; both are optional, and may
-/// be coroutines. If the constructor throws, the isolate ends with that error.
+/// `on_start()` runs before any message and `on_stop()` on a normal end; both are optional, must
+/// be public, and may be coroutines. If the constructor throws, the isolate ends with that error.
 template <class A, class... Args>
 actor_ref<A> spawn_actor(spawn_options options, Args&&... args) {
     return detail::spawn_actor_in<A>(detail::require_isolate("spawn_actor").runtime(),
@@ -65,14 +103,14 @@ actor_ref<A> spawn_actor(Args&&... args) {
 
 /// The reference of the current actor, given its `this`, from the constructor on. An actor that
 /// keeps the result is never forgotten, and so lives until it is stopped.
+///
+/// In a base class, the actor's `messages` must begin with those of that class. Otherwise, and
+/// outside the actor, this throws `usage_error`.
 // The result is const only so that GCC 12 can tell it from that of a spawn; see moved.hpp.
 template <class A>
-actor_ref<A> const self(A const*) {  // NOLINT(readability-const-return-type)
+actor_ref<A> const self(A const* actor) {  // NOLINT(readability-const-return-type)
     detail::isolate_cell& cell = detail::require_isolate("self");
-    if (typeid(cell) != typeid(detail::actor_cell<A>)) {
-        detail::throw_usage_error("self", "was called outside an actor of that very class");
-    }
-    return detail::access::make<actor_ref<A>>(static_cast<detail::actor_cell<A>&>(cell).refer());
+    return detail::access::make<actor_ref<A>>(detail::mailbox_of_self(cell, actor).refer());
 }
 
 }  // namespace isolates

@@ -34,7 +34,8 @@ struct spawn_options {
     send_port<error_notice> on_error{};
 
     /// How many unhandled messages its mailbox, and each of its ports, may hold. Control, replies,
-    /// timers and notices don't count. Zero means ten million. Up to a million it is exact; above,
+    /// timers and notices don't count, and its own `send`s need no room. Zero means ten million
+    /// messages, or about a gigabyte of them if that is less. Up to a million it is exact; above,
     /// it holds to within a few percent.
     std::size_t capacity = 0;
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <isolates/actors/ports/detail/footprint.hpp>
 #include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/spawn/detail/waiting_room.hpp>
 
+#include <algorithm>
 #include <type_traits>
 #include <utility>
 
@@ -32,15 +34,19 @@ void stash(Message&& message) {
                   "isolates: a request is stashed with its duty to reply; have the handler take "
                   "iso::request<M>, and stash that");
     detail::mailbox& box = detail::require_mailbox("stash");
-    std::size_t const index = box.index_of(typeid(content));
-    if (index == detail::no_index) {
+    auto const types = box.arrival_types();
+    auto const found = std::find_if(types.begin(), types.end(),
+                                    [](auto const* each) { return *each == typeid(content); });
+    if (found == types.end()) {
         detail::throw_usage_error("stash",
                                   "was given a type that is not among the actor's messages");
     }
     detail::waiting_room& room = detail::waiting_room::of(box);
     detail::letter_ptr mail = detail::make_letter<content>(std::forward<Message>(message));
-    mail->index = static_cast<std::uint8_t>(index);
-    !box.is_closed() ? room.stash(std::move(mail))
+    mail->index = static_cast<std::uint8_t>(found - types.begin());
+    std::size_t const bytes =
+        sizeof(detail::letter) + detail::footprint_of(detail::content_of<content>(*mail));
+    !box.is_closed() ? room.stash(std::move(mail), bytes)
                      : detail::letter::reject(std::move(mail), box.owner(), error::died);
 }
 

@@ -83,6 +83,9 @@ public:
         return inside_->size();
     }
 
+    /// The bytes that it owns: none if it is spent.
+    std::size_t footprint() const noexcept { return inside_ ? inside_->size() : 0; }
+
     /// Gives up the bytes without a copy. Throws `usage_error` if the handle is spent.
     [[nodiscard]] std::vector<std::byte> materialize() {
         require_unspent();

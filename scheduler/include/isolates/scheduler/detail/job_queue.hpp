@@ -37,6 +37,9 @@ public:
     /// The oldest job; null if there is none.
     Job* front() const noexcept { return empty() ? nullptr : back_->next; }
 
+    /// The newest job; null if there is none.
+    Job* back() const noexcept { return back_; }
+
     void push_front(Job& job) noexcept {
         if (empty()) {
             job.next = &job;

@@ -191,7 +191,8 @@ completion_ptr make_completion(Handler handler) {
     }
     completion_ptr made(new handler_completion<Unpack, Handler>(std::move(handler)));
     made->where = is_promise ? venue::anywhere : venue::initiator;
-    made->blocks_actor = blocks_actor;
+    // A detached `co_spawn` shares the handler's executor, but not its cancellation.
+    made->blocks_actor = blocks_actor && made->slot.is_connected();
     return made;
 }
 

@@ -12,9 +12,6 @@
 
 namespace isolates::detail {
 
-template <class Arg>
-using unwrapped = decltype(unwrap(std::declval<Arg>()));
-
 /// What a function is called with, for an argument that a forwarding reference deduced as `Arg`.
 template <class Arg>
 using arriving = sent_as<unwrapped<Arg>>;

@@ -2,11 +2,15 @@
 //
 // A port with a small capacity counts every letter. Under a large one, such as the default, that
 // would put a second contended write on every send. So each thread counts one letter in about 64,
-// chosen at random, as weighing 64. A letter carries its weight, so the load never drifts.
+// chosen at random, as 64. See weight.hpp.
+//
+// A port that was given no capacity bounds its memory too: a letter takes one more of its places
+// for every hundred bytes. Small letters are sampled for that as well.
 #pragma once
 
 #include <isolates/actors/core/detail/cell.hpp>
 #include <isolates/actors/core/detail/ref.hpp>
+#include <isolates/actors/core/detail/weight.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -19,12 +23,23 @@ inline constexpr std::uint32_t default_capacity = 10'000'000;
 inline constexpr std::uint32_t largest_capacity = 2'000'000'000;
 inline constexpr std::uint32_t largest_exact_capacity = 1'000'000;
 
+/// Stands for `default_capacity`, with the bound on memory.
+inline constexpr std::uint32_t unspecified_capacity = largest_capacity + 1;
+
+/// With `default_capacity`, this makes a gigabyte.
+inline constexpr std::size_t bytes_per_place = 100;
+
+/// How far an isolate's own sends may go past the capacity. It only stops a runaway.
+inline constexpr std::int32_t places_for_own_sends = 1'000'000;
+
+static_assert(weights::most_bulk < places_for_own_sends, "one letter must not use them up");
+
 /// Zero stands for the default.
 inline std::uint32_t checked_capacity(std::size_t capacity) {
     if (capacity > largest_capacity) {
         throw_usage_error("a capacity", "can be at most 2,000,000,000 messages");
     }
-    return capacity == 0 ? default_capacity : static_cast<std::uint32_t>(capacity);
+    return capacity == 0 ? unspecified_capacity : static_cast<std::uint32_t>(capacity);
 }
 
 /// Keeps `spawn_options::capacity` for the isolate's ports.
@@ -33,7 +48,7 @@ struct port_capacity final : feature {
 
     static std::uint32_t of(isolate_cell& cell) noexcept {
         auto const* const set = cell.features().find<port_capacity>();
-        return set != nullptr ? set->messages : default_capacity;
+        return set != nullptr ? set->messages : unspecified_capacity;
     }
 
     explicit port_capacity(std::size_t most) : feature(key), messages(checked_capacity(most)) {}
@@ -48,8 +63,6 @@ public:
     virtual void on_room() noexcept = 0;
     virtual void on_close() noexcept = 0;
 };
-
-ISOLATES_VISIBLE inline constinit thread_local std::uint32_t letter_lottery = 1;
 
 enum class admission { granted, full, closed };
 
@@ -97,26 +110,43 @@ public:
     /// Takes a place for one letter, unless others are waiting for one. `weight` is set to what the
     /// letter has to carry, and to zero on a refusal.
     [[nodiscard]] ISOLATES_INLINE admission admit(std::uint8_t& weight, counting how) noexcept {
-        std::uint8_t const wanted = next_weight(how);
-        admission const verdict =
-            wanted == 0 && is_wide_open() ? admission::granted : admit_with_care(wanted, how);
+        std::int32_t const most = limit();
+        std::uint8_t const wanted = next_weight(how, most);
+        admission const verdict = wanted == weights::none && is_wide_open(most)
+                                      ? admission::granted
+                                      : admit_with_care(weights::count_of(wanted), how);
         weight = verdict == admission::granted ? wanted : 0;
         return verdict;
     }
 
     /// The same for the sender that has waited longest.
     [[nodiscard]] admission admit_next(std::uint8_t& weight, counting how) noexcept {
-        std::uint8_t const wanted = next_weight(how);
-        admission const verdict = take_place(wanted);
+        std::uint8_t const wanted = next_weight(how, limit());
+        admission const verdict = take_place(weights::count_of(wanted), limit());
         weight = verdict == admission::granted ? wanted : 0;
         return verdict;
     }
 
     /// Takes a place for a letter that has been let in before, and returns its weight.
     std::uint8_t readmit() noexcept {
-        std::uint8_t const weight = next_weight(counting::by_capacity);
-        admitted_.fetch_add(weight, std::memory_order_relaxed);
+        std::uint8_t const weight = next_weight(counting::by_capacity, limit());
+        admitted_.fetch_add(weights::count_of(weight), std::memory_order_relaxed);
         return weight;
+    }
+
+    /// For a letter that has found the port full. Its owner can't make room while it sends, and is
+    /// not who the capacity is there to slow down, so the owner's letters go in all the same. One
+    /// that is admitted weighs `weights::single`.
+    [[nodiscard]] ISOLATES_COLD admission admit_if_own() noexcept {
+        return is_gateway || !owner_.is_current() ? admission::full
+                                                  : take_place(1, limit() + places_for_own_sends);
+    }
+
+    /// Adds the size of a letter that has been admitted to its `weight`, and to the load.
+    ISOLATES_INLINE void add_bulk(std::uint8_t& weight, std::size_t bytes) noexcept {
+        if (bytes >= bytes_per_place && bounds_memory_) {
+            take_bulk(weight, bytes / bytes_per_place);
+        }
     }
 
     /// Gives back a place whose letter won't reach the owner.
@@ -125,7 +155,8 @@ public:
             return;
         }
         // Sequential, as is add_waiter: either we see the waiter, or the owner sees the room.
-        admitted_.fetch_sub(weight);
+        admitted_.fetch_sub(weights::count_of(weight));
+        limit_.fetch_add(static_cast<std::int32_t>(weights::bulk_of(weight)));
         if (door_.load() == door::draining) {
             owner_.nudge();
         }
@@ -153,15 +184,17 @@ public:
     /// A handler has taken a letter of this weight.
     void vacate(std::uint8_t weight) noexcept {
         if (weight != 0) {
-            taken_.store(taken_.load(std::memory_order_relaxed) + weight,
-                         std::memory_order_relaxed);
+            std::uint32_t const count = weight == weights::single ? 1 : vacate_bulk(weight);
+            taken_.store(taken_.load(std::memory_order_relaxed) + count, std::memory_order_relaxed);
             offer_room();
         }
     }
 
-    std::uint32_t capacity() const noexcept { return capacity_; }
+    std::uint32_t capacity() const noexcept {
+        return bounds_memory_ ? default_capacity : static_cast<std::uint32_t>(limit());
+    }
 
-    /// The weight of the letters that are admitted and not taken. Sequential: see `take_place`.
+    /// The count of the letters that are admitted and not taken. Sequential: see `take_place`.
     std::int32_t load() const noexcept { return load_given(admitted_.load()); }
 
     /// Takes over `mail`. A gateway is delivered nothing.
@@ -172,7 +205,12 @@ public:
 protected:
     /// A capacity of zero makes a gateway.
     port(isolate_cell& owner, std::uint32_t capacity, bool of_actor = false) noexcept
-        : owner_(owner), capacity_(capacity), is_mailbox(of_actor), is_gateway(capacity == 0) {}
+        : owner_(owner),
+          limit_(static_cast<std::int32_t>(capacity == unspecified_capacity ? default_capacity
+                                                                            : capacity)),
+          bounds_memory_(capacity == unspecified_capacity),
+          is_mailbox(of_actor),
+          is_gateway(capacity == 0) {}
 
     ~port() = default;
 
@@ -206,8 +244,8 @@ private:
         return static_cast<std::int32_t>(admitted - taken_.load(std::memory_order_relaxed));
     }
 
-    ISOLATES_INLINE bool has_room_given(std::uint32_t admitted) const noexcept {
-        return load_given(admitted) < static_cast<std::int32_t>(capacity_);
+    ISOLATES_INLINE std::int32_t limit() const noexcept {
+        return limit_.load(std::memory_order_relaxed);
     }
 
     // Acquire pairs with remove_waiter: a letter that has waited is queued before the caller's.
@@ -216,12 +254,12 @@ private:
     }
 
     /// Whether a letter of no weight may just go in.
-    ISOLATES_INLINE bool is_wide_open() const noexcept {
+    ISOLATES_INLINE bool is_wide_open(std::int32_t most) const noexcept {
         return is_open() && !owner_.is_tapped() && !has_waiters() &&
-               has_room_given(admitted_.load(std::memory_order_relaxed));
+               load_given(admitted_.load(std::memory_order_relaxed)) < most;
     }
 
-    ISOLATES_OUT_OF_LINE admission admit_with_care(std::uint8_t weight, counting how) noexcept {
+    ISOLATES_OUT_OF_LINE admission admit_with_care(std::uint32_t count, counting how) noexcept {
         if (!is_open() || owner_.was_stopped_by_caller()) [[unlikely]] {
             if (how == counting::always) {
                 owner_.note_direct_effect();
@@ -229,38 +267,56 @@ private:
             return admission::closed;
         }
         if (load() > long_backlog) [[unlikely]] {
-            owner_.schedules().on_flooding(weight);
+            owner_.schedules().on_flooding(count);
         }
-        return has_waiters() ? admission::full : take_place(weight);
+        return has_waiters() ? admission::full : take_place(count, limit());
     }
 
-    admission take_place(std::uint8_t weight) noexcept {
+    ISOLATES_INLINE admission take_place(std::uint32_t count, std::int32_t most) noexcept {
         std::uint32_t admitted = admitted_.load(std::memory_order_relaxed);
         do {
-            if (!has_room_given(admitted)) {
+            if (load_given(admitted) >= most) {
                 owner_.note_direct_effect();
                 return is_open() ? admit_past_capacity() : admission::closed;
             }
-        } while (weight != 0 && !admitted_.compare_exchange_weak(admitted, admitted + weight));
+        } while (count != 0 && !admitted_.compare_exchange_weak(admitted, admitted + count));
 
         // Both are sequential: either we see that a stop has begun, or it sees our place and waits.
-        if (weight != 0 && door_.load() != door::open) [[unlikely]] {
-            cancel_admission(weight);
+        if (count != 0 && door_.load() != door::open) [[unlikely]] {
+            cancel_admission(count == 1 ? weights::single : weights::sample);
             return admission::closed;
         }
         return admission::granted;
     }
 
-    ISOLATES_INLINE std::uint8_t next_weight(counting how) const noexcept {
-        if (how == counting::always || capacity_ <= largest_exact_capacity) {
-            return 1;
+    ISOLATES_INLINE static std::uint8_t next_weight(counting how, std::int32_t most) noexcept {
+        if (how == counting::always || most <= std::int32_t{largest_exact_capacity}) {
+            return weights::single;
         }
-        letter_lottery = letter_lottery * 1'664'525 + 1'013'904'223;
-        return letter_lottery >> 26 == 0 ? 64 : 0;
+        return is_sampled() ? weights::sample : weights::none;
+    }
+
+    ISOLATES_OUT_OF_LINE void take_bulk(std::uint8_t& weight, std::size_t places) noexcept {
+        // A sample of larger ones would be too coarse a step, and they are slow to make anyway.
+        constexpr std::size_t most_sampled = 256;
+        if (places <= most_sampled && !is_sampled()) {
+            return;
+        }
+        weight |= weights::of_bulk(places <= most_sampled ? places * sample_size : places);
+        limit_.fetch_sub(static_cast<std::int32_t>(weights::bulk_of(weight)),
+                         std::memory_order_relaxed);
+    }
+
+    /// Returns the count, which is left to do.
+    ISOLATES_OUT_OF_LINE std::uint32_t vacate_bulk(std::uint8_t weight) noexcept {
+        if (std::uint32_t const bulk = weights::bulk_of(weight); bulk != 0) {
+            limit_.fetch_add(static_cast<std::int32_t>(bulk), std::memory_order_relaxed);
+        }
+        return weights::count_of(weight);
     }
 
     isolate_cell& owner_;
-    std::uint32_t const capacity_;
+    std::atomic<std::int32_t> limit_;  // The capacity, less the bulk of the letters.
     // The load is the difference, so that the owner needs no atomic addition. Both wrap around.
     std::atomic<std::uint32_t> admitted_{0};
     std::atomic<std::uint32_t> taken_{0};
@@ -273,6 +329,7 @@ protected:
 
 private:
     std::atomic<door> door_{door::open};
+    bool const bounds_memory_ : 1;
 
 public:
     /// Whether its letters keep a paused isolate alive, and outlast a restart.

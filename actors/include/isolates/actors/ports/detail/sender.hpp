@@ -5,6 +5,8 @@
 #include <isolates/actors/async/detail/reply.hpp>
 #include <isolates/actors/async/moved.hpp>
 #include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/ports/detail/footprint.hpp>
+#include <isolates/actors/ports/detail/moved_message.hpp>
 #include <isolates/actors/ports/detail/watchers.hpp>
 #include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/ports/request.hpp>
@@ -24,6 +26,14 @@ namespace detail {
     throw boost::system::system_error(why, "a send to " + target.owner().describe());
 }
 
+ISOLATES_COLD admission admit_own_or_throw(port& full) {
+    admission const verdict = full.admit_if_own();
+    if (verdict == admission::full) {
+        throw_refusal(full, error::full);
+    }
+    return verdict;
+}
+
 /// Begins a request whose letter is ready.
 struct request_start {
     void operator()(completion_ptr waiting) {
@@ -32,6 +42,7 @@ struct request_start {
                              {resident::role::request, asked.id()}, timeout);
         switch (sealed.target->admit(sealed.mail->weight, counting::by_capacity)) {
         case admission::granted:
+            sealed.target->add_bulk(sealed.mail->weight, bytes);
             std::move(sealed).post();
             break;
         case admission::full:
@@ -46,6 +57,7 @@ struct request_start {
     envelope sealed;
     responder* caller;  // Inside the letter.
     duration timeout;
+    std::size_t bytes;
 };
 
 /// All that a send port is, whatever its types: a reference to a port.
@@ -84,19 +96,21 @@ public:
     /// An rvalue is moved and an lvalue copied. If that or the allocation throws, nothing is sent.
     /// If the port is closed, the message becomes a dead letter.
     /// If it is full, this throws `boost::system::system_error` with `full`, and leaves `message`
-    /// alone. A port in another process may also make it throw `not_serializable` or `too_large`.
+    /// alone. An isolate's own ports take a million further messages from it, though. A port in
+    /// another process may also make it throw `not_serializable` or `too_large`.
     template <class Message>
     auto send(Message&& message) const {
         std::uint8_t weight = 0;
-        admission const verdict = target().admit(weight, counting::by_capacity);
+        admission verdict = target().admit(weight, counting::by_capacity);
         if (verdict == admission::full) [[unlikely]] {
-            throw_refusal(*inside_, error::full);
+            verdict = admit_own_or_throw(*inside_);
+            weight = verdict == admission::granted ? weights::single : weights::none;
         }
         letter_ptr mail = write_admitted(weight, unwrap(std::forward<Message>(message)));
         if (verdict == admission::closed) [[unlikely]] {
             refuse_letter(*inside_, std::move(mail));
-        } else if (error const why = post_letter(*inside_, std::move(mail)); is_senders_fault(why))
-            [[unlikely]] {
+        } else if (error const why = post<sent_type<Message>>(std::move(mail));
+                   is_senders_fault(why)) [[unlikely]] {
             throw_refusal(*inside_, why);
         }
     }
@@ -110,24 +124,44 @@ public:
             verdict != admission::granted) {
             return error_code(verdict == admission::full ? error::full : inside_->why_closed());
         }
-        return code_of(
-            post_letter(*inside_, write_admitted(weight, unwrap(std::forward<Message>(message)))));
+        return code_of(post<sent_type<Message>>(
+            write_admitted(weight, unwrap(std::forward<Message>(message)))));
     }
 
     /// Like `send`, but waits while the port is full. Senders get room in the order that they began
-    /// to wait, and no other send overtakes them.
+    /// to wait, and no other isolate's send overtakes them. An actor's handler does not wait for
+    /// room in its own mailbox.
     ///
     /// Completes with `(error_code)`. On success the message is in the queue. On `error::closed` or
-    /// a cancellation it has been destroyed, and will never arrive.
+    /// a cancellation it will never arrive.
+    ///
+    /// A moved `message` is moved back if the send fails within the expression that makes this
+    /// call, as it does under `co_await`; so leave that object alone until then. Outside isolates,
+    /// pass `iso::moved(message)` if the completion may run on another thread.
     template <class Message, class Token = boost::asio::deferred_t>
-    [[nodiscard]] auto async_send(Message&& message, Token&& token = {}) const {
+    [[nodiscard]] auto async_send(Message&& message, Token&& token = {},
+                                  scope_for<Message>&& scope = {}) const {
         using unpack = result_of_letter<void>;
         using result = decltype(async_operation<unpack>(std::declval<send_start>(),
                                                         std::forward<Token>(token)));
         require_safe_argument<result, Message>();
-        letter_ptr mail = write(unwrap(std::forward<Message>(message)));
-        return async_operation<unpack>(send_start{{inside_, std::move(mail)}},
-                                       std::forward<Token>(token));
+
+        using sent = sent_type<Message>;
+        auto&& source = unwrap(std::forward<Message>(message));
+        letter_ptr mail = write(std::forward<decltype(source)>(source));
+        std::size_t const bytes = size_of_letter<sent>(*mail);
+
+        using given = std::remove_reference_t<decltype(source)>;
+        if constexpr (is_moved_by_sending<decltype(source)> &&
+                      (std::is_same_v<given, sent> || std::is_same_v<given, arrival<sent>>)) {
+            bool const is_named = !std::is_same_v<Message, given>;
+            return async_operation<unpack>(
+                moved_send_start{inside_, scope.watch(std::move(mail), source, is_named), bytes},
+                std::forward<Token>(token));
+        } else {
+            return async_operation<unpack>(send_start{{inside_, std::move(mail)}, bytes},
+                                           std::forward<Token>(token));
+        }
     }
 
     /// Has `listener` sent a `close_notice`, once, when this port closes or its isolate exits; at
@@ -186,6 +220,10 @@ private:
 
     template <class Argument, class Self = Derived>
     using choice = decltype(choose_message<Argument>(Self::message_list()));
+
+    /// Which of the port's types a `Message` is sent as.
+    template <class Message, class Self = Derived>
+    using sent_type = typename choice<unwrapped<Message>, Self>::type;
 
     template <class Message>
     static auto reply_identity() {
@@ -249,12 +287,25 @@ private:
         return mail;
     }
 
+    /// @pre `mail` has been admitted, and holds the arrival of an `M`.
+    template <class M>
+    ISOLATES_INLINE error post(letter_ptr mail) const noexcept {
+        inside_->add_bulk(mail->weight, size_of_letter<M>(*mail));
+        return post_letter(*inside_, std::move(mail));
+    }
+
+    template <class M>
+    ISOLATES_INLINE static std::size_t size_of_letter(letter& mail) noexcept {
+        return sizeof(letter) + footprint_of(content_of<arrival<M>>(mail));
+    }
+
     template <class Message>
     auto prepare(Message&& message, duration timeout) const {
         using sent = std::remove_cvref_t<decltype(unwrap(std::forward<Message>(message)))>;
         letter_ptr mail = write(unwrap(std::forward<Message>(message)));
         responder* const caller = &access::inside(content_of<request<sent>>(*mail));
-        return request_start{{inside_, std::move(mail)}, caller, timeout};
+        std::size_t const bytes = size_of_letter<sent>(*mail);
+        return request_start{{inside_, std::move(mail)}, caller, timeout, bytes};
     }
 };
 

@@ -5,6 +5,7 @@
 #include <isolates/actors/async/detail/reply.hpp>
 #include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/ports/detail/listener_set.hpp>
+#include <isolates/actors/ports/detail/moved_message.hpp>
 
 #include <utility>
 
@@ -14,7 +15,10 @@ namespace isolates::detail {
 /// later send overtakes it.
 class waiting_send final : public event {
 public:
-    explicit waiting_send(envelope sealed) noexcept : sealed_(std::move(sealed)) {
+    /// The letter is in `sealed`, or else in `moved`.
+    explicit waiting_send(envelope sealed, std::size_t bytes = 0,
+                          ref<moved_message> moved = nullptr) noexcept
+        : sealed_(std::move(sealed)), moved_(std::move(moved)), bytes_(bytes) {
         sealed_.target->add_waiter();
     }
 
@@ -26,9 +30,10 @@ public:
         if (sender.is_abandoned()) {
             return true;
         }
-        admission const verdict = target.admit_next(sealed_.mail->weight, counting::always);
+        std::uint8_t weight = 0;
+        admission const verdict = target.admit_next(weight, counting::always);
         if (verdict == admission::granted) {
-            deliver_unless_cancelled(target);
+            deliver_unless_cancelled(target, weight);
         } else if (verdict == admission::closed) {
             sender ? sender.fail(target.why_closed())
                    : refuse_letter(target, std::move(sealed_.mail));
@@ -36,24 +41,33 @@ public:
         return verdict != admission::full;
     }
 
-    event_summary summary() noexcept override { return {"waits for room for", sealed_.mail.get()}; }
+    event_summary summary() noexcept override {
+        return {"waits for room for", moved_ ? moved_->peek() : sealed_.mail.get()};
+    }
 
     responder sender;  ///< Empty for a letter that a link is passing on.
 
 private:
     inline void run() override;
 
-    void deliver_unless_cancelled(port& target) noexcept {
-        if (sender.try_commit()) {
-            error const outcome = queue_letter(target, std::move(sealed_.mail));
+    void deliver_unless_cancelled(port& target, std::uint8_t weight) noexcept {
+        if (letter_ptr mail = sender.try_commit() ? take_letter() : nullptr) {
+            mail->weight = weight;
+            target.add_bulk(mail->weight, bytes_);
+            error const outcome = queue_letter(target, std::move(mail));
             target.owner().note_direct_effect();  // Later senders are about to be let in.
             outcome == no_error ? sender.succeed() : sender.fail(outcome);
         } else {
-            target.cancel_admission(sealed_.mail->weight);
+            target.cancel_admission(weight);
         }
     }
 
+    /// Null if the sender has just ended.
+    letter_ptr take_letter() noexcept { return moved_ ? moved_->take() : std::move(sealed_.mail); }
+
     envelope sealed_;
+    ref<moved_message> moved_;
+    std::size_t bytes_;
 };
 
 class watchers_of_port final : public port_watchers {
@@ -139,21 +153,39 @@ inline void waiting_send::run() {
     delete this;
 }
 
+ISOLATES_INLINE admission admit_awaited(port& target, std::uint8_t& weight,
+                                        completion const& waiting) noexcept {
+    admission verdict =
+        sender_is_muted() ? admission::granted : target.admit(weight, counting::always);
+
+    // A handler that waited for room in its own mailbox would wait for ever.
+    if (verdict == admission::full && target.is_mailbox && waiting.blocks_actor) [[unlikely]] {
+        verdict = target.admit_if_own();
+        weight = verdict == admission::granted ? weights::single : weights::none;
+    }
+    return verdict;
+}
+
+inline void wait_for_room(isolate_cell& target_owner, owner_ptr<waiting_send> waiter,
+                          completion_ptr waiting) {
+    cell_ref const owner(&target_owner);
+    waiter->sender =
+        open_reply(owner->runtime(), std::move(waiting), {resident::role::send, owner->id()});
+    owner->post_control(*waiter.release());
+}
+
 /// Begins an `async_send` whose letter is ready.
 struct send_start {
     void operator()(completion_ptr waiting) {
         port& target = *sealed.target;
-        admission const verdict = sender_is_muted()
-                                      ? admission::granted
-                                      : target.admit(sealed.mail->weight, counting::always);
-
+        admission const verdict = admit_awaited(target, sealed.mail->weight, *waiting);
         if (verdict == admission::full) {
-            cell_ref const owner(&target.owner());
-            auto waiter = make_owned<waiting_send>(std::move(sealed));
-            waiter->sender = open_reply(owner->runtime(), std::move(waiting),
-                                        {resident::role::send, owner->id()});
-            owner->post_control(*waiter.release());
+            auto waiter = make_owned<waiting_send>(std::move(sealed), bytes);
+            wait_for_room(target.owner(), std::move(waiter), std::move(waiting));
             return;
+        }
+        if (verdict == admission::granted) {
+            target.add_bulk(sealed.mail->weight, bytes);
         }
         error const outcome =
             verdict == admission::granted ? std::move(sealed).post() : target.why_closed();
@@ -161,6 +193,36 @@ struct send_start {
     }
 
     envelope sealed;
+    std::size_t bytes;
+};
+
+/// The same for a message that goes back to the caller unless it is sent.
+struct moved_send_start {
+    void operator()(completion_ptr waiting) {
+        std::uint8_t weight = 0;
+        admission const verdict = admit_awaited(*target, weight, *waiting);
+        if (verdict == admission::full) {
+            auto waiter = make_owned<waiting_send>(envelope{target, nullptr}, bytes, message.get());
+            waiting->attachment = make_event([returned = std::move(message)] {});
+            wait_for_room(target->owner(), std::move(waiter), std::move(waiting));
+            return;
+        }
+        error outcome = no_error;
+        if (verdict == admission::granted) {
+            letter_ptr mail = message.take();
+            mail->weight = weight;
+            target->add_bulk(mail->weight, bytes);
+            outcome = post_letter(*target, std::move(mail));
+        } else {
+            message.get()->give_back();
+            outcome = target->why_closed();
+        }
+        complete_soon(target->owner().runtime(), std::move(waiting), code_of(outcome));
+    }
+
+    port_ref target;
+    message_return message;
+    std::size_t bytes;
 };
 
 }  // namespace isolates::detail

@@ -5,27 +5,23 @@
 #include <isolates/actors/control/this_isolate.hpp>
 #include <isolates/actors/core/detail/letter.hpp>
 #include <isolates/actors/ports/detail/dispatch.hpp>
+#include <isolates/actors/spawn/detail/hooks.hpp>
 #include <isolates/actors/spawn/detail/mailbox.hpp>
 #include <isolates/actors/spawn/detail/waiting_room.hpp>
 
+#include <array>
 #include <memory>
+#include <span>
 #include <tuple>
 #include <utility>
 
 namespace isolates::detail {
 
-template <class A>
-concept has_on_start = requires(A& actor) { actor.on_start(); };
-
-template <class A>
-concept has_on_stop = requires(A& actor) { actor.on_stop(); };
-
-template <class A>
-concept starts_slowly = has_on_start<A> && is_awaitable<decltype(std::declval<A&>().on_start())>;
-
 template <class... Ms>
-std::size_t index_of_arrival(messages<Ms...>, std::type_info const& content) noexcept {
-    return only_match(std::array<bool, sizeof...(Ms)>{(typeid(arrival<Ms>) == content)...});
+std::span<std::type_info const* const> arrival_types_of(messages<Ms...>) noexcept {
+    static constexpr std::array<std::type_info const*, sizeof...(Ms)> types{
+        &typeid(arrival<Ms>)...};
+    return types;
 }
 
 template <class A>
@@ -82,8 +78,12 @@ private:
                                        [this](auto& taken) { return busy_scope(*this, taken); });
     }
 
-    std::size_t index_of(std::type_info const& content) const noexcept override {
-        return index_of_arrival(typename A::messages{}, content);
+    std::span<std::type_info const* const> arrival_types() const noexcept override {
+        return arrival_types_of(typename A::messages{});
+    }
+
+    std::span<std::byte const> storage() const noexcept override {
+        return {reinterpret_cast<std::byte const*>(std::addressof(actor_)), sizeof(A)};
     }
 
     bool is_referred_to() const noexcept override { return !refs.is(0); }

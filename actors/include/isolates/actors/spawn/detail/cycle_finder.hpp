@@ -1,10 +1,17 @@
 // Finds actors whose suspended handlers wait for each other's replies.
 //
 // A busy actor blocks another if a request from that one's handler is held back in it, or is the
-// one that it is handling. A short while after holding one back, it sends a probe to each actor
-// that it blocks, which passes it on to those that it blocks in turn. A probe that comes back to
-// its origin has gone round a cycle. Of the cycle's requests that are held back, the one in the
-// actor with the lowest id fails, so all probes of one cycle agree.
+// one that it is handling. Such waits are usually short, and then nothing is done about them.
+//
+// 1. An actor that has been in one handler for a whole period publishes the waits that it holds
+//    back, in the `wait_for_graph`. Each of their waiters is asked to publish the wait that it is
+//    handling, and so on. Every cycle has a wait that is held back, so all of it gets there.
+// 2. Whoever publishes a wait looks for a cycle through it.
+// 3. The graph may be out of date, so each blocker of the cycle confirms in turn that its wait is
+//    still on. Each began before the search and was on after it, so they were all on at once.
+// 4. The last to confirm fails its request. Of those that are held back, that is the one in the
+//    actor with the lowest id, so that two searches which find one cycle agree.
+// 5. A wait that has failed or ended leaves the graph, and the search is repeated.
 //
 // A handler that takes over a `request<M>` blocks nobody, for it may have left the answer to a
 // timer or to another isolate. Such a cycle is left to its timeouts.
@@ -14,10 +21,12 @@
 #include <isolates/actors/async/detail/reply.hpp>
 #include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/spawn/detail/mailbox.hpp>
+#include <isolates/actors/spawn/detail/wait_for_graph.hpp>
 
 #include <algorithm>
 #include <chrono>
-#include <list>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -28,169 +37,230 @@ class cycle_finder final : public feature, timed {
 public:
     static constexpr feature_key key = feature_key::cycles;
 
-    explicit cycle_finder(isolate_cell& cell) noexcept : feature(key), cell_(cell) {}
-
-    /// Null unless the current actor has ever blocked another.
-    static cycle_finder* find() noexcept { return current_cell->features().find<cycle_finder>(); }
-
-    static void on_held_back(letter& mail) noexcept {
-        with_finder_for(mail, [&](cycle_finder& finder) {
-            finder.held_.push_back(&mail);
-            if (!finder.is_linked()) {
-                deadlines::of(finder.cell_).add(finder, patience);
-            }
-        });
+    explicit cycle_finder(mail_keeper& room) noexcept
+        : feature(key), cell_(*current_cell), room_(room) {
+        room.finder = this;
     }
 
-    /// A coroutine handler has `mail` until `on_handled`.
-    static void on_handling(letter& mail) noexcept {
-        with_finder_for(mail, [&](cycle_finder& finder) { finder.handling_ = &mail; });
+    /// `mail` is joining those that wait in `room`, which is the current actor's.
+    static void on_held_back(mail_keeper& room, letter& mail) noexcept {
+        if ((room.finder == nullptr || !room.finder->is_linked()) && blocked_by(&mail) != nullptr) {
+            if_memory_allows([&room] { of(room).begin_period(); });
+        }
     }
 
+    /// A coroutine handler has ended.
     void on_handled() noexcept {
-        handling_ = nullptr;
-        update();
+        has_moved_on_ = true;
+        if (handled_.mail != nullptr) [[unlikely]] {
+            withdraw(handled_);
+        }
     }
 
     /// `mail` was the oldest that was held back.
     void on_released(letter& mail) noexcept {
-        if (!held_.empty() && held_.front() == &mail) {
-            held_.pop_front();
-            update();
+        has_moved_on_ = true;
+        if (last_examined_ != nullptr) [[unlikely]] {
+            release_examined(mail);
         }
     }
 
-    void on_given_up() noexcept {
-        held_.clear();
-        update();
+    /// Letters have been put ahead of those that were held back.
+    ISOLATES_COLD void on_reordered() noexcept {
+        withdraw_held_back();
+        if (!is_linked() && !room_.waiting().empty()) {
+            if_memory_allows([this] { begin_period(); });
+        }
+    }
+
+    ISOLATES_COLD void on_given_up() noexcept {
+        withdraw_held_back();
+        on_handled();
+        if (is_linked()) {
+            deadlines::of(cell_).remove(*this);
+        }
     }
 
 private:
-    static constexpr std::chrono::milliseconds patience{20};
+    static constexpr std::chrono::milliseconds period{20};
 
-    struct link {
-        cell_ref blocker;
-        bool holds_back;  // The request of the next link's actor.
+    struct published_wait {
+        letter* mail = nullptr;
+        actor_wait wait;
     };
 
-    struct probe {
-        std::uint64_t serial;
-        std::vector<link> path;
+    /// A cycle whose waits are being confirmed, from the last to the first.
+    struct suspicion {
+        actor_wait origin;  // What the search began with.
+        std::vector<actor_wait> cycle;
+        std::size_t unconfirmed;
     };
+
+    static cycle_finder& of(mail_keeper& room) {
+        return room.finder != nullptr ? *room.finder
+                                      : current_cell->features().find_or_make<cycle_finder>(room);
+    }
 
     static isolate_cell* blocked_by(letter* mail) noexcept {
         responder* const caller = mail != nullptr ? mail->caller() : nullptr;
         return caller != nullptr ? caller->blocked_actor() : nullptr;
     }
 
-    template <class Use>
-    static void with_finder_for(letter& mail, Use use) noexcept {
+    template <class Function>
+    static void if_memory_allows(Function function) noexcept {
         try {
-            if (blocked_by(&mail) != nullptr) {
-                auto& finder = current_cell->features().find_or_make<cycle_finder>(*current_cell);
-                use(finder);
-                finder.update();
-            }
+            function();
         } catch (std::bad_alloc const&) {
         }
     }
 
-    /// Calls `use(finder)` inside `cell`.
+    /// Calls `use(room)` inside `actor`, whose handler has been suspended, so that it has a room.
     template <class Use>
-    static void send_to(isolate_cell& cell, Use use) {
+    static void send_to(isolate_cell& actor, Use use) {
         auto serve = [use = std::move(use)](isolate_cell& reached) mutable {
-            try {
-                if (cycle_finder* const finder = find(); finder != nullptr && reached.is_live()) {
-                    use(*finder);
-                }
-            } catch (std::bad_alloc const&) {
-            }
+            if_memory_allows([&] { use(*reached.features().find<mail_keeper>()); });
         };
-        cell.post_control(*make_control(nullptr, std::move(serve)).release());
+        cell_ref const kept(&actor);
+        actor.post_control(*make_control(nullptr, std::move(serve)).release());
     }
 
-    void update() noexcept {
-        // Relaxed: the probe of a cycle's last link sets out long after all the others are made.
-        blocks_actors_.store(handling_ != nullptr || !held_.empty(), std::memory_order_relaxed);
-        if (held_.empty() && is_linked()) {
-            deadlines::of(cell_).remove(*this);
-        }
+    ISOLATES_OUT_OF_LINE void begin_period() {
+        has_moved_on_ = false;
+        deadlines::of(cell_).add(*this, period);
     }
 
     void expire() override {
-        send_to(cell_,
-                [serial = next_serial()](cycle_finder& finder) { finder.visit({serial, {}}); });
+        if_memory_allows([this] {
+            if (!has_moved_on_) {
+                publish_held_back();
+            } else if (last_examined_ != room_.waiting().back()) {
+                begin_period();
+            }
+        });
     }
 
-    void visit(probe arrived) {
-        constexpr std::size_t most_remembered = 64;
-        if (std::find(seen_.begin(), seen_.end(), arrived.serial) != seen_.end()) {
+    ISOLATES_COLD void publish_held_back() {
+        event_queue const& waiting = room_.waiting();
+        while (last_examined_ != waiting.back()) {
+            last_examined_ = static_cast<letter*>(last_examined_ != nullptr ? last_examined_->next
+                                                                            : waiting.front());
+            publish(*last_examined_, true);
+        }
+    }
+
+    ISOLATES_COLD static void publish_handled(mail_keeper& room) {
+        if (current_cell->is_live() && blocked_by(room.handling) != nullptr &&
+            of(room).handled_.mail == nullptr) {
+            of(room).publish(*room.handling, false);
+        }
+    }
+
+    ISOLATES_COLD void publish(letter& mail, bool is_held_back) {
+        actor_wait wait{blocked_by(&mail), &cell_, is_held_back};
+        if (!wait.waiter) {
             return;
         }
-        if (seen_.size() == most_remembered) {
-            seen_.erase(seen_.begin());
+        wait_for_graph::instance().add(wait);
+        try {
+            (is_held_back ? held_back_[wait.serial] : handled_) = {&mail, wait};
+        } catch (...) {
+            wait_for_graph::instance().remove(wait);
+            throw;
         }
-        seen_.push_back(arrived.serial);
+        send_to(*wait.waiter, &publish_handled);
+        search_from(wait);
+    }
 
-        arrived.path.push_back({&cell_, false});
-        follow(arrived, blocked_by(handling_));
-        arrived.path.back().holds_back = true;
-        for (letter* const mail : held_) {
-            follow(arrived, blocked_by(mail));
+    ISOLATES_COLD void withdraw(published_wait& ended) noexcept {
+        actor_wait const wait = std::exchange(ended, {}).wait;
+        wait_for_graph::instance().remove(wait);
+        held_back_.erase(wait.serial);
+    }
+
+    void withdraw_held_back() noexcept {
+        while (!held_back_.empty()) {
+            withdraw(held_back_.begin()->second);
+        }
+        last_examined_ = nullptr;
+    }
+
+    ISOLATES_COLD void release_examined(letter& mail) noexcept {
+        if (!held_back_.empty() && held_back_.begin()->second.mail == &mail) {
+            withdraw(held_back_.begin()->second);
+        }
+        if (last_examined_ == &mail) {
+            last_examined_ = nullptr;
         }
     }
 
-    /// Any thread may ask. Relaxed: see `update`.
-    static bool blocks_actors(isolate_cell& cell) noexcept {
-        auto const* const finder = cell.features().find<cycle_finder>();
-        return finder != nullptr && finder->blocks_actors_.load(std::memory_order_relaxed);
-    }
-
-    static void follow(probe const& passed, isolate_cell* blocked) {
-        if (blocked == passed.path.front().blocker) {
-            break_cycle(passed.path);
-        } else if (blocked != nullptr && blocks_actors(*blocked)) {
-            send_to(*blocked, [copy = passed](cycle_finder& finder) mutable {
-                finder.visit(std::move(copy));
-            });
+    ISOLATES_COLD static void search_from(actor_wait const& origin) {
+        std::vector<actor_wait> cycle = wait_for_graph::instance().cycle_through(origin);
+        if (cycle.empty()) {
+            return;
         }
-    }
-
-    static void break_cycle(std::vector<link> cycle) {
-        auto const fails_sooner = [](link const& a, link const& b) {
-            return a.holds_back != b.holds_back ? a.holds_back : a.blocker->id() < b.blocker->id();
+        auto const fails_sooner = [](actor_wait const& a, actor_wait const& b) {
+            return a.is_held_back != b.is_held_back ? a.is_held_back
+                                                    : a.blocker->id() < b.blocker->id();
         };
         std::rotate(cycle.begin(), std::min_element(cycle.begin(), cycle.end(), fails_sooner),
                     cycle.end());
-        cell_ref const holder = cycle.front().blocker;
-        send_to(*holder,
-                [cycle = std::move(cycle)](cycle_finder& finder) { finder.fail_request(cycle); });
+        std::size_t const length = cycle.size();
+        pass_on({origin, std::move(cycle), length});
     }
 
-    /// @pre This actor is the first of `cycle`.
-    void fail_request(std::vector<link> const& cycle) noexcept {
-        isolate_cell const& asker = *cycle[1 % cycle.size()].blocker;
-        auto const found = std::find_if(held_.begin(), held_.end(),
-                                        [&](letter* mail) { return blocked_by(mail) == &asker; });
-        if (found == held_.end()) {
-            return;  // Another probe was first.
+    ISOLATES_COLD static void pass_on(suspicion suspected) {
+        isolate_cell& next = *suspected.cycle[suspected.unconfirmed - 1].blocker;
+        send_to(next, [suspected = std::move(suspected)](mail_keeper& room) mutable {
+            room.finder->confirm(std::move(suspected));
+        });
+    }
+
+    ISOLATES_COLD void confirm(suspicion suspected) {
+        published_wait* const own = find(suspected.cycle[--suspected.unconfirmed].serial);
+        // The letter of a handler that is being destroyed may be gone.
+        bool const is_on = own != nullptr && (own->wait.is_held_back || cell_.is_live()) &&
+                           blocked_by(own->mail) != nullptr;
+        if (is_on && suspected.unconfirmed != 0) {
+            pass_on(std::move(suspected));
+            return;
         }
+        if (is_on && own->wait.is_held_back) {
+            fail(*own->mail, suspected.cycle);
+        }
+        if (own != nullptr) {
+            withdraw(*own);
+        }
+        search_from(suspected.origin);
+    }
+
+    published_wait* find(std::uint64_t serial) noexcept {
+        if (handled_.wait.serial == serial) {
+            return &handled_;
+        }
+        auto const found = held_back_.find(serial);
+        return found != held_back_.end() ? &found->second : nullptr;
+    }
+
+    /// @pre `mail` is the request of the first wait of `cycle`.
+    void fail(letter& mail, std::vector<actor_wait> const& cycle) const noexcept {
+        isolate_cell const& asker = *cycle.front().waiter;
         cell_.runtime().reports.report(diagnostic_kind::deadlock, asker.id(), [&] {
             std::string text = "deadlock: " + asker.describe() + " waits for " + cell_.describe();
-            for (std::size_t i = cycle.size() - 1; i > 0; --i) {
+            for (std::size_t i = 1; i < cycle.size(); ++i) {
                 text += ", which waits for " + cycle[i].blocker->describe();
             }
             return text + "; the first of these requests fails";
         });
-        (*found)->is_void = true;
-        (*found)->caller()->fail(error::deadlock);
+        mail.is_void = true;
+        mail.caller()->fail(error::deadlock);
     }
 
     isolate_cell& cell_;
-    std::atomic<bool> blocks_actors_{false};
-    std::list<letter*> held_;  // Those that block an actor, oldest first.
-    letter* handling_ = nullptr;
-    std::vector<std::uint64_t> seen_;
+    mail_keeper& room_;
+    std::map<std::uint64_t, published_wait> held_back_;  // By serial, which is their order too.
+    published_wait handled_;
+    letter* last_examined_ = nullptr;  // The letters that wait, up to this one, need no other look.
+    bool has_moved_on_ = false;        // In this period.
 };
 
 }  // namespace isolates::detail

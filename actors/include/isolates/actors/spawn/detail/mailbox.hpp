@@ -3,11 +3,14 @@
 #include <isolates/actors/core/detail/letter.hpp>
 
 #include <cstddef>
+#include <span>
 #include <typeinfo>
 
 namespace isolates::detail {
 
-/// What a mailbox knows of its `waiting_room`, so that an actor without one compiles none.
+class cycle_finder;
+
+/// What others know of a `waiting_room`, so that an actor without one compiles none.
 class mail_keeper : public feature {
 public:
     static constexpr feature_key key = feature_key::waiting_room;
@@ -17,10 +20,17 @@ public:
     /// Takes `mail` if it can't be handled now.
     virtual bool holds_back(letter_ptr& mail) noexcept = 0;
 
+    /// What it holds back, oldest first.
+    virtual event_queue const& waiting() const noexcept = 0;
+
+    /// What its stash adds to the mailbox's load.
     virtual std::int32_t stashed_weight() const noexcept = 0;
 
     /// None of what it has will be handled.
     virtual void give_up() noexcept = 0;
+
+    letter* handling = nullptr;      ///< What a coroutine handler has been given.
+    cycle_finder* finder = nullptr;  ///< Null until the actor has blocked another.
 };
 
 /// An actor's port. It keeps the isolate alive for as long as anything refers to it.
@@ -37,8 +47,11 @@ public:
     /// Calls the actor's handler.
     virtual void handle(letter_ptr mail) = 0;
 
-    /// The position among the actor's messages of the one that arrives as `content`, or `no_index`.
-    virtual std::size_t index_of(std::type_info const& content) const noexcept = 0;
+    /// The types that the actor's messages arrive as, in their order.
+    virtual std::span<std::type_info const* const> arrival_types() const noexcept = 0;
+
+    /// The actor's object.
+    virtual std::span<std::byte const> storage() const noexcept = 0;
 
     /// Null until the actor first has a coroutine handler, or stashes.
     mail_keeper* room() const noexcept {

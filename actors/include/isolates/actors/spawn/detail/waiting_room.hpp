@@ -31,7 +31,7 @@ public:
 
         explicit busy_scope(mailbox& box) : room_(&of(box)) { room_->set_busy(true); }
         busy_scope(mailbox& box, letter& handled) : busy_scope(box) {
-            cycle_finder::on_handling(handled);
+            room_->handling = &handled;
             room_->standby_.count_handler();
         }
 
@@ -50,7 +50,7 @@ public:
 
     bool is_occupied() const noexcept { return is_busy_ || !waiting_.empty(); }
 
-    event_queue const& waiting() const noexcept { return waiting_; }
+    event_queue const& waiting() const noexcept override { return waiting_; }
     event_queue const& stashed() const noexcept { return stashed_; }
 
     bool expects_handler() const noexcept override { return !waiting_.empty() || standby_.is_on(); }
@@ -59,15 +59,16 @@ public:
         if (!is_occupied()) {
             return false;
         }
-        cycle_finder::on_held_back(*mail);
+        cycle_finder::on_held_back(*this, *mail);
         waiting_.push_back(*mail.release());
         update();
         return true;
     }
 
-    void stash(letter_ptr mail) noexcept {
+    void stash(letter_ptr mail, std::size_t bytes) noexcept {
         mail->weight = box_.readmit();
-        stashed_weight_ += mail->weight;
+        box_.add_bulk(mail->weight, bytes);
+        stashed_weight_ += static_cast<std::int32_t>(weights::count_of(mail->weight));
         stashed_.push_back(*mail.release());
         update();
     }
@@ -75,9 +76,14 @@ public:
     std::int32_t stashed_weight() const noexcept override { return stashed_weight_; }
 
     void unstash() noexcept {
+        if (stashed_.empty()) {
+            return;
+        }
         stashed_weight_ = 0;
-        stashed_.append(std::move(waiting_));
-        waiting_.append(std::move(stashed_));
+        waiting_.prepend(std::move(stashed_));
+        if (finder != nullptr) {
+            finder->on_reordered();
+        }
         update();
     }
 
@@ -85,11 +91,12 @@ public:
     void on_restart(restart_notice const&) noexcept override {
         standby_.turn_off();
         unstash();
+        update();
     }
 
     void give_up() noexcept override {
         standby_.turn_off();
-        if (cycle_finder* const finder = cycle_finder::find()) {
+        if (finder != nullptr) {
             finder->on_given_up();
         }
         cell_.add_to_backlog(std::move(stashed_));
@@ -99,7 +106,8 @@ public:
 
 private:
     void end_handler() noexcept {
-        if (cycle_finder* const finder = cycle_finder::find()) {
+        handling = nullptr;
+        if (finder != nullptr) {
             finder->on_handled();
         }
         set_busy(false);
@@ -123,7 +131,7 @@ private:
         is_queued_ = false;
         if (!is_busy_) {
             letter_ptr mail(static_cast<letter*>(waiting_.pop()));
-            if (cycle_finder* const finder = cycle_finder::find()) {
+            if (finder != nullptr) {
                 finder->on_released(*mail);
             }
             box_.vacate(mail->weight);
