@@ -16,10 +16,14 @@ isolates_add_program(isolates-bench
 
 target_link_libraries(isolates-bench PRIVATE isolates::transport)
 
-# The savina section, at the peers' level, so that the arithmetic which all share is compiled alike.
+# The savina and everyday sections, at the peers' level, so that the arithmetic which all share is compiled alike.
 add_executable(isolates-bench-savina workloads/savina.cpp)
 target_link_libraries(isolates-bench-savina PRIVATE isolates::actors)
 target_compile_options(isolates-bench-savina PRIVATE $<$<CONFIG:Release>:-O2>)
+
+# The responsiveness section.
+isolates_add_program(isolates-bench-responsiveness workloads/responsiveness.cpp)
+add_dependencies(isolates-bench isolates-bench-responsiveness)
 
 # The growth, sizes and latency sections.
 isolates_add_program(isolates-bench-growth workloads/growth.cpp)

@@ -15,6 +15,7 @@
 //   timers    a timer carries its delay in ms; checksum: their sum
 //   idle      RSS once all have started; checksum: how many then answer
 //   control   median of three kills of a busy actor; checksum: deaths seen
+//   requests* clients ask a service, which asks a store, each with a 5 s timeout; checksum: as ask
 //   remote_*  pingpong, and a stream of {int64, string}, over 127.0.0.1
 //
 // This header is C++17, because CAF 0.17 is.
@@ -55,6 +56,12 @@ inline int threads;
 
 /// The workload's scaled size.
 inline i64 n;
+
+/// How many actors requests* has in each tier. Client i asks service i % services, and service j
+/// asks store j % stores. The store adds one, and the service passes its answer on.
+inline struct {
+    i64 clients, services, stores;
+} tiers;
 
 /// Actors that have finished starting.
 inline std::atomic<i64> started{0};
@@ -198,6 +205,12 @@ inline void plan(const std::string& name, i64 idle_per_thread_max = 0) {
     } else if (name == "ask") {
         set_size(5e5);
         expect(n, triangle(n));
+    } else if (name == "requests" || name == "requests_single" || name == "requests_many") {
+        tiers = name == "requests"          ? decltype(tiers){64, 8, 4}
+                : name == "requests_single" ? decltype(tiers){1, 1, 1}
+                                            : decltype(tiers){2000, 200, 50};
+        set_size(5e5 / double(tiers.clients));
+        expect(tiers.clients * n, tiers.clients * triangle(n), tiers.clients);
     } else if (name == "timers") {
         set_size(1e3);
         expect(timer_actors * n, detail::timers_checksum(), timer_actors);

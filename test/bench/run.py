@@ -11,15 +11,18 @@ import sys
 from typing import Callable
 
 from runner import (
-    cluster, comparison, compile_time, dart_model, flow, growth, interfaces, observatory, remote,
-    savina, scaling, service, testing, wire,
+    cluster, comparison, compile_time, dart_model, everyday, flow, growth, interfaces, observatory,
+    remote, responsiveness, savina, scaling, service, testing, wire,
 )
 from runner.options import Options, parse_options
-from runner.process import Failure
+from runner.process import Failure, usable_cpus
 from runner.report import Section, progress
 
 SECTIONS: dict[str, Callable[[Options], Section]] = {
     "peers": comparison.measure,
+    "everyday": everyday.measure,
+    "requests": everyday.measure_requests,
+    "responsiveness": responsiveness.measure,
     "savina": savina.measure,
     "dart": dart_model.measure,
     "flow": flow.measure,
@@ -40,6 +43,7 @@ SECTIONS: dict[str, Callable[[Options], Section]] = {
 
 def run_sections(options: Options) -> None:
     results = {}
+    print(f"Measured on {len(usable_cpus())} cores.\n")
 
     for name in options.sections:
         section = SECTIONS[name](options)
@@ -48,7 +52,8 @@ def run_sections(options: Options) -> None:
         # Written after every section, so that a later failure loses nothing.
         results[name] = section.data
         if options.json:
-            document = {"runs": options.runs, "scale": options.scale, "sections": results}
+            document = {"cores": len(usable_cpus()), "runs": options.runs, "scale": options.scale,
+                        "sections": results}
             options.json.write_text(json.dumps(document, indent=2) + "\n")
 
 

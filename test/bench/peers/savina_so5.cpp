@@ -1,14 +1,10 @@
 // The programs of ../savina for SObjectizer 5.8.
-//
-// One thread uses the one_thread dispatcher; more use thread_pool with a FIFO for each agent.
-// With SO5_SINGLE set, one thread uses the simple_not_mtsafe environment, which takes no locks.
-#include <so_5/all.hpp>
+#include "so5_set_up.hpp"
 
 #include "../savina/programs.hpp"
 
 #include <array>
 #include <cstddef>
-#include <cstdlib>
 #include <string>
 #include <utility>
 
@@ -75,48 +71,22 @@ struct first_post {
 /// A sleeping worker is woken once more agents than this wait to run: at once for long handlers.
 std::size_t wakeup_threshold() {
     const std::string& name = bench::workload;
-    const bool computes =
-        name == "bounded_buffer" || name == "sieve" || name == "nqueens" || name == "trapezoid";
+    const bool computes = name == "bounded_buffer" || name == "sieve" || name == "nqueens" ||
+                          name == "trapezoid" || name.rfind("scatter", 0) == 0 ||
+                          name.rfind("stages", 0) == 0 || name == "tiers_few";
     return computes ? 0 : 4;
-}
-
-so_5::disp_binder_shptr_t make_binder(so_5::environment_t& environment, bool single) {
-    namespace pool = so_5::disp::thread_pool;
-
-    if (single)
-        return so_5::make_default_disp_binder(environment);
-    if (bench::threads == 1)
-        return so_5::disp::one_thread::make_dispatcher(environment).binder();
-
-    pool::disp_params_t params;
-    params.thread_count(std::size_t(bench::threads)).tune_queue_params([](auto& queue) {
-        queue.next_thread_wakeup_threshold(wakeup_threshold());
-    });
-    return pool::make_dispatcher(environment, "pool", params)
-        .binder(pool::bind_params_t{}.fifo(pool::fifo_t::individual).max_demands_at_once(256));
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-    const bool single = std::getenv("SO5_SINGLE") != nullptr;
-    bench::read_command_line(single ? "so5st" : "so5", argc, argv);
-    if (single && bench::threads != 1)
-        bench::unsupported();
-
-    const auto set_up = [single](so_5::environment_t& environment) {
-        binder = make_binder(environment, single);
+    so5::read_command_line(argc, argv);
+    so5::launch([](so_5::environment_t& environment) {
+        binder = so5::make_binder(environment, wakeup_threshold());
         environment.introduce_coop(binder, [](so_5::coop_t& coop) {
             first_post first{coop};
             savina::set_up(first);
         });
-    };
-
-    so_5::launch(set_up, [single](so_5::environment_params_t& params) {
-        params.default_subscription_storage_factory(
-            so_5::vector_based_subscription_storage_factory(0));
-        if (single)
-            params.infrastructure_factory(so_5::env_infrastructures::simple_not_mtsafe::factory());
     });
     return 1;
 }

@@ -1,5 +1,7 @@
 """The section that compares us with the peers."""
 
+from typing import Iterable
+
 from . import packaged_peers
 from .options import Options
 from .process import Failure
@@ -10,31 +12,45 @@ from .sampling import Series, sample
 
 def measure(options: Options) -> Section:
     ours = our_program(options.program)
-    peers, notes = gather_peers(options, [*packaged_peers.BUILDERS, *options.peers])
-    programs = [ours, *peers]
-
-    groups = [
-        [Series(program, workload, threads) for program in programs]
-        for workload in options.workloads
-        for threads in options.threads
-    ]
-    all_series = [series for group in groups for series in group]
-    sample(all_series, options)
-
-    notes += failures(all_series)
+    groups, notes = compare(options, ours, options.workloads, packaged_peers.BUILDERS)
 
     if options.scale < 1:
         notes.append("The targets are meant for scale 1. Below it, fixed costs weigh more: "
                      "timers always waits 50 ms.")
 
+    return section("Against the peers", options, groups, notes)
+
+
+def compare(
+    options: Options, ours: Program, workloads: Iterable[str], builders: packaged_peers.Builders
+) -> tuple[list[list[Series]], list[str]]:
+    """A group of series for each workload and thread count, with ours first; and notes on them."""
+    peers, notes = gather_peers(options, [*builders, *options.peers], builders)
+    groups = [
+        [Series(program, workload, threads) for program in [ours, *peers]]
+        for workload in workloads
+        for threads in options.threads
+    ]
+    all_series = [series for group in groups for series in group]
+    sample(all_series, options)
+
+    # A peer that has none of these programs gets no column.
+    able = {series.program.name for series in all_series if not series.unsupported}
+    groups = [[series for series in group if series.program.name in able] for group in groups]
+    return groups, notes + failures(all_series)
+
+
+def section(
+    title: str, options: Options, groups: list[list[Series]], notes: list[str], remark: str = ""
+) -> Section:
     return Section(
-        title="Against the peers",
+        title=title,
         caption=f"Medians of interleaved runs ({options.runs} each) at scale {options.scale:g}; "
                 "lower is better. The ratio is the figure of the best peer in this table over "
-                "ours.",
-        header=header(programs),
+                f"ours. {remark}".strip(),
+        header=header([series.program for series in groups[0]]),
         rows=[row(group) for group in groups],
-        data=[series.as_json() for series in all_series],
+        data=[series.as_json() for group in groups for series in group],
         notes=notes,
     )
 

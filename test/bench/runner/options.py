@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
-from . import packaged_peers, paths, targets
+from . import packaged_peers, paths, process, targets
 from .programs import OUR_NAME
 
 
@@ -53,9 +53,8 @@ def _make_parser(description: str, sections: list[str]) -> argparse.ArgumentPars
         help=f"of {', '.join(sections)} (default: all)")
     add("--workloads", metavar="LIST", type=_list_of(workloads), default=workloads,
         help=f"for the peers and observatory sections, of {', '.join(workloads)} (default: all)")
-    add("--threads", metavar="LIST", type=_counts, default=[1, 2],
-        help="thread counts for the peers, savina, dart, flow, service, interfaces, latency and "
-             "observatory sections (default: 1,2)")
+    add("--threads", metavar="LIST", type=_counts, default=_up_to_all_cores(),
+        help="thread counts (default: 1, 2, 4 and so on, up to all the cores that it may use)")
     add("--runs", metavar="N", type=_count, default=3,
         help="runs to take the median of (default: 3)")
     add("--scale", metavar="X", type=_positive, default=1.0,
@@ -72,6 +71,11 @@ def _make_parser(description: str, sections: list[str]) -> argparse.ArgumentPars
     add("--json", metavar="FILE", type=Path, help="also write every run's result to this file")
 
     return parser
+
+
+def _up_to_all_cores() -> list[int]:
+    cores = len(process.usable_cpus())
+    return sorted({cores, *(2**power for power in range(cores.bit_length()))})
 
 
 def _split(text: str) -> list[str]:

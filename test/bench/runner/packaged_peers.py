@@ -88,3 +88,4 @@ BUILDERS: Builders = {
 }
 
 SAVINA_BUILDERS: Builders = {"caf017": lambda: _caf017("savina_caf")}
+REQUEST_BUILDERS: Builders = {"caf017": lambda: _caf017("requests_caf")}

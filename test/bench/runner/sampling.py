@@ -23,8 +23,7 @@ class Series:
 
     @property
     def target(self) -> targets.Target:
-        known = targets.WORKLOADS | targets.DART_WORKLOADS | targets.SAVINA_WORKLOADS
-        return known.get(self.workload, targets.Target())
+        return targets.ALL_WORKLOADS.get(self.workload, targets.Target())
 
     def median(self, key: str | None = None) -> float:
         """Of the given field of the results; by default, the one that the workload is judged by."""
@@ -70,12 +69,12 @@ def _run_once(series: Series, options: Options) -> str:
         if not isinstance(result.get(target.field), (int, float)):
             raise Failure(f"{series.program.name} {series.workload}: no {target.field} in {result}")
     except Failure as failure:
-        if series.program.name == OUR_NAME:
-            raise
-
         if failure.status == UNSUPPORTED_STATUS:
             series.unsupported = True
             return "not supported"
+
+        if series.program.name == OUR_NAME:
+            raise
 
         series.failure = str(failure)
         return f"failed: {failure}"

@@ -6,38 +6,20 @@ from . import comparison, packaged_peers, targets
 from .options import Options
 from .programs import our_program
 from .report import Section, times, verdict
-from .sampling import Series, sample
+from .sampling import Series
 
 
 def measure(options: Options) -> Section:
     ours = our_program(options.program.with_name("isolates-bench-savina"))
-    builders = packaged_peers.SAVINA_BUILDERS
-    peers, notes = comparison.gather_peers(options, [*builders, *options.peers], builders)
-
-    groups = [
-        [Series(program, workload, threads) for program in [ours, *peers]]
-        for workload in targets.SAVINA_WORKLOADS
-        for threads in options.threads
-    ]
-    all_series = [series for group in groups for series in group]
-    sample(all_series, options)
-
-    # A peer that has none of these programs gets no column.
-    able = {series.program.name for series in all_series if not series.unsupported}
-    groups = [[series for series in group if series.program.name in able] for group in groups]
-
+    groups, notes = comparison.compare(
+        options, ours, targets.SAVINA_WORKLOADS, packaged_peers.SAVINA_BUILDERS
+    )
     for threads in options.threads:
         notes += _means([group for group in groups if group[0].threads == threads])
 
-    return Section(
-        title="Savina",
-        caption=f"Medians of interleaved runs ({options.runs} each) at scale {options.scale:g}; "
-                "lower is better. The ratio is the figure of the best peer over ours. Arithmetic "
-                f"that is the same for all dominates {', '.join(targets.SAVINA_ARITHMETIC)}.",
-        header=comparison.header([series.program for series in groups[0]]),
-        rows=[comparison.row(group) for group in groups],
-        data=[series.as_json() for series in all_series],
-        notes=notes + comparison.failures(all_series),
+    return comparison.section(
+        "Savina", options, groups, notes,
+        f"Arithmetic that is the same for all dominates {', '.join(targets.SAVINA_ARITHMETIC)}.",
     )
 
 

@@ -42,6 +42,31 @@ SAVINA_ARITHMETIC = ["bounded_buffer", "sieve", "nqueens", "trapezoid"]
 SAVINA_WORKLOADS = dict.fromkeys(
     ["philosophers", "bank", "chameneos", "dictionary", *SAVINA_ARITHMETIC], Target(ratio=1.0)
 )
+
+# The first six are bound by arithmetic that is the same for all, and so is tiers_few.
+EVERYDAY_WORKLOADS = {
+    **dict.fromkeys(
+        ["scatter_20", "scatter_200", "scatter_wide", "stages", "stages_short", "stages_long"],
+        Target(ratio=0.97),
+    ),
+    "tiers": Target(ratio=1.0),
+    "tiers_few": Target(ratio=0.97),
+    "pairs": Target(ratio=1.0),
+    "pairs_few": Target(ratio=1.0),
+}
+REQUEST_WORKLOADS = dict.fromkeys(["requests", "requests_single", "requests_many"], Target())
+
+_LATENCY = Target(field="median_us", unit="µs")
+RESPONSIVENESS_WORKLOADS = {
+    **dict.fromkeys(["handoff_60", "handoff_800", "sleep_50", "sleep_500", "socket_2", "socket_20",
+                     "socket_200"], _LATENCY),
+    **dict.fromkeys(["sparse_200", "sparse_2000"],
+                    Target(field="cpu_us", unit="µs of CPU")),
+}
+
+ALL_WORKLOADS = (WORKLOADS | DART_WORKLOADS | SAVINA_WORKLOADS | EVERYDAY_WORKLOADS
+                 | REQUEST_WORKLOADS | RESPONSIVENESS_WORKLOADS)
+
 MIN_SAVINA_MEAN = 2.0
 MAX_GROWTH_PER_ITEM = 10.0
 

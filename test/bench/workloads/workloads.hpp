@@ -23,6 +23,7 @@ void fanin(iso::runtime& rt);
 void big(iso::runtime& rt);
 void skynet(iso::runtime& rt);
 void ask(iso::runtime& rt);
+void requests(iso::runtime& rt);
 void timers(iso::runtime& rt);
 void idle(iso::runtime& rt);
 void control(iso::runtime& rt);
