@@ -1,390 +1,222 @@
 /*
- * How workers wake and park (worker_group.hpp), and how the monitor watches them (monitor.hpp).
+ * How workers wake, search, watch and go idle: worker_group.hpp and its two .ipp files.
  *
- * Each access to an atomic is one step, and so is each section under a mutex. A take that finds
- * nothing changes nothing, so the load that guards it is part of its step. Where the code counts
- * turns or reads the clock, the model takes either branch. Memory is sequentially consistent, every
- * active worker gets a thread, and neither overflow nor closing is modelled. The nursery is to the
- * protocol what the ring is.
+ * Each access to an atomic is one step, and so is each section under a lock. Where the code reads
+ * the clock, the model takes either branch, a bounded number of times. Memory is sequentially
+ * consistent, and every active worker gets a thread. There is no monitor, no busy worker looks after
+ * a stalled one, and the pool does not grow or close: the wake-ups alone must get every strand run.
  *
- * A thread outside the pool schedules PARENT, which blocks until every other strand has run. The
- * pool has two workers, or starts with one: then it grows, or else PARENT does not block. There are
- * two loads:
- *
- *   local   PARENT first schedules two children on its worker: one for the ring, one for the slot
- *   shared  the outside thread also schedules OTHER, which may yield once
- *
- * The monitor samples at any moment, any number of times, and may narrow the group to one worker.
- * At some point it turns patient, and samples only when nobody else can move: a few such samples
- * must then get a strand run.
+ * A plain thread schedules PARENT and OTHER. PARENT makes two strands ready, one for its slot and one
+ * for its queue, or else arms a timer. Then it blocks until all the rest has run, and with three
+ * workers so does OTHER. A lost wake-up leaves them blocked, which is an invalid end state.
  */
 
+#ifndef WORKERS
 #define WORKERS 2
-#define SAMPLES_UNTIL_BLOCKED 2
-#define MOST_FRUITLESS_SAMPLES 4
+#endif
 
-/* The strands. Zero is null. */
+/* A set of strands is a bit mask. */
 #define PARENT 1
-#define CHILD_1 2
-#define CHILD_2 3
-#define OTHER 4
+#define OTHER 2
+#define IN_SLOT 4
+#define IN_QUEUE 8
+#define TIMED 16
 
-#define BIT(n) (1 << (n))
-#define ALL_STRANDS 30
+#define LOWEST(set) ((set) & (256 - (set)))
+#define HAS_SURPLUS(w) (queue[w] != LOWEST(queue[w]) || (queue[w] != 0 && in_turn[w]))
+#define LACKS_SEARCHER (idle > 0 && searching == 0)
+#define LACKS_WATCHER (LACKS_SEARCHER && !watching)
 
-/* Each worker's. */
-chan ring[WORKERS] = [2] of { byte };
-byte latest[WORKERS];
-bool running[WORKERS], stuck[WORKERS], slice_over[WORKERS];
-bool on_context[WORKERS];
+byte slot[WORKERS], queue[WORKERS];
+bool in_turn[WORKERS], has_timer[WORKERS], is_active[WORKERS], is_searching[WORKERS];
 
-/* Guarded by the group's mutex. */
-chan woken = [2] of { byte };
-byte yielded;
-bool is_active[WORKERS], is_new[WORKERS];
-byte limit, active_count, running_count;
-bool waking, visitors_are_frequent, is_narrow;
-bool reported_quiet = true;
+/* The word of worker_counts. */
+byte idle = WORKERS, searching;
+bool watching;
 
-/* The monitor's. */
-bool armed;
-byte stuck_samples[WORKERS];
+byte inbox;
+bool wake_timer_is_set;
 
-/* For the assertions only. */
-byte finished;
-bool has_yielded, has_blocked, load_is_local;
-bool ringing;   /* The monitor is in a sample that has not reported quiet. */
-byte arms_owed; /* Workers that have ended a quiet spell, and are about to arm the monitor. */
-byte fruitless_samples;
+byte expected = PARENT | OTHER, started;
 
-/* Waking */
+/* How often a worker may still believe that another is moving on. */
+byte misjudgements = 1;
 
-/* The worker is queued on the context after the mutex is unlocked, which only delays its start. */
 inline wake_one() {
-    if
-    :: !waking && active_count < (is_narrow -> 1 : limit) ->
-        chosen = (is_active[0] -> 1 : 0);
-        assert(!is_active[chosen] && !on_context[chosen]);
-        is_active[chosen] = true;
-        active_count++;
-        is_new[chosen] = true;
-        waking = true;
-        on_context[chosen] = true;
-        chosen = 0
-    :: else
-    fi
-}
-
-inline has_shared_work(answer) {
-    answer = len(woken) != 0;
-    answer = answer || yielded != 0
-}
-
-/* Queueing */
-
-inline schedule_from_outside(strand) {
-    atomic {
-        woken ! strand;
+    d_step {
         if
-        :: visitors_are_frequent = true
-        :: visitors_are_frequent = false
-        fi;
-        wake_one()
-    }
-}
-
-inline keep_spare() {
-    atomic { ring[me] ! spare; spare = 0 }
-}
-
-inline schedule_from_worker(strand) {
-    if
-    :: atomic { latest[me] == 0 -> latest[me] = strand }
-    :: atomic { latest[me] != 0 -> spare = latest[me]; latest[me] = strand }; keep_spare()
-    fi;
-    if
-    :: stuck[me] -> atomic { wake_one() }
-    :: else
-    fi
-}
-
-/* Under the mutex. The order of the strands is not modelled. */
-inline take_over(from) {
-    if
-    :: latest[from] != 0 -> woken ! latest[from]; latest[from] = 0
-    :: else
-    fi;
-    do
-    :: len(ring[from]) != 0 -> ring[from] ? chosen; woken ! chosen; chosen = 0
-    :: else -> break
-    od
-}
-
-/* Picking. A take that succeeds leaves its strand in `ready`. */
-
-#define TAKE_FROM_QUEUE(queue) len(queue) != 0 -> queue ? ready
-#define TAKE_FROM_SLOT(slot) slot != 0 -> ready = slot; slot = 0
-
-/* Half of a ring is never more than one strand here. */
-inline steal() {
-    if
-    :: atomic { TAKE_FROM_QUEUE(ring[1 - me]); goto found_elsewhere }
-    :: else
-    fi;
-    if
-    :: running[1 - me] ->
-        if
-        :: atomic { !stuck[1 - me] -> goto nothing_to_steal }
+        :: LACKS_SEARCHER ->
+            idle--;
+            searching++;
+            do
+            :: is_active[k] -> k++
+            :: else -> break
+            od;
+            is_active[k] = true;
+            is_searching[k] = true;
+            k = 0
         :: else
         fi
-    :: else
-    fi;
-    if
-    :: atomic { TAKE_FROM_SLOT(latest[1 - me]); goto found_elsewhere }
-    :: else
-    fi
-}
-
-inline find_elsewhere() {
-    if
-    :: atomic { len(woken) == 1 -> woken ? ready; goto found_elsewhere }
-    :: atomic { len(woken) == 2 -> woken ? ready; woken ? spare };
-        keep_spare();
-        goto found_elsewhere
-    :: else
-    fi;
-    steal();
-
-nothing_to_steal:
-    if
-    :: atomic { TAKE_FROM_SLOT(yielded) }
-    :: atomic { yielded == 0 -> out_of_work = true; goto slice_ends }
-    fi;
-
-found_elsewhere:
-    has_shared_work(flag);
-    if
-    :: atomic { flag || len(ring[me]) != 0 -> flag = false }; atomic { wake_one() }
-    :: else
-    fi
-}
-
-inline pick() {
-    if
-    :: atomic { TAKE_FROM_QUEUE(woken); goto picked }
-    :: atomic { TAKE_FROM_SLOT(latest[me]); goto picked }
-    :: atomic { latest[me] != 0 -> spare = latest[me]; latest[me] = 0 };
-        keep_spare() /* The streak is over. */
-    :: latest[me] == 0
-    fi;
-    if
-    :: atomic { TAKE_FROM_SLOT(yielded); goto picked }
-    :: atomic { TAKE_FROM_QUEUE(ring[me]); goto picked }
-    :: len(ring[me]) == 0
-    fi;
-    find_elsewhere()
-}
-
-/* Running */
-
-inline run_turn() {
-    if
-    :: ready == PARENT ->
-        if
-        :: load_is_local -> schedule_from_worker(CHILD_1); schedule_from_worker(CHILD_2)
-        :: else
-        fi;
-        if
-        :: has_blocked = true; (finished | BIT(PARENT)) == ALL_STRANDS
-        :: limit == 1
-        fi
-    :: else
-    fi;
-
-    atomic {
-        assert((finished & BIT(ready)) == 0);
-        if
-        :: ready == OTHER && !has_yielded -> has_yielded = true; yielded = ready
-        :: finished = finished | BIT(ready)
-        fi;
-        ready = 0;
-        fruitless_samples = 0
     }
 }
 
-inline begin_slice() {
-    atomic {
-        on_context[me] ->
-        on_context[me] = false;
-        running_count++;
-        waking = waking && !is_new[me];
-        is_new[me] = false;
-        flag = reported_quiet;
-        reported_quiet = false;
-        arms_owed = arms_owed + flag
-    };
-    slice_over[me] = false;
-    running[me] = true;
+inline offer_work() {
     if
-    :: atomic { flag -> armed = true; arms_owed--; flag = false }
+    :: LACKS_SEARCHER -> wake_one()
     :: else
     fi
 }
 
-inline end_slice() {
-    running[me] = false;
-    stuck[me] = false;
-    atomic {
-        running_count--;
-        if
-        :: is_narrow && running_count != 0 -> take_over(me); active_count--; is_active[me] = false
-        :: (!is_narrow || running_count == 0) && (!out_of_work || len(woken) != 0 || yielded != 0) ->
-            on_context[me] = true
-        :: else ->
-            if
-            :: visitors_are_frequent && !waking ->
-                waking = true;
-                is_new[me] = true;
-                on_context[me] = true
-            :: else ->
-                assert(latest[me] == 0 && len(ring[me]) == 0);
-                active_count--;
-                is_active[me] = false
-            fi;
-            visitors_are_frequent = false
-        fi;
-        out_of_work = false
-    }
+inline schedule_from_outside(woken) {
+    inbox = inbox | woken;
+    offer_work()
 }
 
-proctype worker(byte me) {
-    byte ready, spare;
-    byte chosen;
-    bool flag, out_of_work;
-
-end_idle:
-    do
-    :: begin_slice();
+inline wake_for_waiting_work() {
+    if
+    :: atomic { LACKS_SEARCHER -> slots_count = !watching };
+        seen = inbox != 0;
         do
-        :: pick();
-picked:
-            run_turn();
-            /* A slice ends when it is over, but also after a number of turns. */
-            if
-            :: skip
-            :: break
-            fi
+        :: d_step {
+                !seen && i < WORKERS;
+                seen = (slots_count -> (slot[i] != 0 || queue[i] != 0) : HAS_SURPLUS(i));
+                i++
+            }
+        :: else -> break
         od;
-slice_ends:
-        end_slice()
-    od
-}
-
-/* The monitor */
-
-inline sample_worker(each) {
-    if
-    :: atomic { running[each] -> any_running = true };
-        atomic { is_stuck = slice_over[each]; slice_over[each] = true }
-    :: else
-    fi;
-    atomic {
-        stuck[each] = is_stuck;
         if
-        :: is_stuck && has_blocked && limit < WORKERS -> stuck_samples[each]++
-        :: else -> stuck_samples[each] = 0
-        fi
-    };
-    work_waits = work_waits || len(ring[each]) != 0;
-    atomic { work_waits = work_waits || (is_stuck && latest[each] != 0) };
-    if
-    :: atomic { is_stuck && !patient -> take_over(each); wake_one(); is_stuck = false }
-    :: is_stuck = false
+        :: seen -> wake_one()
+        :: else
+        fi;
+        d_step { i = 0; seen = false; slots_count = false }
+    :: else
     fi
 }
 
-proctype monitor() {
-    byte chosen;
-    bool patient, any_running, work_waits, is_stuck;
-
-end_resting:
-    do
-    :: atomic { armed && !patient -> patient = true }
-    :: atomic {
-            armed && (!patient || timeout) ->
-            armed = false;
-            ringing = true;
+inline run_strand() {
+    d_step { assert((started & strand) == 0); in_turn[me] = true };
+    if
+    :: strand == PARENT ->
+        if
+        :: expected = expected | IN_SLOT | IN_QUEUE;
+            slot[me] = IN_SLOT;
             if
-            :: patient && finished != ALL_STRANDS -> fruitless_samples++
+            :: LACKS_WATCHER -> wake_one()
             :: else
             fi;
-            assert(fruitless_samples <= MOST_FRUITLESS_SAMPLES)
-        };
-
-        has_shared_work(work_waits);
-        sample_worker(0);
-        sample_worker(1);
-        limit = (stuck_samples[0] == SAMPLES_UNTIL_BLOCKED -> WORKERS : limit);
-        /* Only workers that are making steps are narrowed. */
-        if
-        :: atomic { !patient && any_running -> is_narrow = true }
-        :: is_narrow = false
-        fi;
-        if
-        :: atomic { work_waits -> work_waits = false; wake_one() }
-        :: else
-        fi;
-
-        /* It asks to rest only after several quiet samples. */
-        if
-        :: atomic { !any_running -> reported_quiet = running_count == 0; ringing = !reported_quiet }
-        :: atomic { any_running || !patient -> any_running = false }
-        fi;
-        if
-        :: atomic { ringing -> armed = true; ringing = false }
-        :: else
+            queue[me] = queue[me] | IN_QUEUE;
+            offer_work()
+        :: expected = expected | IN_SLOT;
+            slot[me] = IN_SLOT;
+            if
+            :: LACKS_WATCHER -> wake_one()
+            :: else
+            fi
+        :: expected = expected | TIMED;
+            has_timer[me] = true;
+            if
+            :: idle > 0 -> wake_timer_is_set = true
+            :: else
+            fi
         fi
-    od
+    :: else
+    fi;
+    started = started | strand;
+    if
+    :: strand == PARENT || (strand == OTHER && WORKERS > 2) -> started == expected
+    :: else
+    fi;
+    atomic { in_turn[me] = false; strand = 0 }
 }
 
-proctype outsider() {
-    byte chosen;
+inline go_idle() {
+    if
+    :: d_step { misjudgements > 0 && idle < WORKERS - 1; misjudgements--; watches = true };
+        watching = true
+    :: true
+    fi;
+    idle++;
+    d_step { searching = searching - is_searching[me]; is_searching[me] = false };
+    is_active[me] = false
+}
+
+active [WORKERS] proctype worker() {
+    byte me = _pid, strand, i, k;
+    bool seen, slots_count, watches;
+
+end:
+    is_active[me];
+
+gather:
+    atomic { queue[me] = queue[me] | inbox; inbox = 0 };
+    d_step { strand = LOWEST(queue[me]); queue[me] = queue[me] - strand };
+    if
+    :: strand != 0 ->
+        if
+        :: d_step { is_searching[me]; is_searching[me] = false; searching-- };
+            wake_for_waiting_work()
+        :: !is_searching[me] && queue[me] != 0 -> offer_work()
+        :: else
+        fi;
+        run_strand();
+        goto gather
+    :: else
+    fi;
+
+    /* Steal, or take what has been seen for a strand that its own worker is about to run. */
+    do
+    :: d_step {
+            i < WORKERS;
+            if
+            :: i != me && queue[i] != 0 -> strand = LOWEST(queue[i]); queue[i] = queue[i] - strand
+            :: else -> strand = slot[i]; slot[i] = 0
+            fi;
+            i = (strand != 0 -> WORKERS : i + 1)
+        }
+    :: d_step { i < WORKERS && i != me && slot[i] != 0 && misjudgements > 0; misjudgements--; i++ }
+    :: atomic { i == WORKERS; i = 0 }; break
+    od;
+    if
+    :: atomic { strand != 0; queue[me] = queue[me] | strand; strand = 0 }; goto gather
+    :: atomic { strand == 0 && !is_searching[me]; is_searching[me] = true; searching++ }; goto gather
+    :: strand == 0
+    fi;
+
+    /* Going idle. The counts change under the mutex, which wake_one takes too. */
+    atomic { go_idle() };
+    do
+    :: d_step { i < WORKERS; watches = watches || has_timer[i]; i++ }
+    :: i == WORKERS -> break
+    od;
+    atomic { wake_timer_is_set = wake_timer_is_set || watches; watches = false; i = 0 };
+    wake_for_waiting_work();
+    goto end
+}
+
+active proctype wake_timer() {
+    byte i, k;
+    bool rang;
+
+end:
+    atomic { wake_timer_is_set; wake_timer_is_set = false };
+    do
+    :: d_step { i < WORKERS; rang = rang || has_timer[i]; has_timer[i] = false; i++ }
+    :: atomic { i == WORKERS; i = 0 }; break
+    od;
+    if
+    :: atomic { rang; rang = false }; schedule_from_outside(TIMED)
+    :: else
+    fi;
+    if
+    :: d_step { watching; watching = false }; offer_work()
+    :: else
+    fi;
+    goto end
+}
+
+active proctype plain_thread() {
+    byte k;
 
     schedule_from_outside(PARENT);
-    if
-    :: !load_is_local -> schedule_from_outside(OTHER)
-    :: else
-    fi
-}
-
-init {
-    atomic {
-        if
-        :: limit = 1
-        :: limit = WORKERS
-        fi;
-        if
-        :: load_is_local = true; finished = BIT(OTHER)
-        :: finished = BIT(CHILD_1) | BIT(CHILD_2)
-        fi;
-        run worker(0);
-        run worker(1);
-        run monitor();
-        run outsider()
-    };
-
-    if
-    :: atomic {
-            running_count != 0 && !armed && !ringing && arms_owed == 0 ->
-            assert(false) /* The monitor rests while a worker runs. */
-        }
-    :: atomic {
-            (len(woken) != 0 || yielded != 0) && active_count == 0 ->
-            assert(false) /* A wake-up was lost, even if the monitor might make up for it. */
-        }
-    :: atomic {
-            timeout && !armed ->
-            assert(finished == ALL_STRANDS && active_count == 0 && !waking && reported_quiet)
-        }
-    fi
+    schedule_from_outside(OTHER)
 }

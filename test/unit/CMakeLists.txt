@@ -53,11 +53,24 @@ if(ISOLATES_TEST_CORE_ONLY)
     list(FILTER sources EXCLUDE REGEX "/(deep_copy|stacktrace)\\.cpp$")
 endif()
 
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+    list(FILTER sources EXCLUDE REGEX "/shared_locks\\.cpp$")
+endif()
+
 foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)
     isolates_add_unit_program(isolates-unit-${name} "${source}")
     isolates_add_unit_test(standalone.${name} isolates-unit-${name})
 endforeach()
+
+if(TARGET isolates-unit-shared_locks)
+    target_link_options(isolates-unit-shared_locks PRIVATE
+        "LINKER:--wrap=pthread_mutex_lock,--wrap=pthread_mutex_trylock")
+
+    # Its 64 busy threads would starve another test.
+    set_tests_properties(unit.standalone.shared_locks stress.unit.standalone.shared_locks
+        PROPERTIES RUN_SERIAL ON)
+endif()
 
 if(TARGET isolates-unit-stacktrace)
     target_link_libraries(isolates-unit-stacktrace PRIVATE isolates::stacktrace)

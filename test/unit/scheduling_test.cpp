@@ -1,8 +1,6 @@
-// Who gets a turn when: new isolates, backlogs, blocked workers, and a thread that is busy alone.
+// Who gets a turn when: new isolates, backlogs, control, and work behind a blocked worker.
 #include "faults.hpp"
 #include "scale.hpp"
-
-#include <isolates/scheduler/pool/detail/width_trial.hpp>
 
 #include <boost/asio/steady_timer.hpp>
 #include <doctest/doctest.h>
@@ -10,15 +8,20 @@
 #include <atomic>
 #include <future>
 #include <random>
+#include <vector>
 
 namespace scheduling_test {
 
 using namespace faults;
 
-void outlast_slice() {
-    auto const end = std::chrono::steady_clock::now() + 3ms;
+void work_for(std::chrono::microseconds length) {
+    auto const end = std::chrono::steady_clock::now() + length;
     while (std::chrono::steady_clock::now() < end) {
     }
+}
+
+void outlast_slice() {
+    work_for(3ms);
 }
 
 /// Keeps a worker busy with tiny events, by mail to a child and back. It counts the rounds.
@@ -148,8 +151,8 @@ struct rally_world {
 TEST_CASE_FIXTURE(rally_world, "what a chain of messages spawns does not pile up") {
     start(2, false);
     REQUIRE(strokes.reaches(20'000));
-    // Each stroke spawns two. Taking turns with the chain would start one in 32.
-    CHECK(rt.run([&] { return started.get() > strokes.get(); }));
+    long const waiting = rt.run([&] { return 2 * strokes.get() - started.get(); });
+    CHECK(waiting < 5'000);
 }
 
 TEST_CASE_FIXTURE(rally_world, "a chain of long handlers does not hold up mail from outside") {
@@ -299,6 +302,221 @@ TEST_CASE("an isolate whose first turn meets the end of a slice does not wait fo
     CHECK(ends.entries()[1] - ends.entries()[0] < 20);
 }
 
+/// Always has mail, and counts its events. Each of them works for a while, or spawns children that
+/// do.
+struct hog {
+    using messages = iso::messages<int>;
+
+    hog(counter const& all_events, journal<long> const& ends, int spawns_per_event = 0,
+        counter const& all_started = {})
+        : events(all_events), at_end(ends), spawns(spawns_per_event), started(all_started) {}
+
+    ~hog() { at_end(events.get()); }
+
+    void on_start() { iso::self(this).send(0); }
+
+    void operator()(int) {
+        events.add();
+        for (int i = 0; i < spawns; ++i) {
+            iso::spawn(
+                [](counter const& count) {
+                    work_for(10us);
+                    count.add();
+                },
+                started);
+        }
+        work_for(spawns == 0 ? 20us : 0us);
+        iso::self(this).send(0);
+    }
+
+    counter events;
+    journal<long> at_end;
+    int spawns;
+    counter started;
+};
+
+struct one_thread {
+    counter events;
+    journal<long> ends;
+    iso::runtime rt{reports().options({.threads = 1, .max_threads = 1, .grace = 0s})};
+};
+
+TEST_CASE_FIXTURE(one_thread, "what an actor with endless mail spawns does not pile up") {
+    counter const started;
+    auto const spawner = rt.spawn_actor<hog>(events, ends, 2, started);
+    REQUIRE(events.reaches(5'000));
+    CHECK(rt.run([&] { return 2 * events.get() - started.get(); }) < 2'000);
+}
+
+TEST_CASE_FIXTURE(one_thread, "a kill does not wait for a round of the busy actors") {
+    std::vector<iso::actor_ref<hog>> hogs(500);
+    for (auto& each : hogs) {
+        each = rt.spawn_actor<hog>(events, ends);
+    }
+    REQUIRE(events.reaches(4'000));
+
+    for (long round = 0; round < 5; ++round) {
+        iso::isolate const victim = hogs[static_cast<std::size_t>(round * 100)].isolate();
+        long const before = rt.run([&] {
+            victim.kill(iso::priority::immediate);
+            return events.get();
+        });
+        REQUIRE(ends.reaches(round + 1));
+        CHECK(ends.entries().back() - before < 20);
+    }
+}
+
+TEST_CASE_FIXTURE(one_thread, "a kill overtakes the mail that a plain thread has sent to others") {
+    counter const gate;
+    journal<long> const arrived;
+    std::vector<iso::actor_ref<recorder<long>>> others(2'000);
+    for (auto& each : others) {
+        each = rt.spawn_actor<recorder<long>>(arrived);
+    }
+    auto const victim = rt.spawn(
+        [](journal<long> const& seen, journal<long> const& record) {
+            std::shared_ptr<void> const witness(nullptr, [=](void*) { record(seen.size()); });
+            iso::after(1h, [witness] {});
+        },
+        arrived, ends);
+    rt.spawn(
+        [](counter const& meeting) {
+            meeting.add();
+            meeting.reaches(2);
+        },
+        gate);
+    REQUIRE(gate.reaches(1));
+
+    for (auto const& each : others) {
+        each.send(1L);
+    }
+    victim.kill(iso::priority::immediate);
+    gate.add();
+
+    REQUIRE(ends.reaches(1));
+    CHECK(ends.only() < 20);
+}
+
+TEST_CASE_FIXTURE(one_thread, "an isolate that always has control to serve starves nobody") {
+    auto const pinged = rt.spawn_actor<hog>(counter(), ends);
+    rt.spawn(
+        [](iso::isolate target) -> asio::awaitable<void> {
+            for (iso::receive_port<int> pongs;;) {
+                target.ping(pongs.sender(), 0);
+                co_await pongs.async_receive();
+            }
+        },
+        pinged.isolate());
+    auto const bystander = rt.spawn_actor<hog>(events, ends);
+
+    CHECK(events.reaches(1'000));
+}
+
+TEST_CASE_FIXTURE(rally_world, "many isolates that are woken at once wait for few long handlers") {
+    constexpr long count = 1'000;
+    journal<long> const seen;
+    auto const note = [](counter const& all, journal<long> const& record) { record(all.get()); };
+    start(0, true);
+    REQUIRE(strokes.reaches(2));
+
+    SUBCASE("by a plain thread") {
+        for (long i = 0; i < count; ++i) {
+            rt.spawn(note, strokes, seen);
+        }
+    }
+    SUBCASE("by timers") {
+        rt.run([&] {
+            for (long i = 0; i < count; ++i) {
+                iso::spawn(
+                    [](counter const& all, journal<long> const& record) {
+                        iso::after(1ms, [all, record] { record(all.get()); });
+                    },
+                    strokes, seen);
+            }
+        });
+    }
+    long const before = strokes.get();
+    REQUIRE(seen.reaches(count));
+    CHECK(seen.entries().back() - before < count / 2);
+}
+
+TEST_CASE("a timer fires while the worker that has armed it is blocked") {
+    counter const thousands;
+    iso::runtime rt(reports().options({.threads = 2, .max_threads = 2, .grace = 0s}));
+    iso::actor_ref<chatter> busy;
+    SUBCASE("beside an idle worker") {}
+    SUBCASE("beside a busy one") {
+        busy = rt.spawn_actor<chatter>(thousands);
+    }
+
+    for (long round = 0; round < 20; ++round) {
+        counter const fired;
+        rt.spawn(
+            [](counter const& count) {
+                iso::after(200us, [count] { count.add(); });
+                iso::spawn([](counter const& awaited) { awaited.add(awaited.reaches(1)); }, count);
+            },
+            fired);
+        REQUIRE(fired.reaches(2));
+    }
+}
+
+TEST_CASE("a blocked worker is replaced although another still runs") {
+    counter const thousands;
+    counter const released;
+    iso::runtime rt(reports().options({.threads = 2, .grace = 0s}));
+    auto const busy = rt.spawn_actor<chatter>(thousands);
+    rt.spawn([](counter const& awaited) { awaited.reaches(1); }, released);
+
+    CHECK(eventually([&] { return rt.metrics().threads > 2; }));
+    released.add();
+}
+
+/// Passes a token on, by a way that the token's own random numbers choose.
+void wander(std::minstd_rand random, int hops_left, counter const& finished) {
+    if (hops_left == 0) {
+        finished.add();
+        return;
+    }
+    auto const way = random() % 5;
+    auto const go_on = [=] { wander(random, hops_left - 1, finished); };
+    if (way == 0) {
+        iso::after(std::chrono::microseconds(random() % 300), go_on);
+    } else if (way == 1) {
+        iso::spawn([](unsigned seed, int left,
+                      counter const& count) { wander(std::minstd_rand(seed), left, count); },
+                   static_cast<unsigned>(random()), hops_left - 1, finished);
+    } else if (way == 2) {
+        auto const asked = iso::spawn_actor<echoer>();
+        asked.isolate().set_errors_fatal(true);
+        asked.async_request(echo{}, [go_on](error_code, long) { go_on(); });
+    } else if (way == 3) {
+        work_for(std::chrono::microseconds(random() % 120));
+        iso::schedule_microtask(go_on);
+    } else {
+        auto io = std::make_shared<asio::steady_timer>(iso::this_isolate::executor(), 20us);
+        io->async_wait([io, go_on](error_code) { go_on(); });
+    }
+}
+
+TEST_CASE("no wake-up is lost, whatever mixture of work a pool of any size gets") {
+    for (unsigned seed = 1; seed <= static_cast<unsigned>(scaled(300)); ++seed) {
+        CAPTURE(seed);
+        std::minstd_rand random(seed);
+        std::size_t const threads = 1 + random() % 6;
+        long const tokens = 1 + static_cast<long>(random() % 8);
+        counter const finished;
+        iso::runtime rt({.threads = threads, .max_threads = threads});
+
+        for (long token = 0; token < tokens; ++token) {
+            rt.spawn([](unsigned own,
+                        counter const& count) { wander(std::minstd_rand(own), 40, count); },
+                     static_cast<unsigned>(random()), finished);
+        }
+        REQUIRE(finished.reaches(tokens));
+    }
+}
+
 TEST_CASE("restart::always is refused without a supervisor") {
     iso::runtime rt;
     CHECK_THROWS_AS(rt.spawn({.restart = iso::restart::always}, [] {}), iso::usage_error);
@@ -313,38 +531,6 @@ TEST_CASE("blocking_join gives the notice, and is refused where it could deadloc
     CHECK(rt.run([&] { return error_of([&] { failed.blocking_join(); }); }) ==
           iso::error::would_deadlock);
     CHECK_THROWS_AS(iso::isolate().blocking_join(), iso::usage_error);
-}
-
-/// The share of samples that a load spends on one worker, given its steps a millisecond.
-double narrow_share(std::uint64_t on_one, std::uint64_t on_four) {
-    iso::detail::width_trial trial;
-    bool narrow = false;
-    int narrow_samples = 0;
-    for (int sample = 0; sample < 10'000; ++sample) {
-        narrow = trial.wants_one_worker({narrow ? 1U : 4U, narrow ? on_one : on_four});
-        narrow_samples += narrow ? 1 : 0;
-    }
-    return narrow_samples / 10'000.0;
-}
-
-TEST_CASE("a pool runs on one worker only for as long as that gets more done") {
-    CHECK(narrow_share(50'000, 20'000) > 0.98);
-    CHECK(narrow_share(50'000, 120'000) < 0.02);
-    CHECK(narrow_share(1'000, 20'000) < 0.01);
-    CHECK(narrow_share(3'000, 2'000) == 0);
-
-    // Whatever came before, long handlers or a blocked worker bring all workers back at once.
-    std::mt19937 random(7);
-    iso::detail::width_trial trial;
-    for (int round = 0; round < 1'000; ++round) {
-        bool narrow = false;
-        for (auto left = random() % 50; left > 0; --left) {
-            narrow = trial.wants_one_worker({narrow ? 1U : 2U, 8'000 + random() % 50'000});
-        }
-        iso::detail::width_trial::sample const hard{1, round % 2 == 0 ? 100U : 50'000U,
-                                                    round % 2 != 0};
-        REQUIRE_FALSE(trial.wants_one_worker(hard));
-    }
 }
 
 }  // namespace scheduling_test

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <isolates/scheduler/detail/deadline_queue.hpp>
-#include <isolates/scheduler/detail/turn_meter.hpp>
 #include <isolates/scheduler/time.hpp>
+#include <isolates/scheduler/time_slice.hpp>
 
 #include <boost/asio/io_context.hpp>
 
@@ -14,58 +14,41 @@ namespace isolates {
 
 namespace detail {
 
+class alarm_queue;
+
 /// Set while an Asio completion wakes a strand: the thread is about to return to its context.
 ISOLATES_VISIBLE inline constinit thread_local bool is_completing_io = false;
 
 }  // namespace detail
 
-/// Tells a running turn that others are waiting.
-class time_slice {
-public:
-    // Relaxed throughout: the state is advice and publishes nothing.
-    bool is_over() const noexcept { return state_.load(std::memory_order_relaxed) != going; }
-
-    void renew() noexcept { state_.store(going, std::memory_order_relaxed); }
-
-    /// Ends the slice. Returns whether it had been ended already.
-    bool end() noexcept { return state_.exchange(ended, std::memory_order_relaxed) == ended; }
-
-    /// Ends only the running turn. To that, it looks the same.
-    void interrupt() noexcept { change(going, interrupted); }
-
-    bool is_interrupted() const noexcept {
-        return state_.load(std::memory_order_relaxed) == interrupted;
-    }
-
-    /// Goes on after an interruption. False if the slice has ended.
-    bool resume() noexcept { return change(interrupted, going); }
-
-    /// The turn counts each event here, and takes its reading after one that finds the slice over.
-    mutable detail::turn_meter meter;
-
-private:
-    enum state : std::uint8_t { going, interrupted, ended };
-
-    bool change(state from, state to) noexcept {
-        return state_.compare_exchange_strong(from, to, std::memory_order_relaxed);
-    }
-
-    std::atomic<state> state_{going};
-};
-
 /// How a turn ended.
 enum class turn_result {
     finished,  ///< The scheduler must not touch the runnable again: it may be gone.
     yielded,   ///< It has more to do, and the scheduler owes it another turn.
-    polling,   ///< The same, but it is only looking out for something, and I/O should go first.
 };
+
+/// Why a runnable waits for a turn.
+enum class wait_reason : std::uint8_t { woken, spawned, yielded };
 
 /// Something that a scheduler gives turns to.
 class runnable {
 public:
-    virtual turn_result run_turn(time_slice const& slice) noexcept = 0;
+    /// Runs events until none is left or `slice` is over.
+    virtual turn_result run_turn(time_slice& slice) noexcept = 0;
 
-    runnable* next = nullptr;  ///< The scheduler's, while this is waiting for a turn.
+    /// Takes turns on the calling thread until one finishes.
+    void run_until_finished() noexcept {
+        time_slice endless;
+        while (run_turn(endless) != turn_result::finished) {
+        }
+    }
+
+    // All of these are the scheduler's. The thread pool explains them in run_queues.hpp.
+    runnable* next = nullptr;
+    runnable* previous = nullptr;
+    std::atomic<std::uint32_t> place{0};
+    std::atomic<bool> is_urgent{false};
+    wait_reason waits_because = wait_reason::woken;
 
 protected:
     runnable() = default;
@@ -75,8 +58,10 @@ protected:
 /// Something that a scheduler calls at a deadline.
 class alarm : public detail::deadline_entry {
 public:
-    /// Called outside any turn, never for two alarms at once. It must be brief.
+    /// Called outside any turn. It must be brief.
     virtual void ring() noexcept = 0;
+
+    detail::alarm_queue* timer_queue = nullptr;  ///< The scheduler's: where `arm_timer` has put it.
 
 protected:
     alarm() = default;
@@ -99,25 +84,23 @@ public:
     virtual void schedule(runnable& ready) noexcept = 0;
 
     /// The same for its first turn.
-    virtual void schedule_new(runnable& newborn) noexcept { schedule(newborn); }
+    virtual void schedule_new(runnable& spawned) noexcept { schedule(spawned); }
 
-    /// Gives `urgent`, which has yielded or is about to, its next turn as soon as it can.
-    virtual void hurry(runnable const& urgent) noexcept = 0;
-
-    /// Offers what the calling thread has just scheduled to another thread, because it is known to
-    /// take long. That costs a system call, and saves the time that the scheduler takes to notice.
-    virtual void spread() noexcept {}
-
-    /// The calling turn has added about `jobs` to a long backlog, which should be worked off next.
-    virtual void on_flooding(unsigned /*jobs*/) noexcept {}
+    /// Lets the next turn of `urgent` overtake the others, whether or not it is waiting yet.
+    virtual void hurry(runnable& /*urgent*/) noexcept {}
 
     virtual time_point now() const noexcept = 0;
 
     /// The deadline of a timeout. One of a second or more may be a little late, never early.
     virtual time_point deadline_for(duration timeout) const noexcept = 0;
 
-    /// Rings `bell` once at `deadline`, in place of any deadline that it had.
+    /// Rings `bell` once at `deadline`, in place of any deadline that it had. Such alarms ring one
+    /// at a time, and also while every thread that gives turns is stuck.
     virtual void arm(alarm& bell, time_point deadline) noexcept = 0;
+
+    /// The same at less cost, for an alarm that only wakes a strand, and that only that strand arms
+    /// and disarms. It may ring beside other alarms, and waits while no thread could give the turn.
+    virtual void arm_timer(alarm& bell, time_point deadline) noexcept { arm(bell, deadline); }
 
     /// On return `bell` is neither armed nor ringing, unless the call comes from its own `ring`.
     virtual void disarm(alarm& bell) noexcept = 0;

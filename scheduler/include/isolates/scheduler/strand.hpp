@@ -16,7 +16,6 @@
 #pragma once
 
 #include <isolates/scheduler/detail/job_queue.hpp>
-#include <isolates/scheduler/detail/solo_atomic.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 
 #include <atomic>
@@ -44,7 +43,7 @@ public:
 
         // An idle strand's new owner can queue the job privately, which saves the turn an exchange.
         // Acquire sees the previous turn's writes, from the release in try_park.
-        if (word == 0 && word_.compare_exchange(word, owned)) {
+        if (word == 0 && try_change(word, owned)) {
             collected_.push_back(job);
             return wake::schedule;
         }
@@ -54,7 +53,7 @@ public:
         do {
             job.next = newest(word);
             pushed = reinterpret_cast<std::uintptr_t>(&job) | (word == 0 ? owned : word & flags);
-        } while (!word_.compare_exchange(word, pushed));
+        } while (!try_change(word, pushed));
         return word == 0 ? wake::schedule : wake::nothing;
     }
 
@@ -62,7 +61,8 @@ public:
     [[nodiscard]] wake push_control(Job& job) noexcept {
         // Release publishes the job to the acquire in take_control.
         job.next = control_.load(std::memory_order_relaxed);
-        while (!control_.compare_exchange(job.next, &job)) {
+        while (!control_.compare_exchange_weak(job.next, &job, std::memory_order_release,
+                                               std::memory_order_relaxed)) {
         }
         return signal();
     }
@@ -70,7 +70,7 @@ public:
     /// Makes the owner look again before it parks, even if the strand is held. Any thread.
     [[nodiscard]] wake signal() noexcept {
         // Release publishes the cause to the acquire in clear_signal. Acquire is as in push.
-        auto const before = word_.fetch_or(owned | signalled);
+        auto const before = word_.fetch_or(owned | signalled, std::memory_order_acq_rel);
         return (before & owned) != 0 ? wake::nothing : wake::schedule;
     }
 
@@ -109,7 +109,7 @@ protected:
             return false;
         }
         // Acquire pairs with the releases in push and signal.
-        auto const word = word_.exchange(owned);
+        auto const word = word_.exchange(owned, std::memory_order_acq_rel);
         collected_.append(detail::job_queue<Job>::from_stack(newest(word)));
         return true;
     }
@@ -130,7 +130,8 @@ protected:
     bool has_control() const noexcept { return control_.load(std::memory_order_relaxed); }
 
     detail::job_queue<Job> take_control() noexcept {
-        return detail::job_queue<Job>::from_stack(control_.exchange(nullptr));
+        return detail::job_queue<Job>::from_stack(
+            control_.exchange(nullptr, std::memory_order_acquire));
     }
 
     /// Gives the strand up, unless a job or a signal has arrived. On success the caller must not
@@ -139,7 +140,7 @@ protected:
     [[nodiscard]] bool try_park() noexcept {
         // Release publishes this turn's writes to the next owner.
         std::uintptr_t word = owned;
-        if (word_.compare_exchange(word, 0)) {
+        if (try_change(word, 0)) {
             return true;
         }
         clear_signal();
@@ -151,7 +152,7 @@ protected:
         std::uintptr_t word = word_.load(std::memory_order_relaxed);
         while ((word & signalled) == 0) {
             // Release as in try_park.
-            if (word_.compare_exchange(word, (word & ~flags) | held)) {
+            if (try_change(word, (word & ~flags) | held)) {
                 return true;
             }
         }
@@ -164,7 +165,7 @@ protected:
         // Acquire sees the previous turn's writes, as in push.
         std::uintptr_t word = word_.load(std::memory_order_relaxed);
         while ((word & owned) == 0) {
-            if (word_.compare_exchange(word, word | owned)) {
+            if (try_change(word, word | owned)) {
                 return true;
             }
         }
@@ -176,7 +177,7 @@ protected:
         // Release puts the borrower's reads before the next owner's writes.
         std::uintptr_t word = word_.load(std::memory_order_relaxed);
         while (word == owned || (word & flags) == (owned | held)) {
-            if (word_.compare_exchange(word, word & ~owned)) {
+            if (try_change(word, word & ~owned)) {
                 return wake::nothing;
             }
         }
@@ -191,11 +192,19 @@ private:
         return reinterpret_cast<Job*>(word & ~flags);  // NOLINT(performance-no-int-to-ptr)
     }
 
-    // Acquire sees whatever was signalled.
-    void clear_signal() noexcept { word_.fetch_and(~(signalled | held)); }
+    /// Each caller says what it acquires or releases.
+    ISOLATES_INLINE bool try_change(std::uintptr_t& expected, std::uintptr_t desired) noexcept {
+        return word_.compare_exchange_strong(expected, desired, std::memory_order_acq_rel,
+                                             std::memory_order_relaxed);
+    }
 
-    detail::solo_atomic<std::uintptr_t> word_{owned};
-    detail::solo_atomic<Job*> control_{nullptr};
+    // Acquire sees whatever was signalled.
+    void clear_signal() noexcept {
+        word_.fetch_and(~(signalled | held), std::memory_order_acq_rel);
+    }
+
+    std::atomic<std::uintptr_t> word_{owned};
+    std::atomic<Job*> control_{nullptr};
     detail::job_queue<Job> collected_;  // The owner's.
 };
 

@@ -169,7 +169,7 @@ private:
                 reply.fail(error::would_deadlock);
                 return;
             }
-            state->when_empty(detail::make_owned<detail::replying_joiner>(std::move(reply)));
+            state->live.when_empty(detail::make_owned<detail::replying_joiner>(std::move(reply)));
         }
 
         detail::ref<detail::runtime_state> state;

@@ -22,7 +22,7 @@ namespace detail {
 
 inline runtime_metrics metrics_of(runtime_state& runtime) noexcept {
     runtime_metrics now{
-        .isolates = runtime.isolate_count(),
+        .isolates = runtime.live.size(),
         .threads = runtime.schedules->thread_count(),
         .dead_letters = runtime.reports.dead_letters.get(),
         .refused_control = runtime.reports.refused_control.get(),

@@ -7,11 +7,9 @@
 #include <thread>
 
 #if defined(__linux__)
-#include <linux/membarrier.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include <ctime>
 #endif
@@ -70,31 +68,6 @@ inline void name_this_thread([[maybe_unused]] char const* name) noexcept {
 inline void prefault([[maybe_unused]] void* start, [[maybe_unused]] std::size_t size) noexcept {
 #if defined(MADV_POPULATE_WRITE)
     madvise(start, size, MADV_POPULATE_WRITE);
-#endif
-}
-
-#if defined(__linux__)
-inline constexpr bool may_fence_all_threads = true;
-#else
-inline constexpr bool may_fence_all_threads = false;
-#endif
-
-/// Returns whether `fence_all_threads` works from now on. The first call takes over ten
-/// milliseconds in a process that has threads.
-inline bool allow_fencing_all_threads() noexcept {
-#if defined(__linux__)
-    return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
-#else
-    return false;
-#endif
-}
-
-/// Has every thread of the process pass a full memory fence during the call. False if it could not.
-inline bool fence_all_threads() noexcept {
-#if defined(__linux__)
-    return syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
-#else
-    return false;
 #endif
 }
 

@@ -2,6 +2,7 @@
 
 #include <isolates/scheduler/config.hpp>
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <thread>
@@ -41,6 +42,24 @@ BOOST_NOINLINE void wait_until(Condition is_done) noexcept {
         }
     }
 }
+
+/// A lock that is held for a moment and is seldom contended. Nobody wakes a waiter: it polls.
+class brief_lock {
+public:
+    void lock() noexcept {
+        if (!try_lock()) {
+            wait_until([this] { return !is_held_.load(std::memory_order_relaxed) && try_lock(); });
+        }
+    }
+
+    // Acquire sees what the last holder wrote before the release in `unlock`.
+    bool try_lock() noexcept { return !is_held_.exchange(true, std::memory_order_acquire); }
+
+    void unlock() noexcept { is_held_.store(false, std::memory_order_release); }
+
+private:
+    std::atomic<bool> is_held_{false};
+};
 
 /// A mutex that is held for much less than it costs to sleep, and so is tried for a moment first.
 class spinning_mutex : public std::mutex {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <isolates/scheduler/detail/solo.hpp>
 #include <isolates/scheduler/pool/detail/alarm_clock.hpp>
 #include <isolates/scheduler/pool/detail/monitor.hpp>
 #include <isolates/scheduler/pool/detail/pool_size.hpp>
@@ -22,8 +21,8 @@ class thread_pool final : public scheduler {
     struct private_key {};
 
 public:
-    /// Runs a context of its own on `threads` new threads, and on up to `max_threads` while all are
-    /// blocked. Closing the pool destroys that context.
+    /// Runs a context of its own on `threads` new threads, and on up to `max_threads` while some
+    /// are blocked. Closing the pool destroys that context.
     ISOLATES_COLD static std::shared_ptr<thread_pool>
     start(std::size_t threads, std::size_t max_threads, thread_hooks hooks) {
         auto pool = make(nullptr, threads, max_threads);
@@ -42,7 +41,7 @@ public:
                               std::size_t max_threads)
         : is_borrowed_(borrowed != nullptr),
           context_(is_borrowed_ ? *borrowed : own_context_.emplace()),
-          group_(context_, !is_borrowed_, max_threads, monitor_),
+          group_(context_, !is_borrowed_, max_threads, clock_, monitor_),
           size_(clock_, group_, threads, max_threads),
           monitor_(clock_, group_, size_) {
         group_.set_limit(threads);
@@ -66,13 +65,11 @@ public:
 
     ISOLATES_HOT void schedule(runnable& ready) noexcept override { group_.schedule(ready); }
 
-    void schedule_new(runnable& newborn) noexcept override { group_.schedule_new(newborn); }
+    ISOLATES_HOT void schedule_new(runnable& spawned) noexcept override {
+        group_.schedule_new(spawned);
+    }
 
-    void spread() noexcept override { group_.share_latest(); }
-
-    void on_flooding(unsigned jobs) noexcept override { group_.on_flooding(jobs); }
-
-    void hurry(runnable const& urgent) noexcept override { group_.hurry(urgent); }
+    void hurry(runnable& urgent) noexcept override { group_.hurry(urgent); }
 
     time_point now() const noexcept override { return time_point::clock::now(); }
 
@@ -83,7 +80,20 @@ public:
 
     void arm(alarm& bell, time_point deadline) noexcept override { clock_.arm(bell, deadline); }
 
-    void disarm(alarm& bell) noexcept override { clock_.disarm(bell); }
+    /// A timer belongs to the worker that has armed it last.
+    void arm_timer(alarm& bell, time_point deadline) noexcept override {
+        detail::worker* const self = group_.own_worker();
+        detail::alarm_queue& queue = self != nullptr ? self->timers : clock_.alarms();
+        if (bell.timer_queue != nullptr && bell.timer_queue != &queue) {
+            bell.timer_queue->erase(bell);
+        }
+        bell.timer_queue = &queue;
+        self != nullptr ? group_.arm(*self, bell, deadline) : clock_.arm(bell, deadline);
+    }
+
+    void disarm(alarm& bell) noexcept override {
+        (bell.timer_queue != nullptr ? *bell.timer_queue : clock_.alarms()).erase(bell);
+    }
 
     boost::asio::io_context& context() noexcept override { return context_; }
 
@@ -96,7 +106,9 @@ public:
 
     void release() noexcept override {
         group_.if_open([this](executor const& context) {
-            --holds_;
+            if (--holds_ == 0 && is_borrowed_) {
+                group_.cancel_wake_timer();
+            }
             context.on_work_finished();
         });
     }
@@ -119,14 +131,10 @@ private:
 
     static std::shared_ptr<thread_pool> make(boost::asio::io_context* borrowed, std::size_t threads,
                                              std::size_t max_threads) {
-        detail::solo::the_stage().open();
         auto pool = std::make_shared<thread_pool>(private_key{}, borrowed, threads, max_threads);
         pool->group_.set_owner(pool);
         return pool;
     }
-
-    // Asked as the program starts, since that is quick only before there are threads.
-    static inline bool const may_fence = detail::allow_fencing_all_threads();
 
     bool const is_borrowed_;
     std::optional<boost::asio::io_context> own_context_;

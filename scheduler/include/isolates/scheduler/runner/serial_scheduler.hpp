@@ -64,7 +64,6 @@ public:
         return post_ != nullptr && loop_thread_ == std::this_thread::get_id();
     }
 
-    void hurry(runnable const&) noexcept override {}
     time_point now() const noexcept override { return base_.now(); }
     time_point deadline_for(duration timeout) const noexcept override {
         return base_.deadline_for(timeout);
@@ -130,7 +129,6 @@ private:
         if (std::exchange(running_, true)) {
             return;
         }
-        one_step_.end();
         time_point now = time_point::clock::now();
         while (runnable* const ready = ready_.pop()) {
             lock.unlock();
@@ -152,14 +150,13 @@ private:
         post_locked();
     }
 
-    /// Times the step from `now`, and moves that on. The meter has mostly read the clock already.
+    /// Runs and times one event from `now`, and moves that on.
     turn_result step(runnable& ready, time_point& now) noexcept {
-        detail::turn_meter& timed = one_step_.meter;
-        timed.since.set(detail::turn_meter::ticks_of(now));
-        timed.show(&ready);
+        one_step_.begin(now, {});
+        one_step_.meter.show(&ready);
         turn_result const result = ready.run_turn(one_step_);
-        timed.show(nullptr);
-        now = timed.since.get() == 0 ? timed.taken_at : time_point::clock::now();
+        one_step_.meter.show(nullptr);
+        now = one_step_.is_over() ? one_step_.last_reading() : time_point::clock::now();
         return result;
     }
 

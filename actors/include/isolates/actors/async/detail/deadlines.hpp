@@ -157,7 +157,7 @@ private:
     void arm(time_point due) noexcept {
         if (cell_.is_live()) {
             armed_for_ = due;
-            cell_.schedules().arm(*this, due);
+            cell_.schedules().arm_timer(*this, due);
         }
     }
 

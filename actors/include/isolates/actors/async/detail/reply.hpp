@@ -275,7 +275,7 @@ private:
         }
     }
 
-    turn_result run_turn(time_slice const&) noexcept override {
+    turn_result run_turn(time_slice&) noexcept override {
         run_outside(*ready_);
         release();
         return turn_result::finished;

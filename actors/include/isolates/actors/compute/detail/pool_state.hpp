@@ -294,10 +294,8 @@ private:
     /// Returns false if all are at work.
     bool call_worker() {
         worker* idle = nullptr;
-        bool others_work = false;
         for (worker& each : workers_) {
             idle = idle == nullptr && each.is_idle() ? &each : idle;
-            others_work |= !each.is_idle();
         }
 
         if (idle != nullptr) {
@@ -306,10 +304,6 @@ private:
             spawn_worker();
         } else {
             return false;
-        }
-        // The first may as well follow the caller on its thread. The others need their own.
-        if (others_work) {
-            schedules_.spread();
         }
         return true;
     }

@@ -68,7 +68,7 @@ class relay;
 class isolate_cell : public strand<event>, public registry_entry, public recycled {
 public:
     ISOLATES_HOT explicit isolate_cell(cell_basics& basics) noexcept
-        : shard_(basics.runtime.attach() % runtime_state::shard_count),
+        : shard_(basics.runtime.attach() % (1 << registry::shard_bits)),
           is_tapped_(basics.runtime.tap != nullptr),
           has_other_scheduler_(basics.has_other_scheduler),
           has_household_(basics.has_household),
@@ -101,7 +101,9 @@ public:
     ISOLATES_HOT void start(event_ptr entry) noexcept {
         collected().push_back(*entry.release());
         features_.for_each([this](feature& each) { each.on_birth(*this); });
-        runtime().enroll(shard_, *this);
+        // Relaxed: no other thread has it. The control that its options stand for is not urgent.
+        is_urgent.store(false, std::memory_order_relaxed);
+        runtime().live.add(shard_, *this);
         if (!is_intercepted(lane::birth)) {
             note_sender();
             schedules().schedule_new(*this);
@@ -128,7 +130,7 @@ public:
             return;
         }
         wake const duty = push_control(request);
-        if (view.status.load(std::memory_order_relaxed) == cell_view::state::yielded) {
+        if (!is_current() && !has_exited()) {
             schedules().hurry(*this);
         }
         follow_up(duty);
@@ -173,7 +175,7 @@ public:
         if (is_current() && !retired_) {
             inside_refs_ += one_ref;
         } else {
-            outside_refs_.fetch_add(one_ref);
+            outside_refs_.fetch_add(one_ref, std::memory_order_relaxed);
         }
     }
 
@@ -184,7 +186,7 @@ public:
     void release() noexcept {
         if (is_current() && !retired_) {
             inside_refs_ -= one_ref;
-        } else if (outside_refs_.fetch_sub(one_ref) == one_ref) {
+        } else if (outside_refs_.fetch_sub(one_ref, std::memory_order_acq_rel) == one_ref) {
             destroy();
         }
     }
@@ -360,7 +362,7 @@ public:
     /// The notice of an isolate that has exited.
     exit_notice notice() const noexcept;
 
-    turn_result run_turn(time_slice const& slice) noexcept final;
+    turn_result run_turn(time_slice& slice) noexcept final;
 
 protected:
     virtual ~isolate_cell() { runtime_.detach(shard_); }
@@ -438,6 +440,7 @@ private:
     void post_observed(event& posted) noexcept;
     void run_recorded(event& ready) noexcept;
 
+    bool is_slice_over(time_slice& slice) noexcept;
     void serve_control() noexcept;
     void run_control() noexcept;
     event* next_event() noexcept;
@@ -451,7 +454,7 @@ private:
     void show(bool has_work) noexcept;
     turn_result yield() noexcept;
 
-    bool run_ending(time_slice const& slice, turn_result& result) noexcept;
+    bool run_ending(time_slice& slice, turn_result& result) noexcept;
     void interrupt() noexcept;
     idling await_coroutines() noexcept;
     bool discard_handlers() noexcept;
@@ -460,7 +463,7 @@ private:
     void tell_exit() noexcept;
     bool has_leftovers(int at_least) const noexcept;
     event* take_leftover() noexcept;
-    turn_result destroy_backlog(time_slice const& slice) noexcept;
+    turn_result destroy_backlog(time_slice& slice) noexcept;
     [[nodiscard]] bool retire() noexcept;
     void run_retired_turn() noexcept;
 
@@ -468,7 +471,7 @@ private:
     void begin_again(restart_gate& gate) noexcept;
 
     // Any thread reads these three, so phase_ keeps them apart from the bits that the owner writes.
-    std::uint8_t const shard_ : runtime_state::shard_bits;
+    std::uint8_t const shard_ : registry::shard_bits;
     bool const is_tapped_ : 1;
     bool const has_other_scheduler_ : 1;
 
@@ -489,7 +492,7 @@ private:
     std::uint32_t inside_holds_ = 0;
     std::atomic<std::uint32_t> outside_holds_{0};
     std::uint32_t inside_refs_ = 0;
-    solo_atomic<std::uint32_t> outside_refs_{unmerged};
+    std::atomic<std::uint32_t> outside_refs_{unmerged};
 
     feature_list features_;
     runtime_state& runtime_;

@@ -78,7 +78,7 @@ inline exit_notice isolate_cell::notice() const noexcept {
 }
 
 /// Returns whether the turn is over. An `optional` would cost a stall in every isolate's end.
-ISOLATES_OUT_OF_LINE bool isolate_cell::run_ending(time_slice const& slice,
+ISOLATES_OUT_OF_LINE bool isolate_cell::run_ending(time_slice& slice,
                                                    turn_result& result) noexcept {
     result = turn_result::finished;
     if (in(phase::landed)) {
@@ -202,7 +202,7 @@ inline event* isolate_cell::take_leftover() noexcept {
     return collected().pop();
 }
 
-ISOLATES_INLINE turn_result isolate_cell::destroy_backlog(time_slice const& slice) noexcept {
+ISOLATES_INLINE turn_result isolate_cell::destroy_backlog(time_slice& slice) noexcept {
     constexpr unsigned events_before_nap = 1024;
     for (unsigned destroyed = 0;;) {
         serve_control();
@@ -216,7 +216,7 @@ ISOLATES_INLINE turn_result isolate_cell::destroy_backlog(time_slice const& slic
                 // free to ignore a yield.
                 std::this_thread::sleep_for(std::chrono::microseconds(1));
             }
-            if (slice.is_over()) {
+            if (is_slice_over(slice)) {
                 return yield();
             }
             continue;
@@ -236,7 +236,7 @@ ISOLATES_INLINE turn_result isolate_cell::destroy_backlog(time_slice const& slic
 /// Returns true if nothing refers to the cell and nothing is left in it. Otherwise the strand's
 /// owner has one reference from here on.
 inline bool isolate_cell::retire() noexcept {
-    runtime_.retire(shard_, *this);  // Now a new reference can only come from another one.
+    runtime_.live.remove(shard_, *this);  // Now a new reference can only come from another one.
     retired_ = true;
 
     // Acquire as in the last `release`. It also sees what was posted under a reference.
@@ -257,7 +257,7 @@ inline void isolate_cell::start_as_stand_in() noexcept {
 
 ISOLATES_OUT_OF_LINE void isolate_cell::run_retired_turn() noexcept {
     add_ref();
-    run_turn(time_slice{});
+    run_until_finished();
 }
 
 }  // namespace isolates::detail

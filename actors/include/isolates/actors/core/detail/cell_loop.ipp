@@ -2,7 +2,7 @@
 
 namespace isolates::detail {
 
-ISOLATES_HOT turn_result isolate_cell::run_turn(time_slice const& slice) noexcept {
+ISOLATES_HOT turn_result isolate_cell::run_turn(time_slice& slice) noexcept {
     current_scope const inside(this);
     view.status.store(cell_view::state::in_turn, std::memory_order_relaxed);
 
@@ -18,17 +18,22 @@ ISOLATES_HOT turn_result isolate_cell::run_turn(time_slice const& slice) noexcep
             } else {
                 guard([ready] { ready->run(); });
             }
-            slice.meter.steps.add(1);
-            if (slice.is_over()) [[unlikely]] {
-                time_spent::charge(features_, slice.meter);
-                if (is_tapped_ || has_ready_event()) {
-                    return yield();
-                }
+            if (is_slice_over(slice) && (is_tapped_ || has_ready_event())) [[unlikely]] {
+                return yield();
             }
         } else if ((paused_ ? idle_paused() : idle()) == idling::parked) {
             return turn_result::finished;
         }
     }
+}
+
+/// Counts the event that has just ended.
+inline bool isolate_cell::is_slice_over(time_slice& slice) noexcept {
+    if (!slice.count_event()) [[likely]] {
+        return false;
+    }
+    time_spent::charge(features_, slice.read_clock());
+    return slice.is_over();
 }
 
 /// A simulation may take `posted`. That posts it again, but not as its sender.
@@ -121,9 +126,6 @@ inline void isolate_cell::show(bool has_work) noexcept {
 
 ISOLATES_OUT_OF_LINE turn_result isolate_cell::yield() noexcept {
     view.status.store(cell_view::state::yielded, std::memory_order_relaxed);
-    if (has_control()) {
-        schedules().hurry(*this);  // It came during the last event, and its sender saw no need.
-    }
     return turn_result::yielded;
 }
 

@@ -236,9 +236,6 @@ protected:
 private:
     enum class door : std::uint8_t { open, draining, closed };
 
-    // About what a processor's own cache holds.
-    static constexpr std::int32_t long_backlog = 16'384;
-
     // Signed, for a letter that was admitted after `admitted` was read may have been taken already.
     std::int32_t load_given(std::uint32_t admitted) const noexcept {
         return static_cast<std::int32_t>(admitted - taken_.load(std::memory_order_relaxed));
@@ -265,9 +262,6 @@ private:
                 owner_.note_direct_effect();
             }
             return admission::closed;
-        }
-        if (load() > long_backlog) [[unlikely]] {
-            owner_.schedules().on_flooding(count);
         }
         return has_waiters() ? admission::full : take_place(count, limit());
     }

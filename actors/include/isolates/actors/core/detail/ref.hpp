@@ -1,7 +1,5 @@
 #pragma once
 
-#include <isolates/scheduler/detail/solo_atomic.hpp>
-
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 
 #include <atomic>
@@ -37,9 +35,11 @@ ref<T> adopt(T* object) noexcept {
 
 /// For an object that was found in a table which its destructor takes it out of.
 template <class Count>
-bool increment_unless_zero(solo_atomic<Count>& count, Count step = 1) noexcept {
+bool increment_unless_zero(std::atomic<Count>& count, Count step = 1) noexcept {
+    // Relaxed: the table's lock orders the object.
     Count seen = count.load(std::memory_order_relaxed);
-    while (seen != 0 && !count.compare_exchange(seen, seen + step)) {
+    while (seen != 0 &&
+           !count.compare_exchange_weak(seen, seen + step, std::memory_order_relaxed)) {
     }
     return seen != 0;
 }
@@ -49,14 +49,16 @@ class ref_count {
 public:
     explicit ref_count(std::uint32_t initial = 1) noexcept : count_(initial) {}
 
-    /// Returns whether the count was zero.
-    bool add() noexcept { return count_.fetch_add(1) == 0; }
+    /// Returns whether the count was zero. Relaxed: the caller has the object already.
+    bool add() noexcept { return count_.fetch_add(1, std::memory_order_relaxed) == 0; }
 
     [[nodiscard]] bool try_add() noexcept { return increment_unless_zero(count_); }
 
     /// Returns whether that was the last. Release, then acquire, so that the last owner sees every
     /// other owner's use.
-    [[nodiscard]] bool drop() noexcept { return count_.fetch_sub(1) == 1; }
+    [[nodiscard]] bool drop() noexcept {
+        return count_.fetch_sub(1, std::memory_order_acq_rel) == 1;
+    }
 
     /// Acquire as in `drop`.
     bool is(std::uint32_t count) const noexcept {
@@ -64,7 +66,7 @@ public:
     }
 
 private:
-    solo_atomic<std::uint32_t> count_;
+    std::atomic<std::uint32_t> count_;
 };
 
 }  // namespace isolates::detail

@@ -129,7 +129,7 @@ private:
     // The handler may be slow, which an alarm must not be.
     void ring() noexcept override { clock_->schedule(*this); }
 
-    turn_result run_turn(time_slice const&) noexcept override {
+    turn_result run_turn(time_slice&) noexcept override {
         call_handler([this] {
             is_counting_ = false;
             if (has_example_.exchange(false)) {

@@ -19,9 +19,8 @@ struct time_spent final : feature {
     static void* operator new(std::size_t size) { return ::operator new(size); }
     static void operator delete(void* memory) noexcept { ::operator delete(memory); }
 
-    /// Takes the reading of the event that has just ended.
-    BOOST_NOINLINE static void charge(feature_list& features, turn_meter& meter) noexcept {
-        turn_meter::reading const taken = meter.take();
+    /// Adds the reading of the event that has just ended.
+    BOOST_NOINLINE static void charge(feature_list& features, turn_meter::reading taken) noexcept {
         if (taken.busy == 0) {
             return;
         }

@@ -75,7 +75,7 @@ private:
 
     void visit_in_batches() {
         watch_.asked.begin_round();
-        for (registry_shard& shard : runtime_.shards()) {
+        for (registry_shard& shard : runtime_.live.shards()) {
             visit_shard(shard);
         }
         hear_the_busy();
@@ -83,7 +83,7 @@ private:
 
     void visit_all_at_once() {
         std::vector<cell_ref> all;
-        for (registry_shard& shard : runtime_.shards()) {
+        for (registry_shard& shard : runtime_.live.shards()) {
             std::lock_guard const lock(shard.mutex);
             count_history_locked(shard);
             for (registry_entry& each : shard.live) {

@@ -59,7 +59,7 @@ shutdown_report runtime::end_all(duration grace) {
     using namespace std::chrono_literals;
     scheduler const& clock = *inside_->schedules;
     time_point const deadline = grace.after(clock.now());
-    if (!inside_->has_isolates() && !shutdown_.is_under_way()) {
+    if (inside_->live.is_empty() && !shutdown_.is_under_way()) {
         return {};
     }
     detail::shutdown_sequence::blocked_thread result;

@@ -34,7 +34,13 @@ ISOLATES_COLD ref<runtime_state> make_runtime_state(runtime_options& options, Ma
                     [owner = state.get()](std::exception_ptr const& thrown) {
                         owner->report_stray_exception(thrown);
                     }};
-    state->schedules = &state->all_schedulers.add([&] { return make_scheduler(*state); });
+    scheduler& main = state->all_schedulers.add([&] { return make_scheduler(*state); });
+    try {
+        state->open(main);
+    } catch (std::bad_alloc const&) {
+        state->close();
+        throw;
+    }
     return state;
 }
 
@@ -51,13 +57,13 @@ public:
     explicit all_isolates(runtime_state& runtime) noexcept : runtime_(runtime) {}
 
     void for_each_isolate(std::function<void(isolate_cell&)> const& visit) override {
-        runtime_.for_each_isolate(
+        runtime_.live.for_each(
             [&](registry_entry& entry) { visit(static_cast<isolate_cell&>(entry)); });
     }
 
     bool has_all_supervisors() const noexcept override { return true; }
 
-    std::uint64_t change_count() noexcept override { return runtime_.change_count(); }
+    std::uint64_t change_count() noexcept override { return runtime_.live.change_count(); }
 
 private:
     runtime_state& runtime_;

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <isolates/scheduler/detail/deadline_queue.hpp>
 #include <isolates/scheduler/detail/platform.hpp>
-#include <isolates/scheduler/detail/solo.hpp>
-#include <isolates/scheduler/scheduler.hpp>
+#include <isolates/scheduler/pool/detail/alarm_queue.hpp>
 
 #include <condition_variable>
 #include <mutex>
@@ -25,7 +23,6 @@ public:
         if (closed_) {
             return;
         }
-        alarms_.erase(bell);
         alarms_.insert(bell, deadline);
         if (deadline < sleeping_until_) {
             sleeping_until_ = deadline;
@@ -33,13 +30,8 @@ public:
         }
     }
 
-    void disarm(alarm& bell) noexcept {
-        std::unique_lock lock(mutex_);
-        if (ringer_ != std::this_thread::get_id()) {
-            rung_.wait(lock, [&] { return ringing_ != &bell; });
-        }
-        alarms_.erase(bell);
-    }
+    /// For removing alarms. Only `arm` may add one.
+    alarm_queue& alarms() noexcept { return alarms_; }
 
     /// Rings the remaining alarms early, so that nobody waits for ever, and ends the thread.
     ISOLATES_COLD void close() noexcept {
@@ -56,48 +48,35 @@ public:
 private:
     void run() noexcept {
         name_this_thread("iso-monitor");
-        solo::the_stage().enter();
+        while (sleep()) {
+            alarms_.ring_due(time_point::clock::now());
+        }
+        alarms_.ring_due(time_point::max());
+    }
+
+    /// Returns false once it is closed.
+    bool sleep() noexcept {
         std::unique_lock lock(mutex_);
-        ringer_ = std::this_thread::get_id();
-
-        while (!closed_) {
-            ring_due(lock, time_point::clock::now());
-            if (!closed_) {
-                sleep(lock);
-            }
+        if (closed_) {
+            return false;
         }
-        ring_due(lock, time_point::max());
-    }
-
-    void ring_due(std::unique_lock<std::mutex>& lock, time_point limit) noexcept {
-        while (alarm* const bell = alarms_.pop_due(limit)) {
-            ringing_ = bell;
-            lock.unlock();
-            bell->ring();
-            lock.lock();
-            ringing_ = nullptr;
-            rung_.notify_all();
-        }
-    }
-
-    void sleep(std::unique_lock<std::mutex>& lock) noexcept {
         time_point const deadline = sleeping_until_ = alarms_.earliest();
         if (deadline == time_point::max()) {
             earlier_alarm_.wait(lock);
-        } else {
+        } else if (deadline > time_point::clock::now()) {
             earlier_alarm_.wait_until(lock, deadline);
         }
         sleeping_until_ = time_point::min();
+        return true;
     }
 
-    std::mutex mutex_;  // Guards all below but thread_.
-    std::condition_variable earlier_alarm_;
-    std::condition_variable rung_;
-    deadline_queue<alarm> alarms_;
+    alarm_queue alarms_;
+
+    std::mutex mutex_;  // Guards the two below, and is taken before the queue's lock.
     time_point sleeping_until_ = time_point::min();  // The minimum while awake.
-    alarm* ringing_ = nullptr;
-    std::thread::id ringer_;
     bool closed_ = false;
+
+    std::condition_variable earlier_alarm_;
     std::thread thread_;
 };
 

@@ -11,8 +11,9 @@
 
 namespace isolates::detail {
 
-/// Adds a thread when every thread is blocked, and retires those that a whole second did not need.
-/// After `start`, and until the clock is closed, only the monitor thread changes anything here.
+/// Replaces blocked threads once no other is idle, and retires those that a whole second did not
+/// need. After `start`, and until the clock is closed, only the monitor thread changes anything
+/// here.
 class pool_size final : public alarm {
 public:
     pool_size(alarm_clock& clock, worker_group& group, std::size_t usual, std::size_t most) noexcept
@@ -32,11 +33,9 @@ public:
     std::size_t get() const noexcept { return size_.load(std::memory_order_relaxed); }
 
     void on_blocked(std::size_t blocked) noexcept {
-        needed_ = std::max(needed_, blocked + 1);
-        // A busy machine holds threads up too, so the first extra one has to be needed for a while.
-        samples_blocked_ = blocked >= get() ? samples_blocked_ + 1 : 0;
-        unsigned const patience = get() == usual_ ? samples_until_first_growth : 1;
-        if (threads_ && samples_blocked_ >= patience && get() < most_) {
+        std::size_t const wanted = std::min(usual_ + blocked, most_);
+        needed_ = std::max(needed_, wanted);
+        if (threads_ && get() < wanted && !group_.has_idle_worker()) {
             grow();
         }
     }
@@ -59,8 +58,8 @@ public:
     }
 
 private:
+    // Handlers that block now and then should not start and end a thread each time.
     static constexpr std::chrono::seconds review_interval{1};
-    static constexpr unsigned samples_until_first_growth = 10;
 
     ISOLATES_COLD void grow() noexcept {
         try {
@@ -89,8 +88,7 @@ private:
     std::size_t const usual_;
     std::size_t const most_;
     std::atomic<std::size_t> size_;
-    std::size_t needed_ = 0;        // The most threads that were needed since the last review.
-    unsigned samples_blocked_ = 0;  // In a row, with every thread blocked.
+    std::size_t needed_ = 0;  // The most threads that were needed since the last review.
     bool reviewing_ = false;
     std::optional<pool_threads> threads_;
 };

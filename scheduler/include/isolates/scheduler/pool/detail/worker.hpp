@@ -1,7 +1,8 @@
 #pragma once
 
-#include <isolates/scheduler/pool/detail/nursery.hpp>
-#include <isolates/scheduler/pool/detail/ready_queue.hpp>
+#include <isolates/scheduler/detail/gauge.hpp>
+#include <isolates/scheduler/pool/detail/alarm_queue.hpp>
+#include <isolates/scheduler/pool/detail/run_queues.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 
 #include <atomic>
@@ -39,90 +40,64 @@ struct handler_room_allocator {
     handler_room* room;
 };
 
+/// Holds the strand that a worker will run next. Only that worker fills it; anybody may empty it.
+class next_slot {
+public:
+    // Relaxed: a hint, unless the worker finds it empty.
+    bool is_filled() const noexcept { return strand_.load(std::memory_order_relaxed) != nullptr; }
+
+    /// @pre It is empty. Release publishes the strand to the acquire in `take`.
+    void fill(runnable& strand) noexcept { strand_.store(&strand, std::memory_order_release); }
+
+    runnable* take() noexcept {
+        return is_filled() ? strand_.exchange(nullptr, std::memory_order_acquire) : nullptr;
+    }
+
+private:
+    std::atomic<runnable*> strand_{nullptr};
+};
+
 /// A handler of the context that gives turns to strands. It is tied to no thread.
+///
+/// Its members lie on cache lines by who reads them, so that a searcher slows it down little.
 struct alignas(64) worker {
-    explicit worker(worker_group& owner) noexcept : group(owner) {}
+    worker(worker_group& owner, std::uint32_t number) noexcept
+        : group(owner), index(number), queues(number) {}
 
-    /// Whether it has more ready than it will run next. A hint, unless the caller is the worker.
-    bool has_surplus() const noexcept { return !ready.ring_is_empty() || !newborns.is_empty(); }
+    bool has_work() const noexcept { return queues.size() != 0 || slot.is_filled(); }
 
-    bool is_moving() const noexcept {
-        return running.load(std::memory_order_relaxed) && !stuck.load(std::memory_order_relaxed);
-    }
+    bool is_in_turn() const noexcept { return slice.meter.in_turn() != nullptr; }
 
-    void add_newborn(runnable& newborn) noexcept {
-        if (newborns.is_empty()) {
-            newborns_owed = owed_at_ring_turn = 0;
-        }
-        newborns_owed += newborn_went_last ? 0 : 1;
-        newborns.add(newborn);
-    }
-
-    /// The oldest in the ring and the next newborn, by turns. What the ring's turn has spawned goes
-    /// in between as well, or it would pile up; but the ring gets a turn in each slice, as long as
-    /// that debt shrinks.
-    runnable* take_waiting() noexcept {
-        if (!newborns.is_empty()) [[unlikely]] {
-            bool const debt_shrinks = owed_at_ring_turn == 0 || newborns_owed < owed_at_ring_turn;
-            bool const ring_is_due =
-                newborn_went_last && (newborns_owed == 0 || (ring_has_waited && debt_shrinks));
-            if (runnable* const newborn =
-                    ring_is_due && !ready.ring_is_empty() ? nullptr : newborns.take_next()) {
-                newborns_owed -= newborn_went_last && newborns_owed != 0 ? 1 : 0;
-                newborn_went_last = true;
-                return newborn;
-            }
-            owed_at_ring_turn = newborns_owed;
-        }
-        newborn_went_last = ring_has_waited = false;
-        return ready.take_oldest();
-    }
-
-    /// Gives up all that it has ready, the next first.
-    job_queue<runnable> take_all() noexcept {
-        job_queue<runnable> all;
-        if (runnable* const latest = ready.take_latest()) {
-            all.push_back(*latest);
-        }
-        while (!ready.ring_is_empty()) {
-            all.append(ready.take_half());
-        }
-        all.append(newborns.take_all());
-        return all;
+    /// Whether its queues hold a strand that it is not about to start itself.
+    bool has_surplus() const noexcept {
+        std::uint32_t const waiting = queues.size();
+        return waiting > 1 || (waiting == 1 && is_in_turn());
     }
 
     worker_group& group;
-    ready_queue ready;
-    nursery newborns;
+    std::uint32_t const index;
+
+    // Only the thread that has the worker touches these.
+    bool is_in_first_turn = false;  // Of the strand that is running.
+    bool has_spawned = false;       // In this turn.
+    bool is_ringing = false;
+    bool is_searching = false;
+    bool is_fresh = false;      // Woken, and has not looked for work yet.
+    bool expects_work = false;  // The last time that it ran out, more came within a search.
+    bool polls_again = false;
+    std::uint32_t slices = index;
+    time_point out_of_work_since;
+    worker* next = nullptr;  // In the list of idle workers.
+
     time_slice slice;
 
-    // Both relaxed: they only steer the monitor and thieves.
-    std::atomic<bool> running{false};  // On a thread right now.
-    std::atomic<bool> stuck{false};    // In one handler for more than a whole sample.
+    alignas(64) next_slot slot;
+    gauge turns;
 
-    // Only the thread that runs the worker touches these.
-    bool favours_yielded = false;
-    bool favours_outside = false;
-    bool backlog_is_due = false;  // Ahead of the strand that was woken last.
-    bool newborn_went_last = false;
-    bool ring_has_waited = false;  // Since the end of a slice.
-    unsigned newborns_owed = 0;
-    unsigned owed_at_ring_turn = 0;
-    unsigned latest_streak = 0;
-    unsigned turns_since_look = 0;  // At the strands that were woken from outside.
-    unsigned slices = 0;
-    std::size_t flood = 0;  // Jobs added to long backlogs, which have not had slices for them yet.
-    // Both may be gone, and are only compared.
-    runnable const* last_backlog = nullptr;  // The yielded strand that it took last.
-    runnable const* let_in_front =
-        nullptr;  // Of the yielded strands, until another has had a turn.
+    alignas(64) run_queues queues;
+    alignas(64) alarm_queue timers;
 
-    // The monitor's.
-    unsigned stuck_samples = 0;
-    std::uint64_t steps_sampled = 0;
-
-    worker* next = nullptr;  // Guarded by the group's mutex: the list of idle workers.
-    bool is_new = false;     // Likewise: woken, and not yet run.
+    alignas(64) gauge turns_at_last_search;  // The searchers'.
     handler_room room{};
 };
 

@@ -1,11 +1,17 @@
-// Who runs which strand. test/stress/workers.pml models the waking and parking.
+// Who runs which strand, and who wakes whom. test/stress/workers.pml models the waking.
 //
-// A worker is idle, or active: queued on the context or running. A strand that becomes ready on a
-// worker's thread goes to that worker's own queue, and wakes nobody; the monitor wakes a thief if
-// it stays there. Any other goes to a shared queue.
+// A worker is idle, searching or busy. In the last two states it is a handler of the context,
+// either running or queued there. A strand that a worker makes ready stays with that worker, in its
+// slot or its queues. One from any other thread goes to the inbox, which the next worker to look
+// empties.
 //
-// No wake-up is lost, because the last worker becomes idle only under the mutex and with the shared
-// queues empty, and whoever fills them wakes an idle worker under that same mutex.
+// Whoever adds work wakes an idle worker, unless one is searching already. So a searcher that
+// stops, because it has found work or has given up, first leaves the count of searchers and then
+// looks for work once more, and wakes another for what it sees.
+//
+// For the inbox both sides are sequential, and no wake-up can be lost. A worker that adds to its
+// own queues spares itself the fence, and can miss a searcher that stops in the same instant. It
+// then runs the strand itself, and if it blocks first, the monitor wakes another worker.
 //
 // Asio signals after unlocking, so a thread that wakes a worker may still be inside the context
 // when that worker has already finished everything. `close` waits for such threads.
@@ -14,13 +20,16 @@
 #include <isolates/scheduler/detail/job_queue.hpp>
 #include <isolates/scheduler/detail/owner_ptr.hpp>
 #include <isolates/scheduler/detail/spin.hpp>
+#include <isolates/scheduler/pool/detail/wake_timer.hpp>
 #include <isolates/scheduler/pool/detail/worker.hpp>
+#include <isolates/scheduler/pool/detail/worker_counts.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 
 #include <boost/asio/io_context.hpp>
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -29,212 +38,53 @@
 
 namespace isolates::detail {
 
-/// Told when workers start running after the group was reported quiet.
+/// Long enough that what a worker does between two slices costs about 1%, and short enough that a
+/// socket or a timer waits little longer than it would for a thread to wake.
+inline constexpr std::chrono::microseconds slice_length{50};
+
+/// What the workers tell the monitor.
 class activity_listener {
 public:
+    /// A worker has been woken after `report_quiet` returned true.
     virtual void on_activity() noexcept = 0;
+
+    /// A worker has used up a slice, and has more to do.
+    virtual void on_load() noexcept = 0;
 
 protected:
     ~activity_listener() = default;
 };
 
-class worker_group {
+class worker_group final : alarm {
 public:
     /// `private_context` says that only Asio's own code runs between the workers' slices.
     worker_group(boost::asio::io_context& context, bool private_context, std::size_t most_workers,
-                 activity_listener& listener)
+                 alarm_clock& clock, activity_listener& listener)
         : context_(context),
           private_context_(private_context),
           listener_(listener),
-          workers_(most_workers) {}
+          workers_(most_workers),
+          wake_timer_(context, clock, *this) {}
 
-    /// A worker that is queued on the context keeps `owner` alive.
+    /// Whatever is queued on the context keeps `owner` alive.
     void set_owner(std::weak_ptr<void> owner) noexcept { owner_ = std::move(owner); }
 
     /// Lets `limit` workers be active at once. Throws if a new one can't be allocated.
     ISOLATES_COLD void set_limit(std::size_t limit) {
-        std::unique_lock lock(mutex_);
+        std::lock_guard const lock(mutex_);
         for (auto count = worker_count_.load(std::memory_order_relaxed); count < limit; ++count) {
-            workers_[count] = make_owned<worker>(*this);
+            workers_[count] = make_owned<worker>(*this, static_cast<std::uint32_t>(count));
             idle_.push_back(*workers_[count]);
             // Release publishes the worker to the acquire in `workers`.
             worker_count_.store(count + 1, std::memory_order_release);
         }
-        limit_ = limit;
+        auto const wanted = static_cast<std::int64_t>(limit);
+        counts_.add_idle(wanted - limit_.exchange(wanted, std::memory_order_relaxed));
     }
 
     std::span<owner_ptr<worker> const> workers() const noexcept {
         return {workers_.data(), worker_count_.load(std::memory_order_acquire)};
     }
-
-    void schedule(runnable& ready) noexcept {
-        worker* const self = own_worker();
-        if (self == nullptr) [[unlikely]] {
-            share_urgently(ready);
-            return;
-        }
-        if (runnable* const displaced = self->ready.swap_latest(ready)) {
-            push_or_overflow(*self, *displaced);
-        }
-        if (self->stuck.load(std::memory_order_relaxed)) [[unlikely]] {
-            wake_one();
-        }
-    }
-
-    void schedule_new(runnable& newborn) noexcept {
-        worker* const self = own_worker();
-        if (self != nullptr && self->ready.has_latest()) {
-            self->add_newborn(newborn);
-        } else {
-            schedule(newborn);
-        }
-    }
-
-    /// Has all workers but one go idle at the end of their slices, or lets them be woken again.
-    void set_narrow(bool narrow) noexcept {
-        std::lock_guard const lock(mutex_);
-        is_narrow_ = narrow;
-    }
-
-    /// Moves the strand that the calling worker would run next to the shared queue.
-    void share_latest() noexcept {
-        if (worker* const self = own_worker()) {
-            if (runnable* const latest = self->ready.take_latest()) {
-                share(woken_, *latest);
-            }
-        }
-    }
-
-    /// Ends the calling worker's slice, if the next would go to strands that have yielded.
-    void on_flooding(unsigned jobs) noexcept {
-        if (worker* const self = own_worker()) {
-            self->slice.meter.steps.add(jobs);
-            if (!self->favours_yielded && yielded_.has_work()) {
-                self->flood += jobs;
-                self->slice.end();
-            }
-        }
-    }
-
-    /// Takes over the strands of a worker that is blocked. Busy workers would never steal them.
-    ///
-    /// The one that it has woken last goes last, or a chain of long handlers would always be first.
-    /// But one that it `floods` can't wait.
-    void relieve(worker& blocked, bool floods) noexcept {
-        if (blocked.has_surplus() || blocked.ready.has_latest()) {
-            std::unique_lock lock(mutex_);
-            if (runnable* const latest = floods ? nullptr : blocked.ready.take_latest()) {
-                woken_.strands.push_back(*latest);
-            }
-            take_over(blocked);
-            wake_one_and_unlock(lock);
-        }
-    }
-
-    /// Turns the queue of yielded strands until `urgent` is first, if it is near enough to find
-    /// quickly, and cuts the running slices short.
-    void hurry(runnable const& urgent) noexcept {
-        std::lock_guard const lock(mutex_);
-        runnable const* reached = nullptr;
-        unsigned looks_left = farthest_hurry;
-        yielded_.strands.any_of([&](runnable const& each) {
-            reached = &each;
-            return reached == &urgent || --looks_left == 0;
-        });
-        while (reached == &urgent && yielded_.strands.front() != &urgent) {
-            yielded_.strands.push_back(*yielded_.strands.pop());
-        }
-        about_to_yield_ = reached != &urgent ? &urgent : nullptr;
-        for (auto const& each : workers()) {
-            each->slice.end();
-        }
-    }
-
-    /// Activates an idle worker, if there is one and none is already on its way.
-    ISOLATES_OUT_OF_LINE void wake_one() noexcept {
-        std::unique_lock lock(mutex_);
-        wake_one_and_unlock(lock);
-    }
-
-    bool has_shared_work() const noexcept { return woken_.has_work() || yielded_.has_work(); }
-
-    /// Returns whether no worker is running; if so, the listener is told when one next does.
-    bool report_quiet() noexcept {
-        std::lock_guard const lock(mutex_);
-        reported_quiet_ = running_ == 0;
-        return reported_quiet_;
-    }
-
-    /// Gives one turn on the calling thread, which is no worker. False if nothing was ready.
-    ISOLATES_COLD bool run_one_here() noexcept {
-        runnable* ready = take_shared(woken_);
-        for (auto const& each : workers()) {
-            ready = ready != nullptr ? ready : each->ready.take_oldest();
-            ready = ready != nullptr ? ready : each->ready.take_latest();
-            ready = ready != nullptr ? ready : each->newborns.take_next();
-        }
-        ready = ready != nullptr ? ready : take_shared(yielded_);
-        if (ready == nullptr) {
-            return false;
-        }
-        time_slice one_step;
-        one_step.end();
-        if (ready->run_turn(one_step) != turn_result::finished) {
-            share(yielded_, *ready);
-        }
-        return true;
-    }
-
-    /// The same until nothing is ready.
-    void run_all_here() noexcept {
-        while (run_one_here()) {
-        }
-    }
-
-    /// Calls `use` with the context's executor, unless the group is closed.
-    template <class Use>
-    void if_open(Use use) noexcept {
-        std::lock_guard const lock(mutex_);
-        if (!closed_) {
-            use(context_.get_executor());
-        }
-    }
-
-    /// Stops all use of the context from outside it, and runs what is still ready.
-    ISOLATES_COLD void close() noexcept {
-        {
-            std::lock_guard const lock(mutex_);
-            closed_ = true;
-        }
-        // Acquire: the wakers' use of the context comes before its destruction.
-        while (wakers_.load(std::memory_order_acquire) != 0) {
-            std::this_thread::yield();
-        }
-        run_all_here();
-    }
-
-private:
-    // How far down the yielded strands one with urgent control is looked for.
-    static constexpr unsigned farthest_hurry = 64;
-
-    enum class place { front, back };
-
-    struct shared_queue {
-        // Relaxed: a hint that saves taking the mutex. Parking reads the queue itself.
-        bool has_work() const noexcept { return filled.load(std::memory_order_relaxed); }
-
-        void update_hint() noexcept { filled.store(!strands.empty(), std::memory_order_relaxed); }
-
-        job_queue<runnable> strands;  // Guarded by mutex_.
-        std::atomic<bool> filled{false};
-    };
-
-    struct slice_handler {
-        void operator()() { self->group.run_slice(*self, std::move(owner)); }
-
-        worker* self;
-        std::shared_ptr<void> owner;
-    };
 
     /// The calling thread's worker, if it is one of ours.
     worker* own_worker() const noexcept {
@@ -242,95 +92,132 @@ private:
         return self != nullptr && &self->group == this ? self : nullptr;
     }
 
-    /// With no worker to spare it interrupts one, or `ready` would wait for the end of a slice.
-    ISOLATES_OUT_OF_LINE void share_urgently(runnable& ready) noexcept {
-        std::unique_lock lock(mutex_);
-        if (woken_.strands.empty() && !can_wake() && running_ == active_) {
-            auto const all = workers();
-            for (std::size_t i = 0; i < all.size(); ++i) {
-                worker& other = *all[++interruptions_ % all.size()];
-                if (other.is_moving()) {
-                    other.slice.interrupt();
-                    break;
-                }
-            }
-        }
-        share(lock, woken_, job_queue(ready));
-    }
-
-    ISOLATES_OUT_OF_LINE void share(shared_queue& queue, runnable& ready) noexcept {
-        share(queue, job_queue(ready));
-    }
-
-    void share(shared_queue& queue, job_queue<runnable> strands) noexcept {
-        std::unique_lock lock(mutex_);
-        share(lock, queue, std::move(strands));
-    }
-
-    void share(std::unique_lock<spinning_mutex>& lock, shared_queue& queue,
-               job_queue<runnable> strands, place where = place::back) noexcept {
-        if (closed_) {
-            lock.unlock();
-            while (runnable* const ready = strands.pop()) {
-                while (ready->run_turn(time_slice{}) != turn_result::finished) {
-                }
-            }
-            return;
-        }
-        if (where == place::front) {
-            queue.strands.prepend(std::move(strands));
+    ISOLATES_INLINE void schedule(runnable& ready) noexcept {
+        worker* const self = own_worker();
+        if (self == nullptr) [[unlikely]] {
+            schedule_from_outside(ready);
+        } else if (self->slot.is_filled() || self->is_ringing) {
+            enqueue(*self, ready);
         } else {
-            queue.strands.append(std::move(strands));
-        }
-        queue.update_hint();
-        if (this_thread_worker == nullptr && !context_.get_executor().running_in_this_thread()) {
-            auto const now = time_point::clock::now();
-            visitors_are_frequent_ = now - std::exchange(last_visit_, now) < 2 * spin_time;
-        }
-        // A worker that yields a strand is free to take it again, so it need not wake another.
-        if (&queue == &woken_ || this_thread_worker == nullptr) {
-            wake_one_and_unlock(lock);
+            self->slot.fill(ready);
+            if (counts_.lacks_watcher()) [[unlikely]] {
+                wake_one();
+            }
         }
     }
 
-    /// Its strands have been waiting already, so they go first. The caller has the mutex.
-    void take_over(worker& from) noexcept {
-        woken_.strands.prepend(from.take_all());
-        woken_.update_hint();
-    }
-
-    void push_or_overflow(worker& self, runnable& ready) noexcept {
-        if (!self.ready.try_push(ready)) {
-            overflow(self, ready);
+    void schedule_new(runnable& spawned) noexcept {
+        spawned.waits_because = wait_reason::spawned;
+        worker* const self = own_worker();
+        bool const has_siblings = self != nullptr && std::exchange(self->has_spawned, true);
+        if (self != nullptr && self->is_in_first_turn) {
+            self->queues.push_child(spawned, !has_siblings);
+            offer_work();
+        } else {
+            schedule(spawned);
         }
     }
 
-    ISOLATES_OUT_OF_LINE void overflow(worker& self, runnable& ready) noexcept {
-        do {
-            share(woken_, self.ready.take_half());
-        } while (!self.ready.try_push(ready));
+    /// Sequential: see `run_queues::claim`.
+    void hurry(runnable& urgent) noexcept {
+        urgent.is_urgent.store(true);
+        workers_[run_queues::worker_of(urgent)]->queues.hurry(urgent);
+    }
+
+    /// While a worker is idle the wake timer watches all timers, for `self` may enter a long
+    /// handler.
+    void arm(worker& self, alarm& bell, time_point due) noexcept {
+        self.timers.insert(bell, due);
+        if (counts_.has_idle()) {
+            wake_timer_.set(due, owner_);
+        }
+    }
+
+    /// Leaves the context no work but the workers that are active.
+    /// @pre No worker has a timer.
+    void cancel_wake_timer() noexcept {
+        wake_timer_.cancel();
+        counts_.end_watch();
+    }
+
+    bool has_idle_worker() const noexcept { return counts_.has_idle(); }
+
+    // worker_waking.ipp
+
+    /// Wakes a worker if work waits, and nobody is searching for it.
+    void wake_for_waiting_work() noexcept;
+
+    /// Returns whether no worker has been active since the last call. If so, the listener is told
+    /// when one next is.
+    bool report_quiet() noexcept;
+
+    /// Calls `use` with the context's executor, unless the group is closed.
+    template <class Use>
+    void if_open(Use use) noexcept {
+        std::lock_guard const lock(mutex_);
+        if (!is_closed_.load()) {
+            use(context_.get_executor());
+        }
+    }
+
+    /// Stops all use of the context from outside it, and runs what is still ready.
+    void close() noexcept;
+
+    // worker_loop.ipp
+
+    /// Runs one event on the calling thread, in place of a worker. False if nothing was ready.
+    bool run_one_here() noexcept;
+
+    /// The same until nothing is ready.
+    void run_all_here() noexcept;
+
+private:
+    struct worker_handler {
+        void operator()() { self->group.run(*self, std::move(owner)); }
+
+        worker* self;
+        std::shared_ptr<void> owner;
+    };
+
+    ISOLATES_OUT_OF_LINE void enqueue(worker& self, runnable& ready) noexcept {
+        self.queues.push(ready, self.is_ringing ? queue_kind::outside : queue_kind::ready);
+        // A worker that is ringing is between slices, and offers what it does not take itself.
+        if (!self.is_ringing) {
+            offer_work();
+        }
+    }
+
+    void offer_work() noexcept {
+        if (counts_.lacks_searcher()) {
+            wake_one();
+        }
+    }
+
+    // Relaxed: only the figure of a moment, for a guess.
+    std::int64_t active_workers() const noexcept {
+        return limit_.load(std::memory_order_relaxed) - counts_.idle();
     }
 
     // worker_waking.ipp
-    bool can_wake() const noexcept;
-    void wake_one_and_unlock(std::unique_lock<spinning_mutex>& lock) noexcept;
+    void schedule_from_outside(runnable& ready) noexcept;
+    void wake_one() noexcept;
     void queue_on_context(worker& self, std::shared_ptr<void> owner, bool continues) noexcept;
-    void begin_slice(worker& self) noexcept;
-    bool end_slice(worker& self, bool out_of_work) noexcept;
-    bool go_idle(worker& self) noexcept;
+    void stop_searching(worker& self) noexcept;
+    void go_idle(worker& self, time_point now) noexcept;
+    void ring() noexcept override;
+    time_point earliest_timer() const noexcept;
 
-    // worker_running.ipp
-    void run_slice(worker& self, std::shared_ptr<void> owner) noexcept;
-    void requeue(worker& self, runnable& unfinished, turn_result result) noexcept;
-    runnable* take_backlog(worker& self) noexcept;
-    static bool resume(worker& self) noexcept;
-    void change_favours(worker& self) noexcept;
-    runnable* pick(worker& self) noexcept;
-    runnable* find_elsewhere(worker& self) noexcept;
-    runnable* take_shared(shared_queue& queue) noexcept;
-    job_queue<runnable> take_shared(shared_queue& queue, unsigned most) noexcept;
-    runnable* keep_all_but_first(worker& self, job_queue<runnable> strands) noexcept;
-    runnable* steal(worker& self) noexcept;
+    // worker_loop.ipp
+    void run(worker& self, std::shared_ptr<void> owner) noexcept;
+    void gather(worker& self, time_point now) noexcept;
+    void empty_inbox(worker& into) noexcept;
+    static void ring_timers(worker& self, worker& owner, time_point now) noexcept;
+    void run_slice(worker& self, runnable* ready, queue_kind kind, time_point& now) noexcept;
+    static bool give_turn(worker& self, runnable& ready) noexcept;
+    bool search(worker& self, time_point& now) noexcept;
+    bool steal(worker& self) noexcept;
+    static bool steal_from(worker& self, worker& victim) noexcept;
+    bool claim_poll(time_point now, duration::ticks interval) noexcept;
 
     boost::asio::io_context& context_;
     bool const private_context_;
@@ -338,26 +225,24 @@ private:
     std::weak_ptr<void> owner_;
     std::vector<owner_ptr<worker>> workers_;  // Never resized; filled up to worker_count_.
     std::atomic<std::size_t> worker_count_{0};
-    std::atomic<std::size_t> wakers_{0};  // Threads that are queueing a worker on the context.
+    std::atomic<std::int64_t> limit_{0};
+    // Set under the mutex. Sequential: either `close` sees a strand in the inbox, or its sender
+    // sees this.
+    std::atomic<bool> is_closed_{false};
 
-    alignas(64) spinning_mutex mutex_;          // Guards all below.
-    shared_queue woken_;                        // Woken from outside the workers, or overflowed.
-    shared_queue yielded_;                      // Out of time with work left.
-    runnable const* about_to_yield_ = nullptr;  // Hurried, and not found. It may be gone.
-    job_queue<worker> idle_;
-    std::size_t limit_ = 0;
-    std::size_t active_ = 0;
-    std::size_t running_ = 0;
-    std::size_t interruptions_ = 0;
-    time_point last_visit_;  // When a thread outside the context last made a strand ready.
-    bool visitors_are_frequent_ = false;
-    bool waking_ = false;  // A worker is on its way to look for work.
+    alignas(64) worker_counts counts_;
+    alignas(64) std::atomic<runnable*> inbox_{nullptr};  // The newest; they are linked by `next`.
+    alignas(64) std::atomic<time_point> last_poll_{};
+    alignas(64) wake_timer wake_timer_;
+
+    std::atomic<std::size_t> wakers_{0};  // Threads that are queueing a worker on the context.
+    spinning_mutex mutex_;                // Guards all below.
+    job_queue<worker> idle_;              // The one that has worked last goes first.
+    bool has_woken_ = false;              // Since the last `report_quiet`.
     bool reported_quiet_ = true;
-    bool is_narrow_ = false;
-    bool closed_ = false;
 };
 
 }  // namespace isolates::detail
 
-#include <isolates/scheduler/pool/detail/worker_running.ipp>
+#include <isolates/scheduler/pool/detail/worker_loop.ipp>
 #include <isolates/scheduler/pool/detail/worker_waking.ipp>

@@ -1,25 +1,57 @@
-// How a worker gets a thread, and gives it back.
+// How a worker gets a thread, and gives it back. worker_group.hpp tells the protocol.
 
 namespace isolates::detail {
 
-inline bool worker_group::can_wake() const noexcept {
-    return !closed_ && active_ < (is_narrow_ ? 1 : limit_);
-}
-
-inline void worker_group::wake_one_and_unlock(std::unique_lock<spinning_mutex>& lock) noexcept {
-    if (waking_ || !can_wake()) {
+ISOLATES_OUT_OF_LINE void worker_group::schedule_from_outside(runnable& ready) noexcept {
+    if (is_closed_.load()) {
+        ready.run_until_finished();
         return;
     }
+    // Relaxed: the exchange checks the guess.
+    ready.next = inbox_.load(std::memory_order_relaxed);
+    while (!inbox_.compare_exchange_weak(ready.next, &ready)) {
+    }
+    is_closed_.load() ? run_all_here() : offer_work();
+}
+
+ISOLATES_OUT_OF_LINE void worker_group::wake_for_waiting_work() noexcept {
+    if (!counts_.lacks_searcher()) {
+        return;
+    }
+    bool const slots_count = counts_.lacks_watcher();
+    auto const has_waiting = [slots_count](auto const& each) {
+        return slots_count ? each->has_work() : each->has_surplus();
+    };
+    if (inbox_.load() != nullptr || std::ranges::any_of(workers(), has_waiting)) {
+        wake_one();
+    }
+}
+
+ISOLATES_OUT_OF_LINE void worker_group::wake_one() noexcept {
+    std::unique_lock lock(mutex_);
+    if (is_closed_.load() || !counts_.lacks_searcher()) {
+        return;
+    }
+    counts_.wake_as_searcher();
     worker& woken = *idle_.pop();
-    ++active_;
-    waking_ = woken.is_new = true;
+    has_woken_ = true;
+    bool const was_quiet = std::exchange(reported_quiet_, false);
     // Relaxed: the mutex orders this before close's wait.
     wakers_.fetch_add(1, std::memory_order_relaxed);
     lock.unlock();
 
+    // I/O does not count: the thread that waits for that is woken by it, searcher or not.
+    woken.expects_work =
+        !is_completing_io && time_point::clock::now() - woken.out_of_work_since < spin_time;
+    woken.is_searching = woken.is_fresh = true;
+
     // An I/O completion is about to return to the context, which can run the worker next.
     bool const continues = private_context_ && this_thread_worker == nullptr && is_completing_io;
     queue_on_context(woken, owner_.lock(), continues);
+    if (was_quiet) {
+        listener_.on_activity();
+    }
+    // Release: see `close`.
     wakers_.fetch_sub(1, std::memory_order_release);
 }
 
@@ -30,56 +62,78 @@ ISOLATES_OUT_OF_LINE void worker_group::queue_on_context(worker& self, std::shar
         boost::asio::require(context_.get_executor(), execution::blocking.never,
                              execution::allocator(handler_room_allocator<void>(self.room)));
     (continues ? boost::asio::require(executor, execution::relationship.continuation) : executor)
-        .execute(slice_handler{&self, std::move(owner)});
+        .execute(worker_handler{&self, std::move(owner)});
 }
 
-ISOLATES_OUT_OF_LINE void worker_group::begin_slice(worker& self) noexcept {
-    std::unique_lock lock(mutex_);
-    ++running_;
-    if (std::exchange(self.is_new, false)) {
-        waking_ = false;
-    }
-    bool const was_quiet = std::exchange(reported_quiet_, false);
-    lock.unlock();
+ISOLATES_OUT_OF_LINE void worker_group::stop_searching(worker& self) noexcept {
+    self.is_searching = self.is_fresh = false;
+    counts_.end_search();
+    wake_for_waiting_work();
+}
 
-    self.slice.meter.reset();
-    self.slice.renew();
-    self.running.store(true, std::memory_order_relaxed);
-    if (was_quiet) {
-        listener_.on_activity();
+/// Beside a worker that is moving from turn to turn, it keeps watch: it looks again after a slice.
+/// Otherwise each message of a chain would wake it, at the price of a system call.
+ISOLATES_OUT_OF_LINE void worker_group::go_idle(worker& self, time_point now) noexcept {
+    auto const is_moving = [&](auto const& other) {
+        return other.get() != &self && now - other->slice.last_reading() < slice_length;
+    };
+    bool const watches = active_workers() > 1 && std::ranges::any_of(workers(), is_moving);
+    {
+        std::lock_guard const lock(mutex_);
+        if (watches) {
+            counts_.begin_watch();
+        }
+        counts_.add_idle(1);
+        if (std::exchange(self.is_searching, false)) {
+            counts_.end_search();
+        }
+        idle_.push_front(self);
+    }
+    time_point const next_look = watches ? now + slice_length : time_point::max();
+    wake_timer_.set(std::min(next_look, earliest_timer()), owner_);
+    wake_for_waiting_work();
+}
+
+/// The wake timer has expired.
+ISOLATES_OUT_OF_LINE void worker_group::ring() noexcept {
+    time_point const now = time_point::clock::now();
+    for (auto const& each : workers()) {
+        each->timers.ring_due(now);
+    }
+    if (counts_.end_watch()) {
+        offer_work();
+    }
+    // If every worker is active, each rings its own timers, and the next to go idle sets it again.
+    if (active_workers() < std::ssize(workers())) {
+        wake_timer_.set(earliest_timer(), owner_);
     }
 }
 
-/// Returns whether the worker stays active.
-ISOLATES_OUT_OF_LINE bool worker_group::end_slice(worker& self, bool out_of_work) noexcept {
-    self.slice.meter.show(nullptr);
-    self.running.store(false, std::memory_order_relaxed);
-    self.stuck.store(false, std::memory_order_relaxed);
-
-    std::unique_lock lock(mutex_);
-    --running_;
-    if (is_narrow_ && running_ != 0) {
-        take_over(self);
-        return go_idle(self);
+inline time_point worker_group::earliest_timer() const noexcept {
+    time_point earliest = time_point::max();
+    for (auto const& each : workers()) {
+        earliest = std::min(earliest, each->timers.earliest());
     }
-    if (!out_of_work || has_shared_work()) {
-        return true;
-    }
-    // A plain thread that has been sending in quick succession is likely to send again. The
-    // worker counts as just woken, so that the thread need not wake one.
-    if (std::exchange(visitors_are_frequent_, false) && !waking_) {
-        waking_ = self.is_new = true;
-        lock.unlock();
-        spin_until([this] { return has_shared_work(); }, lending::yes);
-        return true;
-    }
-    return go_idle(self);
+    return earliest;
 }
 
-inline bool worker_group::go_idle(worker& self) noexcept {
-    --active_;
-    idle_.push_front(self);
-    return false;
+inline bool worker_group::report_quiet() noexcept {
+    std::lock_guard const lock(mutex_);
+    reported_quiet_ = !std::exchange(has_woken_, false) && active_workers() == 0;
+    return reported_quiet_;
+}
+
+ISOLATES_COLD void worker_group::close() noexcept {
+    {
+        std::lock_guard const lock(mutex_);
+        is_closed_.store(true);
+    }
+    wake_timer_.close();
+    // Acquire: the wakers' use of the context comes before its destruction.
+    while (wakers_.load(std::memory_order_acquire) != 0) {
+        std::this_thread::yield();
+    }
+    run_all_here();
 }
 
 }  // namespace isolates::detail

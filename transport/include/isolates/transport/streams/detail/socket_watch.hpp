@@ -74,14 +74,14 @@ private:
     static constexpr std::chrono::microseconds lively_sleep{150};
     static constexpr unsigned most_sleeps_per_poll = 64;
 
-    turn_result run_turn(time_slice const&) noexcept override {
+    turn_result run_turn(time_slice&) noexcept override {
         std::unique_lock lock(mutex_);
         pollfd input{socket_, POLLIN, 0};
         bool const is_ready = ::poll(&input, 1, 0) > 0;
         if (!is_ready && socket_ >= 0 && clock::now() - waiting_since_ < longest_poll) {
             lock.unlock();
             std::this_thread::yield();  // The peer may be waiting for this processor.
-            return turn_result::polling;
+            return turn_result::yielded;
         }
 
         std::shared_ptr<socket_watch> const kept = std::move(polling_);

@@ -20,7 +20,7 @@ namespace isolates::detail {
 class stepper : public virtual_clock, public event_tap {
 public:
     stepper(isolate_id id_base, bool keeps_trace) : all(id_base), log(keeps_trace) {
-        one_event_.end();
+        one_event_.end_after_each_event();
     }
 
     /// The owner of the test's own ports, which has long exited. Their letters need no turn.
@@ -33,7 +33,7 @@ public:
             passes_next_ = true;
             test_cell_->start(std::move(nothing));
             is_making_test_cell_ = false;
-            test_cell_->run_turn(time_slice{});
+            test_cell_->run_until_finished();
         }
         return *test_cell_;
     }
@@ -83,7 +83,7 @@ public:
 
     void schedule(runnable& ready) noexcept final {
         if (is_closed_) {
-            ready.run_turn(time_slice{});
+            ready.run_until_finished();
         } else if (arriving_at_ != nullptr && arriving_at_ == &ready) {
             agent_id const id = agent_of(*arriving_at_);
             all[id].wants_turn = true;

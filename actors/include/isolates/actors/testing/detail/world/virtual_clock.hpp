@@ -28,7 +28,6 @@ public:
         return context_ ? *context_ : context_.emplace();
     }
 
-    void hurry(runnable const&) noexcept final {}
     void hold() noexcept final {}
     void release() noexcept final {}
     bool needs_this_thread() noexcept final { return false; }

@@ -1,0 +1,198 @@
+// A runtime's list of isolates. Each thread spawns into a shard of its own, and a spawn or an exit
+// writes nothing that all threads share, unless it is that of the only isolate.
+//
+// The registry holds its scheduler while any shard is occupied. A shard that becomes empty shows
+// that, and then looks for another that is not; one that becomes occupied shows that, and then
+// reads `is_holding_`. All of this is sequential, so the last to become empty finds no other. That
+// one clears `is_holding_` and looks again under the mutex, where a spawn that it misses waits for
+// it.
+#pragma once
+
+#include <isolates/actors/core/detail/joiner_list.hpp>
+#include <isolates/scheduler/detail/gauge.hpp>
+#include <isolates/scheduler/detail/spin.hpp>
+#include <isolates/scheduler/scheduler.hpp>
+
+#include <boost/intrusive/list.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <mutex>
+#include <span>
+
+namespace isolates::detail {
+
+/// An isolate as its runtime lists it.
+class registry_entry : public boost::intrusive::list_base_hook<> {
+public:
+    gauge handled;  ///< Messages.
+};
+
+struct alignas(64) registry_shard {
+    /// Live or not, and one more until the runtime is closed. See `runtime_state::attach`.
+    std::atomic<std::size_t> cells{1};
+
+    brief_lock mutex;  // Guards the five below.
+    boost::intrusive::list<registry_entry> live;
+    std::uint64_t changes = 0;  // Of the list.
+    std::uint64_t handled_by_retired = 0;
+    boost::intrusive::list<registry_entry>::iterator bookmark = live.end();  // See survey.hpp.
+    std::size_t last_found_occupied = 0;  // Another shard, which is likely to be occupied still.
+
+    alignas(64) std::atomic<bool> is_occupied{false};  // On a line of its own, for others read it.
+};
+
+ISOLATES_VISIBLE inline constinit std::atomic<unsigned> threads_numbered{0};
+ISOLATES_VISIBLE inline constinit thread_local unsigned number_of_this_thread = 0;
+
+class registry {
+public:
+    static constexpr int shard_bits = 6;
+
+    registry() = default;
+    registry(registry const&) = delete;
+    registry& operator=(registry const&) = delete;
+    ~registry() { delete[] shards_.data(); }
+
+    /// Makes a shard for each thread of `main`, and as many again for other threads. Called once.
+    ISOLATES_COLD void open(scheduler& main) {
+        std::size_t const count =
+            std::min(std::bit_ceil(2 * main.thread_count()), std::size_t{1} << shard_bits);
+        shards_ = {new registry_shard[count], count};
+        main_ = &main;
+    }
+
+    std::span<registry_shard> shards() noexcept { return shards_; }
+
+    std::uint8_t shard_of_this_thread() const noexcept {
+        // Relaxed: any number will do.
+        if (number_of_this_thread == 0) {
+            number_of_this_thread = threads_numbered.fetch_add(1, std::memory_order_relaxed) + 1;
+        }
+        return static_cast<std::uint8_t>(number_of_this_thread & (shards_.size() - 1));
+    }
+
+    void add(std::size_t index, registry_entry& isolate) noexcept {
+        registry_shard& shard = shards_[index];
+        std::lock_guard const lock(shard.mutex);
+        shard.live.push_back(isolate);
+        ++shard.changes;
+        if (shard.live.size() == 1) {
+            shard.is_occupied.store(true);
+            if (!is_holding_.load()) {
+                hold();
+            }
+        }
+    }
+
+    void remove(std::size_t index, registry_entry& isolate) noexcept {
+        registry_shard& shard = shards_[index];
+        std::unique_lock lock(shard.mutex);
+        auto const place = shard.live.iterator_to(isolate);
+        if (shard.bookmark == place) {
+            ++shard.bookmark;
+        }
+        shard.live.erase(place);
+        shard.handled_by_retired += isolate.handled.get();
+        ++shard.changes;
+        if (shard.live.empty()) {
+            shard.is_occupied.store(false);
+            if (!find_occupied(shard.last_found_occupied)) {
+                release_if_empty(lock);
+            }
+        }
+    }
+
+    /// Tells `waiter` as soon as no isolate is left.
+    void when_empty(owner_ptr<joiner> waiter) noexcept {
+        std::unique_lock lock(mutex_);
+        if (is_holding_.load()) {
+            when_empty_.add(std::move(waiter));
+        } else {
+            lock.unlock();
+            waiter->tell();
+        }
+    }
+
+    /// Calls `visit` for each live isolate, which can't retire meanwhile.
+    template <class Visit>
+    void for_each(Visit visit) {
+        for (registry_shard& shard : shards_) {
+            std::lock_guard const lock(shard.mutex);
+            for (registry_entry& isolate : shard.live) {
+                visit(isolate);
+            }
+        }
+    }
+
+    bool is_empty() noexcept {
+        std::lock_guard const lock(mutex_);
+        return !is_holding_.load();
+    }
+
+    std::uint64_t size() noexcept {
+        return sum([](registry_shard const& shard) { return shard.live.size(); });
+    }
+
+    /// Grows with every spawn and every retirement.
+    std::uint64_t change_count() noexcept {
+        return sum([](registry_shard const& shard) { return shard.changes; });
+    }
+
+private:
+    /// Begins at `index`, and leaves that at the shard that it finds.
+    bool find_occupied(std::size_t& index) const noexcept {
+        for (std::size_t left = shards_.size(); left > 0; --left) {
+            if (shards_[index].is_occupied.load()) {
+                return true;
+            }
+            index = (index + 1) & (shards_.size() - 1);
+        }
+        return false;
+    }
+
+    BOOST_NOINLINE void hold() noexcept {
+        std::lock_guard const lock(mutex_);
+        if (!is_holding_.exchange(true)) {
+            main_->hold();
+        }
+    }
+
+    BOOST_NOINLINE void release_if_empty(std::unique_lock<brief_lock>& shard_lock) noexcept {
+        std::unique_lock lock(mutex_);
+        if (!is_holding_.exchange(false)) {
+            return;
+        }
+        if (std::size_t first = 0; find_occupied(first)) {
+            is_holding_.store(true);
+            return;
+        }
+        job_queue<joiner> waiting = when_empty_.take();
+        lock.unlock();
+        shard_lock.unlock();
+
+        // The waiters queue their completions before the context may run out of work.
+        joiner_list::tell_all(std::move(waiting));
+        main_->release();
+    }
+
+    template <class Figure>
+    ISOLATES_COLD std::uint64_t sum(Figure figure_of) noexcept {
+        std::uint64_t total = 0;
+        for (registry_shard& shard : shards_) {
+            std::lock_guard const lock(shard.mutex);
+            total += figure_of(shard);
+        }
+        return total;
+    }
+
+    scheduler* main_ = nullptr;
+    std::span<registry_shard> shards_;  // Owned. Their number is a power of two.
+
+    std::mutex mutex_;  // Guards the two below against change. Taken after a shard's.
+    std::atomic<bool> is_holding_{false};
+    joiner_list when_empty_;
+};
+
+}  // namespace isolates::detail
