@@ -1,14 +1,18 @@
 // Clusters on real NATS servers. This program is also the node process that some of them start.
 
+#include "../transport/mock_resolver.hpp"
 #include "../transport/proxy.hpp"
-#include "members.hpp"
 #include "nats_process.hpp"
 #include "scale.hpp"
+#include "site.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/use_future.hpp>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <deque>
 #include <future>
 #include <map>
@@ -33,157 +37,6 @@ std::string text_of(std::string const& path) {
     std::ifstream file(path);
     return {std::istreambuf_iterator<char>(file), {}};
 }
-
-iso::node_options named(std::string name, iso::duration patience = 20s) {
-    return {.name = std::move(name), .key = test_key, .heartbeat = 100ms, .patience = patience};
-}
-
-/// Is answered when so many members publish the name.
-struct await_providers {
-    using reply_type = void;
-
-    std::string name{};
-    long count = 0;
-};
-
-/// Is answered when a link has connected.
-struct await_connection {
-    using reply_type = void;
-};
-
-/// How many members have been lost, and how many have left.
-struct departures {
-    using reply_type = std::pair<long, long>;
-};
-
-/// Lets the test wait for what a node hears.
-struct lookout {
-    using messages = iso::messages<iso::member_notice, iso::link_notice, await_providers,
-                                   await_connection, departures>;
-
-    void operator()(iso::member_notice const& notice) {
-        lost += notice.state == iso::member_state::lost ? 1 : 0;
-        left += notice.state == iso::member_state::left ? 1 : 0;
-        published[notice.who.name] = notice.state < iso::member_state::left
-                                         ? notice.who.published
-                                         : std::vector<std::string>();
-        look();
-    }
-
-    void operator()(iso::link_notice const& notice) {
-        if (notice.state == iso::link_state::connected && for_connection) {
-            std::exchange(for_connection, std::nullopt)->reply();
-        }
-    }
-
-    void operator()(iso::request<await_providers> asked) {
-        for_providers = std::move(asked);
-        look();
-    }
-
-    void operator()(iso::request<await_connection> asked) { for_connection = std::move(asked); }
-
-    std::pair<long, long> operator()(departures) const { return {lost, left}; }
-
-    void look() {
-        auto const provides = [&](auto const& member) {
-            return std::ranges::count(member.second, for_providers->message().name) != 0;
-        };
-        if (for_providers &&
-            std::ranges::count_if(published, provides) == for_providers->message().count) {
-            std::exchange(for_providers, std::nullopt)->reply();
-        }
-    }
-
-    std::map<std::string, std::vector<std::string>> published;
-    std::optional<iso::request<await_providers>> for_providers;
-    std::optional<iso::request<await_connection>> for_connection;
-    long lost = 0;
-    long left = 0;
-};
-
-/// Blocks until a deferred operation has completed, and returns its error and its result.
-template <class... Result, class Operation>
-std::tuple<error_code, Result...> outcome_of(Operation operation) {
-    auto const promise = std::make_shared<std::promise<std::tuple<error_code, Result...>>>();
-    auto future = promise->get_future();
-    std::move(operation)([promise](error_code const& failure, Result... result) {
-        promise->set_value({failure, std::move(result)...});
-    });
-    return future.get();
-}
-
-iso::runtime_options logging_to(journal const& log) {
-    return {.threads = 1, .max_threads = 1, .on_diagnostic = [log](iso::diagnostic const& said) {
-                log.add(said.text);
-            }};
-}
-
-/// A node with a runtime of its own, which publishes a `recorder` under the node's name.
-struct site {
-    explicit site(iso::node_options const& options) : node(rt, options) {
-        node.publish(options.name, counter);
-        node.add_state_listener(counter);
-        node.add_state_listener(watch);
-    }
-
-    site(iso::node_options const& options, iso::cluster_options const& where) : site(options) {
-        error_code const failure = join(where);
-        REQUIRE_MESSAGE(!failure, failure.message(), ": ", log.text());
-    }
-
-    ~site() { CHECK(rt.shutdown(30s).killed.empty()); }
-
-    error_code join(iso::cluster_options const& where) {
-        auto const [failure, joined] = outcome_of<iso::cluster>(node.async_join_cluster(where));
-        if (!failure) {
-            cluster = joined;
-            cluster.add_member_listener(watch);
-        }
-        return failure;
-    }
-
-    void await(std::string name, long providers = 1) const {
-        watch.blocking_request(await_providers{std::move(name), providers});
-    }
-
-    /// Waits for a diagnostic, which the cluster's isolate makes in its own time.
-    bool reports(std::string_view part) const {
-        auto const deadline = std::chrono::steady_clock::now() + 60s;
-        while (log.text().find(part) == std::string::npos) {
-            if (std::chrono::steady_clock::now() > deadline) {
-                return false;
-            }
-            counter.blocking_request(tally{});
-        }
-        return true;
-    }
-
-    /// Asks again and again, until there is an answer.
-    template <class Request, class Reply = typename Request::reply_type>
-    Reply insist(iso::send_port<Request> const& port, Request const& asked) const {
-        for (int attempt = 0; attempt < 1000; ++attempt) {
-            if (auto const [failure, reply] = outcome_of<Reply>(port.async_request(asked));
-                !failure) {
-                return reply;
-            }
-            outcome_of(watch.async_request(await_connection{}, 50ms));
-        }
-        throw std::runtime_error("there is no answer: " + log.text());
-    }
-
-    /// Asks the recorder of that node.
-    record reach(std::string const& name) const {
-        return insist(cluster.named_port<tally>(name), tally{});
-    }
-
-    journal log;
-    iso::runtime rt{logging_to(log)};
-    iso::actor_ref<recorder> counter = rt.spawn_actor<recorder>();
-    iso::actor_ref<lookout> watch = rt.spawn_actor<lookout>();
-    iso::node node;
-    iso::cluster cluster;
-};
 
 struct proxy_url {
     using reply_type = std::string;
@@ -385,6 +238,50 @@ TEST_CASE("nodes fail over when one of three servers is lost") {
     a.reach("c");
     b.reach("a");
     CHECK(a.reports("the connection to the NATS server was lost"));
+}
+
+TEST_CASE("under load, members leave and come back, and no request fails") {
+    nats_process const server;
+    auto const serving = [&](std::string const& name) {
+        auto made = std::make_unique<site>(named(name));
+        made->node.publish("greeter", made->rt.spawn_actor<greeter>(name));
+        REQUIRE_FALSE(made->join({server.url()}));
+        return made;
+    };
+    std::array servers{serving("a"), serving("b")};
+    site const client(named("client"), {server.url()});
+    client.await("greeter", 2);
+
+    std::atomic<long> answers = 0;
+    journal const failures;
+    auto const ask = [&](std::stop_token const& stop, bool is_by_key) {
+        for (long i = 0; !stop.stop_requested(); ++i) {
+            auto const port =
+                is_by_key ? client.cluster.named_port<who_is_there>("greeter", std::to_string(i))
+                          : client.cluster.named_port<who_is_there>("greeter");
+            error_code const failure =
+                std::get<0>(outcome_of<std::string>(port.async_request(who_is_there{})));
+            failure ? failures.add(failure.message()) : void(++answers);
+        }
+    };
+    {
+        std::array const load{std::jthread(ask, false), std::jthread(ask, false),
+                              std::jthread(ask, true)};
+        for (long round = 0; round < faults::scaled(200, 25); ++round) {
+            std::unique_ptr<site>& next = servers.at(static_cast<std::size_t>(round % 2));
+            std::string const name = next->node.name();
+            if (round % 4 >= 2) {
+                next->node.unpublish("greeter");
+            }
+            CHECK_FALSE(std::get<0>(outcome_of(next->node.async_shutdown(60s))));
+            client.await("greeter", 1);
+            next = serving(name);
+            client.await("greeter", 2);
+        }
+    }
+    CHECK(answers > 0);
+    CHECK(failures.text() == "");
+    CHECK(client.log.text() == "");
 }
 
 TEST_CASE("a node whose workers are all blocked stays a member") {

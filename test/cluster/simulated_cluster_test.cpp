@@ -1,16 +1,13 @@
 // Membership and routing, in virtual time.
 
-#include "members.hpp"
-
-#include <isolates/testing.hpp>
-#include <isolates/transport/testing/network.hpp>
+#include "simulated_cluster.hpp"
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 
 #include <algorithm>
 #include <array>
-#include <deque>
 #include <map>
+#include <set>
 #include <vector>
 
 namespace simulated_cluster_test {
@@ -20,57 +17,6 @@ using iso::member_state;
 using iso::testing::probe;
 
 namespace {
-
-struct member_node {
-    iso::node node;
-    iso::cluster cluster;
-};
-
-struct simulated_cluster {
-    member_node& join(std::string const& name, iso::node_options options = {},
-                      iso::cluster_options where = {}) {
-        options.name = name;
-        options.key = options.key.empty() ? test_key : options.key;
-        where.servers = "nats://broker.invalid";
-
-        member_node& added = nodes.emplace_back(member_node{iso::node(sim, options), {}});
-        added.node.publish("greeter", sim.spawn_actor<greeter>(name));
-        added.cluster = added.node.async_join_cluster(where, sim.use_pending()).get();
-        sim.run_until_idle();
-        return added;
-    }
-
-    template <class Port, class Message>
-    auto ask(Port const& port, Message message) {
-        return port.async_request(std::move(message), sim.use_pending());
-    }
-
-    /// Who owns each of `count` keys.
-    std::vector<std::string> owners(iso::cluster const& cluster, int count) {
-        std::vector<std::string> all;
-        for (int i = 0; i < count; ++i) {
-            auto const port = cluster.named_port<who_is_there>("greeter", std::to_string(i));
-            all.push_back(ask(port, who_is_there{}).get());
-        }
-        return all;
-    }
-
-    std::uint64_t bytes_during(iso::duration length) {
-        std::uint64_t const before = net.bytes_sent();
-        sim.advance(length);
-        return net.bytes_sent() - before;
-    }
-
-    bool has_reported(std::string_view text) const {
-        return std::ranges::any_of(sim.report().link_troubles, [&](std::string const& each) {
-            return each.find(text) != std::string::npos;
-        });
-    }
-
-    iso::testing::simulation sim{{.step_limit = 0}};
-    iso::testing::network net{sim};
-    std::deque<member_node> nodes;
-};
 
 std::string next_notice(probe<iso::member_notice>& heard) {
     constexpr std::array states{"joined", "changed", "left", "lost"};
@@ -479,6 +425,46 @@ TEST_CASE_FIXTURE(simulated_cluster, "nodes with another key or cluster name are
     CHECK(names_in(intruder.cluster) == "b");
     CHECK(owners(a.cluster, 20) != std::vector<std::string>(20, "a"));
     CHECK(has_reported("ignores a node that calls itself \"b\""));
+}
+
+TEST_CASE_FIXTURE(simulated_cluster,
+                  "the key is changed node by node, and the cluster stays whole") {
+    std::string const next_key = "the next key, which is long enough";
+    std::array const names{"a", "b", "c"};
+    std::map<std::string, member_node*> running;
+    auto const restart_each = [&](iso::node_options const& options) {
+        for (char const* const name : names) {
+            running[name]->node.async_shutdown(5s, sim.use_pending()).get();
+            running[name] = &join(name, options);
+            sim.advance(10s);
+            for (auto const& [own, each] : running) {
+                auto const served = owners(each->cluster, 20);
+                CHECK(std::set(served.begin(), served.end()).size() == names.size());
+            }
+        }
+    };
+    for (char const* const name : names) {
+        running[name] = &join(name);
+    }
+
+    restart_each({.key = next_key, .previous_key = test_key});
+    restart_each({.key = next_key});
+    CHECK(sim.report().link_troubles.empty());
+    CHECK(names_in(join("late").cluster) == "late");
+}
+
+TEST_CASE_FIXTURE(simulated_cluster, "a key or a name from a file is as good as a clean one") {
+    std::string const key = test_key;
+    member_node& a = join("a");
+    join("b\r\n", {.key = "\xEF\xBB\xBF" + key + "\r\n"},
+         {.name = "\xEF\xBB\xBF"
+                  "default"});
+    join("'c'", {.key = '"' + key + "\"\n"}, {.name = "\"default\""});
+    CHECK(names_in(a.cluster) == "a b c");
+    for (member_node const& each : nodes) {
+        CHECK(owners(each.cluster, 20) == owners(a.cluster, 20));
+    }
+    CHECK(sim.report().link_troubles.empty());
 }
 
 TEST_CASE_FIXTURE(simulated_cluster, "recorded and damaged messages change nothing") {

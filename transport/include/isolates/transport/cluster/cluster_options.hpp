@@ -9,7 +9,8 @@
 namespace isolates {
 
 /// Where a cluster is. These credentials are for the NATS servers; the members trust each other by
-/// those of their nodes. White space around a value does not count.
+/// those of their nodes. White space and a byte-order mark around a value do not count, nor do
+/// quotes, except around a user, a password or a token.
 struct cluster_options {
     /// One or more of `[nats:// or tls://][USER:PASSWORD@ or TOKEN@]HOST[:PORT]`, separated by
     /// commas or white space. Servers that these tell of are used as well.

@@ -34,7 +34,7 @@ struct cluster_joining {
 class node {
 public:
     /// In the current isolate's runtime. Throws `usage_error` for options that can't work, and
-    /// `system_error` for a file that can't be used.
+    /// `system_error` for a file that can't be used, or a certificate that is not valid now.
     explicit node(node_options const& options = {})
         : inside_(std::make_shared<detail::node_state>(detail::require_isolate("node").runtime(),
                                                        options)) {}
@@ -85,7 +85,8 @@ public:
     /// certificates. Needs <isolates/transport/cluster.hpp>.
     ///
     /// Completes with `(error_code, cluster)` once the members have had time to answer. See
-    /// `cluster_error` for the failures. From then on it reconnects by itself, for ever.
+    /// `cluster_error` and `certificate_category` for the failures. From then on it reconnects by
+    /// itself, for ever.
     template <class Options = cluster_options, class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_join_cluster(Options&& where, Token&& token = {}) {
         return detail::cluster_joining<std::decay_t<Options>>::start(
@@ -115,8 +116,13 @@ public:
         publish(name, actor.port());
     }
 
-    /// Returns whether a port had the name. Peers that have looked it up keep it.
-    bool unpublish(std::string_view name) { return names().remove(name); }
+    /// Returns whether a port had the name. Peers that have looked it up keep it. The members of
+    /// a cluster are told at once, and what they have sent until they hear is still delivered: for
+    /// that the node keeps the port for its `patience`.
+    bool unpublish(std::string_view name) {
+        state()->runtime->note_direct_effect();
+        return inside_->unpublish(name);
+    }
 
     /// Has `port` sent a `link_notice` for each change of each link, those of callers too.
     void add_state_listener(send_port<link_notice> const& port) {
@@ -124,9 +130,10 @@ public:
         state()->add_state_listener(port);
     }
 
-    /// Stops listening and unpublishes every name. Each link then waits up to `grace` for the
-    /// requests on it, in both directions, to be answered, and closes. Meanwhile it refuses new
-    /// ones with `closed`, unless it waits for the peer itself.
+    /// Stops listening, unpublishes every name, and leaves its clusters, whose members finish what
+    /// they had sent. It waits up to `grace` for the requests under way, in both directions, to be
+    /// answered, and then closes its links. Until then it can make calls over all of them. A link
+    /// refuses new requests with `closed` meanwhile, unless it waits for the peer itself.
     ///
     /// Completes with `(error_code)`, which is `timed_out` if anything was cut off. Cancelling
     /// abandons the wait, not the shutdown.

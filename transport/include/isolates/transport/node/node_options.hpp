@@ -8,20 +8,22 @@
 
 namespace isolates {
 
-/// The paths of three PEM files.
+/// The paths of three PEM files. When they change, later connections use what they hold then.
 struct certificates {
     std::string certificate{};  ///< The node's own, for its name, followed by any intermediates.
     std::string private_key{};  ///< Not encrypted.
-    std::string authority{};    ///< Whose certificates it trusts in peers. No others are.
+    std::string authority{};    ///< Whose certificates it trusts in peers: roots or intermediates.
 };
 
 /// TLS needs a `key` or `certificates`. A node that has neither can use unix sockets only.
+///
+/// White space, a byte-order mark and quotes around a name, a key or a path do not count.
 struct node_options {
     /// What peers know it as: at most 255 bytes. With certificates it must be a name in its own.
     std::string name{};
 
     /// A secret that all nodes share: 16 characters or more, and random, as from `openssl rand -hex
-    /// 32`. White space around it does not count.
+    /// 32`.
     std::string key{};
 
     isolates::certificates certificates{};
@@ -36,6 +38,10 @@ struct node_options {
     duration reconnect_window = std::chrono::minutes(1);
 
     link_limits limits{};
+
+    /// While the nodes change their `key`, one after another: the key that they had before. This
+    /// node then talks to those that have either.
+    std::string previous_key{};
 };
 
 }  // namespace isolates

@@ -13,7 +13,7 @@ namespace isolates::testing {
 /// What the nodes of a simulation talk over, in place of sockets and TLS. They are ordinary nodes,
 /// with their ordinary addresses, and run the same link protocol in virtual time.
 ///
-/// Any host name will do. Two nodes trust each other if they have the same key, or name the same
+/// Any host name will do. Two nodes trust each other if they have a key in common, or name the same
 /// authority; no file is read. Any NATS address leads to its one broker. Make it before the first
 /// node.
 class network {

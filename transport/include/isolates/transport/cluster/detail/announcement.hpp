@@ -22,12 +22,19 @@ struct profile_page {
     std::uint64_t patience_ms = 0;
     std::uint64_t members = 0;  ///< How many the sender knows, with itself.
     bool asks_back = false;
+    bool sends_releases = false;  ///< Version 1.0 does not.
 };
 
 struct announcement {
     static constexpr std::string_view protocol = "isolates.cluster.1";
 
-    enum class topic : std::uint8_t { heartbeat, question, profile, farewell };
+    enum class topic : std::uint8_t {
+        heartbeat,
+        question,
+        profile,
+        farewell,  ///< The sender is no member any more. It may still call others.
+        release,   ///< The sender has no link to the addressee, and will make none.
+    };
 
     topic about{};
     std::string name{};
@@ -45,8 +52,9 @@ class announcement_codec {
 public:
     /// One that has arrived, and may be anybody's.
     struct unproven {
-        bool is_accepted_by(verifier const* check) const {
-            return check != nullptr && check->accepts(proved.bytes(), proof);
+        /// As `verifier::check`.
+        std::optional<which_key> check_with(verifier const* proofs) const {
+            return proofs != nullptr ? proofs->check(proved.bytes(), proof) : std::nullopt;
         }
 
         announcement said;
@@ -62,6 +70,8 @@ public:
         wire::buffer proved;
         proved.append(context_.bytes());
         append_values(proved, said);
+        std::string const countersignature = prover.countersign(proved.bytes());
+        proved.append(std::as_bytes(std::span(countersignature)));
         byte_span const text = proved.bytes().subspan(context_.size());
         std::string const proof = prover.prove(proved.bytes());
 

@@ -58,46 +58,63 @@ public:
         return true;
     }
 
-    /// A heartbeat or a farewell. Returns its stamp.
-    std::uint64_t tell_everybody(announcement::topic about) {
-        send({.about = about});
+    /// From here on it sends no profile, so that nobody admits it again.
+    void begin_leaving() noexcept { is_leaving_ = true; }
+
+    bool is_leaving() const noexcept { return is_leaving_; }
+
+    /// A node that is leaving repeats its farewell instead.
+    void send_heartbeat() {
+        send({.about =
+                  is_leaving_ ? announcement::topic::farewell : announcement::topic::heartbeat});
+    }
+
+    /// To one node, or to everybody. Returns its stamp.
+    std::uint64_t send_release(std::optional<random_id> const& to) {
+        send({.about = announcement::topic::release, .to = to});
         return last_stamp_;
     }
 
     /// Asks one node, or everybody, for its profile.
     void ask(std::optional<random_id> const& whom) {
-        send({.about = announcement::topic::question, .to = whom, .certificate = certificate_});
+        send({.about = announcement::topic::question,
+              .to = whom,
+              .certificate = notary_.certificate()});
     }
 
     void send_profile(std::optional<random_id> const& to, std::uint64_t answers,
                       std::size_t members, bool asks_back) {
+        if (is_leaving_) {
+            return;
+        }
+        std::string certificate = to ? notary_.certificate() : std::string();
         std::size_t first = 0;
         do {
             profile_page page{.first = first,
                               .total = self_->who.published.size(),
-                              .names = names_from(first),
+                              .names = names_from(first, certificate.size()),
                               .limits = self_->limits,
                               .patience_ms = static_cast<std::uint64_t>(patience_.count()),
                               .members = members,
-                              .asks_back = asks_back};
-            std::string certificate = to && first == 0 ? certificate_ : std::string();
+                              .asks_back = asks_back,
+                              .sends_releases = true};
             first += page.names.size();
             send({.about = announcement::topic::profile,
                   .to = to,
                   .answers = answers,
-                  .certificate = std::move(certificate),
+                  .certificate = std::exchange(certificate, {}),
                   .page = std::move(page)});
         } while (largest_message_ != 0 && first < self_->who.published.size());
     }
 
 private:
     /// As many as fit one message, and at least one.
-    std::vector<std::string> names_from(std::size_t first) const {
-        constexpr std::size_t other_fields = 1'024;  // With the largest name and signature.
+    std::vector<std::string> names_from(std::size_t first, std::size_t certificate_size) const {
+        constexpr std::size_t other_fields = 512;  // With the longest name.
         constexpr std::size_t length_field = 2;
         std::vector<std::string> const& all = self_->who.published;
         std::vector<std::string> page;
-        std::size_t size = other_fields + certificate_.size();
+        std::size_t size = other_fields + certificate_size + notary_.longest_proof();
         for (std::size_t i = first; i < all.size(); ++i) {
             size += length_field + all[i].size();
             if (size > largest_message_ && !page.empty()) {
@@ -128,13 +145,13 @@ private:
     notary const& notary_;
     scheduler const& clock_;
     std::chrono::milliseconds const patience_;
-    std::string const certificate_ = notary_.certificate();
     time_point const joined_at_ = clock_.now();
 
     member_ptr self_;
     std::uint64_t revision_ = 0;
     std::uint64_t last_stamp_ = 0;
     std::size_t largest_message_ = 0;
+    bool is_leaving_ = false;
 };
 
 }  // namespace isolates::detail

@@ -2,8 +2,9 @@
 //
 //   joining   It waits for a server, and then for the members' answers.
 //   member
-//   draining  It has said farewell, and waits for its links to end.
-//   flushing  It has said so again, and waits for the echo, behind the links' last bytes.
+//   leaving   It has said farewell, and can still call and be called. Only with a grace period.
+//   draining  It takes no more messages, and waits for its links to end.
+//   flushing  It has signed off, and waits for the echo, behind the links' last bytes.
 //   closing   It waits for the broker's thread.
 //
 // It is not on the path of any message. It tells listeners, and lets in senders that wait for room.
@@ -14,15 +15,19 @@
 #include <isolates/transport/cluster/detail/presence.hpp>
 #include <isolates/transport/cluster/detail/routing_port.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace isolates::detail {
 
-class cluster_cell final : public isolate_cell, pump {
+class cluster_cell final : public isolate_cell, pump, node_service {
 public:
     using isolate_cell::operator new;
     using isolate_cell::operator delete;
@@ -42,7 +47,7 @@ public:
         hold();
         result_ = std::move(result);
         on_success_ = std::move(on_success);
-        is_wanted_ = node_->add_service(*this);
+        is_wanted_ = node_->add_service(*this, *this);
         isolate_cell::start(std::move(entry_));
     }
 
@@ -53,9 +58,10 @@ public:
     port_router& router() noexcept { return router_; }
 
 private:
-    enum class phase : std::uint8_t { joining, member, draining, flushing, closing };
+    enum class phase : std::uint8_t { joining, member, leaving, draining, flushing, closing };
 
-    /// How long a node that may be the first waits for answers.
+    /// How long it waits for those who may never answer: at the start, when it may be the first,
+    /// and after its farewell, for members of version 1.0.
     static constexpr std::chrono::milliseconds longest_settling{250};
 
     cluster_cell(cell_basics& basics, std::shared_ptr<node_state> host,
@@ -68,7 +74,7 @@ private:
                     [this](stream_ptr caller, random_id const& from) {
                         on_call(std::move(caller), from);
                     }),
-          links_(*this, *this, presence_.streams(), options.idle_timeout),
+          links_(*this, *this, presence_.members(), presence_.streams(), options.idle_timeout),
           router_(*this, presence_, links_) {}
 
     void begin() noexcept {
@@ -77,6 +83,10 @@ private:
             return;
         }
         try {
+            if (node_->setup.tls && node_->setup.uses_certificates) {
+                watch_certificates();
+            }
+
             cell_ref const self(this);
             // A weak pointer keeps the deleter, so that lets go of the cell when it has been
             // called.
@@ -102,24 +112,64 @@ private:
         }
     }
 
+    /// Throws `system_error` if this node's own is of no use to a member.
+    void watch_certificates() {
+        auto const check = [this] {
+            node_->setup.tls->reload_if_changed();
+            return presence_.check_certificates();
+        };
+        if (error_code const fault = check()) {
+            throw boost::system::system_error(fault);
+        }
+        checking_ = every(presence_.heartbeat(), [check] { check(); });
+    }
+
     void turn() override {
+        leavers_.merge(presence_.take_leavers());
         for (member_table::change const& each : members().take_changes()) {
             links_.follow(each);
             each.listeners.tell({each.record->who, each.state});
         }
         links_.forget_ended_links();
+        release_leavers();
         router_.feed_starved();
+        forget_withdrawn_names();
 
         presence::status const now = presence_.current_status();
         if (phase_ == phase::joining) {
             go_on_joining(now);
         } else if (phase_ == phase::member) {
             report_outage(now);
+        } else if (phase_ == phase::leaving) {
+            go_on_leaving(now);
         } else if (phase_ == phase::flushing && (now.has_heard_itself || !now.is_online)) {
             phase_ = phase::closing;
             presence_.close();
         } else if (now.is_closed) {
             land(exit_reason::normal);
+        }
+    }
+
+    /// A link to one has ended when all that was sent over it has arrived, and has been answered.
+    void release_leavers() {
+        std::erase_if(leavers_, [this](member_key const& each) {
+            bool const is_done = !links_.has_link_to(each);
+            if (is_done) {
+                presence_.release(std::get<random_id>(each));
+            }
+            return is_done;
+        });
+    }
+
+    void forget_withdrawn_names() {
+        if (forgetting_.active()) {
+            return;
+        }
+        time_point const now = schedules().now();
+        if (std::optional<time_point> const next = node_->withdrawn.forget_expired(now)) {
+            // Those that expire within one heartbeat go together.
+            forgetting_ = after(std::max<duration::ticks>(*next - now, presence_.heartbeat()),
+                                [this] { request(); });
         }
     }
 
@@ -177,14 +227,59 @@ private:
     void on_call(stream_ptr caller, random_id const& from) noexcept {
         call_inside(*this, [this, from, caller = std::move(caller)]() mutable {
             try {
-                if (is_live() && phase_ <= phase::member) {
-                    stream_ptr safe = secured(std::move(caller), *node_, tls_stream::role::server);
-                    links_.add_caller(from, node_->accept(std::move(safe), "a member"));
+                bool const is_own = from == presence_.id();
+                if (!is_live() || (phase_ > phase::leaving && !is_own)) {
+                    return;
                 }
+                if (auto const& tls = node_->setup.tls) {  // A simulation has none.
+                    caller = tls->secure_as_called(std::move(caller));
+                }
+                auto const role =
+                    is_own ? node_state::role::own_call : node_state::role::members_call;
+                links_.add_caller(from, node_->accept(std::move(caller), "a member", role));
             } catch (std::exception const&) {
                 // The caller finds its stream ended, and calls again.
             }
         });
+    }
+
+    /// The members get half of the grace period to finish sending, so that one which has crashed
+    /// does not take it all.
+    void begin_leaving(time_point deadline, drain_token token) noexcept override {
+        if (!is_live() || !has_begun_ || phase_ > phase::leaving) {
+            return;
+        }
+        try {
+            time_point const now = schedules().now();
+            leaving_tokens_.push_back(std::move(token));
+            if (std::exchange(phase_, phase::leaving) != phase::leaving) {
+                answer(transport_error::node_closed);
+                settling_.cancel();
+                settling_ = after(longest_settling, [this] { request(); });
+                presence_.say_farewell();
+            }
+            if (time_point const end = now + (std::max(deadline, now) - now) / 2;
+                end < leaving_end_) {
+                leaving_end_ = end;
+                leaving_.cancel();
+                leaving_ = after(end - now, [this] { request(); });
+            }
+            request();
+        } catch (std::bad_alloc const&) {
+            leave();
+        }
+    }
+
+    void go_on_leaving(presence::status const& now) {
+        if (leaving_tokens_.empty()) {
+            return;
+        }
+        peer_tracker::holders const left = presence_.count_holders();
+        bool const is_free =
+            left.will_tell == 0 && (left.will_not_tell == 0 || !settling_.active());
+        if (is_free || !now.is_online || !leaving_.active()) {
+            std::exchange(leaving_tokens_, {});
+        }
     }
 
     /// A shutdown, or the node's closing, calls it from inside.
@@ -195,15 +290,17 @@ private:
     }
 
     void leave() noexcept {
-        if (!is_live() || phase_ > phase::member) {
+        if (!is_live() || phase_ > phase::leaving) {
             return;
         }
-        bool const was_member = std::exchange(phase_, phase::draining) == phase::member;
+        bool const was_member = std::exchange(phase_, phase::draining) != phase::joining;
         household().owe(debt::unfinished);
         settling_.cancel();
         answer(transport_error::node_closed);
         presence_.say_farewell();
+        router_.close();
         links_.close();
+        std::exchange(leaving_tokens_, {});
         if (!was_member && has_begun_) {
             flush();  // The node goes on, and would not end a link that a member has dialled.
         }
@@ -217,7 +314,7 @@ private:
 
     void flush() noexcept {
         phase_ = phase::flushing;
-        presence_.say_farewell();
+        presence_.sign_off();
         request();
     }
 
@@ -231,7 +328,8 @@ private:
         // These refer back to the cluster.
         on_success_.reset();
         names_watcher_.reset();
-        settling_ = {};
+        settling_ = leaving_ = checking_ = forgetting_ = {};
+        std::exchange(leaving_tokens_, {});
         std::exchange(node_, nullptr)->remove_service(*this);
     }
 
@@ -251,6 +349,14 @@ private:
     bool has_begun_ = false;
     bool is_settling_ = false;
     timer settling_;
+    timer checking_;
+    timer forgetting_;
+    std::set<member_key> leavers_;  // They have said farewell, and wait for a release.
+
+    std::vector<drain_token> leaving_tokens_;
+    timer leaving_;
+    time_point leaving_end_ = time_point::max();
+
     std::pair<std::uint64_t, error_code> reported_;
 };
 

@@ -5,8 +5,6 @@
 #include <isolates/transport/cluster/nats/detail/nats_broker.hpp>
 #include <isolates/transport/node/node.hpp>
 
-#include <boost/algorithm/string/trim.hpp>
-
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -14,14 +12,17 @@
 
 namespace isolates::detail {
 
-/// Trims the options. Throws `usage_error` for those that can't work.
+/// Cleans the options up. Throws `usage_error` for those that can't work.
 inline cluster_options checked_options(cluster_options options, node_state const& node) {
     constexpr std::size_t longest_cluster_name = 64;
     for (std::string* const each :
-         {&options.name, &options.user, &options.password, &options.token,
-          &options.credentials_file, &options.nkey, &options.nkey_seed_file,
-          &options.tls.certificate, &options.tls.private_key, &options.tls.authority}) {
-        boost::trim(*each);
+         {&options.servers, &options.name, &options.credentials_file, &options.nkey,
+          &options.nkey_seed_file, &options.tls.certificate, &options.tls.private_key,
+          &options.tls.authority}) {
+        *each = clean_setting(*each);
+    }
+    for (std::string* const each : {&options.user, &options.password, &options.token}) {
+        *each = std::string(without_blanks(*each));  // Quotes may be a part of these.
     }
 
     if (node.setup.links.own.name.empty()) {
@@ -42,6 +43,10 @@ inline cluster_options checked_options(cluster_options options, node_state const
         (!options.nkey.empty() && !options.credentials_file.empty())) {
         throw_usage_error("cluster_options",
                           "takes a user or a token, and an NKey or a credentials file, not both");
+    }
+    if (options.nkey.starts_with('S')) {  // It would be sent to the server, and logged there.
+        throw_usage_error("cluster_options::nkey",
+                          "is a seed; give the public key, and the seed's file as nkey_seed_file");
     }
     return options;
 }

@@ -4,7 +4,6 @@
 #include <isolates/transport/cluster/detail/member_table.hpp>
 #include <isolates/transport/links/detail/directory.hpp>
 #include <isolates/transport/node/detail/node_state.hpp>
-#include <isolates/transport/streams/detail/tls_stream.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -17,22 +16,18 @@
 
 namespace isolates::detail {
 
-/// Puts the node's TLS around a stream through the broker. A simulation has none.
-inline stream_ptr secured(stream_ptr plain, node_state const& node, tls_stream::role side) {
-    if (!node.setup.tls) {
-        return plain;
-    }
-    return std::make_unique<tls_stream>(std::move(plain), node.setup.tls, side,
-                                        node.runtime->schedules->context());
-}
-
 /// The links that this node has dialled: at most one for each member, made by the first send. It
 /// also knows those that members have dialled, to end them with their callers.
 class link_pool {
 public:
     /// `driver` belongs to `home`. It is requested when a port has room again, or has closed.
-    link_pool(isolate_cell& home, pump& driver, exchange& streams, duration idle_timeout) noexcept
-        : home_(home), driver_(driver), exchange_(streams), idle_timeout_(idle_timeout) {}
+    link_pool(isolate_cell& home, pump& driver, member_table& members, exchange& streams,
+              duration idle_timeout) noexcept
+        : home_(home),
+          driver_(driver),
+          members_(members),
+          exchange_(streams),
+          idle_timeout_(idle_timeout) {}
 
     // Any thread
 
@@ -52,8 +47,8 @@ public:
         kept.swap(lease_);
     }
 
-    /// The port for `name` at that member, on another link than `spent` has. Null if the pool has
-    /// closed and has none.
+    /// The port for `name` at that member, on another link than `spent` has. Null if there is none,
+    /// and the pool has closed or the member has gone.
     ref<remote_port> reach(member_record const& to, std::string const& name,
                            remote_port const* spent = nullptr) {
         std::lock_guard const lock(mutex_);
@@ -63,7 +58,8 @@ public:
             links_.erase(std::exchange(known, links_.end()));
         }
         if (known == links_.end()) {
-            if (!node_) {
+            // Under the lock, so `follow` finds each link that is made before a member goes.
+            if (!node_ || !members_.has(to)) {
                 return nullptr;
             }
             peer_link made{dial_locked(to)};
@@ -93,10 +89,15 @@ public:
         forget_unpublished(member);
         ref<link_cell> const way = find(member.id, member.who.name);
         if (way && happened.state == member_state::left) {
-            way->close(duration::forever());  // The member's own grace period limits the wait.
+            way->close_by(time_point::max());  // The member's own grace period limits the wait.
         } else if (way && happened.state == member_state::joined) {
             way->close_if_down();  // Sends wait for a new link, and would fail on this one.
         }
+    }
+
+    bool has_link_to(member_key const& member) {
+        std::lock_guard const lock(mutex_);
+        return links_.contains(member);
     }
 
     void forget_ended_links() noexcept {
@@ -119,9 +120,6 @@ public:
     }
 
 private:
-    /// A certificate proves the name, and anybody can claim the id.
-    using member_key = std::tuple<random_id, std::string>;
-
     struct peer_link {
         ref<link_cell> cell;
 
@@ -162,17 +160,18 @@ private:
     }
 
     ref<link_cell> dial_locked(member_record const& to) {
-        link_settings settings = node_->setup.links;
+        auto const dial = [&streams = exchange_, tls = node_->setup.tls, kept = lease_,
+                           id = to.id](std::size_t, which_key key) {
+            stream_ptr plain = streams.dial(id, kept);  // A simulation has no TLS.
+            return tls ? tls->secure_as_caller(std::move(plain), key) : std::move(plain);
+        };
+        link_settings settings = node_->setup.dialling(dial, to.key);
         settings.own.wanted_name = to.who.name;
         settings.after_loss = &call_until_overdue;
         settings.on_demand = demand_settings{to.limits, idle_timeout_};
         if (to.who.name == settings.own.name) {
             settings.own.node = make_random_id(*node_->runtime);  // Or it would refuse itself.
         }
-        settings.dial = [&streams = exchange_, node = node_, kept = lease_,
-                         id = to.id](std::size_t) {
-            return secured(streams.dial(id, kept), *node, tls_stream::role::client);
-        };
         return node_->open_link("link to member \"" + printable(to.who.name) + '"',
                                 std::move(settings));
     }
@@ -209,6 +208,7 @@ private:
 
     isolate_cell& home_;
     pump& driver_;
+    member_table& members_;
     exchange& exchange_;
     duration const idle_timeout_;
 

@@ -5,6 +5,7 @@
 #include <isolates/transport/link_limits.hpp>
 #include <isolates/transport/links/detail/audience.hpp>
 #include <isolates/transport/protocol/detail/pump.hpp>
+#include <isolates/transport/streams/detail/shared_keys.hpp>
 #include <isolates/transport/wire/detail/random_id.hpp>
 
 #include <algorithm>
@@ -14,6 +15,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -24,8 +26,12 @@ struct member_record {
     member who;
     random_id id;
     link_limits limits;
+    which_key key = which_key::current;  ///< One of this node's that it accepts.
     std::uint64_t hash = portable_hash(who.name);
 };
+
+/// A member's id and name. A certificate proves the name, and anybody can claim the id.
+using member_key = std::tuple<random_id, std::string>;
 
 using member_ptr = std::shared_ptr<member_record const>;
 
@@ -83,6 +89,20 @@ public:
             forget_routes_locked();
             note_locked({members_.extract(found).mapped(), why});
         }
+    }
+
+    /// From here on `leaving`, which is this node, provides only the names that no other has.
+    void demote(std::string const& leaving) {
+        std::lock_guard const lock(mutex_);
+        last_resort_ = leaving;
+        forget_routes_locked();
+    }
+
+    /// Whether that incarnation is still a member.
+    bool has(member_record const& record) noexcept {
+        std::lock_guard const lock(mutex_);
+        auto const found = members_.find(record.who.name);
+        return found != members_.end() && found->second->id == record.id;
     }
 
     /// Tells nobody. Later listeners are not kept.
@@ -148,6 +168,10 @@ public:
                 found->members.push_back(each);
             }
         }
+        if (found->members.size() > 1) {
+            std::erase_if(found->members,
+                          [&](auto const& each) { return each->who.name == last_resort_; });
+        }
         // Nodes that send once each don't all begin with the same member.
         found->turn.store(first_turn_ + generation(), std::memory_order_relaxed);
         return found->members.empty() ? nullptr : providers_[name] = found;
@@ -174,6 +198,7 @@ private:
     std::map<std::string, std::shared_ptr<provider_list const>> providers_;
     audience<member_notice> listeners_;
     std::vector<change> changes_;
+    std::optional<std::string> last_resort_;
     bool is_closed_ = false;
 };
 

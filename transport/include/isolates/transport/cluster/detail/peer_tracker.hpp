@@ -8,6 +8,8 @@
 //   A node that has connected asks everybody. Those that don't know it ask back with their answer.
 //   A heartbeat from a stranger, or with a newer revision of its names, earns it a question.
 //   A change of names is a profile for everybody.
+//   A node whose certificate is renewed asks everybody, for a question has the certificate.
+//   A node that has said farewell goes on listening, until each member has sent it a release.
 #pragma once
 
 #include <isolates/transport/cluster/detail/announcer.hpp>
@@ -18,6 +20,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -52,7 +55,7 @@ public:
         }
         if (auto const known = peers_.find({said.name, said.id}); known != peers_.end()) {
             hear_peer(known->second, heard);
-        } else if (said.about == topic::question || said.to) {
+        } else if (said.about == topic::question || (said.to && said.page)) {
             hear_stranger(heard);
         } else if (said.about == topic::heartbeat) {
             voice_.ask(said.id);
@@ -69,10 +72,44 @@ public:
                 ++each;
                 continue;
             }
-            auto const gone = peers_.extract(each++);
-            members_.remove(gone.key().first, gone.key().second, member_state::lost);
-            elect(gone.key().first);
+            lose(each++);
         }
+    }
+
+    /// Loses the members whose certificates have expired. With `all`, it checks the others too.
+    void check_certificates(bool all) {
+        for (auto each = peers_.begin(); each != peers_.end();) {
+            auto& [key, other] = *each;
+            if (all || other.proofs->has_expired()) {
+                notary::admission again = notary_.admit(key.first, other.certificate);
+                if (!again.proofs) {
+                    complain_("has lost the member " + with_reason(key.first, again.refusal));
+                    lose(each++);
+                    continue;
+                }
+                other.proofs = std::move(again.proofs);
+            }
+            ++each;
+        }
+    }
+
+    /// For a node that has said farewell, how many others may still send to it.
+    struct holders {
+        std::size_t will_tell = 0;
+        std::size_t will_not_tell = 0;
+    };
+
+    holders count_holders() const {
+        holders count;
+        for (auto const& [key, other] : peers_) {
+            bool const is_member = other.record && youngest(key.first) == other.record;
+            if (other.sends_releases && !other.has_released && (is_member || other.has_left)) {
+                ++count.will_tell;
+            } else if (!other.sends_releases && is_member) {
+                ++count.will_not_tell;
+            }
+        }
+        return count;
     }
 
     /// Whether somebody has answered, and as many as any answer has told of.
@@ -86,6 +123,7 @@ private:
 
     struct peer {
         std::shared_ptr<verifier const> proofs;
+        std::string certificate;
         time_point joined_at;  // On our clock.
         duration::ticks patience{};
         duration::ticks silence{};
@@ -99,43 +137,70 @@ private:
         std::vector<std::string> pages{};
         std::uint64_t revision_of_pages = 0;
         bool has_left = false;  // It is kept until its answers are too old to admit it again.
+        bool sends_releases = false;
+        bool has_released = false;
     };
+
+    using peer_map = std::map<peer_key, peer>;
+
+    void lose(peer_map::iterator place) {
+        auto const gone = peers_.extract(place);
+        members_.remove(gone.key().first, gone.key().second, member_state::lost);
+        elect(gone.key().first);
+    }
+
+    static std::string with_reason(std::string const& name, error_code const& refusal) {
+        return '"' + printable(name.substr(0, longest_name)) + "\": " +
+               (refusal ? "its certificate is refused: " + refusal.message()
+                        : "it has another key, or no trusted certificate for that name");
+    }
 
     void hear_stranger(announcement_codec::unproven const& heard) {
         announcement const& said = heard.said;
         if (said.page && said.page->first != 0) {
             return;
         }
-        auto proofs = notary_.verifier_for(said.name, said.certificate);
-        if (!heard.is_accepted_by(proofs.get())) {
-            complain_("ignores a node that calls itself \"" + printable(said.name.substr(0, 255)) +
-                      "\": it has another key, or no trusted certificate for that name");
+        notary::admission admitted = notary_.admit(said.name, said.certificate);
+        std::optional<which_key> const key = heard.check_with(admitted.proofs.get());
+        if (!key) {
+            complain_("ignores a node that calls itself " +
+                      with_reason(said.name, admitted.refusal));
         } else if (said.about == topic::question) {
             voice_.send_profile(said.id, said.stamp, members_.size(), true);
+            if (voice_.is_leaving() && !said.to) {
+                voice_.ask(said.id);  // It may take over a name that this node still needs.
+            }
         } else if (said.page && voice_.age_of(said.answers) < patience_) {
-            peer met{std::move(proofs), voice_.time_since(said.stamp)};
+            peer met{std::move(admitted.proofs), said.certificate, voice_.time_since(said.stamp)};
             met.last_stamp_to_all = met.last_stamp_to_us = said.stamp;
             take_page(peers_.emplace(peer_key(said.name, said.id), std::move(met)).first->second,
-                      said);
+                      said, *key);
         }
     }
 
     void hear_peer(peer& other, announcement_codec::unproven const& heard) {
         announcement const& said = heard.said;
         std::uint64_t& last_stamp = said.to ? other.last_stamp_to_us : other.last_stamp_to_all;
-        if (other.has_left || said.stamp <= last_stamp ||
-            !heard.is_accepted_by(other.proofs.get())) {
+        if (said.stamp <= last_stamp) {
+            return;
+        }
+        std::optional<which_key> const key = check_proof(other, heard);
+        if (!key) {
             return;
         }
         last_stamp = said.stamp;
         other.silence = {};
 
-        if (said.about == topic::farewell) {
+        if (said.about == topic::release) {
+            other.has_released = other.has_released || !said.to || voice_.is_leaving();
+        } else if (said.about == topic::farewell) {
             other.has_left = true;
             members_.remove(said.name, said.id, member_state::left);
             elect(said.name);
+        } else if (other.has_left) {
+            return;
         } else if (said.page) {
-            take_page(other, said);
+            take_page(other, said, *key);
         } else if (said.about == topic::question) {
             voice_.send_profile(said.id, said.stamp, members_.size(),
                                 said.revision > other.revision);
@@ -147,8 +212,31 @@ private:
         }
     }
 
+    /// Takes up a renewed certificate, or asks for the one that the proof may need.
+    std::optional<which_key> check_proof(peer& other, announcement_codec::unproven const& heard) {
+        announcement const& said = heard.said;
+        if (!said.certificate.empty() && said.certificate != other.certificate) {
+            notary::admission renewed = notary_.admit(said.name, said.certificate);
+            std::optional<which_key> const key = heard.check_with(renewed.proofs.get());
+            if (key) {
+                other.proofs = std::move(renewed.proofs);
+                other.certificate = said.certificate;
+            } else if (renewed.refusal) {
+                complain_("ignores a node that calls itself " +
+                          with_reason(said.name, renewed.refusal));
+            }
+            return key;
+        }
+
+        std::optional<which_key> const key = heard.check_with(other.proofs.get());
+        if (!key && said.about == topic::heartbeat && !other.certificate.empty()) {
+            voice_.ask(said.id);
+        }
+        return key;
+    }
+
     /// A profile that lacks a page is dropped, and the next heartbeat shows that it is needed.
-    void take_page(peer& other, announcement const& said) {
+    void take_page(peer& other, announcement const& said, which_key key) {
         profile_page const& page = *said.page;
         if (page.first == 0) {
             other.pages.clear();
@@ -165,7 +253,8 @@ private:
         if (said.revision > other.revision) {
             std::ranges::sort(who.published);
             other.record = std::make_shared<member_record>(
-                member_record{std::move(who), said.id, page.limits});
+                member_record{std::move(who), said.id, page.limits, key});
+            other.sends_releases = page.sends_releases;
             other.revision = said.revision;
             other.patience =
                 duration(std::chrono::duration<std::uint64_t, std::milli>(page.patience_ms))
@@ -207,7 +296,7 @@ private:
     duration::ticks const patience_;
     std::function<void(std::string const&)> const complain_;
 
-    std::map<peer_key, peer> peers_;
+    peer_map peers_;
     std::uint64_t most_members_ = 0;
 };
 

@@ -2,7 +2,9 @@
 // broker's thread, and in an alarm.
 #pragma once
 
+#include <isolates/transport/cluster/detail/certificate_notary.hpp>
 #include <isolates/transport/cluster/detail/exchange.hpp>
+#include <isolates/transport/cluster/detail/key_notary.hpp>
 #include <isolates/transport/cluster/detail/peer_tracker.hpp>
 #include <isolates/transport/node/detail/node_state.hpp>
 
@@ -10,10 +12,18 @@
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <utility>
 
 namespace isolates::detail {
+
+inline std::shared_ptr<notary> make_notary(node_setup const& setup) {
+    if (setup.tls && setup.uses_certificates) {
+        return std::make_shared<certificate_notary>(setup.tls);
+    }
+    return std::make_shared<key_notary>(setup.keys);
+}
 
 /// Listens to the broker, and keeps the heartbeat. Every member may be called from any thread.
 class presence final : broker_listener, alarm {
@@ -21,7 +31,7 @@ public:
     /// How far it has come.
     struct status {
         bool is_online = false;
-        bool has_heard_itself = false;  ///< Since it connected, or since its last farewell.
+        bool has_heard_itself = false;  ///< Since it connected, or since it has signed off.
         bool has_met_everybody = false;
         bool is_closed = false;
         error_code failure{};  ///< The latest, even if it is over.
@@ -55,14 +65,58 @@ public:
         arm();
     }
 
-    /// Nothing but farewells is announced from here on. The broker's echo of the last one shows
-    /// that all before it has left.
+    /// The members stop choosing this node, which still hears them and can call them.
     void say_farewell() noexcept {
+        refresh();
         locked([&] {
-            is_leaving_ = true;
-            status_.has_heard_itself = false;
-            awaited_echo_ = voice_.tell_everybody(announcement::topic::farewell);
+            voice_.begin_leaving();
+            voice_.send_heartbeat();
+            members_.demote(voice_.self()->who.name);
         });
+    }
+
+    /// The last words. The broker's echo of them shows that all before them has left.
+    void sign_off() noexcept {
+        say_farewell();
+        locked([&] {
+            status_.has_heard_itself = false;
+            awaited_echo_ = voice_.send_release(std::nullopt);
+        });
+    }
+
+    /// Those who have said farewell since the last call. Their going is in the table by then.
+    std::set<member_key> take_leavers() noexcept {
+        std::lock_guard const lock(mutex_);
+        return std::exchange(leavers_, {});
+    }
+
+    void release(random_id const& leaver) noexcept {
+        locked([&] { voice_.send_release(leaver); });
+    }
+
+    peer_tracker::holders count_holders() {
+        std::lock_guard const lock(mutex_);
+        return tracker_.count_holders();
+    }
+
+    /// Takes up the node's renewed certificates, and loses members whose own are no longer good.
+    /// Returns why the others would refuse this node, if they would.
+    error_code check_certificates() {
+        std::lock_guard const lock(mutex_);
+        bool const is_renewed = notary_->renew();
+        if (is_renewed) {
+            voice_.ask(std::nullopt);
+        }
+        tracker_.check_certificates(is_renewed);
+
+        error_code const fault = notary_->own_fault();
+        if (fault) {
+            complain_locked(
+                "can't be a member with its own certificate, which must be valid, and for both "
+                "servers and clients: " +
+                fault.message());
+        }
+        return fault;
     }
 
     /// The status says when that is done.
@@ -70,7 +124,7 @@ public:
 
     /// Neither the broker nor the alarm touches it once this has returned.
     void stop() noexcept {
-        say_farewell();
+        sign_off();
         home_.schedules().disarm(*this);
         broker_->join();
         members_.close();
@@ -87,6 +141,8 @@ public:
         refresh();
         return members_;
     }
+
+    random_id const& id() const noexcept { return id_; }
 
     exchange& streams() noexcept { return exchange_; }
 
@@ -117,11 +173,11 @@ private:
             // Whoever finds the flag clear must find the table of members complete, so it is
             // cleared last.
             do {
-                if (!is_leaving_) {
+                if (!voice_.is_leaving()) {
                     tracker_.publish(names_->all());
                 }
                 names_are_stale_.store(false, std::memory_order_relaxed);
-            } while (!is_leaving_ && names_->all() != voice_.self()->who.published);
+            } while (!voice_.is_leaving() && names_->all() != voice_.self()->who.published);
         });
     }
 
@@ -135,10 +191,12 @@ private:
             if (silence_ > patience_.as_ticks()) {
                 broker_->reconnect();
             }
-            voice_.tell_everybody(is_leaving_ ? announcement::topic::farewell
-                                              : announcement::topic::heartbeat);
+            voice_.send_heartbeat();
             tracker_.on_heartbeat();
             exchange_.on_heartbeat();
+            if (voice_.is_leaving()) {
+                driver_.request();  // One whose release it waits for may have fallen silent.
+            }
         });
         arm();
     }
@@ -148,9 +206,7 @@ private:
             status_.is_online = true;
             silence_ = {};
             voice_.set_largest_message(largest_message);
-            if (!is_leaving_) {
-                voice_.ask(std::nullopt);
-            }
+            voice_.is_leaving() ? voice_.send_heartbeat() : voice_.ask(std::nullopt);
             exchange_.go_online(largest_message);
         });
         driver_.request();
@@ -180,13 +236,24 @@ private:
 
     void hear_locked(announcement_codec::unproven const& heard) {
         if (heard.said.id != id_) {
-            if (!is_leaving_) {
-                tracker_.receive(heard);
-            }
+            hear_other_locked(heard);
             return;
         }
         silence_ = {};
         if (heard.said.stamp >= awaited_echo_ && !std::exchange(status_.has_heard_itself, true)) {
+            driver_.request();
+        }
+    }
+
+    /// Whoever says farewell gets a release, proved or not: it may know this node, and be a
+    /// stranger here.
+    void hear_other_locked(announcement_codec::unproven const& heard) {
+        announcement const& said = heard.said;
+        tracker_.receive(heard);
+        if (said.about == announcement::topic::farewell) {
+            leavers_.emplace(said.id, said.name.substr(0, longest_name));
+            driver_.request();
+        } else if (said.about == announcement::topic::release && voice_.is_leaving()) {
             driver_.request();
         }
     }
@@ -196,11 +263,15 @@ private:
         driver_.request();
     }
 
-    /// Its cause usually lasts, so once a minute is enough.
+    /// Its cause usually lasts, so once a minute is enough. Strangers choose their own names, and
+    /// so the number of different ones is limited too.
     void complain_locked(std::string const& what) {
-        time_point const now = home_.schedules().now();
-        if (now >= next_complaint_) {
-            next_complaint_ = now + std::chrono::minutes(1);
+        constexpr std::size_t most_in_a_minute = 16;
+        if (time_point const now = home_.schedules().now(); now >= complaints_expiry_) {
+            complaints_expiry_ = now + std::chrono::minutes(1);
+            complaints_.clear();
+        }
+        if (complaints_.size() < most_in_a_minute && complaints_.insert(what).second) {
             call_inside(home_, [&home = home_, what] {
                 home.runtime().reports.report(diagnostic_kind::link, home.id(),
                                               [&] { return home.describe() + ' ' + what; });
@@ -217,7 +288,7 @@ private:
     std::shared_ptr<broker> const broker_;
     subjects const subjects_;
     announcement_codec const codec_;
-    std::shared_ptr<notary const> const notary_;
+    std::shared_ptr<notary> const notary_;  // The mutex guards what it points to.
     member_table members_;
     exchange exchange_;
     std::atomic<bool> names_are_stale_{true};
@@ -228,8 +299,9 @@ private:
     status status_;
     duration::ticks silence_{};
     std::uint64_t awaited_echo_ = 0;
-    time_point next_complaint_ = time_point::min();
-    bool is_leaving_ = false;
+    std::set<member_key> leavers_;
+    std::set<std::string> complaints_;
+    time_point complaints_expiry_ = time_point::min();
 };
 
 }  // namespace isolates::detail

@@ -29,12 +29,14 @@ struct route_request {
     std::span<message_codec const> codecs;
 };
 
-class routing_port final : public port, public recycled, public boost::intrusive::list_base_hook<> {
+class routing_port final : public foreign_port,
+                           public recycled,
+                           public boost::intrusive::list_base_hook<> {
 private:
     friend port_router;
 
     routing_port(isolate_cell& owner, port_router& router, route_request wanted) noexcept
-        : port(owner, 0), keeps_owner_(&owner), router_(router), wanted_(std::move(wanted)) {}
+        : foreign_port(owner), keeps_owner_(&owner), router_(router), wanted_(std::move(wanted)) {}
 
     ~routing_port() = default;
 
@@ -53,6 +55,7 @@ private:
     inline ref<remote_port> proven_target(std::uint64_t generation);
     inline error forward_by_search(letter& mail, std::uint64_t generation);
     inline way find_way(bool takes_turn);
+    inline way find_way_locked(bool takes_turn);
     inline way try_member(member_ptr const& member, ref<remote_port> target);
     inline ref<remote_port> reach(member_record const& member, remote_port const* spent);
 
@@ -183,22 +186,21 @@ inline ref<remote_port> routing_port::proven_target(std::uint64_t generation) {
 }
 
 inline error routing_port::forward_by_search(letter& mail, std::uint64_t generation) {
-    way const chosen = find_way(true);
-    if (chosen.verdict == admission::closed) {
-        return why_closed();
+    for (;;) {
+        way const chosen = find_way(true);
+        if (chosen.verdict == admission::closed) {
+            return why_closed();
+        }
+        error const refusal = chosen.target->send(mail, urgency::in_order);
+        if (refusal == no_error && chosen.target->had_room()) {
+            std::lock_guard const lock(mutex_);
+            has_room_in_.store(sole_.member ? generation : 0, std::memory_order_relaxed);
+        }
+        // If it is closed, the link has just ended: for being idle, or with the member's leaving.
+        if (refusal != error::closed) {
+            return refusal;
+        }
     }
-    error const refusal = chosen.target->send(mail, urgency::in_order);
-    if (refusal == no_error && chosen.target->had_room()) {
-        std::lock_guard const lock(mutex_);
-        has_room_in_.store(sole_.member ? generation : 0, std::memory_order_relaxed);
-    }
-    if (refusal != error::closed) {
-        return refusal;
-    }
-
-    // The link has just ended, perhaps for being idle.
-    ref<remote_port> const successor = reach(*chosen.member, chosen.target.get());
-    return successor ? successor->send(mail, urgency::in_order) : error::closed;
 }
 
 inline error routing_port::why_closed() const noexcept {
@@ -218,28 +220,44 @@ inline void routing_port::on_unreferenced() noexcept {
     delete this;
 }
 
-/// By turn, it passes over members that are full or cut off.
+/// A member that goes while it is being tried is no reason to fail, so then it looks again.
 inline routing_port::way routing_port::find_way(bool takes_turn) {
     member_table& members = router_.presence_.members();
-    std::unique_lock lock(mutex_);
-    if (std::uint64_t const now = members.generation(); now != generation_) {
-        providers_ = members.providers_of(wanted_.name);
-        bool const has_sole = providers_ && (wanted_.key || providers_->members.size() == 1);
-        sole_ = {has_sole ? providers_->owner_of(wanted_.key.value_or(0)) : nullptr};
-        generation_ = now;
-    }
+    std::lock_guard const lock(mutex_);
+    way found;
+    do {
+        if (std::uint64_t const now = members.generation(); now != generation_) {
+            providers_ = members.providers_of(wanted_.name);
+            bool const has_sole = providers_ && (wanted_.key || providers_->members.size() == 1);
+            sole_ = {has_sole ? providers_->owner_of(wanted_.key.value_or(0)) : nullptr};
+            generation_ = now;
+        }
+        found = find_way_locked(takes_turn);
+    } while (found.verdict == admission::closed && members.generation() != generation_);
+    return found;
+}
+
+/// By turn, it passes over members that are full or cut off.
+inline routing_port::way routing_port::find_way_locked(bool takes_turn) {
     if (sole_.member) {
         sole_ = try_member(sole_.member, std::move(sole_.target));
         return sole_;
     }
 
     way best;
-    std::size_t const count = providers_ ? providers_->members.size() : 0;
+    if (!providers_) {
+        return best;
+    }
+
+    // Other ports take turns meanwhile, so the first turn alone says where to begin.
+    std::size_t const step = takes_turn ? 1 : 0;
+    std::size_t const first = providers_->turn.fetch_add(step, std::memory_order_relaxed);
+    std::size_t const count = providers_->members.size();
     for (std::size_t i = 0; i < count && best.verdict != admission::granted; ++i) {
-        std::size_t const turn = takes_turn
-                                     ? providers_->turn.fetch_add(1, std::memory_order_relaxed)
-                                     : providers_->turn.load(std::memory_order_relaxed) + i;
-        if (way next = try_member(providers_->members[turn % count], nullptr);
+        if (i != 0) {
+            providers_->turn.fetch_add(step, std::memory_order_relaxed);
+        }
+        if (way next = try_member(providers_->members[(first + i) % count], nullptr);
             next.verdict != admission::closed) {
             best = std::move(next);
         }

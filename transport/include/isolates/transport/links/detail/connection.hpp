@@ -71,6 +71,18 @@ public:
         return stream_->vouches_for(name);
     }
 
+    /// Whether the stream's own handshake has moved on since the last call.
+    bool take_progress() noexcept {
+        std::lock_guard const lock(mutex_);
+        int const step = stream_->handshake_step();
+        return std::exchange(handshake_step_, step) != step;
+    }
+
+    std::string failure_details() {
+        std::lock_guard const lock(mutex_);
+        return stream_->failure_details();
+    }
+
     void beat_every(duration interval) noexcept {
         interval_ = interval;
         scheduler_.arm(*this, interval.after(scheduler_.now()));
@@ -118,6 +130,7 @@ private:
     std::atomic<bool> has_beaten_{false};
     bool may_have_input_ = true;
     bool has_heard_ = false;
+    int handshake_step_ = 0;
 
     std::mutex mutex_;  // Guards all below, but for the stream's bell.
     stream_ptr const stream_;

@@ -22,6 +22,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace isolates::detail {
 
@@ -73,7 +74,22 @@ public:
     /// Sends what has been accepted, and ends. Before that it waits for the answers to requests in
     /// both directions, for `grace` at most.
     void close(duration grace = {}) noexcept {
-        call_inside(*this, [this, grace] { on_order([&] { begin_closing(grace); }); });
+        call_inside(*this, [this, grace] {
+            on_order([&] { begin_closing(grace.after(schedules().now())); });
+        });
+    }
+
+    /// The same, with a grace period that ends at `deadline`.
+    void close_by(time_point deadline) noexcept {
+        call_inside(*this, [this, deadline] { on_order([&] { begin_closing(deadline); }); });
+    }
+
+    /// Refuses the peer's new requests to exported ports, and otherwise stays open. It keeps
+    /// `token` until the requests that are under way now have been answered, or the `deadline`.
+    void drain(time_point deadline, drain_token token) noexcept {
+        call_inside(*this, [this, deadline, token = std::move(token)]() mutable {
+            on_order([&] { begin_drain(deadline, std::move(token)); });
+        });
     }
 
     /// Ends it if it is waiting to reconnect, and a new link would do as well.
@@ -115,6 +131,10 @@ private:
     static constexpr std::chrono::milliseconds shortest_backoff{10};
     static constexpr std::chrono::milliseconds longest_backoff{1000};
 
+    /// The patience of a greeting is counted in ticks, and several that are late count as one. So a
+    /// link whose own runtime is busy, as with a crowd of callers, does not blame the peer.
+    static constexpr int greeting_ticks = 8;
+
     link_cell(cell_basics& basics, link_settings settings, std::shared_ptr<link_host> host)
         : isolate_cell(basics),
           pump(static_cast<isolate_cell&>(*this)),
@@ -140,7 +160,9 @@ private:
     template <class Step>
     void set_timer(duration delay, Step step);
     void open(stream_ptr stream);
+    void await_greeting();
     void dial();
+    bool try_other_key(error_code const& cause) noexcept;
     void say_hello();
     void on_hello(frame const& first);
     void check(hello const& peer);
@@ -165,7 +187,11 @@ private:
     void write();
     void tidy_up_soon();
     void on_beat();
-    void begin_closing(duration grace);
+    duration grace_left(time_point deadline) noexcept;
+    void begin_drain(time_point deadline, drain_token token);
+    void end_drain() noexcept;
+    void note_cut_off() noexcept;
+    void begin_closing(time_point deadline);
     void say_goodbye() noexcept;
     void begin_draining() noexcept override;
     void destroy_state() noexcept override;
@@ -183,7 +209,10 @@ private:
     std::unique_ptr<connection> connection_;
     timer timer_;  // The deadline of the greeting, of the back-off or of the grace period.
     timer tidying_;
+    int ticks_left_ = 0;  // Of the greeting.
     std::size_t attempts_ = 0;
+    bool has_changed_key_ = false;  // In this attempt.
+    std::string failure_details_;   // Of the last connection.
     std::chrono::milliseconds backoff_ = shortest_backoff;
 
     mutable std::mutex peer_name_mutex_;  // Guards peer_ against other threads' reading.
@@ -194,9 +223,12 @@ private:
     std::int64_t stalled_beats_ = 0;  // Since its goodbye, in which it has got nowhere.
 
     // For a link on demand.
-    time_point expiry_;                         // Of its attempts to connect, or of its idleness.
-    std::optional<duration> deferred_closing_;  // The grace of a close that came before the peer.
+    time_point expiry_;  // Of its attempts to connect, or of its idleness.
 
+    // For its end.
+    std::vector<drain_token> drain_tokens_;
+    timer draining_;
+    std::optional<time_point> deadline_;  // The earliest end of a grace period.
     bool is_closing_ = false;
     bool is_finishing_ = false;
     bool has_said_goodbye_ = false;

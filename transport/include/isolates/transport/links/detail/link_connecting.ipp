@@ -33,13 +33,36 @@ inline void link_cell::open(stream_ptr stream) {
     connection_ = std::make_unique<connection>(std::move(stream), schedules(),
                                                session::largest_body(settings_.own.limits));
     connection_->report_to(this);
-    set_timer(settings_.patience, [this] { lose(boost::asio::error::timed_out); });
+    await_greeting();
     request();
+}
+
+inline void link_cell::await_greeting() {
+    ticks_left_ = greeting_ticks;
+    timer_.cancel();
+    timer_ = every(settings_.patience.as_ticks() / greeting_ticks, [this] {
+        if (--ticks_left_ == 0) {
+            lose(boost::asio::error::timed_out);
+        }
+    });
 }
 
 inline void link_cell::dial() {
     open(settings_.dial(attempts_++));
     say_hello();
+}
+
+/// Repeats the attempt with the node's other key, unless that has been refused too.
+inline bool link_cell::try_other_key(error_code const& cause) noexcept {
+    bool const is_due = cause == transport_error::not_authenticated &&
+                        settings_.dial_with_other_key && !has_changed_key_;
+    has_changed_key_ = is_due;
+    if (is_due) {
+        settings_.dial.swap(settings_.dial_with_other_key);
+        --attempts_;
+        attempt([this] { dial(); });
+    }
+    return is_due;
 }
 
 inline void link_cell::say_hello() {
@@ -120,6 +143,8 @@ inline void link_cell::take_over(std::unique_ptr<connection> called, hello const
 inline void link_cell::begin_flow(hello const& peer) {
     timer_.cancel();
     backoff_ = shortest_backoff;
+    failure_details_.clear();
+    has_changed_key_ = false;
     bool const has_restarted = peer_ && peer_->node != peer.node;
     if (peer_ && peer_->link != peer.link) {
         session_.forget_peer();
@@ -146,8 +171,10 @@ inline void link_cell::begin_flow(hello const& peer) {
     if (settings_.on_demand) {
         expire_after(settings_.on_demand->idle_timeout);
     }
-    if (deferred_closing_ || !first_result_.try_commit()) {
-        begin_closing(deferred_closing_.value_or(duration{}));
+    if (is_closing_) {
+        begin_closing(time_point::max());  // It has waited for the peer, to send early letters.
+    } else if (!first_result_.try_commit()) {
+        begin_closing(time_point::min());
     }
     first_result_.succeed(std::move(on_success_));
 }
@@ -157,8 +184,13 @@ inline void link_cell::lose(error_code const& cause) noexcept {
     if (phase_ == phase::connected) {
         end_flow(peer_has_left && is_flushed_ ? error_code() : cause);
     }
+    failure_details_ = connection_ ? connection_->failure_details() : std::string();
     connection_.reset();
+    timer_.cancel();
     phase_ = phase::down;
+    if (try_other_key(cause)) {
+        return;
+    }
     explain_loss(cause);
 
     loss const what{.cause = cause,
@@ -180,10 +212,13 @@ inline void link_cell::explain_loss(error_code const& cause) noexcept {
     if (holds_early_letters()) {
         last_notice_.cause = cause;  // It is told if they are dropped.
     } else if (!peer_) {
-        first_result_ ? first_result_.fail(cause) : host_->on_refused(*this, cause);
+        if (!first_result_ || !failure_details_.empty()) {  // An error code has no room for those.
+            host_->on_refused(*this, cause, failure_details_);
+        }
+        first_result_.fail(cause);
     } else if (settings_.dial && cause.category() == transport_category() &&
                std::exchange(last_notice_.cause, cause) != cause) {
-        host_->on_refused(*this, cause);
+        host_->on_refused(*this, cause, failure_details_);
     }
 }
 
@@ -197,6 +232,7 @@ inline void link_cell::end_flow(error_code const& cause) noexcept {
     if (cause) {
         runtime().links.lost.fetch_add(1, std::memory_order_relaxed);
         was_clean_ = was_clean_ && !is_closing_;
+        note_cut_off();
     }
 
     // Nothing can be sent from here on, so whoever sees the notice sees all of the gap.
@@ -204,6 +240,7 @@ inline void link_cell::end_flow(error_code const& cause) noexcept {
     if (cause || !is_closing_) {
         tell({peer_->name, link_state::disconnected, cause}, unsent);
     }
+    end_drain();
 }
 
 inline void link_cell::await_next_connection(bool peer_has_left) {
@@ -230,6 +267,7 @@ inline void link_cell::tell(link_notice notice, std::size_t unsent) noexcept {
     runtime().reports.report(diagnostic_kind::link, id(), [&] {
         return describe() + " lost its connection to \"" + printable(last_notice_.peer) +
                "\": " + last_notice_.cause.message() +
+               (failure_details_.empty() ? "" : " (" + failure_details_ + ')') +
                (unsent != 0 ? "; " + std::to_string(unsent) + " bytes had not been sent" : "");
     });
 }

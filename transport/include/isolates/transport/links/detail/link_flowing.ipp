@@ -20,6 +20,9 @@ inline void link_cell::turn() {
         if (connection_ && connection_->take_beat()) {
             on_beat();
         }
+        if (!drain_tokens_.empty() && !session_.awaits_earlier_answers()) {
+            end_drain();
+        }
     });
 }
 
@@ -30,6 +33,9 @@ inline void link_cell::read() {
     }
 
     error_code const end = connection_->read();
+    if (phase_ == phase::greeting && connection_->take_progress()) {
+        await_greeting();
+    }
     while (std::optional<frame> const next = connection_->frames.next()) {
         if (phase_ == phase::greeting) {
             on_hello(*next);
@@ -38,7 +44,7 @@ inline void link_cell::read() {
             }
         } else if (next->kind == frame_kind::goodbye) {
             has_heard_goodbye_ = true;
-            was_clean_ = was_clean_ && !(is_closing_ && session_.awaits_answers());
+            note_cut_off();
             say_goodbye();
         } else if (next->kind != frame_kind::heartbeat) {
             session_.receive(*next);
@@ -58,8 +64,8 @@ inline void link_cell::write() {
         connection_->write([](wire::buffer&, std::size_t) {});  // Only the hello may leave.
         return;
     }
-    if (is_closing_ && !has_said_goodbye_ && !session_.awaits_answers()) {
-        say_goodbye();
+    if (is_closing_ && !has_said_goodbye_) {
+        has_said_goodbye_ = session_.say_goodbye_if_answered();
     }
 
     auto left = session::output::none;
@@ -113,18 +119,47 @@ inline void link_cell::on_beat() {
     }
 }
 
-inline void link_cell::begin_closing(duration grace) {
+/// A later call can shorten the grace period, and never lengthen it.
+inline duration link_cell::grace_left(time_point deadline) noexcept {
+    time_point const now = schedules().now();
+    deadline_ = std::min(deadline_.value_or(deadline), deadline);
+    return std::max(*deadline_, now) - now;
+}
+
+inline void link_cell::begin_drain(time_point deadline, drain_token token) {
+    drain_tokens_.push_back(std::move(token));
+    session_.begin_draining();
+    draining_.cancel();
+    draining_ = after(grace_left(deadline), [this] {
+        was_clean_ = was_clean_ && !session_.awaits_earlier_answers();
+        end_drain();
+    });
+    request();
+}
+
+inline void link_cell::end_drain() noexcept {
+    draining_.cancel();
+    std::exchange(drain_tokens_, {});
+}
+
+/// No more answers will pass, which is a loss if it was told to wait for them.
+inline void link_cell::note_cut_off() noexcept {
+    was_clean_ = was_clean_ && !(deadline_ && session_.awaits_answers());
+}
+
+inline void link_cell::begin_closing(time_point deadline) {
     session_.rule_out_reconnection();
     household().set_debt(debt::unfinished, is_closing_, true);
-    if (phase_ != phase::connected && holds_early_letters()) {
-        deferred_closing_ = grace;
-    } else if (phase_ != phase::connected) {
-        land(exit_reason::normal);
-    } else if (grace.is_zero()) {
+    duration const left = grace_left(deadline);
+    if (phase_ != phase::connected) {
+        if (!holds_early_letters()) {
+            land(exit_reason::normal);
+        }
+    } else if (left.is_zero()) {
         say_goodbye();
     } else {
         session_.begin_draining();
-        set_timer(grace, [this] {
+        set_timer(left, [this] {
             was_clean_ = was_clean_ && has_said_goodbye_;
             say_goodbye();
         });
@@ -167,8 +202,9 @@ inline void link_cell::destroy_state() noexcept {
 
     // These may refer back to the link.
     listeners_ = {};
-    settings_.dial = nullptr;
-    timer_ = tidying_ = {};
+    settings_.dial = settings_.dial_with_other_key = nullptr;
+    timer_ = tidying_ = draining_ = {};
+    std::exchange(drain_tokens_, {});
 }
 
 }  // namespace isolates::detail

@@ -7,6 +7,7 @@
 #include <isolates/transport/wire/detail/attachments.hpp>
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,10 @@
 namespace isolates::detail {
 
 class link_cell;
+
+/// One for each stage of a node's shutdown. Those who have work in that stage keep a copy until it
+/// is done, and the next stage begins when the last copy is dropped.
+using drain_token = std::shared_ptr<void const>;
 
 /// Whoever a link works for: a node, a parent process or a child. It is called inside the link.
 class link_host {
@@ -30,8 +35,9 @@ public:
     /// Returns whether anybody was told.
     virtual bool on_notice(link_cell& from, link_notice const& notice) noexcept = 0;
 
-    /// A caller has not got as far as a link.
-    virtual void on_refused(link_cell& /*by*/, boost::system::error_code const& /*why*/) noexcept {}
+    /// A connection has not got as far as a link. `details` may be empty.
+    virtual void on_refused(link_cell& /*by*/, boost::system::error_code const& /*why*/,
+                            std::string const& /*details*/) noexcept {}
 
     /// The last call. `was_clean` says that no message or answer was cut off.
     virtual void on_end(link_cell& ended, bool was_clean) noexcept = 0;
@@ -54,7 +60,7 @@ struct link_settings {
     /// What a peer's certificate must be for, besides the name that it gives. Empty for nothing.
     std::string certified_name{};
 
-    /// How long a greeting may take, and a connection that has heartbeats may be silent.
+    /// How long each step of a greeting may take, and a connection with heartbeats may be silent.
     duration patience{};
 
     /// How long the end that was called waits to be called again, before it forgets the peer.
@@ -62,6 +68,9 @@ struct link_settings {
 
     /// Makes the stream for an attempt, counted from zero. Null at the end that is called.
     std::function<stream_ptr(std::size_t attempt)> dial{};
+
+    /// For a node that has two keys. The two change places whenever the peer refuses one.
+    std::function<stream_ptr(std::size_t attempt)> dial_with_other_key{};
 
     /// Null if the link ends with its first connection.
     loss_rule after_loss = nullptr;

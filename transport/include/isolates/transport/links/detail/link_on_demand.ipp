@@ -8,7 +8,7 @@ inline void link_cell::close_if_idle() {
     }
     expire_after(settings_.on_demand->idle_timeout);
     if (session_.leave_if_unused()) {
-        begin_closing({});
+        begin_closing(time_point::min());
     }
 }
 

@@ -9,6 +9,7 @@
 #include <openssl/err.h>
 #include <openssl/http.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -32,6 +33,9 @@ struct node_address {
     }
 
     bool is_unix() const noexcept { return !path.empty(); }
+
+    /// @pre `!is_unix()`
+    std::uint16_t port_number() const { return static_cast<std::uint16_t>(std::stoul(port)); }
 
     std::string url() const {
         bool const needs_brackets = host.find(':') != std::string::npos;

@@ -5,22 +5,26 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
 namespace isolates::detail {
 
 /// The isolate that keeps one address open, and with it the runtime.
-class listener_cell final : public isolate_cell {
+class listener_cell final : public isolate_cell, pump {
 public:
-    /// `open` is called inside it. `on_end` is called when it has stopped listening.
+    using isolate_cell::operator new;
+    using isolate_cell::operator delete;
+
+    /// `create` is called inside it. `on_end` is called when it has stopped listening.
     static ref<listener_cell> make(runtime_state& runtime, std::string const& url,
-                                   std::function<std::unique_ptr<acceptor>()> open,
+                                   std::function<std::unique_ptr<acceptor>()> create,
                                    std::function<void(isolate_cell&)> on_end) {
         cell_basics basics{runtime};
         basics.set_name("listener on " + url);
         ref<listener_cell> made(new listener_cell(basics));
-        made->open_ = std::move(open);
+        made->create_ = std::move(create);
         made->on_end_ = std::move(on_end);
         return made;
     }
@@ -34,12 +38,23 @@ public:
     }
 
 private:
-    explicit listener_cell(cell_basics& basics) : isolate_cell(basics) {}
+    explicit listener_cell(cell_basics& basics)
+        : isolate_cell(basics), pump(static_cast<isolate_cell&>(*this)) {}
 
-    void listen() noexcept {
+    void turn() noexcept override {
+        if (!result_) {
+            return;
+        }
         try {
-            acceptor_ = open_();
-            letter_ptr url = make_letter<std::string>(acceptor_->url());
+            if (!acceptor_) {
+                acceptor_ = create_();
+                acceptor_->bell->connect(this);
+            }
+            std::optional<std::string> const place = acceptor_->open();
+            if (!place) {
+                return;
+            }
+            letter_ptr url = make_letter<std::string>(*place);
             if (result_.try_commit()) {
                 result_.succeed(std::move(url));
                 return;
@@ -54,14 +69,14 @@ private:
 
     void destroy_state() noexcept override {
         acceptor_.reset();
-        open_ = nullptr;
+        create_ = nullptr;
         result_.fail(transport_error::node_closed);
         std::exchange(on_end_, nullptr)(*this);
     }
 
-    std::function<std::unique_ptr<acceptor>()> open_;
+    std::function<std::unique_ptr<acceptor>()> create_;
     std::function<void(isolate_cell&)> on_end_;
-    event_ptr entry_ = make_event([this] { listen(); });
+    event_ptr entry_ = make_event([this] { turn(); });
     responder result_;
     std::unique_ptr<acceptor> acceptor_;
 };

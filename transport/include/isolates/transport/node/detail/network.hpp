@@ -2,22 +2,27 @@
 
 #include <isolates/transport/node/detail/address.hpp>
 #include <isolates/transport/streams/detail/byte_stream.hpp>
+#include <isolates/transport/streams/detail/shared_keys.hpp>
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace isolates::detail {
 
 class broker;
 
-/// Listens for as long as it exists.
+/// Once it is open, it listens for as long as it exists.
 class acceptor {
 public:
     virtual ~acceptor() = default;
 
-    /// Where it listens, with the port that it was given.
-    virtual std::string url() const = 0;
+    /// Returns where it listens, with the port that it was given. If that is nothing, its host is
+    /// being looked up, and the bell rings when it is worth calling again. Throws `system_error`.
+    virtual std::optional<std::string> open() = 0;
+
+    std::shared_ptr<doorbell> const bell = std::make_shared<doorbell>();
 };
 
 /// One node's way to others: sockets, or a simulation's. Its streams have proved who the peer is.
@@ -29,7 +34,7 @@ public:
 
     virtual ~network() = default;
 
-    virtual stream_ptr dial(node_address const& to, std::size_t attempt) = 0;
+    virtual stream_ptr dial(node_address const& to, std::size_t attempt, which_key key) = 0;
 
     /// `on_caller` is called inside the current isolate, which must also destroy the result.
     virtual std::unique_ptr<acceptor> listen(node_address const& at, accept_handler on_caller) = 0;
@@ -45,8 +50,8 @@ class network_source {
 public:
     virtual ~network_source() = default;
 
-    /// Nodes reach each other over TLS addresses only if their `credentials` are equal.
-    virtual std::shared_ptr<network> attach(std::string const& node, std::string credentials) = 0;
+    /// A node reaches another over a TLS address only with one of that one's `keys`.
+    virtual std::shared_ptr<network> attach(std::string const& node, shared_keys keys) = 0;
 };
 
 }  // namespace isolates::detail

@@ -5,6 +5,7 @@
 #include <isolates/transport/node/detail/socket_network.hpp>
 #include <isolates/transport/node/node_options.hpp>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
 #include <chrono>
@@ -17,34 +18,49 @@ struct node_setup {
     /// Throws `usage_error` for options that can't work, and `system_error` for files that can't.
     node_setup(runtime_state& runtime, node_options const& options)
         : links(settings_for(runtime, options)) {
-        std::string const key = boost::trim_copy(options.key);
-        certificates const& files = options.certificates;
+        certificates const files{clean_setting(options.certificates.certificate),
+                                 clean_setting(options.certificates.private_key),
+                                 clean_setting(options.certificates.authority)};
         uses_certificates =
             !files.certificate.empty() || !files.private_key.empty() || !files.authority.empty();
         has_credentials = uses_certificates || !options.key.empty();
-        check_credentials(options, key);
-        shared_secret = uses_certificates ? files.authority : key;
+        check_credentials(options, files);
+        keys = uses_certificates ? shared_keys{files.authority} : keys_of(options);
 
         if (runtime.tap != nullptr) {
-            reach = simulated_network(runtime).attach(options.name, shared_secret);
+            reach = simulated_network(runtime).attach(links.own.name, keys);
             return;
         }
         if (uses_certificates) {
-            tls = std::make_shared<tls_context>(files.certificate, files.private_key,
-                                                files.authority);
-            if (!tls->is_certified_as(options.name)) {
-                throw_usage_error("node_options::name", "must be a name in the node's certificate");
-            }
+            tls = std::make_shared<tls_credentials>(files, links.own.name);
         } else if (has_credentials) {
-            tls = std::make_shared<tls_context>(key);
+            tls = std::make_shared<tls_credentials>(keys);
         }
         reach = std::make_shared<socket_network>(tls);
     }
 
+    /// The settings of a link that calls `dial(attempt, key)`, with the key `first` if the peer
+    /// takes that, and otherwise with the node's other one.
+    template <class Dial>
+    link_settings dialling(Dial const& dial, which_key first = which_key::current) const {
+        auto const with = [&dial](which_key key) {
+            return [dial, key](std::size_t attempt) { return dial(attempt, key); };
+        };
+        link_settings made = links;
+        made.dial = with(which_key::current);
+        if (!keys.previous.empty()) {
+            made.dial_with_other_key = with(which_key::previous);
+            if (first == which_key::previous) {
+                made.dial.swap(made.dial_with_other_key);
+            }
+        }
+        return made;
+    }
+
     link_settings links;
-    std::shared_ptr<tls_context> tls;  ///< Null in a simulation, and without credentials.
+    std::shared_ptr<tls_credentials> tls;  ///< Null in a simulation, and without credentials.
     std::shared_ptr<network> reach;
-    std::string shared_secret;  ///< The key. In a simulation, the authority's path stands for one.
+    shared_keys keys;  ///< In a simulation, the authority's path stands for a key.
     bool has_credentials = false;
     bool uses_certificates = false;
 
@@ -55,7 +71,8 @@ private:
             std::min<duration::ticks>(options.heartbeat.as_ticks(), std::chrono::hours(24)));
         duration const patience = options.patience.is_zero() ? 5 * heartbeat : options.patience;
 
-        if (options.name.size() > longest_name) {
+        std::string name = clean_setting(options.name);
+        if (name.size() > longest_name) {
             throw_usage_error("node_options::name", "has more than 255 bytes");
         }
         if (heartbeat.count() == 0 || patience.as_ticks() < 2 * heartbeat) {
@@ -65,7 +82,7 @@ private:
         require_workable(options.limits);
 
         link_settings made;
-        made.own = {.name = options.name,
+        made.own = {.name = std::move(name),
                     .node = make_random_id(runtime),
                     .limits = options.limits,
                     .heartbeat_ms = static_cast<std::uint64_t>(heartbeat.count())};
@@ -74,9 +91,10 @@ private:
         return made;
     }
 
-    void check_credentials(node_options const& options, std::string const& key) const {
-        constexpr std::size_t shortest_key = 16;
-        certificates const& files = options.certificates;
+    void check_credentials(node_options const& options, certificates const& files) const {
+        if (options.key.empty() && !without_blanks(options.previous_key).empty()) {
+            throw_usage_error("node_options::previous_key", "needs a key beside it");
+        }
         if (uses_certificates && !options.key.empty()) {
             throw_usage_error("a node", "takes a key or certificates, not both");
         }
@@ -85,10 +103,34 @@ private:
             throw_usage_error("node_options::certificates",
                               "needs a certificate, a private key and an authority");
         }
-        if (!options.key.empty() && key.size() < shortest_key) {
-            throw_usage_error("node_options::key",
-                              "is too short; make one with `openssl rand -hex 32`");
+    }
+
+    static shared_keys keys_of(node_options const& options) {
+        if (options.key.empty()) {
+            return {};
         }
+        shared_keys made{checked_key(options.key, "node_options::key")};
+        // Version 1.0 took off only white space, so nodes of it may use the key with its quotes.
+        made.previous = clean_setting(options.previous_key).empty()
+                            ? boost::trim_copy(options.key)
+                            : checked_key(options.previous_key, "node_options::previous_key");
+        if (made.previous == made.current) {
+            made.previous.clear();
+        }
+        return made;
+    }
+
+    static std::string checked_key(std::string const& given, char const* option) {
+        constexpr std::size_t shortest_key = 16;
+        if (given.starts_with("\xFF\xFE") || given.starts_with("\xFE\xFF")) {
+            throw_usage_error(option, "begins with UTF-16's byte-order mark; save it as UTF-8");
+        }
+        std::string key = clean_setting(given);
+        boost::replace_all(key, "\r\n", "\n");  // A long key in Base64 has several lines.
+        if (key.size() < shortest_key) {
+            throw_usage_error(option, "is too short; make one with `openssl rand -hex 32`");
+        }
+        return key;
     }
 
     static network_source& simulated_network(runtime_state const& runtime) {

@@ -1,14 +1,25 @@
+// A node shuts down in stages, so that the requests under way can still make calls of their own:
+//
+//   1. It stops listening, and says farewell to its clusters. Their members stop sending to it.
+//   2. Each link waits for the answers to the requests that it has by then. All stay open.
+//   3. The links close.
+//
+// Without a grace period there is only the last.
 #pragma once
 
 #include <isolates/actors/services/detail/name_table.hpp>
 #include <isolates/transport/links/link.hpp>
 #include <isolates/transport/node/detail/listener_cell.hpp>
 #include <isolates/transport/node/detail/node_setup.hpp>
+#include <isolates/transport/node/detail/withdrawn_names.hpp>
 
 #include <algorithm>
+#include <atomic>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -16,11 +27,30 @@
 
 namespace isolates::detail {
 
+/// An isolate that works for a node, and is no link or listener: its membership of a cluster.
+class node_service {
+public:
+    /// The first stage of the node's shutdown. It is called inside the isolate, in any phase.
+    virtual void begin_leaving(time_point deadline, drain_token token) noexcept = 0;
+
+protected:
+    ~node_service() = default;
+};
+
 /// A node's names, and the isolates that work for it. They keep it until the last has ended. Every
 /// member may be called from any thread.
 class node_state final : public link_host, public std::enable_shared_from_this<node_state> {
 public:
     using published_ports = name_table<void, port_offer>;
+
+    enum class role : std::uint8_t {
+        listener,
+        link,
+        members_call,  ///< A link that a member of a cluster has dialled.
+        own_call,  ///< The same if that is this node. The end that has dialled drains and closes
+                   ///< it.
+        service,
+    };
 
     node_state(runtime_state& home, node_options const& options)
         : runtime(&home), setup(home, options) {}
@@ -31,17 +61,17 @@ public:
             auto open = [self = shared_from_this(), at] {
                 return self->setup.reach->listen(
                     at, [self](stream_ptr caller, std::string const& from) {
-                        self->accept(std::move(caller), from);
+                        self->accept(std::move(caller), from, role::link);
                     });
             };
             auto const listener = listener_cell::make(
                 *runtime, at.url(), std::move(open),
                 [self = shared_from_this()](isolate_cell& ended) { self->remove(ended, true); });
 
-            bool const is_wanted = add(*listener, role::listener);
+            bool const is_wanted = add({listener, role::listener});
             listener->start(std::move(result));
             if (!is_wanted) {
-                dismiss(*listener, role::listener, {});
+                dismiss({listener, role::listener}, {});
             }
         });
     }
@@ -49,62 +79,79 @@ public:
     void connect(std::string const& url, responder result) {
         attempt(result, [&] {
             node_address const to = checked_address(url);
-            link_settings settings = setup.links;
+            link_settings settings =
+                setup.dialling([reach = setup.reach, to](std::size_t count, which_key key) {
+                    return reach->dial(to, count, key);
+                });
             settings.after_loss = &call_for_ever;
             settings.own.wanted_name = to.name;
             settings.certified_name = to.name.empty() ? to.host : std::string();
-            settings.dial = [reach = setup.reach, to](std::size_t count) {
-                return reach->dial(to, count);
-            };
 
             letter_ptr handle = make_letter<link>();
             auto const made = make_link("link to " + to.url(), std::move(settings));
             content_of<link>(*handle) = access::make<link>(made);
             handle->is_notice = true;
-            start(*made, nullptr, std::move(result), std::move(handle));
+            start(*made, role::link, nullptr, std::move(result), std::move(handle));
         });
     }
 
     /// The link ends at the greeting if the caller has one here already, which then takes over.
-    ref<link_cell> accept(stream_ptr caller, std::string const& from) {
+    ref<link_cell> accept(stream_ptr caller, std::string const& from, role does) {
         link_settings settings = setup.links;
-        settings.after_loss = &await_caller;
+        settings.after_loss = does != role::own_call ? &await_caller : nullptr;
         auto made = make_link("link from " + from, std::move(settings));
-        start(*made, std::move(caller));
+        start(*made, does, std::move(caller));
         return made;
     }
 
-    /// Starts a link that dials. Once the node has closed, it closes at once.
+    /// Starts a link that dials. In the last stage of a shutdown, it is closing from the start.
     ref<link_cell> open_link(std::string name, link_settings settings) {
         auto made = make_link(std::move(name), std::move(settings));
-        start(*made, nullptr);
+        start(*made, role::link, nullptr);
         return made;
     }
 
-    /// `service` has `begin_draining` called inside it when the node closes, which then waits for
-    /// `remove_service`. Returns false if the node has closed already.
-    bool add_service(isolate_cell& service) noexcept { return add(service, role::service); }
+    /// `cell` has `begin_draining` called inside it when the links close, and the node then waits
+    /// for `remove_service`. Returns false if the node is shutting down already.
+    bool add_service(isolate_cell& cell, node_service& service) noexcept {
+        return add({&cell, role::service, &service});
+    }
 
-    void remove_service(isolate_cell& ended) noexcept { remove(ended, true); }
+    void remove_service(isolate_cell& ended) noexcept {
+        remove(ended, true);
+        drop_unneeded_names();
+    }
+
+    /// Members of a cluster still reach the port for the patience, by when they have all heard.
+    bool unpublish(std::string_view name) {
+        if (auto offer = names->find(name); offer && has_services()) {
+            withdrawn.add(std::string(name), std::move(offer),
+                          setup.links.patience.after(runtime->schedules->now()));
+            drop_unneeded_names();
+        }
+        return names->remove(name);
+    }
 
     void add_state_listener(send_port<link_notice> const& port) {
         std::lock_guard const lock(mutex_);
         listeners_.add(port);
     }
 
-    /// Stops listening and closes each link. `waiter` is told when all have ended.
+    /// `waiter` is told when all links have ended.
     void close(duration grace, responder waiter = {}) {
         std::unique_lock lock(mutex_);
-        is_closed_ = true;
-        auto const all = workers_;
-        if (!all.empty()) {
+        is_shutting_down_.store(true, std::memory_order_relaxed);
+        bool const has_workers = !workers_.empty();
+        if (has_workers) {
             waiters_.push_back(std::exchange(waiter, {}));
         }
         lock.unlock();
 
-        names->clear();
-        for (auto const& [id, each] : all) {
-            dismiss(*each.cell, each.does, grace);
+        drop_unneeded_names();
+        if (has_workers && !grace.is_zero()) {
+            begin_leaving(grace.after(runtime->schedules->now()));
+        } else {
+            close_workers(time_point::min());
         }
         waiter.succeed();
     }
@@ -112,16 +159,16 @@ public:
     ref<runtime_state> const runtime;
     node_setup const setup;
     std::shared_ptr<published_ports> const names = std::make_shared<published_ports>();
+    withdrawn_names withdrawn;
 
 private:
-    enum class role { listener, link, service };
-
     /// A peer's name is part of it, so that a certified node can't take over another's link.
     using caller_key = std::tuple<random_id, std::string>;
 
     struct worker {
         cell_ref cell;
         role does;
+        node_service* service = nullptr;
         std::optional<caller_key> caller{};
     };
 
@@ -137,10 +184,11 @@ private:
         }
     }
 
-    bool is_closed() {
-        std::lock_guard const lock(mutex_);
-        return is_closed_ || runtime->is_closed();
+    bool is_shutting_down() const noexcept {
+        return is_shutting_down_.load(std::memory_order_relaxed);
     }
+
+    bool is_closed() const { return is_shutting_down() || runtime->is_closed(); }
 
     node_address checked_address(std::string const& url) const {
         node_address address = node_address::parse(url);
@@ -156,33 +204,116 @@ private:
         return link_cell::make(*runtime, std::move(name), std::move(settings), shared_from_this());
     }
 
-    void start(link_cell& made, stream_ptr caller, responder result = {},
+    void start(link_cell& made, role does, stream_ptr caller, responder result = {},
                letter_ptr on_success = nullptr) noexcept {
-        bool const is_wanted = add(made, role::link);
+        bool const is_wanted = add({&made, does});
         made.start(std::move(caller), std::move(result), std::move(on_success));
         if (!is_wanted) {
-            made.close();
+            std::unique_lock lock(mutex_);
+            time_point const deadline = closing_deadline_.value_or(time_point::min());
+            lock.unlock();
+            made.close_by(deadline);
         }
     }
 
-    /// Returns false if the node has closed meanwhile, or memory has run out.
-    bool add(isolate_cell& cell, role does) noexcept {
+    /// Returns false if it comes too late, or memory has run out.
+    bool add(worker const& added) noexcept {
         try {
             std::lock_guard const lock(mutex_);
-            workers_.emplace(cell.id(), worker{&cell, does});
-            return !is_closed_;
+            workers_.emplace(added.cell->id(), added);
+            services_ += added.does == role::service ? 1U : 0U;
+            return added.does == role::link ? !closing_deadline_ : takes_more_locked(added.does);
         } catch (std::bad_alloc const&) {
             return false;
         }
     }
 
-    static void dismiss(isolate_cell& cell, role does, duration grace) noexcept {
-        if (does == role::link) {
-            static_cast<link_cell&>(cell).close(grace);
-        } else if (does == role::service) {
-            call_inside(cell, [&cell] { cell.begin_draining(); });
-        } else {
+    bool takes_more_locked(role does) const noexcept {
+        return does == role::own_call ||
+               (does == role::members_call ? !closing_deadline_ : !is_shutting_down());
+    }
+
+    std::vector<worker> all_workers() {
+        std::vector<worker> all;
+        std::lock_guard const lock(mutex_);
+        all.reserve(workers_.size());
+        for (auto const& [id, each] : workers_) {
+            all.push_back(each);
+        }
+        return all;
+    }
+
+    bool has_services() noexcept {
+        std::lock_guard const lock(mutex_);
+        return services_ != 0;
+    }
+
+    /// Those that only members of a cluster could still reach.
+    void drop_unneeded_names() noexcept {
+        if (!has_services()) {
+            withdrawn.clear();
+            if (is_shutting_down()) {
+                names->clear();
+            }
+        }
+    }
+
+    // The stages of a shutdown
+
+    template <class Stage>
+    drain_token token_for(Stage next) {
+        return {nullptr, [self = shared_from_this(), next](void const*) { next(*self); }};
+    }
+
+    void begin_leaving(time_point deadline) {
+        drain_token const token =
+            token_for([deadline](node_state& self) { self.await_answers(deadline); });
+        for (worker const& each : all_workers()) {
+            if (each.does == role::listener) {
+                dismiss(each, deadline);
+            } else if (each.does == role::service) {
+                call_inside(*each.cell, [service = each.service, deadline, token]() mutable {
+                    service->begin_leaving(deadline, std::move(token));
+                });
+            } else if (each.does != role::own_call) {
+                // From here on it refuses new requests, or a member's link might never be idle.
+                link_of(each).drain(deadline, token);
+            }
+        }
+    }
+
+    void await_answers(time_point deadline) {
+        drain_token const token =
+            token_for([deadline](node_state& self) { self.close_workers(deadline); });
+        for (worker const& each : all_workers()) {
+            if (each.does == role::link || each.does == role::members_call) {
+                link_of(each).drain(deadline, token);
+            }
+        }
+    }
+
+    void close_workers(time_point deadline) {
+        {
+            std::lock_guard const lock(mutex_);
+            closing_deadline_ = std::min(closing_deadline_.value_or(deadline), deadline);
+        }
+        for (worker const& each : all_workers()) {
+            dismiss(each, deadline);
+        }
+    }
+
+    static link_cell& link_of(worker const& each) noexcept {
+        return static_cast<link_cell&>(*each.cell);
+    }
+
+    static void dismiss(worker const& each, time_point deadline) noexcept {
+        isolate_cell& cell = *each.cell;
+        if (each.does == role::listener) {
             call_inside(cell, [&cell] { cell.land(exit_reason::normal); });
+        } else if (each.does == role::service) {
+            call_inside(cell, [&cell] { cell.begin_draining(); });
+        } else if (each.does != role::own_call) {
+            link_of(each).close_by(deadline);
         }
     }
 
@@ -192,7 +323,8 @@ private:
         if (removed && removed.mapped().caller) {
             callers_.erase(*removed.mapped().caller);
         }
-        was_clean_ = was_clean_ && (was_clean || !is_closed_);
+        services_ -= removed && removed.mapped().does == role::service ? 1U : 0U;
+        was_clean_ = was_clean_ && (was_clean || !is_shutting_down());
         if (!workers_.empty()) {
             return;
         }
@@ -209,24 +341,42 @@ private:
 
     port_offer find_port(link_cell& asker, std::string_view name) override {
         if (name != directory_name) {
-            auto const found = names->find(name);
+            auto const found = find_name(asker, name);
             return found ? *found : port_offer{};
         }
         using lookup = lookup_request<port_offer>;
-        return offer_of(make_calling_port<lookup>(asker, [table = names](request<lookup> asked) {
-            auto const found = table->find(asked.message().name);
-            auto const is_taken = [&](std::string const& type) { return found->find(type); };
-            if (found && std::ranges::all_of(asked.message().types, is_taken)) {
-                asked.reply(*found);
-            } else {
-                asked.fail(found ? error::unknown_message : error::unknown_name);
-            }
-        }));
+        return offer_of(make_calling_port<lookup>(
+            asker, [self = shared_from_this(), &asker](request<lookup> asked) {
+                auto const found = self->find_name(asker, asked.message().name);
+                auto const is_taken = [&](std::string const& type) { return found->find(type); };
+                if (found && std::ranges::all_of(asked.message().types, is_taken)) {
+                    asked.reply(*found);
+                } else {
+                    asked.fail(found ? error::unknown_message : error::unknown_name);
+                }
+            }));
+    }
+
+    /// A member chooses this node by what it has last heard, and so gets some time to hear more.
+    std::shared_ptr<port_offer const> find_name(link_cell& asker, std::string_view name) {
+        auto found = names->find(name);
+        if (found && !is_shutting_down()) {
+            return found;
+        }
+        std::unique_lock lock(mutex_);
+        auto const known = workers_.find(asker.id());
+        bool const is_member = known != workers_.end() && known->second.does != role::link;
+        lock.unlock();
+
+        if (!is_member) {
+            return nullptr;
+        }
+        return found ? found : withdrawn.find(name);
     }
 
     cell_ref find_link(link_cell& fresh, hello const& peer) override {
         std::lock_guard const lock(mutex_);
-        if (is_closed_) {
+        if (!takes_more_locked(workers_.at(fresh.id()).does)) {
             throw_transport_error(transport_error::node_closed);
         }
         caller_key key(peer.link, peer.name);
@@ -247,28 +397,34 @@ private:
 
     /// A caller that says nothing, such as a health check, is not worth a word. Nor is every
     /// attempt of one that keeps trying.
-    void on_refused(link_cell& by, error_code const& why) noexcept override {
+    void on_refused(link_cell& by, error_code const& why,
+                    std::string const& details) noexcept override {
         time_point const now = by.schedules().now();
         std::unique_lock lock(mutex_);
-        if (why.category() != transport_category() || is_closed_ || now < next_complaint_) {
+        if (why.category() != transport_category() || is_shutting_down() || now < next_complaint_) {
             return;
         }
         next_complaint_ = now + std::chrono::seconds(1);
         lock.unlock();
         runtime->reports.report(diagnostic_kind::link, by.id(), [&] {
-            return by.describe() + " could not connect: " + why.message();
+            return by.describe() + " could not connect: " + why.message() +
+                   (details.empty() ? "" : " (" + details + ')');
         });
     }
 
     void on_end(link_cell& ended, bool was_clean) noexcept override { remove(ended, was_clean); }
 
+    // Set under the mutex. Relaxed: a look without the mutex may as well have come a bit sooner.
+    std::atomic<bool> is_shutting_down_{false};
+
     std::mutex mutex_;  // Guards all below.
     std::map<isolate_id, worker> workers_;
+    std::size_t services_ = 0;
     std::map<caller_key, isolate_id> callers_;
     audience<link_notice> listeners_;
     std::vector<responder> waiters_;
     time_point next_complaint_ = time_point::min();
-    bool is_closed_ = false;
+    std::optional<time_point> closing_deadline_;  // Empty before the last stage.
     bool was_clean_ = true;
 };
 

@@ -11,7 +11,10 @@
 #include <sys/stat.h>
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
+#include <limits>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -35,11 +38,9 @@ public:
         : address_(std::move(at)),
           on_caller_(std::move(on_caller)),
           socket_(this_isolate::executor()) {
-        descriptor bound = address_.is_unix() ? bind_to_path() : bind_to_port();
-        checked_call(::listen(bound.get(), SOMAXCONN), "listen");
-        socket_.assign(bound.get());
-        bound.release();
-        await_caller();
+        if (!address_.is_unix()) {
+            lookup_.emplace(address_.host, [this] { bell->ring(); });
+        }
     }
 
     ~socket_acceptor() override {
@@ -50,20 +51,39 @@ public:
         }
     }
 
-    std::string url() const override { return address_.url(); }
+    std::optional<std::string> open() override {
+        auto const found = lookup_ ? lookup_->outcome() : nullptr;
+        if (lookup_ && !found) {
+            return std::nullopt;
+        }
+        descriptor bound = found ? bind_to_port(*found) : bind_to_path();
+        checked_call(::listen(bound.get(), longest_backlog), "listen");
+        socket_.assign(bound.get());
+        bound.release();
+        await_caller();
+        return address_.url();
+    }
 
 private:
     using tcp = boost::asio::ip::tcp;
+
+    /// The system lowers it to its own limit, which may be above the `SOMAXCONN` of its headers.
+    static constexpr int longest_backlog = std::numeric_limits<std::uint16_t>::max();
+
+    /// A caller hears nothing until it is accepted, and the next turn comes only after all who have
+    /// been accepted have had theirs. So a crowd is taken at once; the limit is for a flood.
+    static constexpr int callers_per_turn = 1024;
 
     static void bind_to(descriptor const& socket, auto const& address) {
         checked_call(::bind(socket.get(), address.data(), static_cast<socklen_t>(address.size())),
                      "bind");
     }
 
-    descriptor bind_to_port() {
-        tcp::resolver resolver(this_isolate::executor());
-        tcp::endpoint address =
-            *resolver.resolve(address_.host, address_.port, tcp::resolver::passive).begin();
+    descriptor bind_to_port(host_lookup::result const& host) {
+        if (host.failure) {
+            throw boost::system::system_error(host.failure);
+        }
+        tcp::endpoint address(host.addresses.front(), address_.port_number());
 
         descriptor socket = open_socket(address.protocol().family());
         int const on = 1;
@@ -101,24 +121,35 @@ private:
 
     /// The isolate destroys the handlers unrun before it destroys this.
     void await_caller() {
-        socket_.async_wait(socket_type::wait_read, [this](auto const&) { accept(); });
+        socket_.async_wait(socket_type::wait_read, [this](auto const&) { accept_callers(); });
     }
 
-    void accept() {
-        tcp::endpoint from;
-        auto length = static_cast<socklen_t>(from.capacity());
-        descriptor caller = accept_socket(socket_.native_handle(), from.data(), &length);
-        if (!caller && errno != EAGAIN && errno != ECONNABORTED) {
-            // Descriptors or memory have run out. The caller waits in the backlog meanwhile.
-            after(std::chrono::milliseconds(100), [this] { await_caller(); });
-            return;
+    void accept_callers() {
+        for (int i = 0; i < callers_per_turn; ++i) {
+            tcp::endpoint from;
+            auto length = static_cast<socklen_t>(from.capacity());
+            descriptor caller = accept_socket(socket_.native_handle(), from.data(), &length);
+            if (caller) {
+                hand_over(std::move(caller), from);
+            } else if (errno == EAGAIN) {
+                break;
+            } else if (errno != ECONNABORTED) {
+                // Descriptors or memory have run out. The caller waits in the backlog meanwhile.
+                after(std::chrono::milliseconds(100), [this] { await_caller(); });
+                return;
+            }
         }
-
         await_caller();
-        if (caller) {
-            on_caller_(std::move(caller), address_.is_unix() ? url()
+    }
+
+    void hand_over(descriptor caller, tcp::endpoint const& from) {
+        try {
+            on_caller_(std::move(caller), address_.is_unix() ? address_.url()
                                                              : from.address().to_string() + ':' +
                                                                    std::to_string(from.port()));
+        } catch (...) {
+            await_caller();
+            throw;
         }
     }
 
@@ -126,6 +157,7 @@ private:
 
     node_address address_;
     handler on_caller_;
+    std::optional<host_lookup> lookup_;
     socket_type socket_;
     struct stat file_{};
 };

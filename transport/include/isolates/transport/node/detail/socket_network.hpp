@@ -2,8 +2,8 @@
 
 #include <isolates/transport/node/detail/network.hpp>
 #include <isolates/transport/node/detail/socket_acceptor.hpp>
+#include <isolates/transport/node/detail/tls_credentials.hpp>
 #include <isolates/transport/streams/detail/tcp_stream.hpp>
-#include <isolates/transport/streams/detail/tls_stream.hpp>
 
 #include <memory>
 #include <utility>
@@ -14,15 +14,15 @@ namespace isolates::detail {
 class socket_network final : public network {
 public:
     /// `credentials` may be null if TLS is not used.
-    explicit socket_network(std::shared_ptr<tls_context> credentials) noexcept
+    explicit socket_network(std::shared_ptr<tls_credentials> credentials) noexcept
         : credentials_(std::move(credentials)) {}
 
-    stream_ptr dial(node_address const& to, std::size_t attempt) override {
+    stream_ptr dial(node_address const& to, std::size_t attempt, which_key key) override {
         if (to.is_unix()) {
             return same_user_only(connect_to_path(to.path));
         }
-        return secure(std::make_unique<tcp_stream>(schedules(), to.host, to.port, attempt),
-                      tls_stream::role::client);
+        return credentials_->secure_as_caller(
+            std::make_unique<tcp_stream>(schedules(), to.host, to.port_number(), attempt), key);
     }
 
     std::unique_ptr<acceptor> listen(node_address const& at, accept_handler on_caller) override {
@@ -33,9 +33,8 @@ public:
                 return;
             }
             send_without_delay(socket);
-            on_caller(secure(std::make_unique<socket_stream>(schedules(), std::move(socket)),
-                             tls_stream::role::server),
-                      from);
+            auto plain = std::make_unique<socket_stream>(schedules(), std::move(socket));
+            on_caller(credentials_->secure_as_called(std::move(plain)), from);
         };
         return std::make_unique<socket_acceptor>(at, std::move(accept));
     }
@@ -50,12 +49,7 @@ private:
         return std::make_unique<socket_stream>(schedules(), std::move(socket));
     }
 
-    stream_ptr secure(stream_ptr plain, tls_stream::role side) const {
-        return std::make_unique<tls_stream>(std::move(plain), credentials_, side,
-                                            schedules().context());
-    }
-
-    std::shared_ptr<tls_context> credentials_;
+    std::shared_ptr<tls_credentials> credentials_;
 };
 
 }  // namespace isolates::detail

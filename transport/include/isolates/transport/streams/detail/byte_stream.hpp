@@ -74,6 +74,12 @@ public:
     /// Whether the peer's credentials allow it to call itself `name`.
     virtual bool vouches_for(std::string const& /*name*/) { return true; }
 
+    /// Changes with each step of the stream's own handshake, which has only a few.
+    virtual int handshake_step() noexcept { return 0; }
+
+    /// Why it has ended, if there is more to say than `read` has.
+    virtual std::string failure_details() const { return {}; }
+
     std::shared_ptr<doorbell> const bell;
 };
 

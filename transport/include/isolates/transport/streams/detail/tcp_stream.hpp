@@ -1,15 +1,13 @@
 #pragma once
 
+#include <isolates/transport/streams/detail/host_lookup.hpp>
 #include <isolates/transport/streams/detail/socket_stream.hpp>
 
 #include <boost/asio/ip/tcp.hpp>
 
-#include <algorithm>
-#include <memory>
-#include <mutex>
+#include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 namespace isolates::detail {
 
@@ -23,24 +21,12 @@ inline void send_without_delay(descriptor const& socket) noexcept {
 class tcp_stream final : public byte_stream {
 public:
     /// Each `attempt` begins with another address, so that one which never answers is not final.
-    tcp_stream(scheduler& schedules, std::string const& host, std::string const& service,
+    tcp_stream(scheduler& schedules, std::string const& host, std::uint16_t port,
                std::size_t attempt)
-        : scheduler_(schedules), resolver_(schedules.context().get_executor()) {
-        resolver_.async_resolve(
-            host, service,
-            [found = found_, rung = bell, attempt](boost::system::error_code const& failure,
-                                                   resolver::results_type const& results) {
-                std::unique_lock lock(found->mutex);
-                found->failure = failure;
-                auto& all = found->addresses.emplace(results.begin(), results.end());
-                if (!all.empty()) {
-                    std::rotate(all.begin(), all.begin() + std::ptrdiff_t(attempt % all.size()),
-                                all.end());
-                }
-                lock.unlock();
-                rung->ring();
-            });
-    }
+        : scheduler_(schedules),
+          lookup_(host, [this] { bell->ring(); }),
+          port_(port),
+          first_address_(attempt) {}
 
     std::size_t read(std::span<std::byte> room, boost::system::error_code& outcome) override {
         while (socket_ || connect_next(outcome)) {
@@ -69,30 +55,24 @@ public:
 
 private:
     using tcp = boost::asio::ip::tcp;
-    using resolver = boost::asio::ip::basic_resolver<tcp, boost::asio::io_context::executor_type>;
-
-    struct lookup {
-        std::mutex mutex;  // Guards the others.
-        boost::system::error_code failure;
-        std::optional<std::vector<tcp::endpoint>> addresses;
-    };
 
     /// Returns false, with the reason, if there is no address to try.
     bool connect_next(boost::system::error_code& outcome) {
-        std::lock_guard const lock(found_->mutex);
-        if (!found_->addresses) {
+        auto const found = lookup_.outcome();
+        if (!found) {
             outcome = boost::asio::error::would_block;
             return false;
         }
-        while (tried_ < found_->addresses->size()) {
+        while (tried_ < found->addresses.size()) {
             try {
-                connect((*found_->addresses)[tried_++]);
+                std::size_t const next = (first_address_ + tried_++) % found->addresses.size();
+                connect({found->addresses[next], port_});
                 return true;
             } catch (boost::system::system_error const& failed) {
                 last_failure_ = failed.code();
             }
         }
-        outcome = found_->failure ? found_->failure : last_failure_;
+        outcome = found->failure ? found->failure : last_failure_;
         return false;
     }
 
@@ -107,10 +87,11 @@ private:
     }
 
     scheduler& scheduler_;
-    std::shared_ptr<lookup> const found_ = std::make_shared<lookup>();
-    resolver resolver_;
+    host_lookup const lookup_;
+    std::uint16_t const port_;
+    std::size_t const first_address_;
     std::size_t tried_ = 0;
-    boost::system::error_code last_failure_ = boost::asio::error::host_not_found;
+    boost::system::error_code last_failure_;
     std::optional<socket_stream> socket_;
     bool has_connected_ = false;
 };

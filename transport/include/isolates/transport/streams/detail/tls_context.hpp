@@ -1,17 +1,18 @@
 // TLS 1.3 in which both ends prove themselves, by a shared key or by certificates.
 #pragma once
 
-#include <isolates/actors/core/detail/text.hpp>
 #include <isolates/actors/core/error.hpp>
+#include <isolates/transport/streams/detail/certificate_check.hpp>
+#include <isolates/transport/streams/detail/setting_text.hpp>
 
 #include <boost/asio/ssl/context.hpp>
 #include <boost/system/system_error.hpp>
 
 #include <openssl/sha.h>
-#include <openssl/x509v3.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <cstdio>
 #include <memory>
 #include <string>
@@ -19,16 +20,7 @@
 
 namespace isolates::detail {
 
-/// Whether `certificate` is for the host, address or node called `name`.
-inline bool is_certified_as(X509* certificate, std::string const& name) noexcept {
-    // To OpenSSL, a leading dot asks for any subdomain.
-    return certificate != nullptr && !name.empty() && name.front() != '.' &&
-           name.find('\0') == std::string::npos &&
-           (X509_check_host(certificate, name.data(), name.size(), 0, nullptr) == 1 ||
-            X509_check_ip_asc(certificate, name.c_str(), 0) == 1);
-}
-
-/// A node's credentials. It does not change once it is made.
+/// One key, or one reading of a certificate's files. It does not change once it is made.
 class tls_context {
 public:
     /// OpenSSL is given the digest of `key`, for it takes no more than a few hundred bytes.
@@ -47,13 +39,21 @@ public:
         // Without this, an encrypted key would make OpenSSL prompt on the terminal.
         SSL_CTX_set_default_passwd_cb(handle(), [](char*, int, int, void*) { return 0; });
         boost::system::error_code failure;
-        require_file(context_.use_certificate_chain_file(chain, failure), "certificate", chain);
-        require_file(context_.use_private_key_file(private_key, ssl_context::pem, failure),
-                     "private key", private_key);
-        require_file(context_.load_verify_file(authority, failure), "authority", authority);
+        // NOLINTBEGIN(bugprone-unused-return-value): only Asio's deprecated forms return the error.
+        context_.use_certificate_chain_file(chain, failure);
+        require_file(failure, "certificate", chain);
+        context_.use_private_key_file(private_key, ssl_context::pem, failure);
+        require_file(failure, "private key", private_key);
+        context_.load_verify_file(authority, failure);
+        require_file(failure, "authority", authority);
+        // NOLINTEND(bugprone-unused-return-value)
         if (SSL_CTX_check_private_key(handle()) != 1) {
             throw_usage_error("a node's private key", "does not belong to its certificate");
         }
+
+        // Otherwise OpenSSL trusts an intermediate authority only together with its root.
+        X509_STORE_set_flags(authorities(), X509_V_FLAG_PARTIAL_CHAIN);
+        require_file(check_own(certificate_use::any).failure, "certificate", chain);
     }
 
     tls_context(tls_context const&) = delete;
@@ -64,9 +64,24 @@ public:
 
     bool uses_key() const noexcept { return uses_key_; }
 
-    bool is_certified_as(std::string const& name) noexcept {
-        return detail::is_certified_as(SSL_CTX_get0_certificate(handle()), name);
+    X509_STORE* authorities() noexcept { return SSL_CTX_get_cert_store(handle()); }
+
+    EVP_PKEY* private_key() noexcept { return SSL_CTX_get0_privatekey(handle()); }
+
+    certificate_chain own_chain() noexcept {
+        certificate_chain own{SSL_CTX_get0_certificate(handle())};
+        SSL_CTX_get0_chain_certs(handle(), static_cast<void*>(&own.intermediates));
+        return own;
     }
+
+    /// @pre `!uses_key()`
+    certificate_verdict check_own(certificate_use use) {
+        return check_certificate(authorities(), own_chain(), use, issuer_rule::may_be_unknown);
+    }
+
+    /// How many records pass in one direction before the traffic keys are updated. RFC 8446, 5.5,
+    /// allows 2^24.5 for AES-GCM.
+    std::uint64_t records_per_key = std::uint64_t{1} << 23U;
 
 private:
     using ssl_context = boost::asio::ssl::context;
@@ -88,7 +103,7 @@ private:
                              std::string const& path) {
         if (failure) {
             throw boost::system::system_error(failure, std::string("isolates: can't use the ") +
-                                                           what + " \"" + printable(path) + '"');
+                                                           what + ' ' + quote_path(path));
         }
     }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -18,8 +19,8 @@ namespace isolates::detail {
 class simulated_network final : public network_source,
                                 public std::enable_shared_from_this<simulated_network> {
 public:
-    std::shared_ptr<network> attach(std::string const& node, std::string credentials) override {
-        return std::make_shared<socket>(shared_from_this(), node, std::move(credentials));
+    std::shared_ptr<network> attach(std::string const& node, shared_keys keys) override {
+        return std::make_shared<socket>(shared_from_this(), node, std::move(keys));
     }
 
     void partition(std::string const& a, std::string const& b) {
@@ -61,7 +62,7 @@ private:
     struct listening final : acceptor {
         ~listening() override { all->listeners_.erase(address); }
 
-        std::string url() const override { return address; }
+        std::optional<std::string> open() override { return address; }
 
         std::shared_ptr<simulated_network> all;
         socket const* node = nullptr;
@@ -73,8 +74,8 @@ private:
     /// One node's way in.
     class socket final : public network {
     public:
-        socket(std::shared_ptr<simulated_network> all, std::string name, std::string credentials)
-            : all_(std::move(all)), name_(std::move(name)), credentials_(std::move(credentials)) {}
+        socket(std::shared_ptr<simulated_network> all, std::string name, shared_keys keys)
+            : all_(std::move(all)), name_(std::move(name)), keys_(std::move(keys)) {}
 
         std::unique_ptr<acceptor> listen(node_address const& at,
                                          accept_handler on_caller) override {
@@ -96,9 +97,9 @@ private:
             return opened;
         }
 
-        stream_ptr dial(node_address const& to, std::size_t) override {
+        stream_ptr dial(node_address const& to, std::size_t, which_key key) override {
             note_use();
-            listening const& called = find_listener(to);
+            listening const& called = find_listener(to, keys_[key]);
             auto [ours, theirs] = all_->make_pipe(name_, called.node->name_);
             auto ring = [&called, from = name_, caller = std::move(theirs)]() mutable {
                 called.on_caller(std::move(caller), from);
@@ -117,7 +118,7 @@ private:
         static void note_use() noexcept { current_cell->runtime().note_direct_effect(); }
 
         /// One that listens on all addresses of its host is found by the port alone.
-        listening const& find_listener(node_address to) const {
+        listening const& find_listener(node_address to, std::string const& key) const {
             auto found = all_->listeners_.find(to.url());
             for (char const* const anywhere : {"0.0.0.0", "::"}) {
                 to.host = anywhere;
@@ -126,7 +127,8 @@ private:
             if (found == all_->listeners_.end()) {
                 throw boost::system::system_error(boost::asio::error::connection_refused);
             }
-            if (!to.is_unix() && found->second->node->credentials_ != credentials_) {
+            shared_keys const& accepted = found->second->node->keys_;
+            if (!to.is_unix() && key != accepted.current && key != accepted.previous) {
                 throw_transport_error(transport_error::not_authenticated);
             }
             return *found->second;
@@ -134,7 +136,7 @@ private:
 
         std::shared_ptr<simulated_network> all_;
         std::string name_;
-        std::string credentials_;
+        shared_keys keys_;
     };
 
     void update_pipes() {
