@@ -97,4 +97,12 @@ TEST_CASE_FIXTURE(certified_cluster, "members move to another authority, and non
     CHECK(a.watch.blocking_request(departures{}) == std::pair(0L, 0L));
 }
 
+TEST_CASE_FIXTURE(certified_cluster, "a NATS server is trusted by an intermediate authority too") {
+    iso::certificates const files = fleet.issue("server");
+    nats_process const secure("tls { cert_file: '" + files.certificate + "', key_file: '" +
+                              files.private_key + "' }");
+    CHECK_FALSE(
+        site(named("a")).join({.servers = secure.url(), .tls = {.authority = fleet.file()}}));
+}
+
 }  // namespace certified_members_test

@@ -62,6 +62,44 @@ struct proxy_actor {
     proxy inside;
 };
 
+/// Asks each client for TLS, as a NATS server does, and then says nothing more.
+class stalling_server {
+public:
+    using messages = iso::messages<proxy_url, overheard>;
+
+    std::string operator()(proxy_url) {
+        iso::launch([this] { return serve(); });
+        return "127.0.0.1:" + std::to_string(door_.local_endpoint().port());
+    }
+
+    /// Is answered when a client has begun its handshake.
+    void operator()(iso::request<overheard> asked) {
+        has_heard_ ? asked.reply("") : void(waiting_ = std::move(asked));
+    }
+
+private:
+    using tcp = asio::ip::tcp;
+
+    coroutine serve() {
+        std::string const greeting = "INFO {\"tls_required\":true,\"max_payload\":4096}\r\n";
+        for (char first = 0;;) {
+            tcp::socket accepted = co_await door_.async_accept(asio::deferred);
+            tcp::socket& client = clients_.emplace_back(std::move(accepted));
+            co_await asio::async_write(client, asio::buffer(greeting), no_throw);
+            co_await client.async_read_some(asio::buffer(&first, 1), no_throw);
+            has_heard_ = true;
+            if (waiting_) {
+                std::exchange(waiting_, std::nullopt)->reply("");
+            }
+        }
+    }
+
+    tcp::acceptor door_{iso::this_isolate::executor(), {asio::ip::address_v4::loopback(), 0}};
+    std::deque<tcp::socket> clients_;
+    std::optional<iso::request<overheard>> waiting_;
+    bool has_heard_ = false;
+};
+
 /// Three servers that form one NATS cluster.
 struct three_servers {
     three_servers() {
@@ -240,6 +278,96 @@ TEST_CASE("nodes fail over when one of three servers is lost") {
     CHECK(a.reports("the connection to the NATS server was lost"));
 }
 
+TEST_CASE("a lost connection leaves no descriptor behind") {
+    nats_process const server;
+    iso::runtime middle{logging_to({})};
+    auto const tap = middle.spawn_actor<proxy_actor>(server.url());
+    site a(named("a"), {tap.blocking_request(proxy_url{})});
+    site const b(named("b"), {server.url()});
+    a.reach("b");
+
+    // The proxy has two for each connection, and closes them in its own time.
+    constexpr long cuts = 8;
+    auto const before = open_descriptors();
+    for (long i = 0; i < cuts; ++i) {
+        tap.blocking_request(cut{});
+        a.reach("b");
+    }
+    CHECK(open_descriptors() - before < cuts / 2);
+}
+
+TEST_CASE("an account's limit on a message is kept, although it comes after the greeting") {
+    nats_process const server(R"(accounts { shop {
+        users: [{ user: ann, password: p }], limits { max_payload: 4096 }
+    } })");
+    site a(named("a"), {"ann:p@" + server.place()});
+    site const b(named("b"), {"ann:p@" + server.place()});
+    a.await("b");
+
+    a.cluster.named_port<numbered>("b").send(numbered{1, std::string(100'000, 'x')});
+    record const seen = a.reach("b");
+    CHECK(seen.count == 1);
+    CHECK(seen.disconnections == 0);
+}
+
+TEST_CASE("a server that stalls in the TLS handshake is passed over, and holds up no shutdown") {
+    iso::certificates const own = certificates_of("alice");
+    iso::runtime middle{logging_to({})};
+    auto const stalling = middle.spawn_actor<stalling_server>();
+    std::string const place = stalling.blocking_request(proxy_url{});
+    iso::cluster_options where{.servers = place, .tls = {.authority = own.authority}};
+    site a(named("a"));
+
+    SUBCASE("alone") {
+        CHECK(a.join(where) == iso::cluster_error::no_server);
+    }
+    SUBCASE("before a good one") {
+        nats_process server("tls { cert_file: '" + own.certificate + "', key_file: '" +
+                            own.private_key + "' }");
+        server.kill();
+        where.servers += ',' + server.place();
+        where.waits_for_server = true;
+        auto joined = a.node.async_join_cluster(where, asio::use_future);
+        stalling.blocking_request(overheard{});
+        server.start();
+        CHECK(names_in(joined.get()) == "a");
+    }
+    SUBCASE("at a shutdown") {
+        where.waits_for_server = true;
+        a.node.async_join_cluster(where, asio::detached);
+        stalling.blocking_request(overheard{});
+        CHECK_FALSE(std::get<0>(outcome_of(a.node.async_shutdown(30s))));
+    }
+}
+
+TEST_CASE("a server whose name is slow to look up holds up no other, and no shutdown") {
+    nats_process server;
+    std::string const port = server.place().substr(server.place().find(':'));
+    slow_name slow;
+
+    SUBCASE("another server") {
+        site const a(named("a"), {slow.name + port + ", localhost" + port});
+        site const b(named("b"), {server.url()});
+        a.reach("b");
+        server.kill();
+        server.start();
+        a.reach("b");
+    }
+    SUBCASE("a shutdown") {
+        site a(named("a"));
+        a.node.async_join_cluster(slow.name + port, asio::detached);
+        slow.await_lookup();
+        CHECK_FALSE(std::get<0>(outcome_of(a.node.async_shutdown(30s))));
+    }
+    SUBCASE("but it is waited for if it is the only one") {
+        site a(named("a"));
+        auto joined = a.node.async_join_cluster(slow.name + port, asio::use_future);
+        slow.await_lookup();
+        slow.answer();
+        CHECK(names_in(joined.get()) == "a");
+    }
+}
+
 TEST_CASE("under load, members leave and come back, and no request fails") {
     nats_process const server;
     auto const serving = [&](std::string const& name) {
@@ -383,6 +511,24 @@ TEST_CASE("credentials for the server are taken as NATS users write them") {
         std::vector<std::jthread> joiners(static_cast<std::size_t>(faults::scaled(20, 20)));
         for (std::size_t i = 0; i < joiners.size(); ++i) {
             joiners[i] = std::jthread(join_often, "cluster" + std::to_string(i));
+        }
+    }
+    SUBCASE("a secret in place of its file is not repeated") {
+        reserved_port const nobody;
+        std::string const seed = text_of(SOURCE_FOLDER "/test_user.nk").substr(0, 58);
+        std::string const key = text_of(certificates + "bob.key");
+        for (iso::cluster_options where :
+             {iso::cluster_options{.credentials_file = text_of(SOURCE_FOLDER "/test_user.creds")},
+              iso::cluster_options{.nkey = "U", .nkey_seed_file = seed},
+              iso::cluster_options{.tls = {certificates + "bob.crt", key}}}) {
+            where.servers = nobody.place();
+            CHECK(a.join(where) == iso::cluster_error::bad_file);
+        }
+        CHECK_THROWS_AS(a.join({.servers = nobody.place(), .nkey = seed, .nkey_seed_file = "seed"}),
+                        iso::usage_error);
+        CHECK(a.reports("must be its path"));
+        for (std::string const& secret : {seed, key.substr(40, 20), std::string("eyJ")}) {
+            CHECK(a.log.text().find(secret) == std::string::npos);
         }
     }
     SUBCASE("permissions") {

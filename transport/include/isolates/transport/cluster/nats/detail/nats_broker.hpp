@@ -8,6 +8,7 @@
 #include <isolates/scheduler/thread_hooks.hpp>
 #include <isolates/transport/cluster/detail/broker.hpp>
 #include <isolates/transport/cluster/nats/detail/nats_connection.hpp>
+#include <isolates/transport/streams/detail/host_lookup.hpp>
 #include <isolates/transport/streams/detail/system.hpp>
 
 #include <poll.h>
@@ -15,6 +16,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -77,7 +79,7 @@ public:
         wake();
     }
 
-    /// An attempt to connect can't be interrupted, and takes two seconds at most.
+    /// An attempt to connect can't be interrupted, and waits two seconds at most for each step.
     void join() noexcept override {
         if (thread_.joinable()) {
             close();
@@ -114,23 +116,59 @@ private:
                                                                     backoff.count());
             wait_for({-1, 0, 0}, is_closing() ? 0 : static_cast<int>(spread(random_)));
         }
+        lookups_.clear();
         listener_->on_closed();
     }
 
     /// Returns why the connection has ended, or the most telling reason why there was none.
     nats_failure serve_any_server() {
         nats_failure reason{cluster_error::no_server, {}};
-        for (nats_server* const each : servers_to_try()) {
-            try {
-                if (!is_closing()) {
-                    last_place_ = each->place();
-                    return serve(*connect(*each));
+        std::vector<nats_server*> untried = servers_to_try();
+        while (nats_server* const next = take_looked_up(untried)) {
+            auto const found = lookups_.extract(next->host).mapped().outcome();
+            last_place_ = next->place();
+            if (found->failure && reason.code == cluster_error::no_server) {
+                reason.details = last_place_ + ": " + found->failure.message();
+            }
+
+            auto addresses = found->addresses;
+            std::ranges::shuffle(addresses, random_);
+            for (boost::asio::ip::address const& each : addresses) {
+                try {
+                    if (!is_closing()) {
+                        return serve(*connect(*next, each));
+                    }
+                } catch (nats_failure const& failed) {
+                    reason = reason.code == cluster_error::no_server ? failed : reason;
                 }
-            } catch (nats_failure const& failed) {
-                reason = reason.code == cluster_error::no_server ? failed : reason;
             }
         }
         return reason;
+    }
+
+    /// The first server whose host has been looked up, so that a slow name holds up no other. Null
+    /// if there is none. Only a join that would fail waits long; any other round leaves the slow
+    /// ones to a later round, and tries the rest again meanwhile.
+    nats_server* take_looked_up(std::vector<nats_server*>& untried) {
+        auto const is_looked_up = [this](nats_server const* each) {
+            auto const lookup = lookups_.try_emplace(each->host, each->host, [this] { wake(); });
+            return lookup.first->second.outcome() != nullptr;
+        };
+        bool const is_last_round = !has_connected_ && !options_.waits_for_server;
+        auto const end = std::chrono::steady_clock::now() + longest_backoff;
+        while (!untried.empty() && !is_closing()) {
+            if (auto const found = std::ranges::find_if(untried, is_looked_up);
+                found != untried.end()) {
+                nats_server* const taken = *found;
+                untried.erase(found);
+                return taken;
+            }
+            if (!is_last_round && std::chrono::steady_clock::now() >= end) {
+                break;
+            }
+            wait_for({-1, 0, 0}, static_cast<int>(longest_backoff.count()));
+        }
+        return nullptr;
     }
 
     /// In random order, as the official clients do it, but the one that has just failed is last.
@@ -147,11 +185,13 @@ private:
         return all;
     }
 
-    std::unique_ptr<nats_connection> connect(nats_server& server) const {
+    std::unique_ptr<nats_connection> connect(nats_server& server,
+                                             boost::asio::ip::address const& address) const {
         constexpr int most_attempts = 5;
         for (int attempt = 1;; ++attempt) {
             try {
-                return std::make_unique<nats_connection>(server, options_, client_, subjects_);
+                return std::make_unique<nats_connection>(server, address, options_, client_,
+                                                         subjects_);
             } catch (nats_failure const& failed) {
                 bool const turns_to_tls = failed.code == cluster_error::tls_failed &&
                                           !std::exchange(server.uses_tls, true);
@@ -166,11 +206,13 @@ private:
         // The library closes its descriptor when it likes, so ours is a copy.
         descriptor copy(checked_call(::fcntl(connection.socket(), F_DUPFD_CLOEXEC, 0), "fcntl"));
         int const socket = copy.get();
-        std::size_t const largest_message = connection.largest_message();
+        has_connected_ = true;
+        lookups_.clear();  // They would be stale by the next time.
+        largest_message_ = connection.largest_message();
         {
             std::shared_ptr<void> const withdrawal(nullptr, [this](void*) { go_offline(); });
             go_online(connection, std::move(copy));
-            listener_->on_online(largest_message);
+            listener_->on_online(largest_message_);
             while (std::optional<short> const awaited = flush(connection)) {
                 if (wait_for({socket, *awaited, 0}, -1)) {
                     read(connection);
@@ -217,12 +259,17 @@ private:
 
     void read(nats_connection& connection) {
         std::vector<nats_message> arrived;
+        std::size_t limit = 0;
         {
             std::unique_lock lock(mutex_, std::defer_lock);
             if (!connection.may_block()) {
                 lock.lock();
             }
             connection.read(arrived);
+            limit = connection.largest_message();
+        }
+        if (std::exchange(largest_message_, limit) != limit) {
+            listener_->on_online(limit);
         }
         for (nats_message const& each : arrived) {
             listener_->on_message(bytes_of(each));
@@ -268,7 +315,10 @@ private:
     std::vector<std::string> subjects_;
     std::vector<nats_server> given_;
     std::vector<nats_server> discovered_;
+    std::map<std::string, host_lookup> lookups_;
     std::string last_place_;
+    std::size_t largest_message_ = 0;
+    bool has_connected_ = false;
     std::minstd_rand random_{std::random_device()()};
 
     std::mutex mutex_;                   // Guards all below.

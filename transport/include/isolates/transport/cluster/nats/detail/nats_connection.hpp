@@ -6,15 +6,18 @@
 // for good when a server refuses the credentials twice.
 #pragma once
 
+#include <isolates/transport/cluster/nats/detail/nats_handshake.hpp>
 #include <isolates/transport/cluster/nats/detail/nats_identity.hpp>
 #include <isolates/transport/cluster/nats/detail/nats_server.hpp>
 #include <isolates/transport/protocol/detail/frames.hpp>
+#include <isolates/transport/streams/detail/setting_text.hpp>
 
 #include <boost/asio/ip/address.hpp>
 
 #include <nats/nats.h>
 
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -50,13 +53,22 @@ inline byte_span bytes_of(nats_message const& message) noexcept {
 /// Its owner guards it.
 class nats_connection {
 public:
-    /// Blocks until it has connected. Throws `nats_failure`.
-    nats_connection(nats_server server, cluster_options const& options, std::string const& client,
+    /// Blocks until it has connected to `address`, which is one of the server's. Throws
+    /// `nats_failure`.
+    nats_connection(nats_server server, boost::asio::ip::address const& address,
+                    cluster_options const& options, std::string const& client,
                     std::vector<std::string> const& subjects)
-        : server_(std::move(server)) {
-        options_ptr const settings = settings_for(options, client);
+        : nats_connection(std::move(server)) {
+        options_ptr const settings = settings_for(address, options, client);
+        nats_handshake const handshake(is_address(server_.certified_name) ? ""
+                                                                          : server_.certified_name);
         natsConnection* connected = nullptr;
-        check(natsConnection_Connect(&connected, settings.get()));
+        natsStatus const status = natsConnection_Connect(&connected, settings.get());
+        if (status != NATS_OK && handshake.has_stalled()) {
+            throw nats_failure{cluster_error::no_server,
+                               server_.place() + ": the TLS handshake has timed out"};
+        }
+        check(status);
         connection_.reset(connected);
 
         for (std::string const& each : subjects) {
@@ -68,15 +80,39 @@ public:
 
     nats_connection(nats_connection const&) = delete;
     nats_connection& operator=(nats_connection const&) = delete;
-    ~nats_connection() = default;
+
+    ~nats_connection() {
+        if (!connection_) {
+            return;
+        }
+        // A library that closes a sound connection waits for a last answer, which only this thread
+        // could read. So it is shown the end of its input instead.
+        constexpr int most_reads = 1000;  // Far more than a socket holds.
+        for (int i = 0; is_attached_ && i < most_reads; ++i) {
+            ::shutdown(socket_, SHUT_RDWR);
+            natsConnection_ProcessReadEvent(connection_.get());
+        }
+        natsConnection_Close(connection_.get());
+        subscriptions_.clear();
+
+        // Later versions leave it to the event loop to close the socket, and keep the connection
+        // until the loop has let go of it.
+#if NATS_VERSION_NUMBER >= 0x030902
+        natsConnection_ProcessCloseEvent(&socket_);
+#endif
+#if NATS_VERSION_NUMBER >= 0x030B00
+        natsConnection_ProcessDetachedEvent(connection_.get());
+#endif
+    }
 
     int socket() const noexcept { return socket_; }
-    bool is_open() const noexcept { return is_open_; }
+    bool is_open() const noexcept { return is_attached_ && !is_refused_; }
     bool has_output() const noexcept { return has_output_; }
 
     /// Whether `read` and `write` may wait for the socket.
     bool may_block() const noexcept { return server_.uses_tls; }
 
+    /// It can change with a `read`: the limit of the user's account comes after the greeting.
     std::size_t largest_message() const noexcept {
         return static_cast<std::size_t>(natsConnection_GetMaxPayload(connection_.get()));
     }
@@ -108,7 +144,7 @@ public:
         // The server keeps such a connection open, although it is of no use.
         char const* text = nullptr;
         if (natsConnection_GetLastError(connection_.get(), &text) == NATS_NOT_PERMITTED) {
-            is_open_ = false;
+            is_refused_ = true;
         }
     }
 
@@ -142,12 +178,23 @@ private:
 
     static constexpr int read_size = 262'144;
 
-    options_ptr settings_for(cluster_options const& options, std::string const& client) {
+    /// Once this has run, the destructor does too if the other constructor throws.
+    explicit nats_connection(nats_server server) noexcept : server_(std::move(server)) {}
+
+    static bool is_address(std::string const& host) noexcept {
+        boost::system::error_code failure;
+        boost::asio::ip::make_address(host, failure);
+        return !failure;
+    }
+
+    options_ptr settings_for(boost::asio::ip::address const& address,
+                             cluster_options const& options, std::string const& client) {
         natsOptions* made = nullptr;
         check(natsOptions_Create(&made));
         options_ptr settings(made);
 
-        check(natsOptions_SetURL(made, ("nats://" + server_.place()).c_str()));
+        nats_server const numeric{.host = address.to_string(), .port = server_.port};
+        check(natsOptions_SetURL(made, ("nats://" + numeric.place()).c_str()));
         check(natsOptions_SetName(made, as_json_text(client).c_str()));
         check(natsOptions_SetAllowReconnect(made, false));
         check(natsOptions_SetPingInterval(made, 0));
@@ -187,17 +234,22 @@ private:
                                                                    &signature, &length) == NATS_OK;
         std::free(signature);
         if (!can_sign || (needs_jwt && identity_.jwt.empty())) {
-            throw nats_failure{cluster_error::bad_file, '"' + path + "\" has no valid " +
+            throw nats_failure{cluster_error::bad_file, quote_path(path) + " has no valid " +
                                                             (can_sign ? "JWT" : "seed of a user")};
         }
     }
 
     void set_tls(natsOptions* settings, certificates const& files) const {
-        // The library turns to TLS unasked if a server requires it, and does not say so. That is
-        // made to fail, by a name that no certificate has, so that `may_block` is always right.
-        check(natsOptions_SetSecure(settings, server_.uses_tls));
-        check(natsOptions_SetExpectedHostname(
-            settings, server_.uses_tls ? server_.certified_name.c_str() : "invalid"));
+        if (!server_.uses_tls) {
+            // The library turns to TLS unasked if a server requires it, and does not say so. That
+            // is made to fail, by a name that no certificate has, so that `may_block` is always
+            // right. A library that is built without TLS refuses the option, and needs none.
+            natsStatus const status = natsOptions_SetExpectedHostname(settings, "invalid");
+            check(status != NATS_ILLEGAL_STATE ? status : NATS_OK);
+            return;
+        }
+        check(natsOptions_SetSecure(settings, true));
+        check(natsOptions_SetExpectedHostname(settings, server_.certified_name.c_str()));
 
         if (!files.authority.empty()) {
             check(natsOptions_LoadCATrustedCertificates(settings, readable(files.authority)),
@@ -212,11 +264,6 @@ private:
 
     /// Servers tell of each other by address, and their certificates are usually for a name.
     nats_server sibling_at(nats_server const& told) const {
-        auto const is_address = [](std::string const& host) {
-            boost::system::error_code failure;
-            boost::asio::ip::make_address(host, failure);
-            return !failure;
-        };
         nats_server sibling = server_;
         sibling.host = told.host;
         sibling.port = told.port;
@@ -242,7 +289,7 @@ private:
 
     static char const* readable(std::string const& path) {
         if (!std::ifstream(path)) {
-            throw nats_failure{cluster_error::bad_file, "can't read \"" + path + '"'};
+            throw nats_failure{cluster_error::bad_file, "can't read " + quote_path(path)};
         }
         return path.c_str();
     }
@@ -271,6 +318,7 @@ private:
             failed.code = cluster_error::not_permitted;
         } else if (status == NATS_SSL_ERROR || status == NATS_SECURE_CONNECTION_WANTED ||
                    status == NATS_SECURE_CONNECTION_REQUIRED ||
+                   status == NATS_ILLEGAL_STATE ||  // It is built without TLS.
                    (otherwise == cluster_error::no_server && said.starts_with("SSL_"))) {
             failed.code = cluster_error::tls_failed;
         }
@@ -298,6 +346,7 @@ private:
     static natsStatus on_attach(void** user_data, void* self, natsConnection*, natsSock socket) {
         *user_data = self;
         static_cast<nats_connection*>(self)->socket_ = socket;
+        static_cast<nats_connection*>(self)->is_attached_ = true;
         ::fcntl(socket, F_SETFD, FD_CLOEXEC);
         return NATS_OK;
     }
@@ -312,14 +361,15 @@ private:
     }
 
     static natsStatus on_detach(void* self) {
-        static_cast<nats_connection*>(self)->is_open_ = false;
+        static_cast<nats_connection*>(self)->is_attached_ = false;
         return NATS_OK;
     }
 
     nats_server const server_;
     nats_identity identity_;
     int socket_ = -1;
-    bool is_open_ = true;
+    bool is_attached_ = false;
+    bool is_refused_ = false;
     bool has_output_ = false;
     bool may_lose_signature_ = false;
     std::unique_ptr<natsConnection, nats_deleter<&natsConnection_Destroy>> connection_;
