@@ -3,6 +3,7 @@
 #include <isolates/actors.hpp>
 
 #include <boost/asio/as_tuple.hpp>
+#include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
@@ -11,6 +12,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace asio = boost::asio;
@@ -141,6 +143,18 @@ void callbacks() {
     iso::after(10ms, [listening] { listening.close(); });
 }
 
+asio::awaitable<void> first_of_several() {
+    using namespace asio::experimental::awaitable_operators;
+    iso::receive_port<int> orders;
+    iso::receive_port<std::string> notes;
+    orders.sender().send(12);
+
+    auto const first = co_await (orders.async_receive(asio::use_awaitable) ||
+                                 notes.async_receive(asio::use_awaitable) ||
+                                 iso::async_sleep(1s, asio::use_awaitable));
+    std::cout << std::get<0>(first) << '\n';  // 12
+}
+
 asio::awaitable<void> background_task() {
     iso::task waiter = iso::launch([]() -> asio::awaitable<void> {
         asio::steady_timer timer(iso::this_isolate::executor(), 10ms);
@@ -192,6 +206,7 @@ int main() {
     iso::run(waiting_handler);
     iso::run(later_reply);
     iso::run(callbacks);
+    iso::run(first_of_several);
     iso::run(background_task);
     iso::run(control);
     iso::run(errors);

@@ -1,6 +1,10 @@
 // Waiting for the first of several things, and loops whose every wait is over at once.
 
 #include "both.hpp"
+#include "sockets.hpp"
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/steady_timer.hpp>
 
 #include <array>
 #include <utility>
@@ -82,6 +86,75 @@ TEST_CASE("|| loses no message with a sleep, a request and a time limit among th
                       asked.async_request(question{}, asio::use_awaitable) || next(p[2]) ||
                       next(p[3]));
         });
+    });
+}
+
+TEST_CASE("|| loses no message with a socket and Asio's timers among the receives") {
+    on_both([] {
+        return check_none_lost([](ports& p) -> coroutine {
+            sockets::stream ours(iso::this_isolate::executor());
+            sockets::stream theirs(iso::this_isolate::executor());
+            sockets::connect_pair(ours, theirs);
+            std::array<char, 1> byte{};
+            asio::steady_timer first(iso::this_isolate::executor(), 1h);
+            asio::steady_timer second(iso::this_isolate::executor(), 1h);
+
+            co_await (first.async_wait(asio::use_awaitable) || receive(p[0]) ||
+                      ours.async_read_some(asio::buffer(byte), asio::use_awaitable) ||
+                      (receive(p[1]) || second.async_wait(asio::use_awaitable) ||
+                       p[2].async_receive(asio::as_tuple(asio::use_awaitable))) ||
+                      receive(p[3]));
+        });
+    });
+}
+
+TEST_CASE("an operand that is slow to give up lets no other win over a message") {
+    on_both([]() -> coroutine {
+        iso::receive_port<int> first;
+        iso::receive_port<int> second;
+        iso::receive_port<int> lost_race;
+        auto const slow = [&]() -> coroutine {
+            co_await asio::this_coro::throw_if_cancelled(false);
+            co_await iso::async_sleep(1h, no_throw);
+            second.sender().send(2);
+            lost_race.sender().send(0);
+            co_await iso::async_sleep(1ms);
+        };
+        first.sender().send(1);
+
+        auto stored = receive(first) || slow() || receive(second) || next(lost_race);
+        auto const won = co_await std::move(stored);
+        REQUIRE(won.index() == 0);
+        CHECK(std::get<0>(won) == 1);
+        int const kept = co_await next(second);
+        CHECK(kept == 2);
+    });
+}
+
+TEST_CASE("|| passes over a closed port, and a receive works wherever an awaitable does") {
+    on_both([]() -> coroutine {
+        iso::receive_port<int> closed;
+        iso::receive_port<int> open;
+        closed.close();
+        for (int i = 1; i <= 5; ++i) {
+            open.sender().send(i);
+        }
+        auto const won = co_await (receive(closed) || receive(open));
+        CHECK(std::get<1>(won) == 1);
+
+        auto const both = co_await (receive(open) && receive(open));
+        CHECK(both == std::tuple(2, 3));
+
+        auto const make = [&open] { return receive(open); };
+        int const spawned =
+            co_await asio::co_spawn(iso::this_isolate::executor(), make, asio::use_awaitable);
+        CHECK(spawned == 4);
+
+        auto const server = iso::open_port<question>([&open](question) { return receive(open); });
+        auto const asked = server.sender();
+        int const answer = co_await asked.async_request(question{});
+        CHECK(answer == 5);
+        server.close();
     });
 }
 

@@ -2,6 +2,7 @@
 
 #include <isolates/actors/async/detail/completion.hpp>
 #include <isolates/actors/ports/detail/port_stream.hpp>
+#include <isolates/actors/ports/detail/select.hpp>
 #include <isolates/actors/ports/raw_receive_port.hpp>
 #include <isolates/actors/ports/send_port.hpp>
 #include <isolates/actors/ports/subscription.hpp>
@@ -127,18 +128,28 @@ public:
     ///
     /// Completes with `(error_code, M)`, or a `std::variant` of the port's types, where a request
     /// `M` is a `request<M>`. Fails with `error::closed` once the port is closed and empty.
-    /// Cancelling loses no message. Several waits are served in the order that they began.
+    /// Cancelling loses no message, and neither does Asio's `||`: with `use_awaitable`, the result
+    /// is of a class that derives from `asio::awaitable` to see to that. Several waits are served
+    /// in the order that they began.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_receive(Token&& token = {}) {
         // The stream is counted without atomics, and is gone only if the isolate has ended.
-        auto start = [stream = detail::ref<detail::port_stream>(detail::port_stream::of(
-                          port_.checked("async_receive")))](detail::completion_ptr waiting) {
+        using stream_ref = detail::ref<detail::port_stream>;
+        detail::port_stream* const read = detail::port_stream::of(port_.checked("async_receive"));
+        auto start = [stream = stream_ref(read)](detail::completion_ptr waiting) {
             if (stream) {
                 stream->receive(std::move(waiting));
             }
         };
-        return detail::async_operation<detail::received<Ms...>>(std::move(start),
-                                                                std::forward<Token>(token));
+        auto const initiate = [&] {
+            return detail::async_operation<detail::received<Ms...>>(std::move(start),
+                                                                    std::forward<Token>(token));
+        };
+        if constexpr (detail::is_awaitable<decltype(initiate())>) {
+            return detail::selectable(initiate(), stream_ref(read));
+        } else {
+            return initiate();
+        }
     }
 
     /// Gives the port to the isolate, which calls `on_message` with each message, and `on_done()`

@@ -28,8 +28,9 @@ struct awaited {
 };
 
 template <class T>
-struct awaited<boost::asio::awaitable<T>> {
-    using type = T;
+    requires is_awaitable<T>
+struct awaited<T> {
+    using type = typename T::value_type;
 };
 
 template <class Handler, class Argument, class... Ms>

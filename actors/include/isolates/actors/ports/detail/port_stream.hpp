@@ -43,6 +43,14 @@ public:
         update();
     }
 
+    /// Between these two, no `async_receive` completes unless it is cancelled.
+    void begin_withholding() noexcept { ++withholders_; }
+
+    void end_withholding() noexcept {
+        --withholders_;
+        update();
+    }
+
     void listen(ref<receiver> on_message, event_ptr on_done) noexcept {
         listener_ = std::move(on_message);
         on_done_ = std::move(on_done);
@@ -79,7 +87,7 @@ public:
     void take(letter_ptr mail) override {
         if (buffer_.empty() && listener_is_ready()) {
             call_listener(handed_on(std::move(mail)), false);
-        } else if (buffer_.empty() && !waiters_.empty() && !is_stale_(*mail)) {
+        } else if (buffer_.empty() && waiter_is_ready() && !is_stale_(*mail)) {
             mail = handed_on(std::move(mail));
             cell_.handled.add(1);
             waiters_.front().complete({}, std::move(mail));
@@ -134,6 +142,8 @@ private:
         return listener_ && !is_paused() && !in_listener_ && cell_.is_live();
     }
 
+    bool waiter_is_ready() const noexcept { return !waiters_.empty() && withholders_ == 0; }
+
     letter_ptr pop() noexcept {
         owed_ -= owed_ != 0 ? 1U : 0U;
         return handed_on(letter_ptr(static_cast<letter*>(buffer_.pop())));
@@ -156,7 +166,7 @@ private:
             } else if (open_port_ == nullptr) {
                 finish_listener();
             }
-        } else if (!waiters_.empty()) {
+        } else if (waiter_is_ready()) {
             serve_waiter();
         }
     }
@@ -206,7 +216,7 @@ private:
     /// Queues a flush if a reader can go on.
     void update() noexcept {
         settle_debts();
-        if (has_news() && (listener_is_ready() || !waiters_.empty())) {
+        if (has_news() && (listener_is_ready() || waiter_is_ready())) {
             queue_flush();
         }
     }
@@ -252,7 +262,8 @@ private:
     event_ptr on_done_;
     zone_binding home_{nullptr};  // The listener's.
     flush_event flush_;
-    std::size_t pauses_ = 0;
+    std::uint32_t pauses_ = 0;
+    std::uint32_t withholders_ = 0;
     bool flush_is_queued_ = false;
     bool in_listener_ = false;
     bool in_flush_ = false;  // Whether the listener's message came from the buffer.
