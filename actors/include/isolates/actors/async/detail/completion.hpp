@@ -122,7 +122,7 @@ public:
         slot = boost::asio::get_associated_cancellation_slot(handler_);
     }
 
-    void call() final {
+    ISOLATES_HOT void call() final {
         completion_ptr self(this);
         auto outcome = take_failure();
         if constexpr (requires { &Unpack::take; }) {
@@ -170,7 +170,7 @@ private:
 };
 
 template <class Unpack, class Handler>
-completion_ptr make_completion(Handler handler) {
+ISOLATES_HOT completion_ptr make_completion(Handler handler) {
     using executor_type = boost::asio::associated_executor_t<Handler, isolate_executor>;
     constexpr bool is_promise = requires { handler.get_future(); };
     constexpr bool has_executor =

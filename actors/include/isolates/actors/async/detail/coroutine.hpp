@@ -80,10 +80,10 @@ public:
     isolate_cell& owner() const noexcept { return *cell_; }
 
     /// Has a spare coroutine run `source`, or with null, finish.
-    void resume_with(owner_ptr<coroutine_source> source) {
+    ISOLATES_INLINE void resume_with(owner_ptr<coroutine_source> source) {
         take(std::move(source));
         host_->spare = nullptr;
-        parked_.release()->call();  // `run` would enter the zone in which the last handler ended.
+        parked_.release()->run();
     }
 
     void cancel() {
@@ -160,9 +160,12 @@ private:
         ref<coroutine> watched_;
     };
 
+    /// Begins the operation in which a spare waits. That needs no `completion`, for it has no
+    /// error, cancellation, executor or zone to look after.
     struct parking {
-        void operator()(completion_ptr resume) const noexcept {
-            spare->parked_ = std::move(resume);
+        template <class Handler>
+        ISOLATES_HOT void operator()(Handler&& resume) const {
+            spare->parked_ = make_event(std::forward<Handler>(resume));
             spare->host_->spare = spare;
         }
 
@@ -216,8 +219,9 @@ private:
                     break;
                 }
                 // `void_t` keeps this from being compiled for a coroutine without a host.
-                co_await async_operation<result_of_letter<std::void_t<Host>>>(
-                    parking{this}, boost::asio::deferred_t{});
+                co_await boost::asio::async_initiate<boost::asio::deferred_t const&,
+                                                     std::void_t<Host>()>(parking{this},
+                                                                          boost::asio::deferred);
                 // The next handler must not inherit what the last one has set.
                 co_await boost::asio::this_coro::reset_cancellation_state();
                 co_await boost::asio::this_coro::throw_if_cancelled(true);
@@ -240,7 +244,7 @@ private:
         return error::handler_threw;
     }
 
-    void finish(error_code outcome) noexcept {
+    ISOLATES_HOT void finish(error_code const& outcome) noexcept {
         if (source_) {
             outcome_ = outcome;
             source_.reset();
@@ -255,7 +259,7 @@ private:
     zone_binding home_;
     owner_ptr<coroutine_source> source_;  // Null once finished.
     coroutine_host* host_;
-    completion_ptr parked_;  // What resumes a spare one.
+    event_ptr parked_;  // What resumes a spare one.
     boost::asio::cancellation_signal signal_;
     wait_list joiners_;
     error_code outcome_;

@@ -155,7 +155,7 @@ public:
 private:
     bool try_abandon() noexcept override { return try_enter(state::abandoned); }
 
-    void run() override {
+    ISOLATES_HOT void run() override {
         owner_ptr<reply_to_isolate> const self(this);
         if (is_waiting()) {
             complete(error_, std::move(value_));

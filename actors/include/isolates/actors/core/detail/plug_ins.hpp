@@ -206,7 +206,7 @@ private:
         return link.load(std::memory_order_acquire);
     }
 
-    feature* find(feature_key key) const noexcept {
+    ISOLATES_INLINE feature* find(feature_key key) const noexcept {
         feature* each = follow(first_);
         while (each != nullptr && each->key_ != key) {
             each = follow(each->next_);

@@ -70,6 +70,13 @@ constexpr auto require_handlers(messages<Ms...>) {
     (require_handler_for<Handler, Ms, messages<Ms...>>(), ...);
 }
 
+/// Whether the handler's coroutine can be awaited as it is: its call leaves no temporary that a
+/// frame of ours would have to keep, and no request that must learn of an exception.
+template <class Handler, class M>
+concept needs_no_frame = !request_message<M> && takes_exactly<Handler, M> &&
+                         (std::is_trivially_destructible_v<M> ||
+                          !has_overload<Handler, boost::asio::awaitable<void>, M>);
+
 // GCC 12 warns about the frames that it makes for these when `Handler` is a lambda.
 #ifdef BOOST_GCC
 #pragma GCC diagnostic push
@@ -142,6 +149,8 @@ void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
         auto call = [&handler, kept = std::move(keeper), mail = std::move(mail)]() mutable {
             if constexpr (returns_reply<Handler, M>) {
                 return await_reply<M>(handler, mail);
+            } else if constexpr (needs_no_frame<Handler, M>) {
+                return handler(std::move(content_of<M>(*mail)));
             } else {
                 return await_handler<M>(handler, mail);
             }

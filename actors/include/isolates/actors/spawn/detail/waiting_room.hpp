@@ -30,7 +30,7 @@ public:
         coroutine_host* host() const noexcept { return room_; }
 
         explicit busy_scope(mailbox& box) : room_(&of(box)) { room_->set_busy(true); }
-        busy_scope(mailbox& box, letter& handled) : busy_scope(box) {
+        ISOLATES_INLINE busy_scope(mailbox& box, letter& handled) : busy_scope(box) {
             room_->handling = &handled;
             room_->standby_.count_handler();
         }
@@ -113,14 +113,18 @@ private:
         set_busy(false);
     }
 
-    void set_busy(bool busy) noexcept {
+    ISOLATES_INLINE void set_busy(bool busy) noexcept {
         is_busy_ = busy;
-        update();
+        update_waiting();
     }
 
     void update() noexcept {
-        cell_.household().set_debt(debt::unfinished, owes_unfinished_, is_occupied());
         cell_.household().set_debt(debt::unread, owes_unread_, !stashed_.empty());
+        update_waiting();
+    }
+
+    ISOLATES_INLINE void update_waiting() noexcept {
+        cell_.household().set_debt(debt::unfinished, owes_unfinished_, is_occupied());
         if (!is_busy_ && !waiting_.empty() && !std::exchange(is_queued_, true)) {
             cell_.post_first(*this);
         }
