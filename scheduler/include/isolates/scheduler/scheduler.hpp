@@ -46,7 +46,7 @@ public:
     // All of these are the scheduler's. The thread pool explains them in run_queues.hpp.
     runnable* next = nullptr;
     runnable* previous = nullptr;
-    std::atomic<std::uint32_t> place{0};
+    std::atomic<std::uint32_t> queue_place{0};
     std::atomic<bool> is_urgent{false};
     wait_reason waits_because = wait_reason::woken;
 

@@ -3,8 +3,9 @@
 // There is a queue for each reason to wait, and the queues that have work share the worker's time
 // equally. So no kind of work can starve another, and a short queue is served almost at once.
 //
-// A strand's `place` names the worker that had it last, and the queue that it is in, if any. The
-// latter changes only under that worker's lock. That lets `hurry` find a strand in constant time.
+// A strand's `queue_place` names the worker that had it last, and the queue that it is in, if any.
+// The latter changes only under that worker's lock. That lets `hurry` find a strand in constant
+// time.
 #pragma once
 
 #include <isolates/scheduler/detail/spin.hpp>
@@ -36,7 +37,7 @@ public:
 
     /// The index of the worker that has or last had `strand`. Sequential: see `claim`.
     static std::size_t worker_of(runnable const& strand) noexcept {
-        return strand.place.load() >> kind_bits;
+        return strand.queue_place.load() >> kind_bits;
     }
 
     /// A hint, unless the caller is the worker. Relaxed: the lock orders the strands.
@@ -116,7 +117,7 @@ public:
     /// @pre Its `is_urgent` has been set.
     void hurry(runnable& strand) noexcept {
         std::lock_guard const lock(lock_);
-        std::uint32_t const place = strand.place.load(std::memory_order_relaxed);
+        std::uint32_t const place = strand.queue_place.load(std::memory_order_relaxed);
         queue_kind const kind = kind_at(place);
         if ((place & ~kind_mask) == home_ && kind != queue_kind::none &&
             kind != queue_kind::urgent) {
@@ -167,12 +168,12 @@ private:
     // All below need the lock, which also orders the relaxed uses of a place.
 
     static queue_kind kind_of(runnable const& strand) noexcept {
-        return kind_at(strand.place.load(std::memory_order_relaxed));
+        return kind_at(strand.queue_place.load(std::memory_order_relaxed));
     }
 
     void set_place(runnable& strand, queue_kind kind) const noexcept {
         auto const code = static_cast<std::uint32_t>(kinds - index_of(kind));
-        strand.place.store(home_ | code, std::memory_order_relaxed);
+        strand.queue_place.store(home_ | code, std::memory_order_relaxed);
     }
 
     runnable*& front(queue_kind kind) noexcept { return fronts_[index_of(kind)]; }
@@ -182,8 +183,8 @@ private:
     /// A thread that hurries a strand sets the flag, reads the place, and takes that worker's lock.
     /// All are sequential, so either it comes for this lock, or the flag is seen here.
     queue_kind claim(runnable& strand, queue_kind usual) const noexcept {
-        if (strand.place.load(std::memory_order_relaxed) != home_) {
-            strand.place.store(home_);
+        if (strand.queue_place.load(std::memory_order_relaxed) != home_) {
+            strand.queue_place.store(home_);
         }
         return strand.is_urgent.load() ? queue_kind::urgent : usual;
     }
