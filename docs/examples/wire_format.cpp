@@ -29,11 +29,12 @@ struct order {
 void store_and_open() {
     std::vector<std::byte> bytes = wire::encode(order{300, {{"tea", 2}}});
 
-    boost::system::result<order> opened = wire::decode<order>(bytes);
+    boost::system::result<order> opened = wire::decode_strict<order>(bytes);
     std::cout << opened.value().lines[0].article << '\n';  // tea
 
     bytes.pop_back();
-    std::cout << wire::decode<order>(bytes).error().message() << '\n';  // the message is cut short
+    opened = wire::decode_strict<order>(bytes);
+    std::cout << opened.error().message() << '\n';  // the message is cut short
 }
 
 class customer {

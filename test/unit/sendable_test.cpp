@@ -1,7 +1,10 @@
+#include "lookalikes.hpp"
+
 #include <isolates/serialization/immutable.hpp>
 #include <isolates/serialization/sendable.hpp>
 #include <isolates/serialization/shared.hpp>
 
+#include <boost/circular_buffer.hpp>
 #include <boost/system/error_code.hpp>
 #include <boost/system/result.hpp>
 #include <doctest/doctest.h>
@@ -152,6 +155,44 @@ static_assert(refused<refusal::custom_deleter, std::unique_ptr<int, void (*)(int
 static_assert(refused<refusal::custom_allocator, std::pmr::string, std::pmr::vector<int>>);
 static_assert(refused<refusal::private_state, opaque, std::any, std::exception_ptr>);
 static_assert(why<std::unique_ptr<never_defined>> == refusal::incomplete);
+
+// Types that only look like those.
+
+using lookalikes::bare;
+using lookalikes::extended;
+
+template <class... Ts>
+constexpr bool none_is_sendable = (!iso::sendable<holder<Ts>> && ...);
+
+template <class Base>
+struct with_pointer : Base {
+    with_pointer() = default;
+    int* pointer = nullptr;
+};
+
+template <class Rep>
+struct pointing_duration : std::chrono::duration<Rep> {
+    pointing_duration() = default;
+    int* pointer = nullptr;
+};
+
+template <class T>
+struct pointing_complex : std::complex<T> {
+    pointing_complex() = default;
+    int* pointer = nullptr;
+};
+
+struct own_code : std::error_code {
+    using std::error_code::error_code;
+};
+
+static_assert(refused<refusal::private_state, extended<std::vector, int*>, pointing_duration<long>,
+                      with_pointer<std::error_code>, with_pointer<boost::system::error_code>>);
+static_assert(none_is_sendable<extended<std::list, int*>, pointing_complex<double>,
+                               with_pointer<std::chrono::hh_mm_ss<std::chrono::seconds>>,
+                               lookalikes::numbered_queue<int>, lookalikes::newest<int>>);
+static_assert(accepted<bare<int>, own_code, lookalikes::vouched<int>, boost::circular_buffer<int>>);
+static_assert(refused<refusal::pointer, bare<int*>, lookalikes::vouched<int*>>);
 
 // Lambdas.
 

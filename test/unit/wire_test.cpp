@@ -1,10 +1,13 @@
+#include "lookalikes.hpp"
 #include "scale.hpp"
 #include "wire_checks.hpp"
 #include "wire_samples.hpp"
 
 #include <isolates/serialization/wire.hpp>
 
+#include <boost/circular_buffer.hpp>
 #include <boost/serialization/optional.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <doctest/doctest.h>
 
 #include <cmath>
@@ -387,6 +390,68 @@ TEST_CASE("wire: serialize gets the lower of the two class versions") {
         CHECK(read_as<profile<2>>(written(old_line{5})).version_seen == 0);
         CHECK(read_as<careless_profile>(written(old_line{5})).city == "unknown");
     }
+}
+
+TEST_CASE("wire: strict decoding refuses what it would skip, and takes older data") {
+    using wire::error;
+    bytes const older = wire::encode(old_order{{{1}}, "Ann"});
+    CHECK(wire::decode_strict<old_order>(older).value().customer == "Ann");
+    CHECK(wire::decode_strict<new_order>(older).value().lines.at(0).unit == "piece");
+    CHECK(wire::decode_strict<old_order>(wire::encode(new_order{})).error() ==
+          error::unknown_field);
+    CHECK(wire::decode_strict<everything>(wire::encode(generator(443).message())).has_value());
+
+    auto const failure = []<class Reader>(std::type_identity<Reader>, auto const& field) {
+        return wire::decode_strict<holder<Reader>>(
+                   wire::encode(holder<std::remove_cvref_t<decltype(field)>>{field}))
+            .error();
+    };
+    using nested = std::map<int, std::optional<old_line>>;
+    CHECK(failure(std::type_identity<nested>(),
+                  std::map<int, std::optional<new_line>>{{1, new_line{}}}) == error::unknown_field);
+    CHECK(failure(std::type_identity<std::tuple<int>>(), std::tuple(1, 2)) == error::unknown_field);
+    CHECK(failure(std::type_identity<profile<1>>(), careless_profile{}) == error::unknown_field);
+    CHECK(failure(std::type_identity<profile<2>>(), profile<1>{}) == error_code());
+
+    SUBCASE("a later class version may mean something else by the same fields") {
+        CHECK(failure(std::type_identity<careless_profile>(), profile<2>{}) ==
+              error::unknown_field);
+        CHECK(failure(std::type_identity<old_line>(), profile<1>{}) == error::unknown_field);
+    }
+}
+
+static_assert(none_is_a_field<lookalikes::extended<std::vector, long>,
+                              lookalikes::numbered_aggregate<int>, lookalikes::numbered_queue<int>,
+                              lookalikes::newest<int>, boost::circular_buffer<int>,
+                              std::priority_queue<int, std::vector<int>, bool (*)(int, int)>>);
+
+TEST_CASE("wire: a class that looks like a container is encoded by its own serialize") {
+    lookalikes::batch<int> sent(42);
+    sent.assign({7, 8});
+    auto const got = read_as<lookalikes::batch<int>>(written(sent));
+    CHECK(got.id == 42);
+    CHECK(std::ranges::equal(got, sent));
+
+    lookalikes::index<int, bool> table;
+    table.id = 5;
+    table[3] = true;
+    CHECK(read_as<decltype(table)>(written(table)).id == 5);
+
+    SUBCASE("and opens what 1.0.0 stored for it, which is its items") {
+        CHECK(
+            std::ranges::equal(read_as<decltype(sent)>(from_hex("79 14 07000000 08000000")), sent));
+        CHECK(read_as<decltype(table)>(from_hex("81 92 03 21")).at(3));
+        CHECK(read_error<decltype(table)>(from_hex("82 92 03 21 92 03 21")) ==
+              wire::error::out_of_range);
+    }
+}
+
+TEST_CASE("wire: a container that is nothing but its items is encoded as those") {
+    CHECK(is_encoded_as(lookalikes::bare<short>{1, -2}, "75 12 0100 feff"));
+    CHECK(is_encoded_as(boost::unordered_flat_map<int, bool>{{3, true}}, "81 92 03 21"));
+
+    auto const vouched = read_as<lookalikes::vouched<bool>>(from_hex("82 21 20"));
+    CHECK(written(vouched) == from_hex("82 21 20"));
 }
 
 TEST_CASE("wire: Boost's own serialize functions work") {

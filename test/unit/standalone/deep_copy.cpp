@@ -1,6 +1,9 @@
+#include "lookalikes.hpp"
+
 #include <isolates/actors.hpp>
 #include <isolates/serialization/deep_copy.hpp>
 
+#include <boost/circular_buffer.hpp>
 #include <boost/serialization/base_object.hpp>
 #include <boost/serialization/export.hpp>
 #include <boost/serialization/shared_ptr.hpp>
@@ -9,6 +12,9 @@
 #include <boost/serialization/weak_ptr.hpp>
 #include <doctest/doctest.h>
 
+#include <pthread.h>
+
+#include <array>
 #include <map>
 #include <queue>
 #include <random>
@@ -327,6 +333,101 @@ TEST_CASE("a chain that would overflow the stack is refused") {
     };
     CHECK(iso::deep_copy(chain_of(300)).next != nullptr);
     CHECK_THROWS_AS((void)iso::deep_copy(chain_of(1100)), std::length_error);
+}
+
+namespace {
+
+/// A chain that Boost does not see, since it is a plain struct.
+struct plain_chain {
+    chain part;
+    std::unique_ptr<plain_chain> next;
+};
+
+template <class Chain, class Make>
+Chain make_chain(int length, Make make) {
+    Chain head;
+    for (Chain* last = &head; length != 0; --length, last = last->next.get())
+        last->next = make();
+    return head;
+}
+
+/// Takes it apart without recursion, and returns its length.
+template <class Chain>
+int dismantle(Chain head) {
+    int length = 0;
+    for (; head.next; ++length)
+        head.next = std::exchange(head.next->next, nullptr);
+    return length;
+}
+
+template <class Action>
+void on_stack_of(std::size_t size, Action action) {
+    auto const run = [](void* given) -> void* {
+        (*static_cast<Action*>(given))();
+        return nullptr;
+    };
+    pthread_attr_t attributes;
+    ::pthread_attr_init(&attributes);
+    ::pthread_attr_setstacksize(&attributes, size);
+    pthread_t thread;
+    REQUIRE(::pthread_create(&thread, &attributes, run, &action) == 0);
+    ::pthread_join(thread, nullptr);
+    ::pthread_attr_destroy(&attributes);
+}
+
+}  // namespace
+
+TEST_CASE("the whole depth is copied on a small stack too, and no more") {
+    auto const check = []<class Chain>(std::type_identity<Chain>, auto make) {
+        auto deepest = make_chain<Chain>(1000, make);
+        CHECK(dismantle(iso::deep_copy(deepest)) == 1000);
+        dismantle(std::move(deepest));
+
+        auto too_deep = make_chain<Chain>(100'000, make);
+        CHECK_THROWS_AS((void)iso::deep_copy(too_deep), std::length_error);
+        dismantle(std::move(too_deep));
+    };
+    for (std::size_t const kibibytes : {1024U, 2048U}) {
+        on_stack_of(kibibytes << 10U, [&] {
+            check(std::type_identity<chain>(), [] { return std::make_shared<chain>(); });
+            check(std::type_identity<plain_chain>(),
+                  [] { return std::make_unique<plain_chain>(); });
+        });
+    }
+}
+
+TEST_CASE("large arrays are copied, and don't stall the compiler") {
+    struct frame {
+        std::array<int, 20'000> pixels;
+        std::array<chain, 5'000> parts;
+        std::array<box, 2> boxes;
+    };
+
+    auto const shared = make_node(1);
+    auto const original = std::make_unique<frame>(frame{{}, {}, {box(shared), box(shared)}});
+    original->pixels.back() = 7;
+    original->parts.back().next = std::make_shared<chain>();
+
+    frame const copy = iso::deep_copy(*original);
+    CHECK(copy.pixels.back() == 7);
+    CHECK(copy.parts.back().next != nullptr);
+    CHECK(copy.parts.back().next != original->parts.back().next);
+    CHECK(copy.boxes[0].content != shared);
+    CHECK(copy.boxes[0].content == copy.boxes[1].content);
+}
+
+// Put together from their items, these would lose a field or their capacity.
+static_assert(!iso::sendable<lookalikes::numbered_aggregate<chain>>);
+static_assert(!iso::sendable<boost::circular_buffer<chain>>);
+
+TEST_CASE("a class that looks like a container is copied by its own serialize") {
+    lookalikes::batch<chain> original(42);
+    original.push_back({std::make_shared<chain>()});
+
+    auto const copy = iso::deep_copy(original);
+    CHECK(copy.id == 42);
+    CHECK(copy.at(0).next != nullptr);
+    CHECK(copy.at(0).next != original[0].next);
 }
 
 TEST_CASE("a pointer to a part that is moved is refused") {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/serialization/detail/inspect.hpp>
+#include <isolates/serialization/is_plain_container.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
 namespace isolates {

@@ -2,6 +2,7 @@
 
 // The wire format: portable, versioned and bounded bytes for messages that leave the process.
 
+#include <isolates/serialization/is_plain_container.hpp>
 #include <isolates/serialization/wire/buffer.hpp>
 #include <isolates/serialization/wire/codec.hpp>
 #include <isolates/serialization/wire/encodable.hpp>

@@ -2,6 +2,7 @@
 
 // Says what one type is, without looking inside its parts.
 
+#include <isolates/serialization/detail/library_types.hpp>
 #include <isolates/serialization/detail/refusal.hpp>
 #include <isolates/serialization/detail/shapes.hpp>
 #include <isolates/serialization/is_sendable.hpp>
@@ -31,6 +32,10 @@ struct owning_pointer {};
 /// Sendable if its bases and fields are.
 struct plain_struct {};
 
+/// Sendable if `Base` is, to which it adds no data.
+template <class Base>
+struct subclass_of : type_list<Base> {};
+
 template <class T>
 inline constexpr bool is_std_array = false;
 
@@ -50,9 +55,16 @@ concept holds_its_template_arguments =
     shape::container_adaptor<T> || shape::expected<T> || shape::complex<T> || shape::valarray<T>;
 
 template <class T>
+concept shaped_like_a_value = shape::duration<T> || shape::time_point<T> || shape::time_of_day<T> ||
+                              shape::bitset<T> || shape::path<T> || shape::error_code<T>;
+
+template <class T>
 concept self_contained_value =
-    shape::duration<T> || shape::time_point<T> || shape::time_of_day<T> ||
-    shape::calendar_date<T> || shape::bitset<T> || shape::path<T> || shape::error_code<T>;
+    shape::calendar_date<T> || (shaped_like_a_value<T> && library_type<T>);
+
+template <class T>
+concept shaped_like_a_library_type =
+    shape::container<T> || holds_its_template_arguments<T> || shaped_like_a_value<T>;
 
 template <class T>
 constexpr refusal refusal_of_opaque_class() {
@@ -93,6 +105,20 @@ constexpr auto classify_container() {
 }
 
 template <class T>
+constexpr auto classify_by_shape() {
+    if constexpr (library_type<T> && shape::container<T>)
+        return classify_container<T>();
+    else if constexpr (library_type<T> && holds_its_template_arguments<T>)
+        return typename template_arguments<T>::type{};
+    else if constexpr (self_contained_value<T>)
+        return accepted{};
+    else if constexpr (bare_subclass<T>)
+        return subclass_of<shaping_base<T>>{};
+    else
+        return refused<refusal::private_state>{};
+}
+
+template <class T>
 constexpr auto classify_class() {
     if constexpr (!complete<T>)
         return refused<refusal::incomplete>{};
@@ -102,14 +128,10 @@ constexpr auto classify_class() {
         return accepted{};
     else if constexpr (std::is_aggregate_v<T> && !std::is_union_v<T>)
         return plain_struct{};
-    else if constexpr (shape::container<T>)
-        return classify_container<T>();
     else if constexpr (is_instance_of<T, std::unique_ptr>)
         return classify_unique_ptr<T>();
-    else if constexpr (holds_its_template_arguments<T>)
-        return typename template_arguments<T>::type{};
-    else if constexpr (self_contained_value<T>)
-        return accepted{};
+    else if constexpr (shaped_like_a_library_type<T> || shape::calendar_date<T>)
+        return classify_by_shape<T>();
     else
         return refused<refusal_of_opaque_class<T>()>{};
 }

@@ -3,6 +3,7 @@
 // The pair of Boost archives that a deep copy passes through. They trust their input, which never
 // leaves the call, and need no stream or locale.
 
+#include <isolates/serialization/detail/recursion.hpp>
 #include <isolates/serialization/sendable.hpp>
 
 #include <boost/archive/detail/common_iarchive.hpp>
@@ -28,11 +29,9 @@ namespace isolates::detail::sending {
 template <class T>
 concept carried_whole = std::is_class_v<T> &&
                         (self_contained_value<T> || requires { is_sendable<T>::value; } ||
-                         message_wrapper<T> || std::is_same_v<classification<T>, plain_struct>) &&
+                         message_wrapper<T> || std::is_same_v<classification<T>, plain_struct> ||
+                         is_instance_of<classification<T>, subclass_of>) &&
                         sent_by_move<T> && (self_contained_value<T> || !has_serialize<T>);
-
-/// Boost copies by recursion, at up to 6 KB of stack a level.
-inline constexpr std::size_t deepest_copy = 1000;
 
 /// What the first archive writes and the second reads.
 struct recording {
@@ -77,14 +76,8 @@ public:
             else if constexpr (shape::shared_pointer<T> && requires { item.get(); })
                 check_target(item.get(), 0);
 
-            std::size_t const levels = leads_deeper(item) ? 1 : 0;
-            depth_ += levels;
-            if (depth_ > deepest_copy)
-                throw std::length_error(
-                    "isolates: the message's pointers and containers nest over 1000 deep, and "
-                    "copying them would overflow the stack; use a flat container or a value");
-            common_oarchive::save_override(item);
-            depth_ -= levels;
+            auto const save_item = [&] { common_oarchive::save_override(item); };
+            leads_deeper(item) ? stack.descend(save_item) : stack.call(save_item);
         }
     }
 
@@ -115,6 +108,8 @@ public:
         out_.bytes.append(static_cast<char const*>(first), size);
     }
 
+    recursion stack;
+
 private:
     static std::uintptr_t address(void const* object) noexcept {
         return reinterpret_cast<std::uintptr_t>(object);
@@ -125,7 +120,7 @@ private:
         if constexpr (std::is_pointer_v<T>)
             return item != nullptr;
         else
-            return insertable_container<T>;
+            return shape::container<T>;
     }
 
     /// An object may point to itself, since its move constructor can mend that.
@@ -146,7 +141,6 @@ private:
     recording& out_;
     std::map<std::uintptr_t, std::size_t> movable_;
     std::uintptr_t current_ = 0;
-    std::size_t depth_ = 0;
 };
 
 class copy_iarchive : public boost::archive::detail::common_iarchive<copy_iarchive> {
@@ -163,7 +157,7 @@ public:
             require(next_carried_ < in_.carried.size());
             item = std::move(*static_cast<T*>(in_.carried[next_carried_++].get()));
         } else {
-            common_iarchive::load_override(item);
+            stack.call([&] { common_iarchive::load_override(item); });
         }
     }
 
@@ -199,6 +193,8 @@ public:
         require(size <= in_.bytes.size() - next_byte_);
         next_byte_ += in_.bytes.copy(static_cast<char*>(first), size, next_byte_);
     }
+
+    recursion stack;
 
 private:
     static void require(bool holds) {

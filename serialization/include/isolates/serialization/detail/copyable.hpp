@@ -15,7 +15,8 @@ namespace isolates::detail::sending {
 /// are included. Those never count here.
 template <class T>
 concept user_class = one_of<classification<T>, plain_struct, refused<refusal::private_state>,
-                            refused<refusal::stateful_callable>, refused<refusal::view>>;
+                            refused<refusal::stateful_callable>, refused<refusal::view>> ||
+                     is_instance_of<classification<T>, subclass_of>;
 
 /// Boost.Serialization copies it, and all that it holds.
 template <class T>
@@ -58,9 +59,9 @@ concept tuple_like =
     is_std_array<T> || is_instance_of<T, std::pair> || is_instance_of<T, std::tuple>;
 
 template <class T>
-concept insertable_container =
-    shape::container<T> &&
-    requires(T& t, typename T::value_type&& item) { t.insert(t.end(), std::move(item)); };
+concept insertable_container = plain_container<T> && requires(T& t, typename T::value_type&& item) {
+    t.insert(t.end(), std::move(item));
+};
 
 /// A wrapper of the library's own around one message.
 template <class T>

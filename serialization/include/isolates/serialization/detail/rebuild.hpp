@@ -6,8 +6,8 @@
 
 #include <isolates/serialization/detail/copy_archives.hpp>
 #include <isolates/serialization/detail/copyable.hpp>
+#include <isolates/serialization/detail/with_fields.hpp>
 
-#include <boost/pfr/core.hpp>
 #include <boost/serialization/detail/stack_constructor.hpp>
 #include <boost/serialization/serialization.hpp>
 #include <boost/serialization/version.hpp>
@@ -22,11 +22,37 @@ namespace isolates::detail::sending {
 
 /// Calls `visit` with all the fields or elements of `whole`.
 template <class T, class Visit>
-decltype(auto) with_fields(T& whole, Visit visit) {
+decltype(auto) with_parts(T& whole, Visit visit) {
     if constexpr (tuple_like<std::remove_const_t<T>>)
         return std::apply(visit, whole);
     else
-        return std::apply(visit, boost::pfr::structure_tie(whole));
+        return sending::with_fields(whole, visit);
+}
+
+/// It can be rebuilt by a loop. The compiler stalls on an argument for each item of a large array.
+template <class T>
+concept assignable_array = is_std_array<T> && std::is_default_constructible_v<T> &&
+                           std::is_move_assignable_v<typename T::value_type>;
+
+/// Calls `visit` with each item of an array or a container.
+template <class T, class Visit>
+void for_each_item(recursion& stack, T& all, Visit visit) {
+    auto const visit_all = [&] {
+        for (auto&& item : all)
+            visit(item);
+    };
+    is_std_array<std::remove_const_t<T>> ? visit_all() : stack.descend(visit_all);
+}
+
+/// Calls `visit` with what an `optional` or a `unique_ptr` holds, if anything.
+template <class T, class Visit>
+void for_content(recursion& stack, T& holder, Visit visit) {
+    if (!holder)
+        return;
+    if constexpr (is_instance_of<std::remove_const_t<T>, std::optional>)
+        visit(*holder);
+    else
+        stack.descend([&] { visit(*holder); });
 }
 
 /// Tells the archive of each part that is moved although a pointer could lead to it. Otherwise the
@@ -40,22 +66,18 @@ void announce_moved_parts(copy_oarchive& archive, T const& part) {
     if constexpr (!std::is_class_v<T> || self_contained_value<T> ||
                   (!sent_by_move<T> && (serialized<T> || serialized_pointer<T>))) {
         return;
-    } else if constexpr (insertable_container<T>) {
-        if constexpr (std::is_class_v<typename T::value_type>) {
-            for (auto const& item : part)
-                announce_all(item);
-        }
+    } else if constexpr (is_std_array<T> || plain_container<T>) {
+        if constexpr (std::is_class_v<typename T::value_type>)
+            sending::for_each_item(archive.stack, part, announce_all);
     } else if constexpr (is_instance_of<T, std::variant>) {
         std::visit(announce_all, part);
     } else if constexpr (is_instance_of<T, std::optional> || is_instance_of<T, std::unique_ptr>) {
-        if constexpr (requires { *part; }) {
-            if (part)
-                announce_all(*part);
-        }
+        if constexpr (requires { *part; })
+            sending::for_content(archive.stack, part, announce_all);
     } else if constexpr (message_wrapper<T>) {
         announce_all(part.message());
     } else if constexpr (tuple_like<T> || (flat_struct<T> && !sent_by_move<T>)) {
-        sending::with_fields(part, announce_all);
+        sending::with_parts(part, announce_all);
     } else {
         archive.begin_movable(std::addressof(part), sizeof(T));
         archive.end_movable();
@@ -79,15 +101,14 @@ void record(copy_oarchive& archive, T const& original) {
         archive << pointer;
     } else if constexpr (message_wrapper<T>) {
         record_all(original.message());
+    } else if constexpr (is_std_array<T> || insertable_container<T>) {
+        sending::for_each_item(archive.stack, original, record_all);
     } else if constexpr (flat_struct<T> || tuple_like<T>) {
-        sending::with_fields(original, record_all);
-    } else if constexpr (insertable_container<T>) {
-        for (auto const& item : original)
-            record_all(item);
+        sending::with_parts(original, record_all);
     } else if constexpr (is_instance_of<T, std::variant>) {
         std::visit(record_all, original);
-    } else if (original) {
-        record_all(*original);
+    } else {
+        sending::for_content(archive.stack, original, record_all);
     }
 }
 
@@ -145,15 +166,21 @@ std::remove_const_t<Original> rebuild(copy_iarchive& archive, Original& original
         type made(static_cast<source>(original));
         made.message() = std::move(message);
         return made;
+    } else if constexpr (assignable_array<type>) {
+        type made;
+        for (std::size_t index = 0; index != made.size(); ++index)
+            made[index] = sending::rebuild<MayMove>(archive, original[index]);
+        return made;
     } else if constexpr (flat_struct<type> || tuple_like<type>) {
         // Braces evaluate from left to right.
-        return sending::with_fields(original, [&](auto&... parts) {
+        return sending::with_parts(original, [&](auto&... parts) {
             return type{sending::rebuild<MayMove>(archive, parts)...};
         });
     } else if constexpr (insertable_container<type>) {
         type made = sending::empty_like(original);
-        for (auto& item : original)
+        sending::for_each_item(archive.stack, original, [&](auto& item) {
             made.insert(made.end(), sending::rebuild<MayMove>(archive, item));
+        });
         return made;
     } else if constexpr (is_instance_of<type, std::variant>) {
         return sending::rebuild_variant<MayMove>(archive, original);
@@ -161,10 +188,12 @@ std::remove_const_t<Original> rebuild(copy_iarchive& archive, Original& original
         return original ? type(std::in_place, sending::rebuild<MayMove>(archive, *original))
                         : type();
     } else {
-        if (!original)
-            return nullptr;
-        return std::make_unique<typename type::element_type>(
-            sending::rebuild<MayMove>(archive, *original));
+        type made;
+        sending::for_content(archive.stack, original, [&](auto& content) {
+            made = std::make_unique<typename type::element_type>(
+                sending::rebuild<MayMove>(archive, content));
+        });
+        return made;
     }
 }
 

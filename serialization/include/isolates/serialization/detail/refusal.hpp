@@ -105,11 +105,12 @@ struct refuse {
                   "array, or a container that cannot be rebuilt; give the enclosing struct a "
                   "serialize function, or use std::vector");
 
-    static_assert(Why != refusal::private_state,
-                  "isolates: a union or a class with constructors or private state cannot be "
-                  "checked; send a plain struct, give it a serialize function (a public one if it "
-                  "is final), specialize is_sendable if it owns all it holds, or use shared<T> if "
-                  "it is thread-safe");
+    static_assert(
+        Why != refusal::private_state,
+        "isolates: a union or a class with constructors or private state cannot be "
+        "checked; send a plain struct, give it a serialize function (a public one if it "
+        "is final), specialize is_sendable if it owns all it holds (is_plain_container for "
+        "another library's container), or use shared<T> if it is thread-safe");
 };
 
 }  // namespace isolates::detail::sending

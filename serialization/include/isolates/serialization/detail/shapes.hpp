@@ -1,6 +1,7 @@
 #pragma once
 
-// Recognizes library types by their members, so that their headers need not be included.
+// Recognizes library types by their members, so that their headers need not be included. A shape
+// alone proves nothing: see library_types.hpp.
 
 #include <cstddef>
 #include <initializer_list>

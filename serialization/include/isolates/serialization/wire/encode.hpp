@@ -15,6 +15,26 @@
 #include <span>
 #include <vector>
 
+namespace isolates::detail::encoding {
+
+template <class M>
+boost::system::result<M> read_message([[maybe_unused]] wire::reader from) {
+    boost::system::result<M> decoded(boost::system::in_place_value);
+    if constexpr (wire_message<M>) {
+        try {
+            read_preamble(from, wire::name_of<M>);
+            from.read(*decoded);
+            if (!from.rest().empty())
+                fail(wire::error::malformed);
+        } catch (boost::system::system_error const& failure) {
+            decoded = boost::system::result<M>(boost::system::in_place_error, failure.code());
+        }
+    }
+    return decoded;
+}
+
+}  // namespace isolates::detail::encoding
+
 namespace isolates::wire {
 
 /// Appends the format's version, the name of `M` and `message` to `out`.
@@ -46,24 +66,24 @@ template <class M>
 }
 
 /// Reads what one call of `encode` wrote, or says why it can't. The bytes need not be trusted.
+///
+/// Fields that a newer program has appended are skipped.
 template <class M>
 [[nodiscard]] boost::system::result<M> decode(std::span<std::byte const> bytes,
                                               limits const& bounds = {}) {
     detail::require_wire_message<M>();
+    return detail::encoding::read_message<M>(reader(bytes, bounds));
+}
 
-    boost::system::result<M> decoded(boost::system::in_place_value);
-    if constexpr (wire_message<M>) {
-        try {
-            reader from(bytes, bounds);
-            detail::encoding::read_preamble(from, name_of<M>);
-            from.read(*decoded);
-            if (!from.rest().empty())
-                detail::encoding::fail(error::malformed);
-        } catch (boost::system::system_error const& failure) {
-            decoded = boost::system::result<M>(boost::system::in_place_error, failure.code());
-        }
-    }
-    return decoded;
+/// The same for data that will be stored again, which would erase what had been skipped. A field
+/// that `M` does not have, at any depth, or a later version of a class is `error::unknown_field`.
+template <class M>
+[[nodiscard]] boost::system::result<M> decode_strict(std::span<std::byte const> bytes,
+                                                     limits const& bounds = {}) {
+    detail::require_wire_message<M>();
+    reader from(bytes, bounds);
+    from.be_strict();
+    return detail::encoding::read_message<M>(from);
 }
 
 }  // namespace isolates::wire

@@ -21,6 +21,7 @@ enum class error {
     out_of_range,      ///< A number, a length or an alternative does not fit its field.
     wrong_name,        ///< The bytes hold another type of message.
     unknown_version,   ///< The bytes are in a later version of the format.
+    unknown_field,     ///< A strict reader has met a field or a class version that it lacks.
 };
 
 }  // namespace isolates::wire
@@ -47,6 +48,8 @@ inline char const* describe_wire_error(int code) noexcept {
         return "the message is of another type";
     case wire::error::unknown_version:
         return "the message is in an unknown version of the wire format";
+    case wire::error::unknown_field:
+        return "the message has a field or a class version that this program does not know";
     }
     return nullptr;
 }

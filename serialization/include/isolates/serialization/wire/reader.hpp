@@ -35,6 +35,10 @@ public:
         read(fields);
     }
 
+    /// Makes later reads fail with `error::unknown_field` where they would leave something out: a
+    /// field that the type does not have, at any depth, or a later version of a class.
+    void be_strict() noexcept { input::be_strict(); }
+
     /// The bytes that have not been read.
     std::span<std::byte const> rest() const noexcept { return input::rest(); }
 

@@ -11,6 +11,7 @@
 #include <isolates/serialization/wire/detail/formats/classes.hpp>
 #include <isolates/serialization/wire/detail/formats/containers.hpp>
 #include <isolates/serialization/wire/detail/formats/error_codes.hpp>
+#include <isolates/serialization/wire/detail/formats/lookalikes.hpp>
 #include <isolates/serialization/wire/detail/formats/numbers.hpp>
 #include <isolates/serialization/wire/detail/formats/records.hpp>
 #include <isolates/serialization/wire/detail/formats/text.hpp>
@@ -56,14 +57,25 @@ struct no_format {
     using parts = never_a_field;
 };
 
+/// `Known` is `T`, or the base to which that adds no data.
+template <class T, class Known>
+constexpr auto choose_container_format() {
+    if constexpr (sequence<T> && sending::plain_container<Known>)
+        return sequence_format<Known>{};
+    else if constexpr (keyed_container<T> && sending::plain_container<Known>)
+        return keyed_format<Known>{};
+    else if constexpr (stateless_adaptor<T> && sending::library_type<Known>)
+        return adaptor_format<Known>{};
+    else
+        return no_format{};
+}
+
 template <class T>
 constexpr auto choose_library_format() {
     if constexpr (narrow_string<T>)
         return string_format<T>{};
-    else if constexpr (sequence<T>)
-        return sequence_format<T>{};
-    else if constexpr (keyed_container<T>)
-        return keyed_format<T>{};
+    else if constexpr (shape::container<T> || shape::container_adaptor<T>)
+        return choose_container_format<T, T>();
     else if constexpr (is_instance_of<T, std::pair> || is_instance_of<T, std::tuple>)
         return tuple_format<T>{};
     else if constexpr (is_instance_of<T, std::optional> || is_instance_of<T, immutable> ||
@@ -87,8 +99,8 @@ constexpr auto choose_library_format() {
         return date_part_format<T>{};
     else if constexpr (std::is_same_v<T, std::chrono::year_month_day>)
         return date_format{};
-    else if constexpr (shape::container_adaptor<T>)
-        return adaptor_format<T>{};
+    else if constexpr (!sending::library_type<T>)
+        return no_format{};
     else if constexpr (shape::expected<T>)
         return expected_format<T>{};
     else if constexpr (shape::complex<T>)
@@ -103,9 +115,18 @@ constexpr auto choose_library_format() {
         return no_format{};
 }
 
-/// Boost has functions for these too where their headers are included, but they follow pointers.
+/// Boost has functions for these too where their headers are included, but those follow pointers,
+/// or leave a comparator behind.
 template <class T>
-concept smart_pointer = shape::shared_pointer<T> || is_instance_of<T, std::unique_ptr>;
+concept serialized_by_boost =
+    shape::shared_pointer<T> || is_instance_of<T, std::unique_ptr> || sending::plain_container<T> ||
+    (shape::container_adaptor<T> && sending::library_type<T>);
+
+template <class T>
+concept has_own_serialize = !serialized_by_boost<T> && sending::has_serialize<T>;
+
+template <class T>
+concept bare_container_subclass = container_lookalike<T> && sending::bare_subclass<T>;
 
 template <class T>
 constexpr auto choose_class_format() {
@@ -117,8 +138,10 @@ constexpr auto choose_class_format() {
         return aggregate_format<T>{};
     else if constexpr (!std::is_same_v<decltype(choose_library_format<T>()), no_format>)
         return choose_library_format<T>();
-    else if constexpr (!smart_pointer<T> && !shape::container<T> && sending::has_serialize<T>)
-        return class_format<T>{};
+    else if constexpr (has_own_serialize<T>)
+        return std::conditional_t<container_lookalike<T>, lookalike_format<T>, class_format<T>>{};
+    else if constexpr (bare_container_subclass<T>)
+        return choose_container_format<T, sending::shaping_base<T>>();
     else
         return no_format{};
 }

@@ -32,6 +32,9 @@ public:
 
     std::span<std::byte const> rest() const noexcept { return {next_, end_}; }
 
+    /// From here on, what would be skipped is an error, and so is a later class version.
+    void be_strict() noexcept { is_strict_ = true; }
+
     /// Returns a count of bytes or of values, once it is sure that so many could follow.
     BOOST_FORCEINLINE std::size_t plausible(std::uint64_t count) const {
         if (count > available())
@@ -48,6 +51,11 @@ public:
     BOOST_FORCEINLINE head take_head() {
         unsigned const first = take_number<std::uint8_t>();
         return {static_cast<kind>(first >> 4U), take_argument(first & 0xfU)};
+    }
+
+    kind peek_kind() const {
+        plausible(1);
+        return static_cast<kind>(*next_ >> 4U);
     }
 
     /// Takes a head that must be of the kind `wanted`, and returns its argument.
@@ -71,12 +79,13 @@ public:
         return {reinterpret_cast<char const*>(text.data()), text.size()};
     }
 
-    BOOST_FORCEINLINE record_head open_record() {
+    /// `known_version` is that of the reader's class.
+    BOOST_FORCEINLINE record_head open_record(unsigned known_version = 0) {
         enter();
         head const found = take_head();
         if (found.what == kind::record) [[likely]]
             return {0, plausible(found.argument)};
-        return open_versioned(found);
+        return open_versioned(found, known_version);
     }
 
     /// Skips the fields that the reader's type does not have.
@@ -125,14 +134,19 @@ private:
         return take_number<std::uint64_t>();
     }
 
-    BOOST_NOINLINE record_head open_versioned(head found) {
+    BOOST_NOINLINE record_head open_versioned(head found, unsigned known_version) {
         if (found.what != kind::versioned)
             refuse(found.what);
+        if (is_strict_ && found.argument > known_version)
+            fail(wire::error::unknown_field);
         return {found.argument, plausible(expect(kind::record))};
     }
 
     /// Needs no stack, however deep the values are: it only counts those still to come.
     BOOST_NOINLINE void skip(std::size_t pending) {
+        if (is_strict_)
+            fail(wire::error::unknown_field);
+
         for (; pending != 0; --pending) {
             head const found = take_head();
 
@@ -168,6 +182,7 @@ private:
     std::byte const* limit_;  // Before end_ if the input is longer than a message may be.
     std::byte const* end_;
     std::size_t reservable_;
+    bool is_strict_ = false;
 };
 
 }  // namespace isolates::detail::encoding

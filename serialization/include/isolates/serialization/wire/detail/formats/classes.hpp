@@ -34,7 +34,7 @@ struct class_format {
     }
 
     static void read(input& in, T& object) {
-        record_head const found = in.open_record();
+        record_head const found = in.open_record(own_version());
         auto const version = std::min<std::uint64_t>(found.version, own_version());
 
         input_archive archive(in, std::as_bytes(std::span(std::addressof(object), 1)), found.count);

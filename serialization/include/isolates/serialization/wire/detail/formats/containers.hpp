@@ -110,7 +110,7 @@ concept keyed_container =
 
 template <class T>
 struct writable_item {
-    using type = typename T::key_type;
+    using type = typename T::value_type;
 };
 
 template <class T>
@@ -120,6 +120,9 @@ struct writable_item<T> {
 };
 
 template <class T>
+using item_of = typename writable_item<T>::type;
+
+template <class T>
 concept has_buckets = requires(T& table, typename T::key_type const& key) {
     table.begin(table.bucket(key));
     table.reserve(1);
@@ -127,7 +130,7 @@ concept has_buckets = requires(T& table, typename T::key_type const& key) {
 
 template <class T>
 struct keyed_format {
-    using item = typename writable_item<T>::type;
+    using item = item_of<T>;
     using parts = type_list<made<item>>;
 
     static void write(output& out, T const& all) {
@@ -144,17 +147,21 @@ struct keyed_format {
         if constexpr (has_buckets<T>)
             all.reserve(in.reservable(count, sizeof(void*)));
 
-        [[maybe_unused]] collision_budget collisions(count);
+        collision_budget collisions(count);
         for (std::size_t done = 0; done != count; ++done) {
             item each{};
             items.next(each);
-            if constexpr (has_buckets<T>)
-                collisions.charge(keys_ahead_of(key_of(each), all));
-            all.emplace_hint(all.end(), std::move(each));
+            insert(all, std::move(each), collisions);
             if (all.size() == done)
                 fail(wire::error::malformed);  // The key came twice.
         }
         items.finish();
+    }
+
+    static void insert(T& all, item&& added, [[maybe_unused]] collision_budget& collisions) {
+        if constexpr (has_buckets<T>)
+            collisions.charge(keys_ahead_of(key_of(added), all));
+        all.emplace_hint(all.end(), std::move(added));
     }
 
 private:
@@ -179,7 +186,12 @@ private:
     }
 };
 
-/// A stack, a queue or a priority queue.
+/// A stack, a queue or a priority queue. A comparator with state would not arrive.
+template <class T>
+concept stateless_adaptor =
+    shape::container_adaptor<T> &&
+    (!requires { typename T::value_compare; } || std::is_empty_v<typename T::value_compare>);
+
 template <class T>
 struct adaptor_format {
     using parts = type_list<typename T::container_type>;

@@ -3,11 +3,8 @@
 // Aggregates, tuples and pairs: fields by position, to which more may be appended.
 
 #include <isolates/serialization/detail/copyable.hpp>
-#include <isolates/serialization/detail/fields.hpp>
+#include <isolates/serialization/detail/with_fields.hpp>
 #include <isolates/serialization/wire/detail/format.hpp>
-
-#include <boost/pfr/core.hpp>
-#include <boost/pfr/detail/core17_generated.hpp>
 
 #include <cstddef>
 #include <tuple>
@@ -60,30 +57,13 @@ struct aggregate_format {
 
     static void write(output& out, T const& whole) {
         // Through const, a bit-field would compile and bind to a temporary.
-        with_fields(const_cast<T&>(whole),
-                    [&](auto const&... fields) { encoding::write_record(out, fields...); });
+        sending::with_fields(const_cast<T&>(whole), [&](auto const&... fields) {
+            encoding::write_record(out, fields...);
+        });
     }
 
     static void read(input& in, T& whole) {
-        with_fields(whole, [&](auto&... fields) { encoding::read_record(in, fields...); });
-    }
-
-private:
-    template <class Visit>
-    static void with_fields(T& whole, Visit visit) {
-        if constexpr (std::is_empty_v<T>)
-            visit();
-        else
-            with_fields(whole, visit, std::make_index_sequence<sending::field_count<T>>());
-    }
-
-    /// Boost.PFR is told the count. In 1.81 its own search starts from the size of `T` in bits,
-    /// which is too much for the compiler if `T` holds a large array.
-    template <class Visit, std::size_t... Index>
-    static void with_fields(T& whole, Visit visit, std::index_sequence<Index...>) {
-        namespace pfr = boost::pfr::detail;
-        auto fields = pfr::tie_as_tuple(whole, pfr::size_t_<sizeof...(Index)>{});
-        visit(pfr::sequence_tuple::get<Index>(fields)...);
+        sending::with_fields(whole, [&](auto&... fields) { encoding::read_record(in, fields...); });
     }
 };
 
