@@ -30,9 +30,13 @@ struct wire::codec<control_port> {
         std::tuple<std::size_t, std::string> fields;
         in.read(fields);
         auto& [position, called] = fields;
-        detail::access::inside(port) =
-            position != 0 ? cell_for(detail::incoming_attachments::at(in, position), called)
-                          : nullptr;
+        detail::cell_ref& cell = detail::access::inside(port);
+        cell = position != 0 ? cell_for(detail::incoming_attachments::at(in, position), called)
+                             : nullptr;
+        if (cell && detail::incoming_attachments::are_surveyed(in)) {
+            detail::incoming_attachments::at(in, position).read_as =
+                detail::control_server::offer_for(*cell);
+        }
     }
 
 private:

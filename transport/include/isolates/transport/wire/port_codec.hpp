@@ -42,6 +42,9 @@ struct wire::codec<send_port<Ms...>> {
         in.read(position);
         port = position != 0 ? typed(detail::incoming_attachments::at(in, position))
                              : send_port<Ms...>();
+        if (port && detail::incoming_attachments::are_surveyed(in)) {
+            detail::incoming_attachments::at(in, position).read_as = detail::offer_of(port);
+        }
     }
 
 private:

@@ -36,8 +36,14 @@ struct isolates::wire::codec<isolates::request<M>> {
             return;
         }
 
-        detail::foreign_caller* const caller =
-            std::exchange(detail::incoming_attachments::at(in, position).caller, nullptr);
+        detail::incoming_attachments::item& attached =
+            detail::incoming_attachments::at(in, position);
+        if (detail::incoming_attachments::are_surveyed(in)) {
+            attached.read_reply = reply_codec().read;
+            return;
+        }
+
+        detail::foreign_caller* const caller = std::exchange(attached.caller, nullptr);
         if (caller == nullptr) {
             detail::encoding::fail(error::malformed);
         }

@@ -103,7 +103,18 @@ public:
 
     /// The result lasts until the next `take_report`.
     account& open(random_id const& port, std::uint32_t capacity) {
-        return accounts_.try_emplace(port, *this, port, capacity).first->second;
+        account& opened = accounts_.try_emplace(port, *this, port, capacity).first->second;
+        if (opened.capacity_ != capacity) {
+            std::lock_guard const lock(mutex_);
+            opened.capacity_ = capacity;  // Its name has gone to another port.
+        }
+        return opened;
+    }
+
+    /// Has the next report tell the capacity, even if nothing has been handled by then.
+    void announce(account& opened) noexcept {
+        std::lock_guard const lock(mutex_);
+        list(opened);
     }
 
     receipt charge(account& charged, std::size_t cost) noexcept {

@@ -10,8 +10,10 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 namespace isolates::detail {
@@ -27,15 +29,18 @@ class export_table {
 public:
     using entry = std::shared_ptr<port_export>;
 
-    /// Counts one sending. The peer may use all the types that the port was ever sent with. The
-    /// count of a new export is one, and `is_new` says so.
+    /// Counts one sending. The peer may use all the types that the port was ever sent with. If two
+    /// of those have one name, the port gets another export, whose id tells them apart. The count
+    /// of a new export is one, and `is_new` says so.
     entry const& add(port_offer const& offer, runtime_state const& runtime, bool& is_new) {
-        auto found = by_port_.find(identity_of(offer));
-        is_new = found == by_port_.end();
+        auto const [first, last] = by_port_.equal_range(identity_of(offer));
+        auto found = std::find_if(
+            first, last, [&](auto const& each) { return !offer.clashes_with(each.second->offer); });
+        is_new = found == last;
         if (is_new) {
             auto made = std::make_shared<port_export>(port_export{make_random_id(runtime), offer});
             by_id_.emplace(made->id, made);
-            found = by_port_.emplace(identity_of(offer), std::move(made)).first;
+            found = by_port_.emplace(identity_of(offer), std::move(made));
         }
 
         port_export& known = *found->second;
@@ -44,6 +49,7 @@ public:
                 known.offer.types.push_back(each);
             }
         }
+        known.offer.takes_any_type = known.offer.takes_any_type || offer.takes_any_type;
         ++known.count;
         return found->second;
     }
@@ -61,7 +67,12 @@ public:
         }
         entry removed = std::move(found->second);
         by_id_.erase(found);
-        by_port_.erase(identity_of(removed->offer));
+        auto const [first, last] = by_port_.equal_range(identity_of(removed->offer));
+        auto const listed =
+            std::find_if(first, last, [&](auto const& each) { return each.second == removed; });
+        if (listed != last) {
+            by_port_.erase(listed);
+        }
         return removed;
     }
 
@@ -104,7 +115,7 @@ private:
     }
 
     boost::unordered_flat_map<random_id, entry, random_id_hash> by_id_;
-    boost::unordered_flat_map<std::uintptr_t, entry> by_port_;
+    std::unordered_multimap<std::uintptr_t, entry> by_port_;
 };
 
 }  // namespace isolates::detail

@@ -97,6 +97,8 @@ public:
         return value;
     }
 
+    bool has_more() const noexcept { return !reader_.rest().empty(); }
+
 private:
     wire::reader reader_;
 };

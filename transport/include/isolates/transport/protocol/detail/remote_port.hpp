@@ -27,6 +27,8 @@ public:
     /// Whether the last send left credit for another. Relaxed: it is a hint.
     bool had_room() const noexcept { return had_room_.load(std::memory_order_relaxed); }
 
+    session& peer() const noexcept { return session_; }
+
     /// For a control port: the isolate that stands for the peer's here, or null.
     struct {
         std::mutex mutex;
@@ -36,8 +38,8 @@ public:
 private:
     friend session;
 
-    remote_port(session& peer, isolate_cell& link, random_id const& id, std::string name) noexcept
-        : foreign_port(link), session_(peer), link_(&link), id_(id), name_(std::move(name)) {}
+    remote_port(session& with, isolate_cell& link, random_id const& id, std::string name) noexcept
+        : foreign_port(link), session_(with), link_(&link), id_(id), name_(std::move(name)) {}
 
     ~remote_port() = default;
 
@@ -64,6 +66,10 @@ private:
     std::uint32_t peers_capacity_ = default_capacity;
     detail::load unhandled_;
     bool is_starved_ = false;
+
+    /// A named port keeps itself while it has unhandled letters. Otherwise a sender that asks for
+    /// it anew for each letter would never find it full.
+    ref<remote_port> while_loaded_;
 };
 
 }  // namespace isolates::detail

@@ -11,11 +11,13 @@
 
 #include <isolates/actors/ports/detail/watchers.hpp>
 #include <isolates/transport/link_limits.hpp>
+#include <isolates/transport/protocol/detail/backlog_watch.hpp>
 #include <isolates/transport/protocol/detail/credit.hpp>
 #include <isolates/transport/protocol/detail/export_table.hpp>
 #include <isolates/transport/protocol/detail/outbox.hpp>
 #include <isolates/transport/protocol/detail/pump.hpp>
 #include <isolates/transport/protocol/detail/remote_port.hpp>
+#include <isolates/transport/wire/detail/relayed_message.hpp>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
@@ -54,6 +56,14 @@ public:
 
     /// The port that reaches whatever the peer, in any incarnation, has under that name.
     ref<remote_port> named_port(std::string const& name);
+
+    /// Has `sink` take all frames, and `take_output` give none. The driver is still requested for
+    /// them.
+    /// @pre There has been no connection.
+    void write_through(std::shared_ptr<frame_sink> sink) noexcept {
+        std::lock_guard const lock(mutex_);
+        sink_ = std::move(sink);
+    }
 
     /// From here on, a port that can't be reached says `closed` and not `disconnected`.
     void rule_out_reconnection() noexcept {
@@ -146,8 +156,9 @@ private:
 
     struct pending_call {
         responder caller;
-        letter_ptr (*read_reply)(wire::reader&, receipt) = nullptr;
+        letter_reader read_reply = nullptr;
         bool is_awaited = false;  // A join is not, nor one that has been abandoned.
+        bool relays_reply = false;
     };
 
     /// Whom the last ordinary message was for, which `message_again` refers to.
@@ -160,26 +171,30 @@ private:
     /// What an address comes to. It keeps the port, and so is not kept beyond a batch.
     struct route {
         port_ref target;
-        accepted_type type;
+        accepted_type type;  // It has no codec if this program does not know it.
         credit_ledger::account* account = nullptr;
         error refusal = no_error;
         bool is_for_notices = false;
+        bool leads_on = false;  // To another process.
     };
 
     /// Calls `change` under the mutex, and wakes the driver for the frames that it has added.
     template <class Change>
     void locked(Change change) noexcept {
         std::unique_lock lock(mutex_);
+        bool has_output = false;
         try {
             change();
+            has_output = outbox_.has_ready(credited_);
+            feed_sink_locked();
         } catch (std::exception const&) {
             failure_ = boost::asio::error::no_memory;  // The gap ends the connection.
         }
-        if (outbox_.size() / 2 > own_limits_.waiting + own_limits_.message_size) {
+        if (backlog_.is_overrun(outbox_.size())) {
             failure_ = transport_error::peer_is_not_reading;
         }
         if (failure_ || (driver_awaits_answers_ && unanswered_ == 0) ||
-            (outbox_.has_ready(credited_) && !std::exchange(driver_knows_, true))) {
+            (has_output && !std::exchange(driver_knows_, true))) {
             lock.unlock();
             driver_.request();
         }
@@ -206,8 +221,10 @@ private:
     error send(remote_port& to, letter& mail, urgency lane) noexcept;
     error send_locked(remote_port& to, message_codec const& codec, parcel& sent, urgency lane);
     void answer(remote_call& call, error_code failure, letter_ptr value) noexcept;
+    bool is_congested_locked() const noexcept { return outbox_.size() >= agreed_.waiting; }
+    std::vector<ref<remote_call>> shed_locked(remote_call const& answered);
     error pack(parcel& packed, void (*write)(wire::writer&, letter&), letter* mail) const noexcept;
-    bool fits_locked(parcel const& sent) const noexcept;
+    bool fits_locked(parcel const& sent, urgency lane) const noexcept;
     void attach_locked(parcel& sent, urgency lane);
     void attach_port_locked(parcel& sent, port_offer const& offer);
     void attach_caller_locked(parcel& sent, outgoing_attachments::item& attached, urgency lane);
@@ -216,6 +233,8 @@ private:
     void on_import_dropped(remote_port& dropped) noexcept;
     void stop_awaiting_locked(bool& is_awaited) noexcept;
     void report_locked(std::vector<credit> const& report);
+    void ask_for_capacity_locked(remote_port const& named);
+    void feed_sink_locked();
 
     // session_receiving.ipp
     void on_bookkeeping(frame_kind kind, body_reader body);
@@ -225,10 +244,12 @@ private:
     route route_to_export(address const& to);
     route find_route(address const& to);
     bool awaits_the_peer();
+    error refusal_of_request(address const& to);
     void deliver(arrival& arrived, address const& to, route const& way);
     void report_undecoded(std::string_view type, isolate_id target, error why) const;
     void on_reply(byte_span body);
     pending_call take_call(std::uint64_t number);
+    void on_capacity_wanted(random_id const& id, std::string const& name);
     void on_credit(credit const& given);
     void on_abandon(std::uint64_t number);
     void on_release(random_id const& id, std::uint64_t count);
@@ -267,10 +288,13 @@ private:
     error_code failure_;
 
     outbox outbox_;
+    backlog_watch backlog_;
+    std::shared_ptr<frame_sink> sink_;
+    wire::buffer for_sink_;
     bool driver_knows_ = false;  // That the outbox has something.
     bool was_used_ = false;
     random_id last_port_{};
-    message_codec const* last_codec_ = nullptr;
+    std::string last_type_;
 
     export_table exports_;
     boost::unordered_flat_map<random_id, remote_port*, random_id_hash> imports_;
@@ -319,7 +343,11 @@ public:
     std::uint64_t const connection;
     bool is_awaited;                     // Guarded by the session's mutex.
     bool precedes_drain = false;         // Likewise.
+    bool is_shed = false;                // Likewise. See `shed_locked`.
     error refusal = error::undecodable;  ///< Its answer, until its message has been decoded.
+
+    /// The port that it was sent to, if it is a request. Relaxed: it is only compared.
+    std::atomic<port const*> target{nullptr};
 
 private:
     ~remote_call() = default;

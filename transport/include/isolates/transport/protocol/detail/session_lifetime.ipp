@@ -10,6 +10,7 @@ inline session::session(isolate_cell& home, pump& driver, name_source& names,
       own_limits_(limits),
       ledger_(home, driver, limits.waiting),
       agreed_(limits),
+      backlog_(limits),
       rule_(limits) {}
 
 inline session::~session() = default;
@@ -31,6 +32,8 @@ inline void session::connect(std::string const& peer, link_limits const& peers_l
             if (each->name_.empty()) {
                 each->times_received_ = 1;
                 tell_locked(frame_kind::claim, id);
+            } else {
+                ask_for_capacity_locked(*each);
             }
         }
         tell_locked(frame_kind::claims_done);
@@ -59,11 +62,18 @@ inline std::size_t session::disconnect() noexcept {
     failure_ = {};
     std::size_t const unsent = std::exchange(outbox_, {}).size();
     driver_knows_ = false;
-    last_codec_ = nullptr;
+    last_type_.clear();
+    backlog_ = backlog_watch(own_limits_);
     exports_.await_claims();
     auto ours = std::exchange(our_calls_, {});
     auto const peers = std::exchange(peers_calls_, {});
     unanswered_ = 0;
+    std::vector<ref<remote_port>> unloaded;
+    for (auto const& [name, each] : named_) {
+        if (each->while_loaded_) {
+            unloaded.push_back(std::move(each->while_loaded_));
+        }
+    }
     lock.unlock();
 
     for (auto& [number, each] : ours) {
@@ -85,6 +95,7 @@ inline void session::forget(bool for_good) noexcept {
         bool const goes = for_good || entry.second->name_.empty();
         if (goes) {
             closing.push_back(entry.second->try_refer());
+            entry.second->while_loaded_ = nullptr;  // That was not its last reference.
         }
         return goes;
     });

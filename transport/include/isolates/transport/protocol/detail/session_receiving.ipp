@@ -21,19 +21,36 @@ public:
     }
 
     /// Null if the payload is not what `read` expects.
-    letter_ptr decode(letter_ptr (*read)(wire::reader&, receipt), receipt owed) noexcept {
-        try {
-            wire::reader in(payload_, session_.wire_limits(), &attachments_);
-            letter_ptr mail = read(in, std::move(owed));
+    letter_ptr decode(letter_reader read, receipt owed) noexcept {
+        letter_ptr mail = try_to_read(read, std::move(owed));
+        if (mail) {
             refuse_calls(no_error);
-            return mail;
-        } catch (...) {  // A `serialize` function may throw anything.
-            return nullptr;
         }
+        return mail;
     }
 
+    /// Makes a letter for another process. `known` may be empty, and need not fit all of it.
+    letter_ptr relay(std::string_view type, message_codec const& known, receipt owed) {
+        if (known.read != nullptr && !attachments_.items.empty()) {
+            attachments_.is_survey = true;
+            try_to_read(known.read, {});
+        }
+        letter_ptr mail(new relayed_letter(known.content, std::move(owed)));
+        content_of<relayed_message>(*mail).take(type, payload_, attachments_);
+        refuse_calls(no_error);
+        return mail;
+    }
+
+    bool overtakes() const noexcept { return lane_ == urgency::overtakes; }
+
     /// A join, which overtakes, is no request.
-    bool has_request() const noexcept { return !calls_.empty() && lane_ == urgency::in_order; }
+    bool has_request() const noexcept { return !calls_.empty() && !overtakes(); }
+
+    void address_requests(port const& target) noexcept {
+        for (ref<remote_call> const& each : calls_) {
+            each->target.store(&target, std::memory_order_relaxed);
+        }
+    }
 
     void refuse_calls(error why) noexcept {
         for (ref<remote_call> const& each : calls_) {
@@ -42,6 +59,15 @@ public:
     }
 
 private:
+    letter_ptr try_to_read(letter_reader read, receipt owed) noexcept {
+        try {
+            wire::reader in(payload_, session_.wire_limits(), &attachments_);
+            return read(in, std::move(owed));
+        } catch (...) {  // A `serialize` function may throw anything.
+            return nullptr;
+        }
+    }
+
     static byte_span payload_of(byte_span body) {
         if (body.size() < payload_length_size ||
             load_length(body.data()) > body.size() - payload_length_size) {
@@ -71,7 +97,9 @@ private:
     /// One that is no longer exported, or never was, is a closed port.
     void take_in_returned(random_id const& id, incoming_attachments::item& added) {
         added.own = session_.offer_at(id);
-        if (!added.own.target) {
+        if (added.own.takes_any_type) {
+            added.foreign = static_cast<foreign_port*>(added.own.target.get());
+        } else if (!added.own.target) {
             auto closed = adopt(new remote_port(session_, session_.home_, id, {}));
             closed->mark_closed();
             added.foreign = std::move(closed);
@@ -122,6 +150,16 @@ inline void hand_over(port& target, letter_ptr mail) {
     }
 }
 
+/// The same for control, which needs no room on the next link either.
+inline void hand_over_urgently(port& target, letter_ptr mail) {
+    auto* const remote = target.is_gateway ? dynamic_cast<remote_port*>(&target) : nullptr;
+    if (remote == nullptr) {
+        hand_over(target, std::move(mail));
+    } else if (error const refusal = remote->send(*mail, urgency::overtakes); refusal != no_error) {
+        letter::reject(std::move(mail), target.owner(), refusal);
+    }
+}
+
 /// As in one process, nobody misses an order or a notice whose port is gone, unless it tells of an
 /// error. A spawn that fails tells its caller.
 inline bool is_no_loss(std::string_view type, error why) noexcept {
@@ -156,7 +194,12 @@ inline void session::on_bookkeeping(frame_kind kind, body_reader body) {
                    body.next<std::uint32_t>()});
         break;
     case frame_kind::want_credit:
-        ledger_.want();
+        if (body.has_more()) {
+            auto const id = body.next<random_id>();
+            on_capacity_wanted(id, body.next<std::string>());
+        } else {
+            ledger_.want();
+        }
         break;
     case frame_kind::abandon:
         on_abandon(body.next<std::uint64_t>());
@@ -215,8 +258,13 @@ inline port_offer session::offer_at(random_id const& id) {
 inline session::route session::route_through(port_offer const& offer,
                                              std::string_view type) noexcept {
     accepted_type const* const found = offer.find(type);
-    return found != nullptr ? route{offer.target, *found}
-                            : route{offer.target, {}, nullptr, error::unknown_message};
+    route made{offer.target, found != nullptr ? *found : accepted_type{}};
+    if (found == nullptr && (!offer.takes_any_type || type.empty())) {
+        made.refusal = error::unknown_message;
+    }
+    made.leads_on = made.target && made.target->is_gateway &&
+                    dynamic_cast<foreign_port const*>(made.target.get()) != nullptr;
+    return made;
 }
 
 inline session::route session::route_to_export(address const& to) {
@@ -232,8 +280,12 @@ inline session::route session::find_route(address const& to) {
         found.refusal = to.name.empty() ? error::closed : error::unknown_name;
     }
     found.is_for_notices = is_no_loss(to.type, error::closed);
-    found.account =
-        &ledger_.open(to.port, found.target ? capacity_of(*found.target) : default_capacity);
+
+    std::uint32_t const capacity = found.target ? capacity_of(*found.target) : default_capacity;
+    found.account = &ledger_.open(to.port, capacity);
+    if (!to.name.empty() && capacity != default_capacity) {
+        ledger_.announce(*found.account);  // The name may be newer than the sender's question.
+    }
     return found;
 }
 
@@ -242,19 +294,33 @@ inline bool session::awaits_the_peer() {
     return std::ranges::any_of(our_calls_, [](auto const& each) { return each.second.is_awaited; });
 }
 
+inline error session::refusal_of_request(address const& to) {
+    if (is_draining_ && to.name.empty() && !awaits_the_peer()) {
+        return error::closed;
+    }
+    std::lock_guard const lock(mutex_);
+    return is_congested_locked() ? error::full : no_error;
+}
+
 inline void session::deliver(arrival& arrived, address const& to, route const& way) {
+    static constexpr message_codec no_codec{nullptr};
+
     receipt owed = ledger_.charge(*way.account, arrived.cost());
     error refusal = way.refusal;
-    if (is_draining_ && refusal == no_error && to.name.empty() && arrived.has_request() &&
-        !awaits_the_peer()) {
-        refusal = error::closed;
+    if (refusal == no_error && arrived.has_request()) {
+        refusal = refusal_of_request(to);
+        arrived.address_requests(*way.target);
     }
+
+    message_codec const& known = way.type.codec != nullptr ? *way.type.codec : no_codec;
     if (refusal != no_error) {
         arrived.refuse_calls(refusal);
-    } else if (letter_ptr mail = arrived.decode(way.type.codec->read, std::move(owed))) {
+    } else if (letter_ptr mail = way.leads_on ? arrived.relay(to.type, known, std::move(owed))
+                                              : arrived.decode(known.read, std::move(owed))) {
         mail->index = way.type.index;
         mail->is_notice = way.is_for_notices;
-        hand_over(*way.target, std::move(mail));
+        arrived.overtakes() ? hand_over_urgently(*way.target, std::move(mail))
+                            : hand_over(*way.target, std::move(mail));
         return;
     } else {
         refusal = error::undecodable;
@@ -273,7 +339,9 @@ inline void session::report_undecoded(std::string_view type, isolate_id target, 
 inline void session::on_reply(byte_span body) {
     arrival arrived(*this, body, urgency::in_order);
     pending_call call = take_call(arrived.rest.next<std::uint64_t>());
-    if (call.read_reply == nullptr) {
+    if (call.relays_reply) {
+        call.caller.succeed(arrived.relay({}, {nullptr, {}, nullptr, call.read_reply}, {}));
+    } else if (call.read_reply == nullptr) {
         call.caller.succeed();
     } else if (letter_ptr value = arrived.decode(call.read_reply, {})) {
         call.caller.succeed(std::move(value));
@@ -298,6 +366,12 @@ inline session::pending_call session::take_call(std::uint64_t number) {
     return taken;
 }
 
+inline void session::on_capacity_wanted(random_id const& id, std::string const& name) {
+    if (port_ref const target = names_.find_port(name).target) {
+        locked([&] { report_locked({credit{id, {}, capacity_of(*target)}}); });
+    }
+}
+
 inline void session::on_credit(credit const& given) {
     // No honest count comes near this, and so no sum overflows.
     constexpr std::int64_t absurd = std::int64_t{1} << 50;
@@ -306,6 +380,7 @@ inline void session::on_credit(credit const& given) {
                std::min(amount.messages, amount.bytes) < -absurd;
     };
 
+    ref<remote_port> unloaded;  // Outlasts the lock.
     std::lock_guard const lock(mutex_);
     if (is_absurd(given.amount) || is_absurd({0, sent_ - credited_})) {
         throw_transport_error(transport_error::protocol_violated);
@@ -318,6 +393,9 @@ inline void session::on_credit(credit const& given) {
         left = {std::clamp<std::int64_t>(left.messages, 0, absurd),
                 std::clamp<std::int64_t>(left.bytes, 0, absurd)};
         found->second->peers_capacity_ = std::max(given.capacity, 1U);
+        if (left.messages == 0) {
+            unloaded = std::move(found->second->while_loaded_);
+        }
     }
     has_new_credit_ = true;
 }

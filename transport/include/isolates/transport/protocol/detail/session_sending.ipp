@@ -53,7 +53,8 @@ inline admission session::admit(remote_port& to) noexcept {
 }
 
 inline error session::send(remote_port& to, letter& mail, urgency lane) noexcept {
-    message_codec const* const codec = to.codec_for(mail);
+    message_codec const* codec = to.codec_for(mail);
+    codec = codec != nullptr ? codec : relayed_message::codec_for(mail);
     if (codec == nullptr || codec->name.size() > longest_name) {
         return error::not_serializable;
     }
@@ -81,16 +82,19 @@ inline error session::send_locked(remote_port& to, message_codec const& codec, p
     if (state_ != state::open || !to.is_open()) {
         return to.why_closed();
     }
-    if (!fits_locked(sent)) {
+    if (!fits_locked(sent, lane)) {
         return error::too_large;
     }
     attach_locked(sent, lane);
 
     frame_kind kind = frame_kind::urgent_message;
     if (lane == urgency::in_order) {
-        bool const is_same_port = std::exchange(last_port_, to.id_) == to.id_;
-        bool const is_same_type = std::exchange(last_codec_, &codec) == &codec;
-        kind = is_same_port && is_same_type ? frame_kind::message_again : frame_kind::message;
+        bool const is_again = last_port_ == to.id_ && last_type_ == codec.name;
+        kind = is_again ? frame_kind::message_again : frame_kind::message;
+    }
+    if (kind == frame_kind::message) {
+        last_port_ = to.id_;
+        last_type_ = codec.name;
     }
     if (kind != frame_kind::message_again) {
         append_values(sent.body, to.id_, to.name_, codec.name);
@@ -99,6 +103,9 @@ inline error session::send_locked(remote_port& to, message_codec const& codec, p
 
     std::size_t const cost = cost_of(sent.payload, sent.attachments.items.size());
     to.unhandled_.add(cost);
+    if (!to.while_loaded_ && !to.name_.empty()) {
+        to.while_loaded_ = &to;
+    }
     sent_ += static_cast<std::int64_t>(cost);
     if (lane == urgency::in_order && sent_ - credited_ > rule_.most_on_the_wire()) {
         outbox_.hold_until(sent_ - rule_.most_on_the_wire());
@@ -117,6 +124,7 @@ inline void session::answer(remote_call& call, error_code failure, letter_ptr va
         refusal = pack(sent, call.write_reply, value.get());
     }
 
+    std::vector<ref<remote_call>> shed;
     locked([&] {
         if (call.connection == connections_ && peers_calls_.erase(call.number) != 0) {
             stop_awaiting_locked(call.is_awaited);
@@ -125,24 +133,52 @@ inline void session::answer(remote_call& call, error_code failure, letter_ptr va
             refusal = error::disconnected;
             return;
         }
-        if (!failure && refusal == no_error) {
-            refusal =
-                fits_locked(sent) && outbox_.size() < agreed_.waiting ? no_error : error::too_large;
+        if (!failure && refusal == no_error && !fits_locked(sent, urgency::in_order)) {
+            refusal = error::too_large;
+        }
+        if (call.is_shed && failure == error::timed_out) {
+            failure = error::full;
         }
         if (failure || refusal != no_error) {
             tell_locked(frame_kind::failure, call.number, failure ? failure : refusal);
-        } else {
-            attach_locked(sent, urgency::in_order);
-            append_values(sent.body, call.number);
-            outbox_.add(frame_kind::reply, sent.body);
+            return;
         }
+
+        attach_locked(sent, urgency::in_order);
+        append_values(sent.body, call.number);
+        // A reply that is no larger than its request was is bounded by that one's credit.
+        if (is_congested_locked() && sent.body.size() > cost_of(0, 1)) {
+            backlog_.excuse(frame_header_size + sent.body.size());
+            shed = shed_locked(call);
+        }
+        outbox_.add(frame_kind::reply, sent.body);
     });
 
+    for (ref<remote_call> const& each : shed) {
+        each->abandon();
+    }
     watch_new_exports(sent);
 
     if (value && refusal != no_error) {
         letter::reject(std::move(value), home_, refusal);
     }
+}
+
+/// A port makes replies faster than they leave. Returns the requests that it has besides, which are
+/// to be abandoned: one that has not started never does, and its caller hears `full`.
+inline std::vector<ref<session::remote_call>> session::shed_locked(remote_call const& answered) {
+    std::vector<ref<remote_call>> shed;
+    port const* const target = answered.target.load(std::memory_order_relaxed);
+    if (answered.is_shed || target == nullptr) {
+        return shed;
+    }
+    for (auto const& [number, each] : peers_calls_) {
+        if (each->target.load(std::memory_order_relaxed) == target &&
+            !std::exchange(each->is_shed, true)) {
+            shed.push_back(each);
+        }
+    }
+    return shed;
 }
 
 inline void session::stop_awaiting_locked(bool& is_awaited) noexcept {
@@ -174,10 +210,11 @@ inline error session::pack(parcel& packed, void (*write)(wire::writer&, letter&)
     }
 }
 
-inline bool session::fits_locked(parcel const& sent) const noexcept {
+inline bool session::fits_locked(parcel const& sent, urgency lane) const noexcept {
     std::size_t const count = sent.attachments.items.size();
-    return count <= most_attachments &&
-           cost_of(sent.payload, count) - cost_of(0, 0) <= agreed_.message_size;
+    std::size_t const size = cost_of(sent.payload, count) - cost_of(0, 0);
+    return count <= most_attachments && size <= agreed_.message_size &&
+           (lane == urgency::in_order || size <= largest_frame_body - 4 * longest_name);
 }
 
 inline void session::attach_locked(parcel& sent, urgency lane) {
@@ -229,7 +266,7 @@ inline void session::attach_caller_locked(parcel& sent, outgoing_attachments::it
     pending_call& call = our_calls_[number];
     attached.caller->on_abandonment(std::move(withdrawal));
     call = {std::move(*attached.caller), attached.read_reply,
-            lane == urgency::in_order && !is_abandoned};
+            lane == urgency::in_order && !is_abandoned, attached.relays_reply};
     unanswered_ += call.is_awaited ? 1 : 0;
 }
 
@@ -272,7 +309,7 @@ inline void session::on_import_dropped(remote_port& dropped) noexcept {
 
 inline ref<remote_port> session::named_port(std::string const& name) {
     auto made = adopt(new remote_port(*this, home_, make_random_id(home_.runtime()), name));
-    std::lock_guard const lock(mutex_);
+    std::unique_lock lock(mutex_);
     if (state_ == state::ended) {
         made->mark_closed();
         return made;
@@ -284,6 +321,9 @@ inline ref<remote_port> session::named_port(std::string const& name) {
     }
     imports_[made->id_] = made.get();
     named_[name] = made.get();
+    lock.unlock();
+
+    locked([&] { ask_for_capacity_locked(*made); });
     return made;
 }
 
@@ -294,17 +334,38 @@ inline void session::report_locked(std::vector<credit> const& report) {
     }
 }
 
+/// The library's own ports have no capacity to speak of.
+inline void session::ask_for_capacity_locked(remote_port const& named) {
+    if (connections_ != 0 && !named.name_.starts_with("isolates.")) {
+        tell_locked(frame_kind::want_credit, named.id_, named.name_);
+    }
+}
+
+inline void session::feed_sink_locked() {
+    while (sink_ && outbox_.has_ready(credited_)) {
+        for_sink_.clear();
+        outbox_.take(for_sink_, largest_frame_body, credited_);
+        sink_->append(for_sink_.bytes());
+    }
+}
+
 inline session::output session::take_output(wire::buffer& out, std::size_t room) {
     std::lock_guard const lock(mutex_);
     if (failure_) {
         throw boost::system::system_error(failure_);
     }
-    if (outbox_.size() != 0 && ledger_.has_exact_credit()) {
+    if ((driver_knows_ || outbox_.size() != 0) && ledger_.has_exact_credit()) {
         ledger_.want();
     }
     report_locked(ledger_.take_report());
+    feed_sink_locked();
+
+    std::size_t const backlog = outbox_.size();
     if (room != 0) {
         outbox_.take(out, room, credited_);
+    }
+    if (backlog_.is_stalled(outbox_.size(), outbox_.size() != backlog, home_.schedules())) {
+        throw_transport_error(transport_error::peer_is_not_reading);
     }
 
     driver_knows_ = outbox_.has_ready(credited_);

@@ -37,6 +37,14 @@ struct port_offer {
         return find_if([&](message_codec const& each) { return *each.content == content; });
     }
 
+    /// Whether one of the types has the name of a different one of `other`'s.
+    bool clashes_with(port_offer const& other) const noexcept {
+        return std::ranges::any_of(types, [&](accepted_type const& each) {
+            accepted_type const* const namesake = other.find(each.codec->name);
+            return namesake != nullptr && *namesake->codec->content != *each.codec->content;
+        });
+    }
+
     template <class Predicate>
     accepted_type const* find_if(Predicate matches) const noexcept {
         auto const found = std::find_if(types.begin(), types.end(),
@@ -47,6 +55,10 @@ struct port_offer {
     port_ref target;
     std::vector<accepted_type> types{};
     bool is_control = false;  ///< It takes orders for its owner, and is known by that.
+
+    /// For a port of another process, in a field that this program does not know. Whatever is sent
+    /// to it is passed on, and its owner checks the type.
+    bool takes_any_type = false;
 };
 
 template <class... Ms>
@@ -127,7 +139,8 @@ public:
     struct item {
         port_offer port{};
         responder* caller = nullptr;  ///< Inside the message.
-        letter_ptr (*read_reply)(wire::reader&, receipt) = nullptr;
+        letter_reader read_reply = nullptr;
+        bool relays_reply = false;  ///< The caller is in another process.
     };
 
     /// `link` is the isolate that the message leaves through.
@@ -159,6 +172,10 @@ public:
         port_offer own{};
         ref<foreign_port> foreign{};
         foreign_caller* caller = nullptr;  ///< Null again once a request has taken it.
+
+        // What a survey has found.
+        port_offer read_as{};
+        letter_reader read_reply = nullptr;
     };
 
     incoming_attachments() = default;
@@ -181,7 +198,14 @@ public:
         return all->items[position - 1];
     }
 
+    /// Whether `in` decodes a message that is passed on, only to learn its attachments' types.
+    static bool are_surveyed(wire::reader const& in) noexcept {
+        auto const* const all = static_cast<incoming_attachments const*>(in.get_context());
+        return all != nullptr && all->is_survey;
+    }
+
     boost::container::small_vector<item, 1> items;
+    bool is_survey = false;
 };
 
 }  // namespace isolates::detail

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <string_view>
+#include <type_traits>
 #include <typeinfo>
 #include <utility>
 
@@ -54,12 +55,14 @@ private:
     receipt owed_;
 };
 
+using letter_reader = letter_ptr (*)(wire::reader&, receipt);
+
 /// Both functions are null for a message that can't leave its process.
 struct message_codec {
     std::type_info const* content;
     std::string_view name{};
     void (*write)(wire::writer&, letter&) = nullptr;
-    letter_ptr (*read)(wire::reader&, receipt) = nullptr;
+    letter_reader read = nullptr;
 };
 
 template <class T>
@@ -80,17 +83,38 @@ message_codec codec_of_content(std::string_view name = {}) noexcept {
 }
 
 template <class M>
+concept crosses_links = wire_message<M> && wire::encodable<arrival<M>>;
+
+template <class M>
 message_codec codec_of_message() noexcept {
-    if constexpr (wire_message<M> && wire::encodable<arrival<M>>) {
+    if constexpr (crosses_links<M>) {
         return codec_of_content<arrival<M>>(wire::name_of<M>);
     } else {
         return {&typeid(arrival<M>)};
     }
 }
 
+/// Empty for a message that can't leave its process.
+template <class M>
+inline constexpr std::string_view name_on_links{};
+
+template <crosses_links M>
+inline constexpr std::string_view name_on_links<M> = wire::name_of<M>;
+
+/// The compiler's trace names the `M` that fails.
+template <class M, class... Ms>
+constexpr void require_own_name() noexcept {
+    constexpr std::string_view name = name_on_links<M>;
+    static_assert(name.empty() || ((std::is_same_v<M, Ms> || name_on_links<Ms> != name) && ...),
+                  "isolates: two types of this port have the same wire name, so a link can't tell "
+                  "them apart; give each its own wire_name (wrap a port, a string or a number in a "
+                  "struct), or use a send_port for one of them only");
+}
+
 /// The codecs of a port's types, in their order. They last for as long as the program.
 template <class... Ms>
 std::span<message_codec const> codecs_of() noexcept {
+    (require_own_name<Ms, Ms...>(), ...);
     static std::array<message_codec, sizeof...(Ms)> const all{codec_of_message<Ms>()...};
     return all;
 }
