@@ -5,7 +5,9 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <memory>
 #include <vector>
 
@@ -87,6 +89,8 @@ void do_mischief(mischief what) {
             goes_on = hoard.emplace_back(1 << 20, 'x').size() * hoard.size() < 1 << 30;
         } else if (what == mischief::exit_3) {
             std::_Exit(3);
+        } else if (what == mischief::kill_self) {
+            std::raise(SIGKILL);
         } else if (what == mischief::raise) {
             throw std::runtime_error("thrown");
         }
@@ -114,6 +118,66 @@ coroutine parent_of_spinners(iso::send_port<doubling> grandparent, long count) {
     stay_alive();
 }
 
+/// Answers each message, until a negative number has it end as `how` says.
+void answer_until_crash(iso::send_port<iso::send_port<numbered, doubling>> parent,
+                        iso::send_port<numbered> results, mischief how) {
+    struct worker {
+        using messages = iso::messages<numbered, doubling>;
+
+        void operator()(numbered const& job) const {
+            if (job.number < 0) {
+                do_mischief(how);
+            }
+            results.send(
+                numbered{job.number, std::string(job.number % 50 == 0 ? 700'000 : 0, 'x')});
+        }
+
+        long operator()(doubling asked) const { return 2 * asked.number; }
+
+        iso::send_port<numbered> results;
+        mischief how;
+    };
+    parent.send(iso::spawn_actor<worker>(results, how).port());
+}
+
+/// Runs a shell command that prints the ids of processes, and tells those. The first line that it
+/// is sent makes it crash.
+void start_helpers(iso::send_port<int> ids, line_ports parent, std::string const& command) {
+    // NOLINTNEXTLINE(bugprone-command-processor): the tests have written the command.
+    std::FILE* const output = ::popen(command.c_str(), "r");
+    for (int id = 0; std::fscanf(output, "%d", &id) == 1 && id != 0;) {
+        ids.send(id);
+    }
+    parent.send(
+        iso::open_port<std::string>([](std::string const&) { std::raise(SIGKILL); }).sender());
+}
+
+coroutine parent_of_helpers(iso::send_port<int> ids, line_ports parent, std::string command) {
+    iso::receive_port<line_port> ports;
+    iso::process_options const options{.entry = "start_helpers"};
+    co_await iso::async_spawn_process(options, ids, ports.sender(), command);
+    line_port const childs = co_await ports.async_receive();
+    parent.send(iso::open_port<std::string>([childs](std::string const&) {
+                    std::raise(SIGKILL);
+                }).sender());
+}
+
+void report_surroundings(iso::send_port<surroundings> parent) {
+    surroundings found{std::filesystem::current_path()};
+    for (char** each = environ; *each != nullptr; ++each) {
+        if (std::string_view(*each).starts_with("ISOLATES_")) {
+            found.environment.emplace_back(*each);
+        }
+    }
+    std::ranges::sort(found.environment);
+    for (int const each : {SIGHUP, SIGINT, SIGQUIT, SIGPIPE}) {
+        if (std::signal(each, SIG_DFL) == SIG_IGN) {
+            found.ignored_signals.push_back(each);
+        }
+    }
+    parent.send(std::move(found));
+}
+
 void report_descriptor(iso::send_port<bool> parent, int number) {
     parent.send(::fcntl(number, F_GETFD) != -1);
 }
@@ -131,6 +195,10 @@ int main(int argc, char** argv) {
                                                {"answer", answer},
                                                {"misbehave", misbehave},
                                                {"parent_of_spinners", parent_of_spinners},
+                                               {"answer_until_crash", answer_until_crash},
+                                               {"start_helpers", start_helpers},
+                                               {"parent_of_helpers", parent_of_helpers},
+                                               {"report_surroundings", report_surroundings},
                                                {"report_descriptor", report_descriptor},
                                                {"leave_failing_actor", leave_failing_actor},
                                                {"take_tree", [](tree const&) {}},

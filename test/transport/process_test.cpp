@@ -85,6 +85,72 @@ asio::awaitable<error_code> failure_of(iso::process_options const& options, Args
     co_return failure;
 }
 
+/// A child that has started other processes. Each would end by itself after two minutes.
+struct child_with_helpers {
+    static constexpr char const* in_its_group =
+        "sleep 120 >&- & echo $!; (sleep 120 >&- & echo $!); echo $$ 0; exec sleep 120";
+
+    /// One has its own session, and one has lost its parent besides.
+    static constexpr char const* daemons =
+        "setsid sh -c 'echo $$; exec sleep 120 >&-' | head -1 & "
+        "(setsid sh -c 'echo $$; exec sleep 120 >&-' &) | head -1; exec >&-; wait";
+
+    ~child_with_helpers() {
+        for (pollfd const& each : ends) {
+            ::syscall(SYS_pidfd_send_signal, each.fd, SIGKILL, nullptr, 0);
+            ::close(each.fd);
+        }
+    }
+
+    coroutine start(std::string command, std::size_t count) {
+        iso::receive_port<int> ids;
+        iso::receive_port<line_port> ports;
+        options.on_error = errors.sender();
+        handle = co_await iso::async_spawn_process(options, ids.sender(), ports.sender(), command);
+        while (ends.size() < count) {
+            int const id = co_await ids.async_receive();
+            ends.push_back({static_cast<int>(::syscall(SYS_pidfd_open, id, 0)), POLLIN, 0});
+            REQUIRE(ends.back().fd >= 0);
+        }
+        crash = co_await ports.async_receive();
+    }
+
+    bool have_all_ended(int patience_ms = 30'000) {
+        return std::ranges::all_of(
+            ends, [&](pollfd& each) { return ::poll(&each, 1, patience_ms) == 1; });
+    }
+
+    iso::process_options options{.entry = "start_helpers"};
+    iso::receive_port<iso::error_notice> errors;
+    iso::isolate handle;
+    line_port crash;
+    std::vector<pollfd> ends;
+};
+
+/// A folder with a script that runs this program as a child of its own.
+struct wrapper_script {
+    wrapper_script() {
+        namespace fs = std::filesystem;
+        fs::create_directories(folder);
+        std::ofstream(path) << "#!/bin/sh\n'" << fs::read_symlink("/proc/self/exe").string()
+                            << "' \"$@\"\nexit $?\n";
+        fs::permissions(path, fs::perms::owner_all);
+    }
+
+    ~wrapper_script() { std::filesystem::remove_all(folder); }
+
+    std::string const folder = std::filesystem::canonical(std::filesystem::temp_directory_path()) /
+                               ("isolates-wrapper-" + std::to_string(::getpid()));
+    std::string const path = folder + "/wrapper";
+};
+
+asio::awaitable<surroundings> surroundings_with(iso::process_options& options) {
+    iso::receive_port<surroundings> reports;
+    options.entry = "report_surroundings";
+    co_await iso::async_spawn_process(options, reports.sender());
+    co_return co_await reports.async_receive();
+}
+
 }  // namespace
 
 TEST_CASE_FIXTURE(parent_world, "all that a child has sent comes before its exit notice") {
@@ -208,6 +274,138 @@ TEST_CASE_FIXTURE(parent_world, "an immediate kill ends a child that spins, or i
             child.kill(iso::priority::immediate);
             CHECK((co_await child.async_join()).reason == exit_reason::killed);
             CHECK(::kill(id, 0) == -1);
+        }
+    });
+}
+
+TEST_CASE_FIXTURE(parent_world,
+                  "what a child has sent before its crash arrives, whatever the crash") {
+    run([]() -> coroutine {
+        constexpr long jobs = 500;
+        for (mischief const how : {mischief::segfault, mischief::kill_self, mischief::exit_3}) {
+            auto const results = iso::spawn_actor<recorder>();
+            iso::receive_port<iso::send_port<numbered, doubling>> ports;
+            iso::receive_port<iso::error_notice> errors;
+            iso::process_options const options{.entry = "answer_until_crash",
+                                               .on_error = errors.sender()};
+            iso::isolate const child = co_await iso::async_spawn_process(
+                options, ports.sender(), iso::send_port<numbered>(results), how);
+            auto const port = co_await ports.async_receive();
+
+            for (long number = 1; number <= jobs; ++number) {
+                port.send(numbered{number});
+            }
+            iso::receive_port<long> replies;
+            port.async_request(doubling{21},
+                               [to = replies.sender()](error_code, long reply) { to.send(reply); });
+            port.send(numbered{-1});
+
+            CHECK((co_await child.async_join()).reason == exit_reason::error);
+            CHECK(co_await replies.async_receive() == 42);
+            record const seen = co_await results.async_request(tally{});
+            CHECK(seen.count == jobs);
+            CHECK(seen.faults == 0);
+        }
+    });
+}
+
+TEST_CASE_FIXTURE(parent_world, "a kill ends all that a child has started, also behind a script") {
+    wrapper_script const wrapper;
+    run([&]() -> coroutine {
+        for (std::string const& program : {std::string(), wrapper.path}) {
+            for (auto const when : {iso::priority::immediate, iso::priority::before_next_event}) {
+                child_with_helpers plain;
+                child_with_helpers sly;
+                plain.options.program = sly.options.program = program;
+                co_await plain.start(child_with_helpers::in_its_group, 3);
+                co_await sly.start(child_with_helpers::daemons, 2);
+
+                plain.handle.kill(when);
+                CHECK((co_await plain.handle.async_join()).reason == exit_reason::killed);
+                CHECK(plain.have_all_ended());
+                CHECK_FALSE(sly.have_all_ended(0));
+
+                sly.handle.kill(when);
+                CHECK((co_await sly.handle.async_join()).reason == exit_reason::killed);
+                CHECK(sly.have_all_ended());
+            }
+        }
+    });
+}
+
+TEST_CASE_FIXTURE(parent_world, "what a child has started ends with its crash, or its parent's") {
+    run([]() -> coroutine {
+        child_with_helpers orphaned;
+        orphaned.options.entry = "parent_of_helpers";
+        co_await orphaned.start(child_with_helpers::daemons, 2);
+        orphaned.crash.send("now");
+        co_await orphaned.handle.async_join();
+        CHECK(orphaned.have_all_ended());
+
+        // On a terminal, a child has no group of its own.
+        if (!std::ifstream("/dev/tty")) {
+            child_with_helpers crashed;
+            co_await crashed.start(child_with_helpers::in_its_group, 3);
+            crashed.crash.send("now");
+            co_await crashed.handle.async_join();
+            CHECK(crashed.have_all_ended());
+        }
+    });
+}
+
+TEST_CASE_FIXTURE(parent_world, "a child that is stopped leaves what it has started alone") {
+    run([]() -> coroutine {
+        child_with_helpers child;
+        co_await child.start(child_with_helpers::in_its_group, 3);
+        child.handle.stop();
+        CHECK((co_await child.handle.async_join()).reason == exit_reason::normal);
+        CHECK(::poll(child.ends.data(), child.ends.size(), 0) == 0);
+    });
+}
+
+TEST_CASE_FIXTURE(parent_world, "a child ignores the signals that its parent was told to ignore") {
+    std::vector<std::pair<int, void (*)(int)>> before;
+    for (int const each : {SIGHUP, SIGINT, SIGQUIT, SIGPIPE}) {
+        before.emplace_back(each, std::signal(each, each == SIGQUIT ? SIG_DFL : SIG_IGN));
+    }
+    run([]() -> coroutine {
+        iso::process_options options;
+        surroundings const found = co_await surroundings_with(options);
+        CHECK(found.ignored_signals == std::vector{SIGHUP, SIGINT});
+    });
+    for (auto const& [number, handler] : before) {
+        std::signal(number, handler);
+    }
+}
+
+TEST_CASE_FIXTURE(parent_world, "a child gets the environment and the directory that it is given") {
+    wrapper_script const wrapper;
+    for (char const* const name : {"ISOLATES_TEST_A", "ISOLATES_TEST_B", "ISOLATES_TEST_C"}) {
+        ::setenv(name, "inherited", 1);
+    }
+    run([&]() -> coroutine {
+        iso::process_options options;
+        options.environment = {
+            {"ISOLATES_TEST_A", "a=b"}, {"ISOLATES_TEST_B", std::nullopt}, {"ISOLATES_TEST_D", ""}};
+        options.working_directory = wrapper.folder;
+        surroundings found = co_await surroundings_with(options);
+        std::erase_if(found.environment, [](std::string const& each) {
+            return !each.starts_with("ISOLATES_TEST_") || each.find('=') != 15;
+        });
+        std::vector<std::string> const expected{"ISOLATES_TEST_A=a=b", "ISOLATES_TEST_C=inherited",
+                                                "ISOLATES_TEST_D="};
+        CHECK(found.environment == expected);
+        CHECK(found.directory == wrapper.folder);
+
+        options.program = "./" + std::filesystem::relative(wrapper.path).string();
+        options.working_directory = "/usr/include";
+        CHECK((co_await surroundings_with(options)).directory == "/usr/include");
+
+        options.working_directory = wrapper.folder + "/missing";
+        CHECK(co_await failure_of(options) == boost::system::errc::no_such_file_or_directory);
+        for (char const* const name : {"", "A=B", "ISOLATES_CHILD"}) {
+            options.environment = {{name, "value"}};
+            CHECK_THROWS_AS(static_cast<void>(iso::async_spawn_process(options)), iso::usage_error);
         }
     });
 }

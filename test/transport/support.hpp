@@ -85,7 +85,16 @@ struct server_ready {
 };
 
 /// What the child entry "misbehave" is asked to do.
-enum class mischief { segfault, spin, allocate, exit_3, raise, stay };
+enum class mischief { segfault, spin, allocate, exit_3, kill_self, raise, stay };
+
+/// What the child entry "report_surroundings" finds.
+struct surroundings {
+    static constexpr std::string_view wire_name = "test.surroundings";
+
+    std::string directory{};
+    std::vector<std::string> environment{};
+    std::vector<int> ignored_signals{};
+};
 
 /// The peak of a process's resident memory.
 inline std::uint64_t peak_bytes(int process_id) {

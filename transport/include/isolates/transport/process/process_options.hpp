@@ -4,6 +4,8 @@
 #include <isolates/transport/link_limits.hpp>
 
 #include <cstddef>
+#include <map>
+#include <optional>
 #include <string>
 
 namespace isolates {
@@ -31,6 +33,13 @@ struct process_options {
 
     /// Of the link between the two, in both directions.
     link_limits limits{};
+
+    /// Changes to the environment that the process inherits: a value sets a variable, and
+    /// `std::nullopt` removes it. `.program` is still looked for in the parent's `PATH`.
+    std::map<std::string, std::optional<std::string>> environment{};
+
+    /// By default the parent's, which a relative path here or in `.program` also starts from.
+    std::string working_directory{};
 };
 
 }  // namespace isolates

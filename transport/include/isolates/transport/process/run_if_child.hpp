@@ -65,6 +65,8 @@ private:
     detail::name_this_thread(wanted);
     ::unsetenv(detail::child_variable);
 
+    detail::adopt_orphans();
+    detail::output_journal shared = detail::take_parents_journal();
     detail::parent_watch const watch;
     link_limits const limits = detail::parents_limits();
     detail::child_keeper keeper(options.grace);
@@ -75,12 +77,15 @@ private:
     };
     runtime rt(std::move(options));
     rt.run([&] {
-        keeper.start(detail::take_parents_socket(), limits,
+        keeper.start(detail::take_parents_socket(), std::move(shared), limits,
                      entry != entries.end() ? detail::access::inside(*entry) : nullptr);
     });
 
     // The parent may be slow to take what is left, and kills the process if it has no more time.
     rt.shutdown(duration::forever());
+    if (!keeper.has_ended_normally()) {
+        detail::kill_own_descendants();
+    }
     return keeper.status();
 }
 

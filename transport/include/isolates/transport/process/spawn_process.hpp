@@ -119,6 +119,14 @@ private:
             throw_usage_error("process_options::memory_limit",
                               "counts bytes, and must be at least 1,000,000");
         }
+        for (auto const& [name, value] : options.environment) {
+            if (name.empty() || name.find('=') != std::string::npos || name == child_variable ||
+                (name + value.value_or("")).find('\0') != std::string::npos) {
+                throw_usage_error("process_options::environment",
+                                  "takes no empty name, no name with '=', no null character, and "
+                                  "not ISOLATES_CHILD");
+            }
+        }
     }
 
     /// The listeners and the pause wait until the process has started.

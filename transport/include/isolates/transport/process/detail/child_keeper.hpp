@@ -4,9 +4,9 @@
 #include <isolates/actors/ports/raw_receive_port.hpp>
 #include <isolates/actors/runtime/runtime.hpp>
 #include <isolates/transport/links/detail/link_cell.hpp>
+#include <isolates/transport/process/detail/journal_streams.hpp>
 #include <isolates/transport/process/detail/launch.hpp>
 #include <isolates/transport/process/detail/own_process.hpp>
-#include <isolates/transport/streams/detail/socket_stream.hpp>
 
 #include <cstdlib>
 #include <functional>
@@ -27,7 +27,8 @@ public:
     explicit child_keeper(duration grace) : grace_(grace) {}
 
     /// Inside its isolate. `open_launch_port` is null if there is no such entry.
-    void start(descriptor socket, link_limits const& limits, port_opener const& open_launch_port) {
+    void start(descriptor socket, output_journal shared, link_limits const& limits,
+               port_opener const& open_launch_port) {
         auto const parent = std::make_shared<host>();
         if (open_launch_port) {
             parent->launch = open_launch_port(*this);
@@ -35,11 +36,14 @@ public:
         parent->stop = offer_of(open_port<wind_up>([this](wind_up) { on_wind_up(); }).sender());
         parent->on_loss = open_port<close_notice>([this](close_notice) { abort(); }).sender();
 
-        auto stream = std::make_unique<socket_stream>(current_cell->schedules(), std::move(socket));
+        auto stream = std::make_unique<stream_to_parent>(current_cell->schedules(),
+                                                         std::move(socket), std::move(shared));
         auto const link = link_cell::make(current_cell->runtime(), "link to the parent",
                                           settings_for_process(limits), parent);
+        ref<remote_port> const errors = link->named_port(last_error_name);
+        errors->peer().write_through(stream->writer);
         link->start(std::move(stream));
-        parents_errors_ = link->named_port(last_error_name)->as<error_notice>();
+        parents_errors_ = errors->as<error_notice>();
     }
 
     template <class Entry, class... Args>
@@ -70,6 +74,9 @@ public:
 
     /// What the process exits with.
     int status() const noexcept { return status_; }
+
+    /// Whether it was not killed, has not failed, and has not lost its parent.
+    bool has_ended_normally() const noexcept { return !was_aborted_ && status_ == EXIT_SUCCESS; }
 
 private:
     struct host final : link_host {
@@ -137,6 +144,7 @@ private:
     }
 
     void abort() {
+        was_aborted_ = true;
         members_.kill(priority::immediate);
         shut_down();
     }
@@ -162,6 +170,7 @@ private:
     bool root_has_exited_ = false;
     bool is_winding_up_ = false;
     bool is_shutting_down_ = false;
+    bool was_aborted_ = false;
     int status_ = EXIT_SUCCESS;
 
     std::mutex unheard_mutex_;  // Guards unheard_error_.

@@ -1,14 +1,15 @@
 // A parent's calls on a process. They are particular to Linux 5.3 and glibc 2.34.
 #pragma once
 
-#include <isolates/transport/process/detail/launch.hpp>
+#include <isolates/transport/process/detail/descendants.hpp>
+#include <isolates/transport/process/detail/start_program.hpp>
 #include <isolates/transport/streams/detail/system.hpp>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/basic_stream_descriptor.hpp>
 
+#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -16,7 +17,6 @@
 #include <cstring>
 #include <optional>
 #include <string>
-#include <vector>
 
 namespace isolates::detail {
 
@@ -42,10 +42,10 @@ struct process_status {
 /// It does not outlive this object, not even as a zombie.
 class child_process {
 public:
-    /// The child inherits its standard streams, `socket` and nothing else. Throws `system_error`.
-    child_process(boost::asio::io_context& context, std::string const& program,
-                  std::string const& entry, descriptor const& socket)
-        : exit_(context.get_executor()), id_(spawn(program, entry, socket)) {
+    /// Throws `system_error`.
+    child_process(boost::asio::io_context& context, process_options const& options,
+                  child_descriptors const& passed)
+        : exit_(context.get_executor()), id_(start_program(options, passed, leads_group_)) {
         try {
             descriptor handle = open_process(id_);
             exit_.assign(checked_call(handle.get(), "pidfd_open"));
@@ -61,13 +61,27 @@ public:
     child_process& operator=(child_process const&) = delete;
 
     ~child_process() {
-        kill();
-        reap();
+        if (!status_) {
+            kill();
+        }
+        if (await_status().is_known) {
+            ::waitpid(id_, nullptr, 0);
+        }
     }
 
-    /// By its descriptor, which can't come to mean another process as its id could.
+    /// Kills it and all that it has started. Once it has ended, only its group can still be found.
     void kill() noexcept {
-        ::syscall(SYS_pidfd_send_signal, exit_.native_handle(), SIGKILL, nullptr, 0);
+        // Only while it is there, if only as a zombie, does its id stand for it and for its group.
+        if (!signal(SIGSTOP)) {
+            return;
+        }
+        if (!has_ended()) {
+            kill_descendants(id_);
+        }
+        if (leads_group_) {
+            ::kill(-id_, SIGKILL);
+        }
+        signal(SIGKILL);
     }
 
     bool has_ended() noexcept {
@@ -86,16 +100,17 @@ public:
         });
     }
 
-    /// Blocks until it has ended.
-    process_status reap() noexcept {
+    /// Blocks until it has ended, and leaves it a zombie.
+    process_status await_status() noexcept {
         if (!status_) {
-            int raw = 0;
-            pid_t reaped = 0;
+            siginfo_t end{};
+            int result = 0;
             do {
-                reaped = ::waitpid(id_, &raw, 0);
-            } while (reaped < 0 && errno == EINTR);
-            status_ = WIFSIGNALED(raw) ? process_status{0, WTERMSIG(raw)}
-                                       : process_status{WEXITSTATUS(raw), 0, reaped == id_};
+                result = ::waitid(P_PID, static_cast<id_t>(id_), &end, WEXITED | WNOWAIT);
+            } while (result < 0 && errno == EINTR);
+            status_ = end.si_code == CLD_KILLED || end.si_code == CLD_DUMPED
+                          ? process_status{0, end.si_status}
+                          : process_status{end.si_status, 0, result == 0};
         }
         return *status_;
     }
@@ -104,69 +119,20 @@ private:
     using watched =
         boost::asio::posix::basic_stream_descriptor<boost::asio::io_context::executor_type>;
 
-    /// What the child gets of our descriptors and signals.
-    struct inheritance {
-        explicit inheritance(descriptor const& socket) noexcept {
-            posix_spawn_file_actions_init(&files);
-            posix_spawnattr_init(&attributes);
+    static bool has_terminal() noexcept {
+        return static_cast<bool>(
+            descriptor(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)));
+    }
 
-            sigset_t signals;
-            sigemptyset(&signals);
-            posix_spawnattr_setsigmask(&attributes, &signals);
-            sigfillset(&signals);
-            posix_spawnattr_setsigdefault(&attributes, &signals);
-            posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-            failure = posix_spawn_file_actions_adddup2(&files, socket.get(), child_socket);
-            if (failure == 0) {
-                failure = posix_spawn_file_actions_addclosefrom_np(&files, child_socket + 1);
-            }
-        }
-
-        inheritance(inheritance const&) = delete;
-        inheritance& operator=(inheritance const&) = delete;
-
-        ~inheritance() {
-            posix_spawnattr_destroy(&attributes);
-            posix_spawn_file_actions_destroy(&files);
-        }
-
-        posix_spawn_file_actions_t files{};
-        posix_spawnattr_t attributes{};
-        int failure = 0;
-    };
-
-    static pid_t spawn(std::string const& program, std::string const& entry,
-                       descriptor const& socket) {
-        if (program.find('\0') != std::string::npos || entry.find('\0') != std::string::npos) {
-            throw boost::system::system_error(boost::asio::error::invalid_argument);
-        }
-        std::string shown = program.empty() ? program_invocation_name : program;
-        std::string argument = child_argument;
-        char* const arguments[] = {shown.data(), argument.data(), nullptr};
-
-        std::string marker = std::string(child_variable) + '=' + entry;
-        std::vector<char*> environment{marker.data()};
-        for (char** each = environ; each != nullptr && *each != nullptr; ++each) {
-            environment.push_back(*each);
-        }
-        environment.push_back(nullptr);
-
-        inheritance const inherited(socket);
-        pid_t id = 0;
-        int const failure =
-            inherited.failure != 0
-                ? inherited.failure
-                : ::posix_spawnp(&id, program.empty() ? "/proc/self/exe" : program.c_str(),
-                                 &inherited.files, &inherited.attributes, arguments,
-                                 environment.data());
-        if (failure != 0) {
-            throw boost::system::system_error(failure, boost::system::system_category(), shown);
-        }
-        return id;
+    /// By its descriptor, which can't come to mean another process as its id could.
+    bool signal(int number) noexcept {
+        return ::syscall(SYS_pidfd_send_signal, exit_.native_handle(), number, nullptr, 0) == 0;
     }
 
     watched exit_;
+    // On a terminal, a group of its own would be in the background: it could not read from there,
+    // and Ctrl-Z would pass it by.
+    bool const leads_group_ = !has_terminal();
     pid_t id_;
     std::optional<process_status> status_;
 };

@@ -17,6 +17,7 @@ namespace isolates::detail {
 inline constexpr char const* child_variable = "ISOLATES_CHILD";
 inline constexpr char const* child_argument = "--isolates-child";
 inline constexpr int child_socket = 3;
+inline constexpr int child_journal = 4;
 inline constexpr int out_of_memory_status = 113;
 
 inline constexpr char const* launch_name = "isolates.launch";

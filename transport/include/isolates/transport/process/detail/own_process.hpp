@@ -1,13 +1,17 @@
 // A child's calls on its own process. They are particular to Linux.
 #pragma once
 
+#include <isolates/transport/process/detail/descendants.hpp>
+#include <isolates/transport/process/detail/journal.hpp>
 #include <isolates/transport/process/detail/launch.hpp>
 #include <isolates/transport/protocol/detail/inbox.hpp>
 #include <isolates/transport/streams/detail/system.hpp>
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
@@ -21,7 +25,21 @@
 
 namespace isolates::detail {
 
-/// Ends this process as soon as its parent has gone, whatever its other threads are doing.
+/// Has this process become the parent of its descendants that lose theirs, so that a kill finds
+/// them.
+inline void adopt_orphans() noexcept {
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1UL);
+}
+
+inline void kill_own_descendants() noexcept {
+    siginfo_t any{};
+    if (::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0) {  // It has a child.
+        kill_descendants(::getpid());
+    }
+}
+
+/// Ends this process and its descendants as soon as its parent has gone, whatever its other threads
+/// are doing.
 ///
 /// The system's own signal for that would come when the parent's spawning thread ends, and a pool
 /// retires threads.
@@ -56,6 +74,7 @@ private:
         while (::poll(events, 2, -1) < 0) {
         }
         if (events[0].revents != 0) {
+            kill_own_descendants();
             std::_Exit(EXIT_FAILURE);
         }
     }
@@ -90,9 +109,20 @@ inline descriptor take_parents_socket() {
     // its children end. Unlike SIG_IGN, a handler is not passed on to programs that this one
     // starts.
     for (int const each : {SIGINT, SIGTERM}) {
-        std::signal(each, [](int) {});
+        if (std::signal(each, [](int) {}) == SIG_IGN) {
+            std::signal(each, SIG_IGN);
+        }
     }
     return descriptor(child_socket);
+}
+
+/// Empty if the parent has passed none, and the descriptor is then somebody else's.
+inline output_journal take_parents_journal() noexcept {
+    output_journal taken(child_journal);
+    if (taken) {
+        ::close(child_journal);
+    }
+    return taken;
 }
 
 /// From here on the process may take `bytes` more of private memory, and ends when it needs more.

@@ -10,9 +10,9 @@
 #include <isolates/actors/control/this_isolate.hpp>
 #include <isolates/transport/links/detail/link_cell.hpp>
 #include <isolates/transport/process/detail/child_process.hpp>
+#include <isolates/transport/process/detail/journal_streams.hpp>
 #include <isolates/transport/process/detail/process_control.hpp>
 #include <isolates/transport/process/process_options.hpp>
-#include <isolates/transport/streams/detail/socket_stream.hpp>
 
 #include <chrono>
 #include <memory>
@@ -130,14 +130,22 @@ private:
         this_isolate::on_stop([this] { wind_up_process(); });
 
         auto [ours, theirs] = open_socket_pair();
+        child_descriptors const passed{std::move(theirs),
+                                       output_journal::make_file(child_journal + 1)};
+        auto kept = std::make_shared<std::pair<descriptor, output_journal>>(std::move(ours),
+                                                                            passed.journal.get());
+        if (passed.journal && !kept->second) {
+            throw boost::system::system_error(last_system_error(), "mmap");
+        }
+
         link_settings settings = settings_for_process(options.limits);
-        auto socket = std::make_shared<descriptor>(std::move(ours));
-        settings.dial = [socket](std::size_t) {
-            return std::make_unique<socket_stream>(current_cell->schedules(), std::move(*socket));
+        settings.dial = [kept](std::size_t) {
+            return std::make_unique<stream_to_child>(
+                current_cell->schedules(), std::move(kept->first), std::move(kept->second));
         };
 
         auto started = std::make_unique<run>();
-        started->process.emplace(schedules().context(), options.program, options.entry, theirs);
+        started->process.emplace(schedules().context(), options, passed);
         await_end_of(*started->process);
         started->link = link_cell::make(runtime(), "link to the process of " + describe(),
                                         std::move(settings), std::make_shared<host>(*this));
@@ -311,7 +319,7 @@ private:
             await_end_of(*run_->process);
             return;
         }
-        run_->status = run_->process->reap();
+        run_->status = run_->process->await_status();
         run_->link ? run_->link->finish_input() : conclude();
     }
 
@@ -331,6 +339,10 @@ private:
         process_status const status = *run_->status;
         bool const has_failed =
             status.is_known ? status.code != 0 || status.signal != 0 : run_->was_cut_off;
+        if (has_failed || roots != exit_reason::normal) {
+            run_->process->kill();
+        }
+
         std::optional<error_notice> fatal;
         if (roots == exit_reason::error) {
             fatal = run_->fatal_error.value_or(error_notice{id(), run_->roots_exit->detail});

@@ -1,0 +1,151 @@
+// Starts a child's program, and says what that inherits. It is particular to glibc 2.34.
+#pragma once
+
+#include <isolates/transport/process/detail/launch.hpp>
+#include <isolates/transport/process/process_options.hpp>
+#include <isolates/transport/streams/detail/system.hpp>
+
+#include <fcntl.h>
+#include <spawn.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace isolates::detail {
+
+/// What a child gets besides the standard streams.
+struct child_descriptors {
+    descriptor socket;
+    descriptor journal;  ///< It may be empty, and is otherwise above `child_journal`.
+};
+
+/// The arguments of `posix_spawn` that say so. The first failure among them is kept.
+class inheritance {
+public:
+    inheritance() noexcept {
+        posix_spawn_file_actions_init(&files);
+        posix_spawnattr_init(&attributes);
+    }
+
+    inheritance(inheritance const&) = delete;
+    inheritance& operator=(inheritance const&) = delete;
+
+    ~inheritance() {
+        posix_spawnattr_destroy(&attributes);
+        posix_spawn_file_actions_destroy(&files);
+    }
+
+    void pass_only(child_descriptors const& passed) noexcept {
+        note(posix_spawn_file_actions_adddup2(&files, passed.socket.get(), child_socket));
+        if (passed.journal) {
+            note(posix_spawn_file_actions_adddup2(&files, passed.journal.get(), child_journal));
+        }
+        int const last = passed.journal ? child_journal : child_socket;
+        note(posix_spawn_file_actions_addclosefrom_np(&files, last + 1));
+    }
+
+    void change_directory(std::string const& path) noexcept {
+        note(posix_spawn_file_actions_addchdir_np(&files, path.c_str()));
+    }
+
+    /// A signal that is ignored here, as by `nohup`, is ignored there too. But a program ignores
+    /// these two for its own sake, and most others misbehave without them.
+    void set_signals(bool leads_group) noexcept {
+        sigset_t chosen;
+        sigemptyset(&chosen);
+        posix_spawnattr_setsigmask(&attributes, &chosen);
+        sigaddset(&chosen, SIGCHLD);
+        sigaddset(&chosen, SIGPIPE);
+        posix_spawnattr_setsigdefault(&attributes, &chosen);
+
+        int const flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                          (leads_group ? POSIX_SPAWN_SETPGROUP : 0);
+        posix_spawnattr_setflags(&attributes, static_cast<short>(flags));
+    }
+
+    posix_spawn_file_actions_t files{};
+    posix_spawnattr_t attributes{};
+    int failure = 0;
+
+private:
+    void note(int result) noexcept { failure = failure != 0 ? failure : result; }
+};
+
+/// Each is "NAME=VALUE".
+inline std::vector<std::string> environment_for(process_options const& options) {
+    std::vector<std::string> made{std::string(child_variable) + '=' + options.entry};
+    for (char** each = environ; each != nullptr && *each != nullptr; ++each) {
+        std::string_view const variable = *each;
+        if (!options.environment.contains(std::string(variable.substr(0, variable.find('='))))) {
+            made.emplace_back(variable);
+        }
+    }
+    for (auto const& [name, value] : options.environment) {
+        if (value) {
+            made.push_back(name + '=' + *value);
+        }
+    }
+    return made;
+}
+
+/// A relative path is the parent's, although the child changes its directory first.
+inline std::string path_of_program(process_options const& options) {
+    std::string const& program = options.program;
+    if (program.empty()) {
+        return "/proc/self/exe";
+    }
+    if (options.working_directory.empty() || program.starts_with('/') ||
+        program.find('/') == std::string::npos) {
+        return program;
+    }
+    auto const release = [](char* allocated) { std::free(allocated); };
+    std::unique_ptr<char, decltype(release)> const here(::getcwd(nullptr, 0), release);
+    if (!here) {
+        throw boost::system::system_error(last_system_error(), program);
+    }
+    return here.get() + ('/' + program);
+}
+
+/// Throws `system_error`.
+inline pid_t start_program(process_options const& options, child_descriptors const& passed,
+                           bool leads_group) {
+    if ((options.program + options.entry + options.working_directory).find('\0') !=
+        std::string::npos) {
+        throw boost::system::system_error(boost::asio::error::invalid_argument);
+    }
+    std::string shown = options.program.empty() ? program_invocation_name : options.program;
+    std::string argument = child_argument;
+    char* const arguments[] = {shown.data(), argument.data(), nullptr};
+
+    std::vector<std::string> variables = environment_for(options);
+    std::vector<char*> environment;
+    environment.reserve(variables.size() + 1);
+    for (std::string& each : variables) {
+        environment.push_back(each.data());
+    }
+    environment.push_back(nullptr);
+
+    inheritance inherited;
+    inherited.pass_only(passed);
+    inherited.set_signals(leads_group);
+    if (!options.working_directory.empty()) {
+        inherited.change_directory(options.working_directory);
+    }
+
+    pid_t id = 0;
+    int const failure =
+        inherited.failure != 0
+            ? inherited.failure
+            : ::posix_spawnp(&id, path_of_program(options).c_str(), &inherited.files,
+                             &inherited.attributes, arguments, environment.data());
+    if (failure != 0) {
+        throw boost::system::system_error(failure, boost::system::system_category(), shown);
+    }
+    return id;
+}
+
+}  // namespace isolates::detail
