@@ -5,18 +5,29 @@
 #include <algorithm>
 #include <cstring>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace isolates::detail {
 
 /// Cuts a byte stream into frames, and joins their pieces. Its memory follows the bytes that have
 /// really come.
+///
+/// Once the header of a piece is there, the rest of it is read straight to its place in the joined
+/// body, along with the next header. So a large body is not copied here.
 class inbox {
 public:
     explicit inbox(std::size_t largest_body) noexcept : largest_body_(largest_body) {}
 
     /// Where the next bytes go. It grows while the stream keeps filling it.
     std::span<std::byte> room() {
+        if (missing_ != 0) {
+            std::size_t const size = missing_ + frame_header_size;
+            std::byte* const first = pieces_.extend(size);
+            pieces_.truncate(pieces_.size() - size);
+            return {first, size};
+        }
+
         bool const was_full = end_ == bytes_.size();
         if (begin_ != 0) {
             std::memmove(bytes_.data(), bytes_.data() + begin_, end_ - begin_);
@@ -28,7 +39,21 @@ public:
         return std::span(bytes_).subspan(end_);
     }
 
-    void commit(std::size_t count) noexcept { end_ += count; }
+    /// Follows each `room`.
+    void commit(std::size_t count) noexcept {
+        if (missing_ == 0) {
+            end_ += count;
+            return;
+        }
+        std::size_t const joined = std::min(count, missing_);
+        std::byte const* const beyond = pieces_.extend(joined) + joined;
+        missing_ -= joined;
+        has_joined_ = true;
+
+        begin_ = 0;
+        end_ = count - joined;
+        std::copy_n(beyond, end_, bytes_.data());
+    }
 
     /// The next whole frame, whose body lasts until the next call of any member. Throws if a length
     /// is past its limit.
@@ -36,16 +61,23 @@ public:
         if (std::exchange(has_lent_pieces_, false)) {
             pieces_.clear();
         }
-        std::optional<frame> found = next_on_the_wire();
-        for (; found && found->kind == frame_kind::piece; found = next_on_the_wire()) {
-            join(found->body);
+        while (missing_ == 0) {
+            if (auto const joined = std::exchange(joining_, std::nullopt);
+                joined && joined != frame_kind::piece) {
+                has_lent_pieces_ = true;
+                return frame{*joined, pieces_.bytes()};
+            }
+            if (end_ - begin_ < frame_header_size) {
+                break;
+            }
+
+            auto const [kind, length] = peek_header();
+            if (kind != frame_kind::piece && (pieces_.empty() || is_urgent(kind))) {
+                return take_whole(kind, length);
+            }
+            begin_joining(kind, length);
         }
-        if (found && !pieces_.empty() && !is_urgent(found->kind)) {
-            join(found->body);
-            found->body = pieces_.bytes();
-            has_lent_pieces_ = true;
-        }
-        return found;
+        return std::nullopt;
     }
 
     bool has_spare_memory() const noexcept { return pieces_.empty() && pieces_.capacity() != 0; }
@@ -61,28 +93,37 @@ private:
     static constexpr std::size_t least_room = 2'048;
     static constexpr std::size_t most_room = 131'072;  // Any frame fits.
 
-    std::optional<frame> next_on_the_wire() {
-        if (end_ - begin_ < frame_header_size) {
-            return std::nullopt;
-        }
+    std::pair<frame_kind, std::size_t> peek_header() const {
         std::size_t const header = load_length(bytes_.data() + begin_);
-        std::size_t const length = header >> 8U;
-        if (length > largest_frame_body) {
+        if (header >> 8U > largest_frame_body) {
             throw_transport_error(transport_error::protocol_violated);
         }
+        return {static_cast<frame_kind>(header & 0xffU), header >> 8U};
+    }
+
+    /// Passes the header, and returns as much of the body as has come.
+    byte_span take_body(std::size_t length) noexcept {
+        begin_ += frame_header_size;
+        byte_span const body(bytes_.data() + begin_, std::min(length, end_ - begin_));
+        begin_ += body.size();
+        return body;
+    }
+
+    std::optional<frame> take_whole(frame_kind kind, std::size_t length) noexcept {
         if (end_ - begin_ < frame_header_size + length) {
             return std::nullopt;
         }
-        byte_span const body(bytes_.data() + begin_ + frame_header_size, length);
-        begin_ += frame_header_size + length;
-        return frame{static_cast<frame_kind>(header & 0xffU), body};
+        return frame{kind, take_body(length)};
     }
 
-    void join(byte_span piece) {
-        if (pieces_.size() + piece.size() > largest_body_) {
+    void begin_joining(frame_kind kind, std::size_t length) {
+        if (pieces_.size() + length > largest_body_) {
             throw_transport_error(transport_error::protocol_violated);
         }
-        pieces_.append(piece);
+        byte_span const start = take_body(length);
+        pieces_.append(start);
+        joining_ = kind;
+        missing_ = length - start.size();
         has_joined_ = true;
     }
 
@@ -91,6 +132,8 @@ private:
     std::size_t begin_ = 0;
     std::size_t end_ = 0;
     wire::buffer pieces_;
+    std::optional<frame_kind> joining_;  // The frame whose body is going to pieces_.
+    std::size_t missing_ = 0;            // Of that body.
     bool has_lent_pieces_ = false;
     bool has_joined_ = false;
 };
