@@ -39,7 +39,12 @@ private:
     friend session;
 
     remote_port(session& with, isolate_cell& link, random_id const& id, std::string name) noexcept
-        : foreign_port(link), session_(with), link_(&link), id_(id), name_(std::move(name)) {}
+        : foreign_port(link),
+          session_(with),
+          link_(&link),
+          id_(id),
+          name_(std::move(name)),
+          may_have_capacity_(has_users_name()) {}
 
     ~remote_port() = default;
 
@@ -50,6 +55,10 @@ private:
 
     /// Null if it is being destroyed.
     ref<remote_port> try_refer() noexcept { return refs.try_add() ? adopt(this) : nullptr; }
+
+    bool has_users_name() const noexcept {
+        return !name_.empty() && !name_.starts_with("isolates.");
+    }
 
     using foreign_port::mark_closed;
     using foreign_port::offer_room;
@@ -66,8 +75,9 @@ private:
     std::uint32_t peers_capacity_ = default_capacity;
     detail::load unhandled_;
     bool is_starved_ = false;
+    bool may_have_capacity_;  // It has a name, and the peer has not said that this has none.
 
-    /// A named port keeps itself while it has unhandled letters. Otherwise a sender that asks for
+    /// Such a port keeps itself while it has unhandled letters. Otherwise a sender that asks for
     /// it anew for each letter would never find it full.
     ref<remote_port> while_loaded_;
 };

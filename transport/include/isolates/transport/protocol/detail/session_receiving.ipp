@@ -387,14 +387,16 @@ inline void session::on_credit(credit const& given) {
     }
     credited_ += given.amount.bytes;
     if (auto const found = imports_.find(given.port); found != imports_.end()) {
-        load& left = found->second->unhandled_;
-        left = left - given.amount;
+        remote_port& credited = *found->second;
+        load const left = credited.unhandled_ - given.amount;
         // The credit may be for a predecessor, which was dropped with letters on their way.
-        left = {std::clamp<std::int64_t>(left.messages, 0, absurd),
-                std::clamp<std::int64_t>(left.bytes, 0, absurd)};
-        found->second->peers_capacity_ = std::max(given.capacity, 1U);
-        if (left.messages == 0) {
-            unloaded = std::move(found->second->while_loaded_);
+        credited.unhandled_ = {std::clamp<std::int64_t>(left.messages, 0, absurd),
+                               std::clamp<std::int64_t>(left.bytes, 0, absurd)};
+        credited.peers_capacity_ = std::max(given.capacity, 1U);
+        credited.may_have_capacity_ =
+            credited.has_users_name() && given.capacity != default_capacity;
+        if (!credited.may_have_capacity_ || left.messages <= 0) {
+            unloaded = std::move(credited.while_loaded_);
         }
     }
     has_new_credit_ = true;

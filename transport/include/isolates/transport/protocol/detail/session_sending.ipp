@@ -103,7 +103,7 @@ inline error session::send_locked(remote_port& to, message_codec const& codec, p
 
     std::size_t const cost = cost_of(sent.payload, sent.attachments.items.size());
     to.unhandled_.add(cost);
-    if (!to.while_loaded_ && !to.name_.empty()) {
+    if (to.may_have_capacity_ && !to.while_loaded_) {
         to.while_loaded_ = &to;
     }
     sent_ += static_cast<std::int64_t>(cost);
@@ -336,7 +336,7 @@ inline void session::report_locked(std::vector<credit> const& report) {
 
 /// The library's own ports have no capacity to speak of.
 inline void session::ask_for_capacity_locked(remote_port const& named) {
-    if (connections_ != 0 && !named.name_.starts_with("isolates.")) {
+    if (connections_ != 0 && named.has_users_name()) {
         tell_locked(frame_kind::want_credit, named.id_, named.name_);
     }
 }
