@@ -14,3 +14,21 @@ foreach(route find_package fetch_content add_subdirectory include_flags separate
     add_test(NAME package.${route} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" ${route})
     set_tests_properties(package.${route} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
 endforeach()
+
+# Compiles every public header after the macros of foreign_macros.cpp.in.
+set(includes "")
+set(include_flags "-I${boost_headers}")
+foreach(module IN LISTS isolates_modules)
+    set(root "${isolates_${module}_headers}")
+    file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/*.hpp")
+    list(FILTER headers EXCLUDE REGEX "/detail/|/src\\.hpp$")
+    list(TRANSFORM headers REPLACE ".+" "#include <\\0>\n")
+    string(APPEND includes ${headers})
+    list(APPEND include_flags "-I${root}")
+endforeach()
+configure_file(foreign_macros.cpp.in foreign_macros.cpp @ONLY)
+
+add_test(NAME package.foreign_macros
+    COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only ${include_flags}
+        "${CMAKE_CURRENT_BINARY_DIR}/foreign_macros.cpp")
+set_tests_properties(package.foreign_macros PROPERTIES TIMEOUT 300)

@@ -12,7 +12,7 @@ using time_point = std::chrono::steady_clock::time_point;
 
 /// A length of time that any `std::chrono::duration` converts to without overflow.
 ///
-/// Negative lengths and NaN become zero, lengths beyond the clock's range become `forever()`, and
+/// Negative lengths and NaN become zero, lengths beyond the clock's range become `max()`, and
 /// fractions of a clock tick round up.
 class duration {
 public:
@@ -25,7 +25,13 @@ public:
         : ticks_(saturate(length)) {}
 
     /// A length that never passes.
-    static constexpr duration forever() noexcept { return ticks::max(); }
+    static constexpr duration max() noexcept { return ticks::max(); }
+
+#pragma push_macro("forever")
+#undef forever
+    /// The same, under a name that Qt makes a macro.
+    static constexpr duration forever() noexcept { return max(); }
+#pragma pop_macro("forever")
 
     constexpr ticks as_ticks() const noexcept { return ticks_; }
 

@@ -82,7 +82,7 @@ private:
     });
 
     // The parent may be slow to take what is left, and kills the process if it has no more time.
-    rt.shutdown(duration::forever());
+    rt.shutdown(duration::max());
     if (!keeper.has_ended_normally()) {
         detail::kill_own_descendants();
     }

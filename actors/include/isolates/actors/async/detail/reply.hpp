@@ -133,7 +133,7 @@ public:
           keeps_cell_(&cell),
           origin_(origin),
           blocks_actor_(blocks_actor()) {
-        if (timeout != duration::forever()) {
+        if (timeout != duration::max()) {
             deadlines_ = &deadlines::of(cell);
             deadlines_->add_at(*this, cell.schedules().deadline_for(timeout));
         }
@@ -211,7 +211,7 @@ private:
 class reply_to_outside final : public reply_channel, alarm, runnable {
 public:
     static reply_channel& open(runtime_state& runtime, completion_ptr waiting, duration timeout) {
-        auto reply = adopt(new reply_to_outside(runtime, timeout != duration::forever()));
+        auto reply = adopt(new reply_to_outside(runtime, timeout != duration::max()));
         if (waiting->slot.is_connected()) {
             waiting->slot.assign([reply](boost::asio::cancellation_type type) {
                 if (type != boost::asio::cancellation_type::none) {
@@ -299,7 +299,7 @@ private:
 
 /// Opens a channel to `waiting`. Outside any isolate, `runtime` keeps the time.
 inline responder open_reply(runtime_state& runtime, completion_ptr waiting,
-                            reply_origin origin = {}, duration timeout = duration::forever()) {
+                            reply_origin origin = {}, duration timeout = duration::max()) {
     if (current_cell != nullptr && waiting->where == venue::initiator) {
         return responder(*new reply_to_isolate(*current_cell, std::move(waiting), origin, timeout));
     }

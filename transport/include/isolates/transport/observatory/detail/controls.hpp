@@ -41,7 +41,7 @@ public:
 private:
     isolate find(isolate_id id) const {
         selection chosen({.id = id});
-        survey(observed_, duration::forever(), {}).run({&chosen, 1});
+        survey(observed_, duration::max(), {}).run({&chosen, 1});
         std::vector<sighting> const found = chosen.take();
         if (found.empty()) {
             throw refusal(status::not_found, "there is no such isolate");
