@@ -15,8 +15,10 @@
 
 namespace isolates::detail::blocks {
 
-inline constexpr std::size_t granule = 16;
-inline constexpr std::size_t class_count = 32;
+// Blocks are whole cache lines. Neighbours end up with different threads, each of which uses its
+// own again and again, and a line that they shared would cost more than all the rest of a message.
+inline constexpr std::size_t granule = 64;
+inline constexpr std::size_t class_count = 8;
 inline constexpr std::size_t magazine_size = 128;
 
 constexpr std::size_t class_of(std::size_t size) noexcept {
