@@ -46,7 +46,10 @@ struct error_notice {
     /// The name of the type of message whose handler it left. Empty if it left no handler.
     std::string message_type{};
 
-    bool operator==(error_notice const&) const = default;
+    /// `message_type` does not count: its spelling depends on the compiler.
+    bool operator==(error_notice const& other) const noexcept {
+        return id == other.id && what == other.what && stack == other.stack;
+    }
 };
 
 }  // namespace isolates
