@@ -206,6 +206,34 @@ TEST_CASE_FIXTURE(world, "exit listeners are replaced, removed, and told in the 
     CHECK(log.text() == "4 3 5");
 }
 
+TEST_CASE_FIXTURE(world, "a late exit listener gets the reason") {
+    run([]() -> coroutine {
+        iso::receive_port<iso::error_notice> errors;
+        auto const finished = iso::spawn([] {});
+        auto const killed = iso::spawn(stay_alive);
+        auto const failed =
+            iso::spawn({.on_error = errors.sender()}, [] { throw std::runtime_error(long_text); });
+        killed.kill();
+
+        std::vector<std::pair<iso::isolate, iso::exit_notice>> ends;
+        ends.emplace_back(finished, iso::exit_notice{finished.id(), iso::exit_reason::normal});
+        ends.emplace_back(killed, iso::exit_notice{killed.id(), iso::exit_reason::killed});
+        ends.emplace_back(failed,
+                          iso::exit_notice{failed.id(), iso::exit_reason::error, long_text});
+
+        for (auto const& end : ends) {
+            co_await end.first.async_join();
+            end.first.kill();  // It comes too late to change the reason.
+
+            iso::receive_port<iso::exit_notice> late;
+            end.first.add_exit_listener(late.sender());
+            iso::exit_notice const told = co_await late.async_receive();
+            CHECK(told == end.second);
+        }
+        co_await errors.async_receive();
+    });
+}
+
 TEST_CASE_FIXTURE(world, "errors reach the listeners of the moment, and may be made fatal") {
     run([&]() -> coroutine {
         iso::receive_port<iso::error_notice> early;
