@@ -61,7 +61,8 @@ boost::system::result<send_port<Ms...>> lookup_in(runtime_state& runtime, std::s
 
 /// Gives a `send_port` or an `actor_ref` a name, until that is unregistered or the port closes. A
 /// name keeps an actor alive, and survives its restarts. Throws `system_error` with `name_taken` if
-/// an open port has it.
+/// an open port has it; but an isolate that has been restarted may register again the names that it
+/// registered before.
 template <class Port>
 void register_name(std::string const& name, Port const& port) {
     detail::register_in(detail::require_isolate("register_name").runtime(), name, port);

@@ -36,17 +36,20 @@ public:
             runtime.names([] { return std::make_shared<name_table>(); }));
     }
 
-    /// Returns false if an open port has the name.
+    /// Returns false if an open port has the name, unless the current isolate gave it that before
+    /// its last restart.
     bool add(std::string const& name, Entry port) {
         auto const entry = std::make_shared<Entry const>(std::move(port));
         std::shared_ptr<Entry const> replaced;  // Released after the lock.
         {
             std::lock_guard const lock(mutex_);
-            auto& place = entries_[name];
-            if (place && !place->target->is_closed()) {
+            registration& place = entries_[name];
+            registrar const caller = registrar::current();
+            if (place.is_open() && !caller.succeeds(place.by)) {
                 return false;
             }
-            replaced = std::exchange(place, entry);
+            replaced = std::exchange(place.entry, entry);
+            place.by = caller;
         }
         try {
             watchers_of_port::add_close_listener(
@@ -64,10 +67,10 @@ public:
         std::shared_ptr<Entry const> removed;  // Released after the lock.
         std::unique_lock lock(mutex_);
         auto const found = entries_.find(name);
-        if (found == entries_.end() || (only != nullptr && found->second.get() != only)) {
+        if (found == entries_.end() || (only != nullptr && found->second.entry.get() != only)) {
             return false;
         }
-        removed = std::move(found->second);
+        removed = std::move(found->second.entry);
         entries_.erase(found);
         lock.unlock();
 
@@ -84,16 +87,15 @@ public:
     std::shared_ptr<Entry const> find(std::string_view name) const noexcept {
         std::lock_guard const lock(mutex_);
         auto const found = entries_.find(name);
-        return found != entries_.end() && !found->second->target->is_closed() ? found->second
-                                                                              : nullptr;
+        return found != entries_.end() && found->second.is_open() ? found->second.entry : nullptr;
     }
 
     /// In alphabetical order.
     std::vector<std::string> all() const {
         std::vector<std::string> names;
         std::lock_guard const lock(mutex_);
-        for (auto const& [name, entry] : entries_) {
-            if (entry && !entry->target->is_closed()) {
+        for (auto const& [name, each] : entries_) {
+            if (each.is_open()) {
                 names.push_back(name);
             }
         }
@@ -114,6 +116,29 @@ public:
     }
 
 private:
+    /// The incarnation that has registered a name. Its id is zero outside any isolate.
+    struct registrar {
+        static registrar current() noexcept {
+            return current_cell != nullptr
+                       ? registrar{current_cell->id(), current_cell->incarnation()}
+                       : registrar{};
+        }
+
+        bool succeeds(registrar const& other) const noexcept {
+            return id == other.id && incarnation != other.incarnation;
+        }
+
+        isolate_id id = 0;
+        std::uint32_t incarnation = 0;
+    };
+
+    struct registration {
+        bool is_open() const noexcept { return entry && !entry->target->is_closed(); }
+
+        std::shared_ptr<Entry const> entry;
+        registrar by;
+    };
+
     void tell_watchers() const noexcept {
         std::unique_lock lock(mutex_);
         for (std::size_t i = 0; i < watchers_.size(); ++i) {
@@ -154,7 +179,7 @@ private:
 
     mutable std::mutex mutex_;  // Guards all below.
     std::vector<std::weak_ptr<std::function<void()> const>> watchers_;
-    std::map<std::string, std::shared_ptr<Entry const>, std::less<>> entries_;
+    std::map<std::string, registration, std::less<>> entries_;
 };
 
 }  // namespace isolates::detail
