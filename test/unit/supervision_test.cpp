@@ -214,10 +214,15 @@ TEST_CASE("restart::always holds for an on_stop that throws") {
     on_both([]() -> coroutine {
         iso::receive_port<iso::restart_notice, iso::exit_notice> news;
         auto const child = iso::spawn_supervisor().spawn(
-            {.on_exit = news.sender(), .restart = restart::always}, [] {
+            {.on_exit = news.sender(), .restart = restart::always},
+            [](journal const& starts) {
                 stay_alive();
-                iso::this_isolate::on_stop([] { throw std::runtime_error("on_stop"); });
-            });
+                if (starts.text().empty()) {
+                    iso::this_isolate::on_stop([] { throw std::runtime_error("on_stop"); });
+                }
+                starts.add("start");
+            },
+            journal());
         child.add_restart_listener(news.sender());
         child.stop();
 
@@ -261,6 +266,53 @@ TEST_CASE("past its limit a supervisor ends its children and fails") {
         CHECK(reason == exit_reason::killed);
         CHECK(sibling.try_send(add{}) == iso::error::closed);
         CHECK_THROWS_AS(boss.spawn_actor<worker>(), boost::system::system_error);
+    });
+}
+
+TEST_CASE("the limit on restarts counts each child by itself") {
+    on_both([]() -> coroutine {
+        auto const boss = iso::spawn_supervisor({.max_restarts = 2, .within = 1h});
+        auto const all = co_await spawn_in_order(boss, journal(), "abcdef");
+        for (worker_ref const& each : all) {
+            co_await crash_now(each);
+            co_await crash_now(each);
+        }
+        for (worker_ref const& each : all) {
+            co_await sum_of(each);
+        }
+
+        co_await crash_now(all[0]);
+        exit_reason const reason = co_await end_of(boss.isolate());
+        CHECK(reason == exit_reason::error);
+    });
+}
+
+/// Names itself, and a helper that outlives it.
+struct registrant {
+    using messages = iso::messages<crash, sum>;
+
+    void on_start() {
+        iso::register_name("own", iso::self(this));
+        iso::register_name("helper", iso::spawn_actor<worker>());
+        CHECK_THROWS_AS(iso::register_name("own", iso::self(this)), boost::system::system_error);
+    }
+
+    void operator()(crash) const { throw std::runtime_error("crashed"); }
+    long operator()(sum) const { return 7; }
+};
+
+TEST_CASE("a restarted actor may register its names again, and nobody else may") {
+    on_both([]() -> coroutine {
+        auto const child = iso::spawn_supervisor({.max_restarts = 1}).spawn_actor<registrant>();
+        co_await child.async_request(sum{});
+        auto const old_helper = iso::lookup<sum>("helper").value();
+
+        co_await child.async_request(crash{}, no_throw);
+        auto const found = iso::lookup<sum>("own").value();
+        long const answer = co_await found.async_request(sum{});
+        CHECK(answer == 7);
+        CHECK(iso::lookup<sum>("helper").value() != old_helper);
+        CHECK_THROWS_AS(iso::register_name("own", old_helper), boost::system::system_error);
     });
 }
 
@@ -523,7 +575,7 @@ TEST_CASE("a runtime's shutdown names supervised isolates whose mail it discards
             iso::spawn_supervisor(rt, {.backoff = 1h}).spawn_supervisor({.backoff = 1h});
         auto const waiting = boss.spawn_actor<worker>({.name = "waiting"});
         CHECK_THROWS(waiting.blocking_request(crash{}));
-        waiting.send(add{});
+        waiting.send(hang{});
         boss.spawn_actor<worker>({.name = "stuck"}).send(hang{});
 
         iso::shutdown_report const report = rt.shutdown(5ms);

@@ -16,9 +16,9 @@
 
 namespace isolates::detail {
 
-template ref<coroutine> coroutine::start(isolate_cell&, owner_ptr<coroutine_source>,
+template ref<coroutine> coroutine::start(isolate_cell&, owner_ptr<coroutine_source>, purpose,
                                          std::nullptr_t);
-template ref<coroutine> coroutine::start(isolate_cell&, owner_ptr<coroutine_source>,
+template ref<coroutine> coroutine::start(isolate_cell&, owner_ptr<coroutine_source>, purpose,
                                          coroutine_host*);
 
 }  // namespace isolates::detail

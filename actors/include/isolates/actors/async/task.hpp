@@ -69,7 +69,9 @@ task launch(Callable callable) {
                   "isolates: launch takes a callable, which it keeps alive for the coroutine; pass "
                   "the lambda itself, not the result of calling it");
     detail::isolate_cell& cell = detail::require_isolate("launch");
-    auto started = detail::start_coroutine(cell, std::move(callable));
+    auto started =
+        detail::start_coroutine(cell, std::move(callable), nullptr, detail::purpose::background);
+    cell.household().acts_by_itself.store(true, std::memory_order_relaxed);
     cell.unwind_if_muted();
     return detail::access::make<task>(std::move(started));
 }

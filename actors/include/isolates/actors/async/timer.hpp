@@ -72,13 +72,23 @@ private:
 
     void call() override {
         if constexpr (!std::is_invocable_v<Callback&>) {
-            auto once = [this, own = handle()]() mutable { return callback_(own); };
-            call_once(once);
+            call_as([this, own = handle()]() mutable { return callback_(own); });
         } else if constexpr (returns_awaitable<Callback>) {
-            start_coroutine(owner(), [this, own = handle()] { return callback_(); });
+            call_as([this, own = handle()] { return callback_(); });
         } else {
             callback_();
         }
+    }
+
+    template <class Call>
+    void call_as(Call once) {
+        // A stop waits for these coroutines, and periods that overlap would make that endless.
+        if constexpr (returns_awaitable<Call>) {
+            if (is_active() && owner().is_stopping() && coroutine::runs_for_timer(owner())) {
+                return;
+            }
+        }
+        call_once(once, purpose::timer);
     }
 
     timer handle() noexcept { return access::make<timer>(ref<timer_state>(this)); }
@@ -137,7 +147,8 @@ inline time_point now() {
 }
 
 /// Calls `callback()` or `callback(timer&)` once, no sooner than `delay` from now. An active timer
-/// keeps the current isolate alive. The callback may be a coroutine.
+/// keeps the current isolate alive. The callback may be a coroutine, and once that has begun, a
+/// stop waits for it.
 template <class Callback>
 timer after(duration delay, Callback callback) {
     return detail::start_timer("after", false, delay, std::move(callback));

@@ -66,6 +66,7 @@ void on_stop(Function function) {
         home.run(*detail::current_cell, [&] { detail::call_to_completion(std::move(function)); });
     });
     cell.household().last_words.push_front(*last_word.release());
+    cell.household().has_on_stop.store(true, std::memory_order_relaxed);
 }
 
 }  // namespace this_isolate

@@ -13,12 +13,13 @@ namespace isolates {
 enum class diagnostic_kind {
     uncaught_error,  ///< An error that nobody listened for.
     dead_letters,    ///< A summary of undelivered messages, at most one a second.
-    discarded_work,  ///< The runtime's destructor killed an isolate that had work left.
+    discarded_work,  ///< The runtime's destructor lost work of an isolate.
     cut_short,       ///< Shutdown destroyed a suspended coroutine.
     stuck_handler,   ///< Shutdown is waiting for a handler to return.
     restart,         ///< A supervised isolate has ended, and its supervisor is dealing with it.
     deadlock,        ///< Actors were waiting for each other, and one of their requests was failed.
     link,            ///< A link was lost or refused, and nobody was listening for that.
+    left_pending,    ///< An Asio operation has outlasted its isolate, and keeps what it refers to.
 };
 
 /// Something that went wrong, and that the runtime had nobody else to tell.

@@ -54,6 +54,8 @@ namespace detail {
 struct group_state final : group_roll {
     explicit group_state(group_options given) noexcept : options(std::move(given)) {}
 
+    inline bool includes(isolate_cell const& cell) const noexcept override;
+
     group_options const options;
 };
 
@@ -224,6 +226,17 @@ private:
     group group_;
     bool is_queued_ = false;
 };
+
+/// The children of a supervisor that is a member end with it, so they count too.
+inline bool group_state::includes(isolate_cell const& cell) const noexcept {
+    for (auto const* each = &cell; each != nullptr; each = each->supervisor()) {
+        auto const* const member = each->features().find<membership>();
+        if (member != nullptr && access::inside(member->joined()).get() == this) {
+            return true;
+        }
+    }
+    return false;
+}
 
 }  // namespace detail
 

@@ -111,11 +111,12 @@ public:
                                                                        std::forward<Token>(token));
     }
 
-    /// Waits until no isolate has work and stops them all; kills those that are left after `grace`.
+    /// Lets the isolates finish their work, and stops them, each ahead of those that it may send
+    /// to. Kills those that are left after `grace`. The report names all who have lost work.
     ///
-    /// Work is queued or unread mail, a running turn, or a suspended actor handler or `on_stop`.
-    /// It returns when every isolate has exited, and the runtime can then be used again. With a
-    /// borrowed context, the calling thread helps to run the isolates.
+    /// It waits for the work for half of `grace` at most, and has asked every isolate to stop well
+    /// before the end. It returns when all have exited, and the runtime can then be used again.
+    /// With a borrowed context, the calling thread helps to run the isolates.
     shutdown_report shutdown(duration grace) {
         require_free_thread("runtime::shutdown");
         return end_all(grace);
@@ -208,8 +209,7 @@ private:
 
 /// Makes a runtime, runs `entry(args...)` as its root isolate, and shuts it down.
 ///
-/// Returns and throws as `runtime::run` does. Throws `shutdown_error` if other isolates still had
-/// work at the end of the grace period.
+/// Returns and throws as `runtime::run` does. Throws `shutdown_error` if the shutdown lost work.
 template <class Entry, class... Args>
 auto run(runtime_options options, Entry entry, Args&&... args) {
     runtime rt(std::move(options));

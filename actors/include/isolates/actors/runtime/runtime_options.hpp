@@ -22,7 +22,7 @@ struct runtime_options {
     /// `threads` and 256 more. It is at most 32,768.
     std::size_t max_threads = 0;
 
-    /// How long a shutdown waits for work before it kills.
+    /// How long a shutdown may take before it kills.
     duration grace = std::chrono::seconds(5);
 
     /// By default, diagnostics are written to standard error.

@@ -10,14 +10,15 @@
 
 namespace isolates {
 
-/// An isolate that still had work at the end of the grace period.
+/// An isolate that lost work in a shutdown.
 struct killed_isolate {
     isolate_id id = 0;
     std::string name{};
-    std::string why{};  ///< What held it, as a phrase for people.
+    std::string why{};  ///< What was lost, as a phrase for people.
 };
 
-/// Empty unless work was discarded. Isolates that had nothing left to do are not listed.
+/// Names each isolate once whose mail was discarded, whose `on_stop` was skipped or failed, or
+/// whose coroutine was cut short with work in hand. So it is empty only if nothing was lost.
 struct shutdown_report {
     std::vector<killed_isolate> killed{};
 };
@@ -25,7 +26,7 @@ struct shutdown_report {
 namespace detail {
 
 ISOLATES_COLD std::string describe_kill(killed_isolate const& victim) {
-    return "shutdown killed " + describe_isolate(victim.id, victim.name) + ": " + victim.why;
+    return "shutdown lost work of " + describe_isolate(victim.id, victim.name) + ": " + victim.why;
 }
 
 }  // namespace detail
@@ -41,7 +42,7 @@ public:
 private:
     static std::string summarize(shutdown_report const& report) {
         constexpr std::size_t most_named = 10;
-        std::string text = "isolates: work was left after the grace period";
+        std::string text = "isolates: the shutdown was not clean";
         for (std::size_t i = 0; i < report.killed.size() && i < most_named; ++i) {
             text.append("; ").append(detail::describe_kill(report.killed[i]));
         }

@@ -18,13 +18,14 @@ struct supervisor_options {
     /// Children are ended youngest first, without their `on_stop`, and then started oldest first.
     isolates::strategy strategy = isolates::strategy::one_for_one;
 
-    /// If its children need more than this many restarts `within` that time, the supervisor ends
-    /// them all and fails.
+    /// If one child causes more than this many restarts `within` that time, the supervisor ends
+    /// them all and fails. Each child is counted by itself.
     std::size_t max_restarts = 5;
     duration within = std::chrono::seconds(5);
 
     /// How long a restart waits. It doubles with each restart of that child within the time above,
-    /// up to that time. Messages wait meanwhile.
+    /// up to that time. Messages wait meanwhile. One that spreads a child's restarts too thinly to
+    /// pass the limit retries for ever.
     duration backoff{};
 };
 

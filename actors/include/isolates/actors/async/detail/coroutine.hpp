@@ -51,6 +51,13 @@ inline bool is_cancellation(std::exception_ptr const& thrown) noexcept {
     }
 }
 
+/// What a coroutine is for, which decides whether the end of its isolate waits for it.
+enum class purpose : std::uint8_t {
+    background,  ///< It may go on for ever, so nothing does.
+    message,     ///< A shutdown does. For an actor's handler, its host makes any stop wait too.
+    timer,       ///< Any stop does.
+};
+
 class coroutine;
 
 /// An actor, whose mail waits for its coroutine handlers. Since `co_spawn` costs more than most
@@ -74,8 +81,18 @@ public:
     /// Runs the coroutine up to its first suspension. With a host, the result may be null.
     // `Host` is `coroutine_host*` or `nullptr_t`, so that programs compile only what they use.
     template <class Host, class Executor = isolate_executor>
-    static ref<coroutine> start(isolate_cell& cell, owner_ptr<coroutine_source> source,
+    static ref<coroutine> start(isolate_cell& cell, owner_ptr<coroutine_source> source, purpose aim,
                                 Host possible_host);
+
+    /// Whether a timer's callback is suspended in `cell`.
+    static bool runs_for_timer(isolate_cell const& cell) noexcept {
+        bool is_found = false;
+        cell.for_each_resident([&](resident const& each) {
+            is_found = is_found || (each.current_role() == role::coroutine &&
+                                    static_cast<coroutine const&>(each).aim_ == purpose::timer);
+        });
+        return is_found;
+    }
 
     isolate_cell& owner() const noexcept { return *cell_; }
 
@@ -111,6 +128,10 @@ public:
     }
 
     role current_role() const noexcept override { return source_ ? role::coroutine : role::other; }
+
+    bool has_work_in_hand() const noexcept override {
+        return source_ && aim_ != purpose::background;
+    }
 
     void interrupt() noexcept override {
         if (parked_) {
@@ -185,12 +206,19 @@ private:
         coroutine& launched;
     };
 
-    coroutine(isolate_cell& cell, owner_ptr<coroutine_source> source, coroutine_host* host) noexcept
-        : cell_(&cell), host_(host) {
+    coroutine(isolate_cell& cell, owner_ptr<coroutine_source> source, purpose aim,
+              coroutine_host* host) noexcept
+        : cell_(&cell), host_(host), aim_(aim) {
         take(std::move(source));
+        set_in_debt(host == nullptr && aim != purpose::background);
     }
 
     ~coroutine() = default;
+
+    void set_in_debt(bool owes) noexcept {
+        debt const kind = aim_ == purpose::timer ? debt::unfinished : debt::in_hand;
+        cell_->household().set_debt(kind, is_in_debt_, owes);
+    }
 
     void take(owner_ptr<coroutine_source> source) noexcept {
         source_ = std::move(source);
@@ -248,6 +276,9 @@ private:
         if (source_) {
             outcome_ = outcome;
             source_.reset();
+            if (is_in_debt_) {
+                set_in_debt(false);
+            }
             cell_->release_hold();
             while (!joiners_.empty()) {
                 joiners_.front().complete_later(outcome);
@@ -264,6 +295,8 @@ private:
     wait_list joiners_;
     error_code outcome_;
     ref_count refs_;
+    purpose const aim_;
+    bool is_in_debt_ = false;
     bool cancelled_ = false;
     bool is_launching_ = false;
 };
@@ -275,7 +308,7 @@ inline void coroutine_host::dismiss_needless_spare() {
 }
 
 template <class Host, class Executor>
-ref<coroutine> coroutine::start(isolate_cell& cell, owner_ptr<coroutine_source> source,
+ref<coroutine> coroutine::start(isolate_cell& cell, owner_ptr<coroutine_source> source, purpose aim,
                                 Host possible_host) {
     coroutine_host* const host = possible_host;
     if (host != nullptr && host->spare != nullptr) {
@@ -283,7 +316,7 @@ ref<coroutine> coroutine::start(isolate_cell& cell, owner_ptr<coroutine_source> 
         return nullptr;
     }
     cell.make_household();
-    auto started = adopt(new coroutine(cell, std::move(source), host));
+    auto started = adopt(new coroutine(cell, std::move(source), aim, host));
     if (cell.is_live()) {
         frame_watch watch(started);
         launch_scope const launching(*started);
@@ -296,9 +329,9 @@ ref<coroutine> coroutine::start(isolate_cell& cell, owner_ptr<coroutine_source> 
 }
 
 #if defined(ISOLATES_SEPARATE_COMPILATION)
-extern template ref<coroutine> coroutine::start(isolate_cell&, owner_ptr<coroutine_source>,
+extern template ref<coroutine> coroutine::start(isolate_cell&, owner_ptr<coroutine_source>, purpose,
                                                 std::nullptr_t);
-extern template ref<coroutine> coroutine::start(isolate_cell&, owner_ptr<coroutine_source>,
+extern template ref<coroutine> coroutine::start(isolate_cell&, owner_ptr<coroutine_source>, purpose,
                                                 coroutine_host*);
 #endif
 
@@ -312,12 +345,13 @@ constexpr auto require_runnable() {
 
 /// Keeps `callable`, and runs the coroutine that it returns.
 template <class Message = void, class Callable, class Host = std::nullptr_t>
-ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable, Host host = nullptr) {
+ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable, Host host = nullptr,
+                               purpose aim = purpose::message) {
     require_runnable<std::invoke_result_t<Callable&>>();
     return coroutine::start(cell,
                             owner_ptr<coroutine_source>(
                                 new coroutine_source_of<Callable, Message>(std::move(callable))),
-                            host);
+                            aim, host);
 }
 
 template <class Callable, class... Args>
@@ -326,9 +360,9 @@ concept returns_awaitable = is_awaitable<std::invoke_result_t<Callable&, Args...
 /// Calls a function that the current isolate is done with afterwards. If it is a coroutine, it is
 /// moved to where it outlives its frames.
 template <class Callable>
-void call_once(Callable& callable) {
+void call_once(Callable& callable, [[maybe_unused]] purpose aim = purpose::background) {
     if constexpr (returns_awaitable<Callable>) {
-        start_coroutine(*current_cell, std::move(callable));
+        start_coroutine(*current_cell, std::move(callable), nullptr, aim);
     } else {
         callable();
     }

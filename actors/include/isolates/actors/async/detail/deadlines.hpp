@@ -79,6 +79,8 @@ public:
         return false;
     }
 
+    bool is_calling_timer = false;  ///< A timer's callback is on the stack.
+
 private:
     /// The event of an entry with no delay.
     struct undelayed_event final : event, unlinking_hook {

@@ -137,6 +137,9 @@ public:
             deadlines_ = &deadlines::of(cell);
             deadlines_->add_at(*this, cell.schedules().deadline_for(timeout));
         }
+        if (has_work_in_hand()) {
+            cell.household().owe(debt::in_hand);
+        }
     }
 
     void settle(error_code const& error, letter_ptr value) noexcept override {
@@ -178,6 +181,7 @@ private:
     event_summary summary() noexcept override { return {"reply", value_.get(), &error_}; }
     role current_role() const noexcept override { return origin_.role; }
     isolate_id awaited() const noexcept override { return origin_.id; }
+    bool has_work_in_hand() const noexcept override { return origin_.role == role::send; }
 
     void set_held_back(bool is_held) noexcept override {
         settled_.store(!is_held, std::memory_order_relaxed);
@@ -194,6 +198,9 @@ private:
         abandon();
         if (deadlines_ != nullptr) {
             deadlines_->remove(*this);
+        }
+        if (has_work_in_hand()) {
+            cell().household().repay(debt::in_hand);
         }
     }
 

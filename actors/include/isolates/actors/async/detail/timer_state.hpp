@@ -49,7 +49,9 @@ public:
 protected:
     /// It starts with the isolate's reference and its creator's.
     timer_state(isolate_cell& cell, bool periodic) : cell_(&cell), periodic_(periodic) {
-        cell.make_household().residents.push_back(*this);
+        household& own = cell.make_household();
+        own.residents.push_back(*this);
+        own.acts_by_itself.store(true, std::memory_order_relaxed);
     }
 
     virtual ~timer_state() = default;
@@ -65,9 +67,10 @@ private:
     }
 
     void expire() final {
-        in_call_ = true;
+        deadlines& all = deadlines::of(*cell_);
+        in_call_ = all.is_calling_timer = true;
         home_.run(*cell_, [this] { periodic_ ? expire_period() : expire_once(); });
-        in_call_ = false;
+        in_call_ = all.is_calling_timer = false;
         if (is_forgotten(0)) {
             delete this;
         }

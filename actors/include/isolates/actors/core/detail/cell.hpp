@@ -6,7 +6,7 @@
 //   landed        It is to end, and the current event is unwinding.
 //   interrupting  Its residents are told, which cancels its coroutines.  cell_ending.ipp
 //   unwinding     It destroys completions until its coroutines are gone.
-//   exited        Its state is gone and its notice sent. It destroys its backlog, then retires.
+//   exited        Its notice is sent. It destroys its backlog, then retires.
 //
 // The one way back is from unwinding to live, for a supervised isolate: see cell_restart.ipp.
 //
@@ -25,15 +25,18 @@
 #include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/actors/core/detail/runtime_state.hpp>
 #include <isolates/actors/core/detail/serial.hpp>
+#include <isolates/actors/core/detail/state_waits.hpp>
 #include <isolates/actors/core/detail/time_spent.hpp>
 #include <isolates/actors/core/detail/zone_binding.hpp>
 #include <isolates/scheduler/strand.hpp>
 
+#include <boost/asio/post.hpp>
 #include <boost/assert.hpp>
 
 #include <atomic>
 #include <chrono>
-
+#include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -46,19 +49,20 @@ struct ISOLATES_VISIBLE isolate_exit{};
 
 /// What an isolate shows to other threads: mostly to a shutdown.
 struct cell_view {
-    enum class state : std::uint8_t { idle, idle_with_last_words, has_work, in_turn, yielded };
+    enum class state : std::uint8_t { idle, has_work, in_turn, yielded };
 
     // Both are the owner's to set, relaxed: `strand::observe` orders them.
     std::atomic<state> status{state::has_work};
     std::atomic<bool> has_sent{false};  // To another isolate, since the shutdown last cleared it.
 
-    // These six are set before the start.
+    // These seven are set before the start.
     bool is_supervised : 1 = false;
     bool is_supervisor : 1 = false;
     bool restarts_always : 1 = false;
     bool is_stand_in : 1 = false;  // See `start_as_stand_in`.
     bool stops_last : 1 = false;   // It carries what the others send until they have stopped.
     bool speaks_for_process : 1 = false;  // It answers pings after its exit too.
+    bool is_held_by_maker : 1 = false;    // As a supervisor is by its handles.
 
     std::uint8_t marks = 0;  // The shutdowns' own, which are alarms and so never overlap.
 };
@@ -90,6 +94,11 @@ public:
         return BOOST_LIKELY(!has_other_scheduler_) ? *runtime_.schedules : find_other_scheduler();
     }
 
+    /// Null if it has none.
+    isolate_cell const* supervisor() const noexcept {
+        return view.is_supervised ? &features_.find<restart_gate>()->supervisor() : nullptr;
+    }
+
     bool is_current() const noexcept { return current_cell == this; }
 
     /// Acquire sees all that the isolate did before its exit notice.
@@ -99,6 +108,7 @@ public:
 
     /// Queues `entry` and hands the new isolate to the scheduler.
     ISOLATES_HOT void start(event_ptr entry) noexcept {
+        view.is_held_by_maker = is_held();
         collected().push_back(*entry.release());
         features_.for_each([this](feature& each) { each.on_birth(*this); });
         // Relaxed: no other thread has it. The control that its options stand for is not urgent.
@@ -148,6 +158,9 @@ public:
             follow_up(signal());
         }
     }
+
+    /// Where it keeps the user's state, built or not. Empty unless it is an actor.
+    virtual std::span<std::byte const> storage() const noexcept { return {}; }
 
     /// Has its mailbox, if it has one, refuse new mail.
     virtual void begin_draining() noexcept {}
@@ -291,8 +304,10 @@ public:
 
     bool has_queued_mail() const noexcept;
 
-    bool has_queued_duty() const noexcept {
-        return any_job([](event const& queued) { return queued.kind() == event_kind::duty; });
+    /// Whether any event in its ordinary lane matches.
+    template <class Predicate>
+    bool has_queued(Predicate matches) const {
+        return any_job(matches);
     }
 
     /// Whether it has a mailbox that something refers to.
@@ -304,6 +319,7 @@ public:
     bool would_just_park() noexcept;
 
     feature_list& features() noexcept { return features_; }
+    feature_list const& features() const noexcept { return features_; }
 
     /// Ends the isolate normally once its mail is handled, nothing is unfinished, and its last
     /// words have run.
@@ -311,6 +327,10 @@ public:
 
     /// The same, but leaves the mail that is still queued.
     void begin_winding_up() noexcept { stopping_ = winding_up_ = true; }
+
+    /// Its end is a shutdown's doing or its supervisor's, and so what it loses is theirs to report.
+    void mark_dismissed() noexcept { is_dismissed_ = true; }
+    bool is_dismissed() const noexcept { return is_dismissed_; }
 
     /// Ends the isolate at the next opportunity. Only the first call counts.
     void land(exit_reason reason) noexcept;
@@ -359,6 +379,9 @@ public:
     /// Tells the listeners, or else the diagnostics, and ends the isolate if the error is fatal.
     void report_error(uncaught_error const& uncaught) noexcept;
 
+    /// Whether an error has ended this incarnation.
+    bool has_failed() const noexcept { return !is_live() && reason_ == exit_reason::error; }
+
     /// The notice of an isolate that has exited.
     exit_notice notice() const noexcept;
 
@@ -368,7 +391,7 @@ protected:
     virtual ~isolate_cell() { runtime_.detach(shard_); }
 
     /// Destroys the user's state. Called once for each incarnation, inside the isolate, when its
-    /// coroutines are gone.
+    /// coroutines are gone or can be ended in no other way.
     virtual void destroy_state() noexcept {}
 
     /// Whether its mailbox has admitted mail that it has neither handled nor stashed.
@@ -444,7 +467,9 @@ private:
     void serve_control() noexcept;
     void run_control() noexcept;
     event* next_event() noexcept;
+    event* next_event_of_stop() noexcept;
     bool is_ready_for_last_words() noexcept;
+    bool has_queued_duty() noexcept;
     bool has_ready_event() noexcept;
     bool is_held() const noexcept;
 
@@ -457,17 +482,23 @@ private:
     bool run_ending(time_slice& slice, turn_result& result) noexcept;
     void interrupt() noexcept;
     idling await_coroutines() noexcept;
+    bool is_still_patient() noexcept;
     bool discard_handlers() noexcept;
+    bool waits_only_on_own_state() const noexcept;
     void discard_urgent_events() noexcept;
     void release_state() noexcept;
     void tell_exit() noexcept;
     bool has_leftovers(int at_least) const noexcept;
     event* take_leftover() noexcept;
     turn_result destroy_backlog(time_slice& slice) noexcept;
+    bool has_pending_operations() const noexcept;
+    void set_lingering(bool is_pending) noexcept;
+    turn_result run_lingering(time_slice& slice) noexcept;
     [[nodiscard]] bool retire() noexcept;
     void run_retired_turn() noexcept;
 
     idling await_restart() noexcept;
+    idling await_late_coroutines(restart_gate& gate) noexcept;
     void begin_again(restart_gate& gate) noexcept;
 
     // Any thread reads these three, so phase_ keeps them apart from the bits that the owner writes.
@@ -488,6 +519,9 @@ private:
     bool handlers_go_first_ : 1 = false;
     bool awaits_restart_ : 1 = false;
     bool has_household_ : 1;
+    bool is_dismissed_ : 1 = false;
+    bool has_seen_duty_ : 1 = false;  // In the ordinary lane, while it is stopping.
+    bool is_lingering_ : 1 = false;   // It has retired with Asio operations pending.
 
     std::uint32_t inside_holds_ = 0;
     std::atomic<std::uint32_t> outside_holds_{0};

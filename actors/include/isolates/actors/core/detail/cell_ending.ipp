@@ -3,6 +3,10 @@
 // A coroutine is owned by the completion that it waits for. Cancelling brings that completion to
 // the isolate; destroying it unrun makes Asio post the frames' destruction, and destroying that
 // unrun in turn frees them. No user code is resumed.
+//
+// An operation may ignore its cancellation, or be out of its reach. The notice waits for it only
+// for a while. The state waits for as long as a frame could use it. If
+// the context is destroyed first, both are leaked.
 
 namespace isolates::detail {
 
@@ -18,38 +22,77 @@ struct isolate_cell::fatal_error final : feature {
 };
 
 /// Bounds the wait for operations that ignore their cancellation.
+///
+/// It counts rings and not time, so a process that was frozen has used up one at most.
 class isolate_cell::patience final : public feature, alarm {
 public:
     static constexpr feature_key key = feature_key::patience;
 
     explicit patience(isolate_cell& cell) noexcept : feature(key), cell_(cell) {}
 
-    /// It begins to run at the first call.
-    bool has_run_out() noexcept {
-        if (!std::exchange(is_running_, true)) {
-            duration const limit = cell_.runtime().patience.load(std::memory_order_relaxed);
-            cell_.schedules().arm(*this, limit.after(cell_.schedules().now()));
+    /// It begins to run at the first call, and goes on with the call that each ring brings about.
+    bool has_run_out() {
+        int const rings = rings_.load(std::memory_order_relaxed);
+        if (rings < most_rings && std::exchange(rings_seen_, rings) != rings) {
+            if (rings == 1) {
+                follow_cancellations();
+            }
+            duration const whole = cell_.runtime().patience.load(std::memory_order_relaxed);
+            duration const step = whole.as_ticks() / most_rings;
+            cell_.schedules().arm(*this, step.after(cell_.schedules().now()));
         }
-        return run_out_.load(std::memory_order_relaxed);  // Relaxed: the nudge orders it.
+        return rings == most_rings;
     }
 
-    void on_exit(exit_notice const&) noexcept override { cell_.schedules().disarm(*this); }
+    /// Whether it has run out although the context was running. Otherwise the operations may have
+    /// been cancelled, and their completions be waiting there.
+    bool was_defied() const noexcept {
+        return rings_.load(std::memory_order_relaxed) == most_rings &&
+               context_has_run_.load(std::memory_order_relaxed);
+    }
+
+    void stop() noexcept { cell_.schedules().disarm(*this); }
 
     void on_restart(restart_notice const&) noexcept override {
-        cell_.schedules().disarm(*this);
-        run_out_.store(false, std::memory_order_relaxed);
-        is_running_ = false;
+        stop();
+        rings_.store(0, std::memory_order_relaxed);
+        context_has_run_.store(false, std::memory_order_relaxed);
+        rings_seen_ = -1;
+        has_reported = false;
     }
 
+    /// Lists the cell for good, so that a leak checker sees that it was given up on purpose.
+    void keep_for_ever() noexcept {
+        static constinit std::atomic<patience*> kept{nullptr};
+        if (!std::exchange(is_kept_, true)) {
+            cell_.add_ref();
+            kept_before_ = kept.exchange(this, std::memory_order_relaxed);  // Nobody reads it.
+        }
+    }
+
+    bool has_reported = false;
+
 private:
+    static constexpr int most_rings = 10;
+
+    /// Queues a handler behind the completions of the operations that were cancelled.
+    void follow_cancellations() {
+        boost::asio::post(cell_.schedules().context(), [this, kept = cell_ref(&cell_)] {
+            context_has_run_.store(true, std::memory_order_relaxed);
+        });
+    }
+
     void ring() noexcept override {
-        run_out_.store(true, std::memory_order_relaxed);
+        rings_.fetch_add(1, std::memory_order_relaxed);
         cell_.nudge();
     }
 
     isolate_cell& cell_;
-    std::atomic<bool> run_out_{false};
-    bool is_running_ = false;
+    std::atomic<int> rings_{0};                 // Relaxed: the nudge orders it.
+    std::atomic<bool> context_has_run_{false};  // Relaxed: it publishes nothing.
+    int rings_seen_ = -1;
+    bool is_kept_ = false;
+    patience* kept_before_ = nullptr;
 };
 
 inline void isolate_cell::land(exit_reason reason) noexcept {
@@ -109,12 +152,16 @@ ISOLATES_OUT_OF_LINE bool isolate_cell::run_ending(time_slice& slice,
             return true;
         }
     }
-    result = destroy_backlog(slice);
+    result = BOOST_UNLIKELY(is_lingering_) ? run_lingering(slice) : destroy_backlog(slice);
     return true;
 }
 
 inline void isolate_cell::interrupt() noexcept {
     awaits_restart_ = view.is_supervised && would_restart(reason_);
+    runtime_.reports.tell_watchers([this](loss_watcher& each) { each.on_ending(*this, false); });
+    if (is_dismissed_ && !awaits_restart_) [[unlikely]] {
+        features_.for_each([](feature& each) { each.on_dismissal(); });
+    }
     enter(phase::interrupting);
     if (!awaits_restart_) {
         close_mailbox();
@@ -135,11 +182,7 @@ ISOLATES_OUT_OF_LINE isolate_cell::idling isolate_cell::await_coroutines() noexc
         if (discard_handlers()) {
             continue;
         }
-        try {
-            if (features_.find_or_make<patience>(*this).has_run_out()) {
-                return idling::look_again;
-            }
-        } catch (std::bad_alloc const&) {
+        if (!is_still_patient()) {
             return idling::look_again;
         }
         show(false);
@@ -147,6 +190,44 @@ ISOLATES_OUT_OF_LINE isolate_cell::idling isolate_cell::await_coroutines() noexc
             return idling::parked;
         }
     }
+}
+
+/// Whether it goes on waiting for its pending operations. When that ends, it says so.
+ISOLATES_COLD bool isolate_cell::is_still_patient() noexcept {
+    try {
+        patience& waiting = features_.find_or_make<patience>(*this);
+        if (!waiting.has_run_out()) {
+            return true;
+        }
+        if (waiting.was_defied() && !std::exchange(waiting.has_reported, true) &&
+            !waits_only_on_own_state()) {
+            runtime_.reports.report(diagnostic_kind::left_pending, id_, [this] {
+                return describe() +
+                       (has_coroutines()
+                            ? " has ended, but a coroutine of it awaits an operation that ignores "
+                              "cancellation; its state stays until that is over"
+                            : " has ended, but an Asio operation of it is still pending, and keeps "
+                              "its socket or timer; let the isolate's state own those, and start "
+                              "coroutines with iso::launch");
+            });
+        }
+    } catch (std::bad_alloc const&) {  // It can't wait, then.
+    }
+    return false;
+}
+
+/// Whether each of its coroutines awaits an I/O object in its state, and nothing else is pending.
+/// Such a coroutine has three holds: its own, and the operation's for the object and for it.
+ISOLATES_COLD bool isolate_cell::waits_only_on_own_state() const noexcept {
+    auto const* const waiting = features_.find<patience>();
+    auto const* const waits = features_.find<state_waits>();
+    if (waiting == nullptr || !waiting->was_defied() || waits == nullptr || !has_coroutines()) {
+        return false;
+    }
+    // Acquire pairs with release_hold.
+    std::uint32_t const holds = inside_holds_ + outside_holds_.load(std::memory_order_acquire);
+    std::uint32_t const coroutines = household().coroutines;
+    return holds == 3 * coroutines && waits->count.load(std::memory_order_relaxed) == coroutines;
 }
 
 /// Picks the Asio handlers out of the ordinary lane. Returns whether the lane had any events.
@@ -169,16 +250,17 @@ inline void isolate_cell::discard_urgent_events() noexcept {
     }
 }
 
-/// Frames may refer to the state, so one that outlasts our patience puts this off until it goes.
+/// Frames may refer to the state, so one that outlasts our patience puts this off until it goes,
+/// unless only the end of the state can make it go.
 inline void isolate_cell::release_state() noexcept {
-    if (has_coroutines()) {
+    if (has_coroutines() && !waits_only_on_own_state()) {
         return;
     }
     if (!state_released_) {
         state_released_ = true;
         destroy_state();
     }
-    if (has_household_) {
+    if (has_household_ && !has_coroutines()) {
         household().clear_out(awaits_restart_);
     }
 }
@@ -221,8 +303,12 @@ ISOLATES_INLINE turn_result isolate_cell::destroy_backlog(time_slice& slice) noe
             }
             continue;
         }
-        if (!has_coroutines() && !is_held() && !has_queued_events()) {
+        bool const is_pending = has_pending_operations();
+        if (!is_pending && !is_held() && !has_queued_events()) {
             features_.for_each([](feature& each) { each.on_abandoned(); });
+        }
+        if (is_pending || !features_.empty()) {
+            set_lingering(is_pending);
         }
         bool const is_unreachable = !retired_ && retire();
         if (is_unreachable || try_park()) {
@@ -231,6 +317,51 @@ ISOLATES_INLINE turn_result isolate_cell::destroy_backlog(time_slice& slice) noe
             return turn_result::finished;
         }
     }
+}
+
+/// Once it has ended, only Asio's work holds it, unless its maker has held it too.
+inline bool isolate_cell::has_pending_operations() const noexcept {
+    return has_coroutines() || (is_held() && !view.is_held_by_maker);
+}
+
+/// It lingers for as long as operations are pending or on their way. That holds up nobody, and is
+/// reported if it lasts.
+ISOLATES_OUT_OF_LINE void isolate_cell::set_lingering(bool is_pending) noexcept {
+    if (is_pending && (is_lingering_ || !retired_)) {
+        static_cast<void>(is_still_patient());
+    }
+    auto* const waiting = features_.find<patience>();
+    if (waiting == nullptr) {
+        return;
+    }
+    if (is_pending && !retired_) {
+        is_lingering_ = true;
+        runtime_.context_use.lingering.fetch_add(1, std::memory_order_relaxed);
+    } else if (!retired_ || (is_lingering_ && !is_pending && !has_queued_events())) {
+        waiting->stop();
+        if (is_lingering_) {
+            is_lingering_ = false;
+            runtime_.context_use.lingering.fetch_sub(1, std::memory_order_relaxed);
+        }
+    }
+}
+
+/// Once the context is gone, it serves control and leaves all else untouched.
+ISOLATES_COLD turn_result isolate_cell::run_lingering(time_slice& slice) noexcept {
+    ref<runtime_state> const kept(&runtime_);  // The turn may be the cell's last.
+    if (kept->context_use.try_enter()) {
+        turn_result const result = destroy_backlog(slice);
+        kept->context_use.leave();
+        return result;
+    }
+    features_.find<patience>()->keep_for_ever();
+    do {
+        serve_control();
+    } while (!try_hold());
+
+    current_scope const outside(nullptr);
+    release();
+    return turn_result::finished;
 }
 
 /// Returns true if nothing refers to the cell and nothing is left in it. Otherwise the strand's

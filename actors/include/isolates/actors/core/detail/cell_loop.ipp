@@ -80,10 +80,18 @@ inline event* isolate_cell::next_event() noexcept {
     if (paused_) [[unlikely]] {
         return nullptr;
     }
-    if (BOOST_UNLIKELY(stopping_) && is_ready_for_last_words()) {
+    return BOOST_UNLIKELY(stopping_) ? next_event_of_stop() : collected().pop();
+}
+
+ISOLATES_OUT_OF_LINE event* isolate_cell::next_event_of_stop() noexcept {
+    if (is_ready_for_last_words()) {
         return has_household_ ? household().last_words.pop() : nullptr;
     }
-    return collected().pop();
+    event* const oldest = collected().pop();
+    if (oldest != nullptr && oldest->kind() == event_kind::duty) {
+        has_seen_duty_ = false;
+    }
+    return oldest;
 }
 
 ISOLATES_OUT_OF_LINE bool isolate_cell::is_ready_for_last_words() noexcept {
@@ -91,7 +99,14 @@ ISOLATES_OUT_OF_LINE bool isolate_cell::is_ready_for_last_words() noexcept {
         return false;
     }
     winding_up_ = winding_up_ || (!expects_mail() && !has_queued_duty());
-    return winding_up_;
+    return winding_up_ && (has_last_words() || !is_dismissed_ || !owes(debt::in_hand));
+}
+
+/// It remembers a find and looks from the oldest, so that a drain passes each event about once.
+inline bool isolate_cell::has_queued_duty() noexcept {
+    auto const is_duty = [](event const& queued) { return queued.kind() == event_kind::duty; };
+    has_seen_duty_ = has_seen_duty_ || collected().any_of(is_duty) || any_job(is_duty);
+    return has_seen_duty_;
 }
 
 inline bool isolate_cell::has_ready_event() noexcept {
@@ -117,10 +132,8 @@ inline bool isolate_cell::has_queued_mail() const noexcept {
 
 inline void isolate_cell::show(bool has_work) noexcept {
     using state = cell_view::state;
-    bool const in_debt = owes(debt::unfinished) || owes(debt::unread);
-    view.status.store(has_work || in_debt ? state::has_work
-                      : has_last_words()  ? state::idle_with_last_words
-                                          : state::idle,
+    bool const in_debt = has_household_ && household().owes_anything();
+    view.status.store(has_work || in_debt ? state::has_work : state::idle,
                       std::memory_order_relaxed);
 }
 
@@ -233,6 +246,8 @@ ISOLATES_COLD void isolate_cell::report_error(uncaught_error const& uncaught) no
     if (observer* const watching = runtime().reports.watcher()) {
         watching->on_error(*this, uncaught.notice);
     }
+    runtime().reports.tell_watchers(
+        [&](loss_watcher& each) { each.on_error(*this, uncaught.notice); });
     bool heard = false;
     features_.for_each([&](feature& each) { heard |= each.on_error(uncaught); });
     if (!heard) {

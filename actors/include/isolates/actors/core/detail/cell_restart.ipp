@@ -22,17 +22,15 @@ ISOLATES_OUT_OF_LINE isolate_cell::idling isolate_cell::await_restart() noexcept
     restart_gate& gate = *features_.find<restart_gate>();
     detail::household& own = household();
 
-    if (has_coroutines()) {
-        gate.has_failed = true;  // Frames of the old incarnation still refer to its state.
-        forbid_restart();
-        return idling::look_again;
-    }
     if (!paused_ && !own.deferred_control.empty()) {
         own.deferred_control.pop()->run();  // The next event may be a long back-off away.
         return idling::look_again;
     }
-    if (!is_held()) {
+    if (!has_coroutines() && !is_held()) {
         features_.for_each([](feature& each) { each.on_abandoned(); });
+    }
+    if (has_coroutines()) {
+        return await_late_coroutines(gate);
     }
     // What was set aside in the search for the coroutines' completions goes back in front.
     own.backlog.append(std::move(collected()));
@@ -45,11 +43,21 @@ ISOLATES_OUT_OF_LINE isolate_cell::idling isolate_cell::await_restart() noexcept
     return awaits_restart_ ? hold_mail() : idling::look_again;
 }
 
+/// The new state needs the place of the old one, but the supervisor need not wait with the others.
+ISOLATES_COLD isolate_cell::idling
+isolate_cell::await_late_coroutines(restart_gate& gate) noexcept {
+    gate.on_delayed(*this);
+    show(!household().backlog.empty());
+    return awaits_restart_ && collected().empty() && try_park() ? idling::parked
+                                                                : idling::look_again;
+}
+
 inline void isolate_cell::begin_again(restart_gate& gate) noexcept {
     household().incarnation = (incarnation() + 1) & incarnation_mask;
     restart_notice const told{id_, incarnation(), notice()};
 
     muted_ = stopping_ = winding_up_ = state_released_ = awaits_restart_ = false;
+    has_seen_duty_ = false;
     enter(phase::live);
 
     features_.for_each([&](feature& each) { each.on_restart(told); });

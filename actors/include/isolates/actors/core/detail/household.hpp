@@ -10,6 +10,7 @@
 #include <isolates/actors/core/detail/plug_ins.hpp>
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <utility>
 
@@ -17,14 +18,15 @@ namespace isolates::detail {
 
 /// Work that is in no queue, and that an isolate should not end without doing.
 enum class debt {
-    unfinished,  ///< A stop and a shutdown both wait for it.
-    unread,      ///< Only a shutdown does.
+    unfinished,  ///< Any stop waits for it, before the last words.
+    in_hand,     ///< A shutdown's stop waits for it after the last words, which may end it.
+    unread,      ///< A shutdown waits for it before it asks for the stop.
 };
 
 /// Incarnations are numbered in 31 bits.
 inline constexpr std::uint32_t incarnation_mask = 0x7fff'ffff;
 
-/// Used inside its isolate only.
+/// Used inside its isolate only, unless said otherwise.
 class household final : public feature {
 public:
     static constexpr feature_key key = feature_key::household;
@@ -34,6 +36,7 @@ public:
     void owe(debt kind) noexcept { ++debts_[index_of(kind)]; }
     void repay(debt kind) noexcept { --debts_[index_of(kind)]; }
     bool owes(debt kind) const noexcept { return debts_[index_of(kind)] != 0; }
+    bool owes_anything() const noexcept { return (debts_[0] | debts_[1] | debts_[2]) != 0; }
 
     /// For a debt that comes and goes. `is_owed` is the caller's record of it.
     void set_debt(debt kind, bool& is_owed, bool should_be) noexcept {
@@ -95,6 +98,14 @@ public:
         }
     }
 
+    // A shutdown reads these three from its own thread. Relaxed: they only decide its order.
+    std::atomic<bool> has_on_stop{false};
+    std::atomic<bool> acts_by_itself{false};   ///< It has started a timer or a task.
+    std::atomic<bool> has_shown_ports{false};  ///< See `make_conditional_stop`.
+
+    /// The isolate's state is not destroyed while a coroutine's frames exist.
+    std::uint32_t coroutines = 0;
+
     resident_list residents;
 
     /// They run after the current event, ahead of any other. If the isolate is ending, they are
@@ -113,16 +124,13 @@ public:
     /// Kept for the next incarnation, or else discarded after the exit notice.
     event_queue backlog;
 
-    /// The isolate's state is not destroyed while a coroutine's frames exist.
-    std::uint32_t coroutines = 0;
-
     /// How often the isolate has been restarted.
     std::uint32_t incarnation = 0;
 
 private:
     static std::size_t index_of(debt kind) noexcept { return static_cast<std::size_t>(kind); }
 
-    std::array<std::uint32_t, 2> debts_{};
+    std::array<std::uint32_t, 3> debts_{};
 };
 
 }  // namespace isolates::detail

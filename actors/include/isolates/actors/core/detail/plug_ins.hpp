@@ -5,6 +5,7 @@
 #include <isolates/actors/core/notices.hpp>
 #include <isolates/scheduler/detail/block_cache.hpp>
 #include <isolates/scheduler/detail/owner_ptr.hpp>
+#include <isolates/scheduler/time.hpp>
 
 #include <boost/intrusive/list.hpp>
 
@@ -45,6 +46,9 @@ public:
 
     virtual local_port const* as_port() const noexcept { return nullptr; }
 
+    /// Whether a message, or what a timer has begun, would be lost with it.
+    virtual bool has_work_in_hand() const noexcept { return false; }
+
     /// The isolate has begun to end. Its coroutines and its state still exist.
     virtual void interrupt() noexcept = 0;
 
@@ -60,6 +64,7 @@ using resident_list = boost::intrusive::list<resident, boost::intrusive::constan
 
 enum class feature_key : std::uint8_t {
     capacity,
+    cut_short,
     cycles,
     deadlines,
     fatal_error,
@@ -79,6 +84,7 @@ enum class feature_key : std::uint8_t {
     process,
     restart_gate,
     runner,
+    state_waits,
     time_spent,
     waiting_room,
 };
@@ -112,14 +118,20 @@ public:
 
     virtual void on_restart(restart_notice const&) noexcept {}
 
+    /// A shutdown has asked the isolate to stop, and will kill it at `deadline`.
+    virtual void on_shutdown(time_point /*deadline*/) noexcept {}
+
+    /// An isolate that was dismissed begins to end. It still has all its residents.
+    virtual void on_dismissal() noexcept {}
+
     /// After an end, when no coroutine or Asio handler is left. It may be called again.
     virtual void on_abandoned() noexcept {}
 
 private:
     friend class feature_list;
 
-    feature_key key_;
     std::atomic<feature*> next_{nullptr};
+    feature_key key_;  // Last, so that the small members of a derived class fill the same word.
 };
 
 /// Decides whether an isolate that ends starts again, and when.
@@ -129,11 +141,17 @@ public:
 
     restart_gate() noexcept : feature(key) {}
 
+    /// Any thread may ask this.
+    virtual isolate_cell const& supervisor() const noexcept = 0;
+
     virtual bool wants_restart(isolate_cell& cell, exit_reason reason) const noexcept = 0;
     virtual bool survives_kills() const noexcept = 0;
 
     /// Asked once the state is gone, and again after every control request.
     virtual bool is_open(isolate_cell& cell) noexcept = 0;
+
+    /// Called in place of `is_open` while a coroutine of the old incarnation keeps the state.
+    virtual void on_delayed(isolate_cell& cell) noexcept = 0;
 
     virtual void queue_entry(isolate_cell& cell) noexcept = 0;
 

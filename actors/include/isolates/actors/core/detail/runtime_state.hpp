@@ -1,10 +1,11 @@
 #pragma once
 
+#include <isolates/actors/core/detail/context_guard.hpp>
 #include <isolates/actors/core/detail/event.hpp>
 #include <isolates/actors/core/detail/event_tap.hpp>
+#include <isolates/actors/core/detail/loss_watchers.hpp>
 #include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/actors/core/detail/registry.hpp>
-#include <isolates/actors/core/detail/reporter.hpp>
 #include <isolates/actors/core/detail/scheduler_set.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 #include <isolates/scheduler/thread_hooks.hpp>
@@ -126,7 +127,8 @@ public:
 
     registry live;
     scheduler_set all_schedulers;
-    reporter reports;
+    watched_reporter reports;
+    context_guard context_use;
 
     /// Connections to other processes. Relaxed: they are read for people.
     struct {
@@ -137,7 +139,7 @@ public:
     /// What a simulation's nodes talk over, in place of sockets.
     std::shared_ptr<void> simulated_network;
 
-    /// How long an ending isolate waits for its cancelled coroutines. Relaxed: any value will do.
+    /// How long an ending isolate waits for its Asio operations. Relaxed: any value will do.
     std::atomic<duration> patience{std::chrono::seconds(1)};
 
 private:

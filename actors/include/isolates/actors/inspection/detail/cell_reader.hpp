@@ -30,7 +30,7 @@ public:
         seen.is_supervisor = cell.view.is_supervisor;
 
         if (cell.view.is_supervised) {
-            seen.supervisor = ward::of(cell).supervisor_id;
+            seen.supervisor = cell.supervisor()->id();
             seen.restarts = ward::of(cell).restarts.get();
         }
         if (auto const* const spent = features.find<time_spent>()) {

@@ -10,6 +10,36 @@
 
 namespace isolates {
 
+namespace detail {
+
+/// Isolates that linger when their context is destroyed are leaked, and that is reported.
+ISOLATES_COLD void guard_end_of_context(runtime_state& runtime) noexcept {
+    if (runtime.context_use.lingering.load(std::memory_order_relaxed) == 0) {
+        return;
+    }
+    auto const at_end = [state = ref<runtime_state>(&runtime)] {
+        state->context_use.close();
+        if (state->context_use.lingering.load(std::memory_order_relaxed) == 0) {
+            return;
+        }
+        char const* const text = "an operation of an isolate has outlasted the io_context, so "
+                                 "whatever it refers to is leaked";
+        if (state->borrows_threads) {
+            std::fprintf(stderr, "isolates: %s\n", text);  // The runtime's handler is gone.
+        } else {
+            state->reports.report(diagnostic_kind::left_pending, 0,
+                                  [text] { return std::string(text); });
+        }
+    };
+    try {
+        context_end::listen(runtime.schedules->context(), at_end);
+    } catch (std::bad_alloc const&) {
+        at_end();
+    }
+}
+
+}  // namespace detail
+
 runtime::runtime(runtime_options options)
     : runtime(std::move(options), [threads = options.threads,
                                    most = options.max_threads](detail::runtime_state& state) {
@@ -37,6 +67,7 @@ runtime::~runtime() {
         inside_->reports.report(diagnostic_kind::discarded_work, victim.id,
                                 [&] { return detail::describe_kill(victim); });
     }
+    detail::guard_end_of_context(*inside_);
     inside_->close();
 }
 

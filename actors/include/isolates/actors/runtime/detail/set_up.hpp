@@ -61,7 +61,7 @@ public:
             [&](registry_entry& entry) { visit(static_cast<isolate_cell&>(entry)); });
     }
 
-    bool has_all_supervisors() const noexcept override { return true; }
+    bool includes(isolate_cell const&) const noexcept override { return true; }
 
     std::uint64_t change_count() noexcept override { return runtime_.live.change_count(); }
 

@@ -1,10 +1,8 @@
-// Shutting down: wait until no isolate has work, stop them all, and kill what is left at the
+// Shutting down: let the work settle, stop the isolates in waves, and kill what is left at the
 // deadline. It runs as an alarm, so it needs no free worker.
 //
-// A survey reads the isolates one by one while they run, so a message could slip from one that it
-// has yet to read to one that it has passed. But then the sender's `has_sent` is set, or the sender
-// is still in its turn, or it has exited and the count has changed. So a survey that finds none of
-// these, and no work, proves that there is no work.
+// Each wait has a limit, so that every isolate is asked in good time, however busy the others are.
+// The first may take half of the grace period, and the later ones keep a `stop_pace` in the rest.
 #pragma once
 
 #include <isolates/actors/async/detail/reply.hpp>
@@ -12,6 +10,9 @@
 #include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/shutdown/detail/last_requests.hpp>
 #include <isolates/actors/shutdown/detail/population.hpp>
+#include <isolates/actors/shutdown/detail/shutdown_survey.hpp>
+#include <isolates/actors/shutdown/detail/stop_order.hpp>
+#include <isolates/actors/shutdown/detail/stop_pace.hpp>
 #include <isolates/actors/shutdown/shutdown_report.hpp>
 
 #include <algorithm>
@@ -19,7 +20,6 @@
 #include <condition_variable>
 #include <mutex>
 #include <optional>
-
 #include <vector>
 
 namespace isolates::detail {
@@ -27,7 +27,7 @@ namespace isolates::detail {
 class shutdown_sequence final : alarm {
 public:
     ISOLATES_COLD shutdown_sequence(runtime_state& runtime, population& isolates) noexcept
-        : runtime_(runtime), isolates_(isolates) {}
+        : runtime_(runtime), isolates_(isolates), losses_(isolates) {}
 
     ISOLATES_COLD ~shutdown_sequence() { runtime_.schedules->disarm(*this); }
 
@@ -67,6 +67,8 @@ public:
         if (waiters_.empty()) {
             deadline_ = time_point::max();
             spares_waiters_ = true;
+            progress_.emplace(isolates_, now);
+            losses_.open(runtime_);
         }
         waiters_.push_back(added);
         deadline_ = std::min(deadline_, grace.after(now));
@@ -103,7 +105,11 @@ private:
     static constexpr std::chrono::microseconds longest_pause{10'000};
     static constexpr std::chrono::milliseconds until_stuck{500};
 
-    enum mark : std::uint8_t { told_to_stop = 1, told_to_die = 2, was_in_turn = 4, named = 8 };
+    /// If a step comes later than this, the process must have been frozen.
+    static constexpr std::chrono::milliseconds longest_delay{200};
+
+    /// Where the mail does not settle, what a wave has sent gets this long to be passed on.
+    static constexpr std::chrono::milliseconds settling_time{10};
 
     /// The report may come after the last isolate has gone, so this holds the context.
     struct operation final : waiter {
@@ -122,25 +128,38 @@ private:
         responder reply;
     };
 
-    struct survey {
-        std::size_t left = 0;
-        bool is_idle = true;
-        bool is_steady = true;  // Nobody has sent, joined or left.
+    struct progress {
+        progress(shutdown_scope const& scope, time_point now) noexcept
+            : order(scope), paced_from(now), wave_ended(now), next_step(now) {}
+
+        stop_order order;
+        time_point paced_from;
+        std::size_t asked = 0;  // Since then.
+        time_point wave_ended;
+        time_point next_step;
+        time_point last_call;
+        bool has_begun = false;
+        bool is_restless = false;  // The mail had not settled for the last wave.
+        int missed_limits = 0;
+
+        bool continues_run = false;  // Of surveys.
+        std::uint64_t changes = 0;   // At the run's beginning.
     };
 
     ISOLATES_COMPILED_COLD void ring() noexcept override;
 
     /// Returns whether no isolate is left.
-    bool step(std::vector<cell_ref>& stuck) {
-        if (!casualties_) {
-            casualties_ = std::make_shared<casualty_list>();
-        }
+    bool step(progress& state, std::vector<cell_ref>& stuck) {
         time_point const now = runtime_.schedules->now();
-        survey found = take_survey();
+        if (state.next_step < deadline_ && now - state.next_step > longest_delay) {
+            give_back(state, now - state.next_step);
+        }
+        std::size_t unasked = 0;
+        shutdown_survey found = take_survey(state, now, unasked);
         // The flags tell of all the time since the last survey, in which a mere heartbeat will have
-        // sent something. Only what is sent during one counts.
-        for (int retry = 0; retry < 3 && found.is_idle && !found.is_steady; ++retry) {
-            found = take_survey();
+        // sent something. A new run may do better.
+        for (int retry = 0; retry < 3 && found.all_were_idle && !found.is_steady; ++retry) {
+            found = take_survey(state, now, unasked);
         }
 
         if (found.left == 0) {
@@ -148,14 +167,74 @@ private:
         }
         if (now >= deadline_) {
             kill_the_rest(now - deadline_ >= until_stuck ? &stuck : nullptr);
-        } else if (found.is_idle && found.is_steady) {
-            stop_next_wave();
+        } else {
+            stop_when_due(state, now, found.is_settled(), unasked);
         }
         return false;
     }
 
+    /// Nobody could be asked to stop in the time that is `lost`, so nobody is killed for it.
+    void give_back(progress& state, duration lost) noexcept {
+        deadline_ = lost.after(deadline_);
+        state.paced_from = lost.after(state.paced_from);
+        state.last_call = lost.after(state.last_call);
+    }
+
+    /// `unasked` counts only those whose `on_stop` needs time.
+    void stop_when_due(progress& state, time_point now, bool is_settled, std::size_t unasked) {
+        using haste = stop_order::haste;
+        stop_pace const pace(state.paced_from, deadline_);
+        if (!state.has_begun) {
+            if (is_settled || now >= pace.at(0.5)) {
+                state.has_begun = true;
+                state.paced_from = now;
+                state.last_call = stop_pace(now, deadline_).last_call();
+                stop_next_wave(state, now, is_settled, haste::none);
+            }
+            return;
+        }
+
+        if (now >= std::min(state.last_call, pace.last_call())) {
+            bool const is_late =
+                now >= stop_pace(std::min(state.last_call, now), deadline_).at(0.5);
+            stop_next_wave(state, now, is_settled, is_late ? haste::links_too : haste::last_call);
+            return;
+        }
+
+        bool const is_waiting = state.order.is_waiting();
+        state.wave_ended = is_waiting ? now : state.wave_ended;
+        bool const has_rested = state.is_restless && now - state.wave_ended >= settling_time;
+        if (is_waiting || !(is_settled || has_rested)) {
+            if (unasked == 0 || state.missed_limits == 2 ||
+                now < pace.limit(state.asked, unasked)) {
+                return;
+            }
+            // One wave that is stuck says nothing of the others, so they get a pace of their own.
+            ++state.missed_limits;
+            state.paced_from = now;
+            state.asked = 0;
+        }
+        stop_next_wave(state, now, is_settled,
+                       state.missed_limits == 2 ? haste::together : haste::none);
+    }
+
+    void stop_next_wave(progress& state, time_point now, bool is_settled, stop_order::haste hurry) {
+        std::vector<cell_ref> all;
+        for_each_unspared([&](isolate_cell& cell) { all.emplace_back(&cell); });
+        std::size_t const asked = state.order.advance(all, is_settled, hurry, deadline_);
+
+        state.asked += asked;
+        state.wave_ended = now;
+        state.is_restless = !is_settled;
+        state.continues_run = false;
+        if (asked != 0 || is_settled) {
+            pause_ = shortest_pause;
+        }
+    }
+
     void finish(std::unique_lock<std::mutex>& lock) noexcept {
-        shutdown_report report = casualties_->take();
+        shutdown_report report = losses_.close();
+        progress_.reset();
         job_queue<waiter> told;
         while (waiter* const each = waiters_.pop()) {
             each->tell(report, waiters_.empty());
@@ -182,67 +261,24 @@ private:
         });
     }
 
-    survey take_survey() {
-        using activity = isolate_cell::activity;
-        using state = cell_view::state;
-
-        std::uint64_t const changes = isolates_.change_count();
-        survey found;
+    shutdown_survey take_survey(progress& state, time_point now, std::size_t& unasked) {
+        if (!state.continues_run) {
+            state.changes = isolates_.change_count();
+        }
+        shutdown_survey found;
+        found.notes_activity =
+            state.has_begun || now >= stop_pace(state.paced_from, deadline_).at(0.25);
+        unasked = 0;
         for_each_unspared([&](isolate_cell& cell) {
-            activity const seen = cell.observe();
-            state const status = cell.view.status.load(std::memory_order_relaxed);
-            bool const is_idle = status == state::idle || status == state::idle_with_last_words;
-            bool const has_sent = cell.view.has_sent.exchange(false, std::memory_order_relaxed);
-
-            if (seen == activity::held_with_new_jobs && is_idle) {
-                cell.nudge();  // Only the isolate can tell whether they are mail.
-            }
-            if ((cell.view.marks & told_to_die) == 0) {
-                cell.view.marks &= static_cast<std::uint8_t>(~was_in_turn);
-                cell.view.marks |= status == state::in_turn ? was_in_turn : mark{};
-            }
-            ++found.left;
-            found.is_idle &= seen == activity::parked && is_idle &&
-                             !(cell.is_tapped() && runtime_.tap->holds_anything_for(cell));
-            found.is_steady &= !has_sent;
+            found.read(cell, !state.continues_run);
+            unasked += stop_order::has_on_stop(cell) && state.order.is_unasked(cell) ? 1U : 0U;
         });
-        found.is_steady &= isolates_.change_count() == changes;
+        found.is_steady &= isolates_.change_count() == state.changes;
+        state.continues_run = found.is_steady;
         return found;
     }
 
-    /// An `on_stop` often sends to an actor that it refers to. So those that have one and that
-    /// nobody refers to stop first, then the others that have one, then the rest, and then the
-    /// links.
-    std::optional<int> wave_of(isolate_cell const& cell) const noexcept {
-        bool const is_left_to_supervisor =
-            cell.view.is_supervised && isolates_.has_all_supervisors();
-        if ((cell.view.marks & told_to_stop) != 0 || is_left_to_supervisor) {
-            return std::nullopt;
-        }
-        if (cell.view.stops_last) {
-            return 3;
-        }
-        if (cell.view.status.load(std::memory_order_relaxed) !=
-            cell_view::state::idle_with_last_words) {
-            return 2;
-        }
-        return cell.is_referred_to() || cell.view.is_supervisor ? 1 : 0;
-    }
-
-    void stop_next_wave() {
-        int wave = 3;
-        for_each_unspared(
-            [&](isolate_cell& cell) { wave = std::min(wave, wave_of(cell).value_or(wave)); });
-        for_each_unspared([&](isolate_cell& cell) {
-            if (wave_of(cell) == wave) {
-                cell.post_control(*make_stop_request(casualties_).release());
-                cell.view.marks |= told_to_stop;
-                pause_ = shortest_pause;
-            }
-        });
-    }
-
-    /// Supervisors go last, or they would take children along before those have named their work.
+    /// Supervisors go last, or they would take children along that are running a handler unnamed.
     void kill_the_rest(std::vector<cell_ref>* stuck) {
         kill_those(false, stuck);
         kill_those(true, stuck);
@@ -253,15 +289,14 @@ private:
             if (cell.view.is_supervisor != supervisors) {
                 return;
             }
-            std::uint8_t& marks = cell.view.marks;
-            if ((marks & told_to_die) == 0) {
-                cell.post_control(
-                    *make_kill_request(casualties_, (marks & was_in_turn) != 0).release());
-                marks |= told_to_die;
+            if (!has_mark(cell, mark::told_to_die)) {
+                cell.post_control(*make_kill_request(has_mark(cell, mark::was_in_turn)).release());
+                set_mark(cell, mark::told_to_die);
                 pause_ = shortest_pause;
-            } else if (stuck != nullptr && (marks & named) == 0 && is_in_turn(cell)) {
+            } else if (stuck != nullptr && !has_mark(cell, mark::named_as_stuck) &&
+                       is_in_turn(cell)) {
                 stuck->emplace_back(&cell);
-                marks |= named;
+                set_mark(cell, mark::named_as_stuck);
             }
         });
     }
@@ -275,7 +310,8 @@ private:
     time_point deadline_;
     std::chrono::microseconds pause_{};
 
-    std::shared_ptr<casualty_list> casualties_;  // Made by the first step.
+    std::optional<progress> progress_;
+    loss_record losses_;
     bool spares_waiters_ = false;
 };
 

@@ -6,19 +6,24 @@ namespace isolates::detail {
 
 void shutdown_sequence::ring() noexcept {
     std::unique_lock lock(mutex_);
-    if (waiters_.empty()) {
+    if (!progress_) {
         return;
     }
     std::vector<cell_ref> stuck;
     try {
-        if (step(stuck)) {
+        if (step(*progress_, stuck)) {
             finish(lock);
             return;
         }
     } catch (std::bad_alloc const&) {  // The next step goes on.
     }
     pause_ = std::min(2 * pause_, longest_pause);
-    runtime_.schedules->arm(*this, runtime_.schedules->now() + pause_);
+
+    // However short the grace period is, no limit within it is missed by much.
+    time_point const now = runtime_.schedules->now();
+    time_point const soon = std::max(stop_pace(now, deadline_).at(0.1), now + shortest_pause);
+    progress_->next_step = now < deadline_ ? std::min(now + pause_, soon) : now + pause_;
+    runtime_.schedules->arm(*this, progress_->next_step);
     lock.unlock();
 
     for (cell_ref const& cell : stuck) {

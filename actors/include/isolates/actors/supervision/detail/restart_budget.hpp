@@ -3,18 +3,17 @@
 #include <isolates/actors/supervision/supervisor_options.hpp>
 
 #include <algorithm>
-#include <deque>
+#include <vector>
 
 namespace isolates::detail {
 
-/// The times of the restarts that still count against a supervisor's limit.
+/// The times of one child's restarts that still count against its supervisor's limit.
 class restart_budget {
 public:
     /// Counts one. Returns false if that is one too many.
     bool spend(supervisor_options const& options, time_point now) {
-        while (!times_.empty() && options.within.after(times_.front()) <= now) {
-            times_.pop_front();
-        }
+        auto const has_lapsed = [&](time_point then) { return options.within.after(then) <= now; };
+        times_.erase(times_.begin(), std::ranges::partition_point(times_, has_lapsed));
         times_.push_back(now);
         return times_.size() <= options.max_restarts;
     }
@@ -22,7 +21,7 @@ public:
     void reset() noexcept { times_.clear(); }
 
 private:
-    std::deque<time_point> times_;
+    std::vector<time_point> times_;
 };
 
 /// One child's back-off.

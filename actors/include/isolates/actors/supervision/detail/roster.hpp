@@ -6,11 +6,12 @@
 
 #include <isolates/actors/async/timer.hpp>
 #include <isolates/actors/shutdown/detail/last_requests.hpp>
+#include <isolates/actors/shutdown/detail/loss_record.hpp>
+#include <isolates/actors/shutdown/detail/stop_pace.hpp>
 #include <isolates/actors/supervision/detail/restart_budget.hpp>
 #include <isolates/actors/supervision/detail/ward.hpp>
 
 #include <map>
-#include <memory>
 #include <set>
 #include <stdexcept>
 #include <string>
@@ -20,7 +21,7 @@
 namespace isolates::detail {
 
 template <class = void>  // So that only programs with supervisors compile it.
-class roster final : public guardian, resident {
+class roster final : public guardian, resident, shutdown_scope {
 public:
     explicit roster(supervisor_options options) noexcept : options_(options) {}
 
@@ -31,9 +32,9 @@ public:
         cell_ = current_cell;
         cell_->household().residents.push_back(*this);
         cell_->household().last_words.push_front(*make_event([this] { drain(); }).release());
-        budget_.reset();
         failure_.clear();
-        for (auto const& [ordinal, each] : children_) {
+        for (auto& [ordinal, each] : children_) {
+            each.budget.reset();
             plan_.insert(ordinal);
         }
         follow_plan();
@@ -42,7 +43,9 @@ public:
     /// Stops the supervisor, and kills the children that are left after `grace`.
     void shut_down(duration grace, responder waiting) {
         waiters_.push_back(std::move(waiting));
-        after(grace, [this] { kill_the_rest(); });
+        losses_.open(cell_->runtime());
+        after(grace, [this, grace] { end_grace(grace); });
+        on_shutdown(grace.after(cell_->schedules().now()));
         cell_->forbid_restart();
         cell_->begin_stopping();
     }
@@ -55,6 +58,7 @@ private:
     struct child {
         ward_link link;
         state now = state::running;
+        restart_budget budget{};
         backoff delay{};
         bool is_stopping = false;
     };
@@ -72,8 +76,11 @@ private:
         ordinals_.emplace(born.cell->id(), ++births_);
         children_[births_].link = std::move(born);
         cell_->hold();
+        ++unasked_;
         if (is_overdue_) {
             kill_the_rest();
+        } else if (is_hurried_) {
+            ask_to_stop(children_[births_]);
         }
     }
 
@@ -105,6 +112,7 @@ private:
             plan_failure(found->second.link.cell->describe() + " could not be restarted");
         }
         plan_.erase(found->first);
+        unasked_ -= found->second.is_stopping ? 0U : 1U;
         children_.erase(found);
         ordinals_.erase(id);
         cell_->release_hold();
@@ -130,7 +138,7 @@ private:
 
     void plan_restart(ordinal_type ordinal, child& ended, exit_notice const& cause) {
         time_point const now = cell_->schedules().now();
-        if (!budget_.spend(options_, now)) {
+        if (!ended.budget.spend(options_, now)) {
             plan_failure("more than " + std::to_string(options_.max_restarts) +
                          " restarts were needed; the last because " + ended.link.cell->describe() +
                          ' ' + describe(cause));
@@ -210,6 +218,22 @@ private:
 
     // Stopping
 
+    bool includes(isolate_cell const& cell) const noexcept override {
+        isolate_cell const* above = cell.supervisor();
+        while (above != nullptr && above != cell_) {
+            above = above->supervisor();
+        }
+        return above != nullptr;
+    }
+
+    void on_shutdown(time_point deadline) noexcept override {
+        deadline_ = std::min(deadline_, deadline);
+        try {
+            keep_pace();
+        } catch (std::bad_alloc const&) {  // It tries again at the next child's exit.
+        }
+    }
+
     /// The supervisor's last word. Nobody waits out a back-off from here on.
     void drain() {
         is_draining_ = true;
@@ -218,6 +242,7 @@ private:
             restart_alone(ordinal, {});
         }
         follow_plan();
+        drain_began_ = cell_->schedules().now();
         stop_next();
     }
 
@@ -226,15 +251,45 @@ private:
             return;
         }
         cell_->household().set_debt(debt::unfinished, owes_drain_, !children_.empty());
-        if (!children_.empty() && !std::exchange(children_.rbegin()->second.is_stopping, true)) {
-            isolate_cell& youngest = *children_.rbegin()->second.link.cell;
-            if (youngest.view.is_supervisor) {
-                auto const share_report = [casualties = casualties_](isolate_cell&) {
-                    current().casualties_ = casualties;
-                };
-                youngest.post_control(*make_control(nullptr, share_report).release());
-            }
-            youngest.post_control(*make_stop_request(casualties_).release());
+        if (!children_.empty()) {
+            ask_to_stop(children_.rbegin()->second);
+        }
+        keep_pace();
+    }
+
+    void ask_to_stop(child& asked) {
+        if (!asked.is_stopping) {
+            asked.link.cell->post_control(*make_stop_request(deadline_).release());
+            asked.is_stopping = true;
+            --unasked_;
+            ++asked_;
+            last_asked_ = cell_->schedules().now();
+        }
+    }
+
+    /// Sets the time at which the children no longer fit one after another.
+    void keep_pace() {
+        pace_.cancel();
+        if (is_draining_ && unasked_ != 0 && deadline_ != time_point::max()) {
+            time_point const limit = stop_pace(drain_began_, deadline_).limit(asked_, unasked_);
+            pace_ = after(limit - cell_->schedules().now(), [this] { stop_the_rest(); });
+        }
+    }
+
+    void stop_the_rest() {
+        is_hurried_ = true;
+        for (auto each = children_.rbegin(); each != children_.rend(); ++each) {
+            ask_to_stop(each->second);
+        }
+    }
+
+    /// If the supervisor could not run in time, the last child that it asked still gets a quarter.
+    void end_grace(duration grace) {
+        time_point const fair = duration(grace.as_ticks() / 4).after(last_asked_);
+        if (time_point const now = cell_->schedules().now(); now < fair) {
+            after(fair - now, [this] { kill_the_rest(); });
+        } else {
+            kill_the_rest();
         }
     }
 
@@ -242,7 +297,7 @@ private:
         is_overdue_ = true;
         for (auto each = children_.rbegin(); each != children_.rend(); ++each) {
             isolate_cell& left = *each->second.link.cell;
-            event_ptr kill = make_kill_request(casualties_, is_in_turn(left));
+            event_ptr kill = make_kill_request(is_in_turn(left));
             if (left.view.is_supervisor) {
                 kill = make_ultimatum(std::move(kill));
             }
@@ -250,12 +305,12 @@ private:
         }
     }
 
-    /// Has a nested supervisor kill its own children, into this one's report, and exit after them.
+    /// Has a nested supervisor kill its own children and exit after them, so that the report waits
+    /// for what they lose.
     event_ptr make_ultimatum(event_ptr otherwise) const {
-        auto serve = [casualties = casualties_, stop = make_stop_request(casualties_),
+        auto serve = [stop = make_stop_request(deadline_),
                       kill = std::move(otherwise)](isolate_cell& cell) mutable {
             try {
-                current().casualties_ = casualties;
                 current().kill_the_rest();
                 if (cell.is_live()) {
                     cell.forbid_restart();
@@ -275,7 +330,7 @@ private:
     void interrupt() noexcept override {
         is_draining_ = false;
         cell_->household().set_debt(debt::unfinished, owes_drain_, false);
-        pause_ = {};
+        pause_ = pace_ = {};
         plan_.clear();
         suspended_from_ = births_ + 1;
         try {
@@ -295,8 +350,7 @@ private:
             current_cell->release_hold();
         }
         children_.clear();
-        // Without waiters the list is empty, or is that of the supervisor above.
-        shutdown_report const report = waiters_.empty() ? shutdown_report{} : casualties_->take();
+        shutdown_report const report = waiters_.empty() ? shutdown_report{} : losses_.close();
         for (responder& each : waiters_) {
             notice.reason == exit_reason::normal ? send_report(report, each)
                                                  : each.fail(error::died);
@@ -311,14 +365,20 @@ private:
     std::unordered_map<isolate_id, ordinal_type> ordinals_;
     ordinal_type births_ = 0;
 
-    restart_budget budget_;
     std::set<ordinal_type> plan_;      // Who is to be suspended, and then started in order.
     ordinal_type suspended_from_ = 0;  // All of the plan from here on have been suspended.
     timer pause_;                      // The plan's back-off.
     std::string failure_;              // Why the supervisor fails once the plan is suspended.
 
     std::vector<responder> waiters_;
-    std::shared_ptr<casualty_list> casualties_ = std::make_shared<casualty_list>();
+    loss_record losses_{*this};  // Open while there are waiters.
+    time_point deadline_ = time_point::max();
+    time_point drain_began_;
+    time_point last_asked_;
+    std::size_t asked_ = 0;    // How many children have been asked to stop, gone or not.
+    std::size_t unasked_ = 0;  // How many of the present ones have not.
+    timer pace_;               // Ends the order.
+    bool is_hurried_ = false;
     bool is_draining_ = false;
     bool owes_drain_ = false;
     bool is_overdue_ = false;

@@ -53,14 +53,13 @@ public:
 
     /// `entry` begins an incarnation, each time that it is called.
     ward(cell_ref supervisor, restart policy, bool errors_are_fatal, std::function<void()> entry)
-        : supervisor_id(supervisor->id()),
-          supervisor_(std::move(supervisor)),
+        : supervisor_(std::move(supervisor)),
           entry_(std::move(entry)),
           policy_(policy),
           errors_are_fatal_(errors_are_fatal),
           born_(new birth_news),
           exited_(new exit_news) {
-        born_->child.last_order = make_kill(priority::immediate, true);
+        born_->child.last_order = make_dismissal();
     }
 
     static ward& of(isolate_cell& cell) noexcept {
@@ -107,7 +106,8 @@ public:
         });
     }
 
-    isolate_id const supervisor_id;
+    isolate_cell const& supervisor() const noexcept override { return *supervisor_; }
+
     gauge restarts;
 
 private:
@@ -180,12 +180,24 @@ private:
         return true;
     }
 
-    bool is_open(isolate_cell& cell) noexcept override {
+    void report_end(isolate_cell& cell) noexcept {
         if (!std::exchange(has_reported_end_, true)) {
             tell(cell, [cause = cell.notice(), stack = std::move(stack_)] {
                 guardian::current().on_child_ended(cause, stack);
             });
         }
+    }
+
+    /// Its siblings need not wait for its start.
+    void on_delayed(isolate_cell& cell) noexcept override {
+        report_end(cell);
+        if (may_start_) {
+            report_start(cell);
+        }
+    }
+
+    bool is_open(isolate_cell& cell) noexcept override {
+        report_end(cell);
         resumes_stop_ = is_draining(cell) && !survives_kills();
         return std::exchange(may_start_, false);
     }
@@ -238,10 +250,10 @@ private:
         entry_ = nullptr;
         exited_->child = notice.id;
         exited_->unwillingly = has_failed;
-        std::exchange(supervisor_, nullptr)->post(*exited_.release());
+        supervisor_->post(*exited_.release());
     }
 
-    cell_ref supervisor_;
+    cell_ref const supervisor_;
     std::function<void()> entry_;
     restart policy_;
     bool errors_are_fatal_;

@@ -261,14 +261,13 @@ private:
         } else if (sent->through) {
             deliver_letter(sender, *sent);
         } else {
-            bool const held = keeps_alive(*sent);
-            note_arrival(sender, *sent, "");
-            arrive(*sent);
-            if (held) {
-                // As if by the isolate itself: it has just been woken, and will look again.
+            if (keeps_alive(*sent)) {
+                // As if by the isolate itself: it is about to be woken, and will look again.
                 current_scope const inside(sent->target);
                 sent->target->release_hold();
             }
+            note_arrival(sender, *sent, "");
+            arrive(*sent);
         }
     }
 
