@@ -69,16 +69,19 @@ private:
         boost::asio::posix::basic_stream_descriptor<boost::asio::io_context::executor_type>;
     using wait_type = watched::wait_type;
 
-    static constexpr std::chrono::microseconds longest_poll{50};
-    // A sleep this short would have been a successful poll, but for the waking on both sides.
-    static constexpr std::chrono::microseconds lively_sleep{150};
+    // A peer that is polling too answers within this.
+    static constexpr std::chrono::microseconds quick_answer{50};
+    // One that has to be woken first answers within this. The first poll after a sleep lasts as
+    // long, or where waking is slow, neither side would ever find the other awake.
+    static constexpr std::chrono::microseconds woken_answer{150};
     static constexpr unsigned most_sleeps_per_poll = 64;
 
     turn_result run_turn(time_slice&) noexcept override {
         std::unique_lock lock(mutex_);
         pollfd input{socket_, POLLIN, 0};
         bool const is_ready = ::poll(&input, 1, 0) > 0;
-        if (!is_ready && socket_ >= 0 && clock::now() - waiting_since_ < longest_poll) {
+        auto const waited = clock::now() - waiting_since_;
+        if (!is_ready && socket_ >= 0 && waited < (has_slept_ ? woken_answer : quick_answer)) {
             lock.unlock();
             std::this_thread::yield();  // The peer may be waiting for this processor.
             return turn_result::yielded;
@@ -86,9 +89,14 @@ private:
 
         std::shared_ptr<socket_watch> const kept = std::move(polling_);
         is_lively_ = is_ready;
+        has_slept_ = !is_ready;
         // Each poll in vain doubles the time until the next one.
-        sleeps_per_poll_ = is_ready ? 0 : std::min(2 * sleeps_per_poll_ + 1, most_sleeps_per_poll);
-        sleeps_left_ = sleeps_per_poll_;
+        if (!is_ready) {
+            sleeps_per_poll_ = std::min(2 * sleeps_per_poll_ + 1, most_sleeps_per_poll);
+            sleeps_left_ = sleeps_per_poll_;
+        } else if (waited < quick_answer) {
+            sleeps_per_poll_ = 0;
+        }
         if (is_ready) {
             awaits_input_.store(false, std::memory_order_relaxed);
         } else if (socket_ >= 0) {
@@ -125,7 +133,7 @@ private:
                 awaits_output_ = false;
             } else {
                 sleeps_left_ -= sleeps_left_ != 0 ? 1 : 0;
-                is_lively_ = sleeps_left_ == 0 && clock::now() - waiting_since_ < lively_sleep;
+                is_lively_ = sleeps_left_ == 0 && clock::now() - waiting_since_ < woken_answer;
                 awaits_input_.store(false, std::memory_order_relaxed);
             }
         }
@@ -153,6 +161,7 @@ private:
     unsigned sleeps_per_poll_ = 0;
     unsigned sleeps_left_ = 0;
     bool is_lively_ = false;
+    bool has_slept_ = true;  // Since the last poll that found input.
     bool awaits_output_ = false;
 };
 
