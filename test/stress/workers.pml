@@ -7,8 +7,8 @@
  * a stalled one, and the pool does not grow or close: the wake-ups alone must get every strand run.
  *
  * A plain thread schedules PARENT and OTHER. PARENT makes two strands ready, one for its slot and one
- * for its queue, or else arms a timer. Then it blocks until all the rest has run, and with three
- * workers so does OTHER. A lost wake-up leaves them blocked, which is an invalid end state.
+ * for its queue, or only the first, or it arms a timer. Then it blocks until all the rest has run.
+ * A lost wake-up leaves it blocked, which is an invalid end state.
  */
 
 #ifndef WORKERS
@@ -40,7 +40,7 @@ bool wake_timer_is_set;
 byte expected = PARENT | OTHER, started;
 
 /* How often a worker may still believe that another is moving on. */
-byte misjudgements = 1;
+byte misjudgements = 2 * (3 - WORKERS);
 
 inline wake_one() {
     d_step {
@@ -106,13 +106,15 @@ inline run_strand() {
             fi;
             queue[me] = queue[me] | IN_QUEUE;
             offer_work()
-        :: expected = expected | IN_SLOT;
+        :: WORKERS == 2;
+            expected = expected | IN_SLOT;
             slot[me] = IN_SLOT;
             if
             :: LACKS_WATCHER -> wake_one()
             :: else
             fi
-        :: expected = expected | TIMED;
+        :: WORKERS == 2;
+            expected = expected | TIMED;
             has_timer[me] = true;
             if
             :: idle > 0 -> wake_timer_is_set = true

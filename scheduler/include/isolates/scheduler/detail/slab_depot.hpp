@@ -132,10 +132,12 @@ public:
         }
     }
 
-    /// Like `take`, for up to a magazine.
+    /// Like `take`, for up to a magazine. A new one is half full, or a thread that frees one block
+    /// more than it has taken would swap its magazines for every message.
     magazine take_magazine(std::size_t size_class) {
         block* const full = take_full(size_class);
-        return full != nullptr ? magazine{full, magazine_size} : take(size_class, magazine_size);
+        return full != nullptr ? magazine{full, magazine_size}
+                               : take(size_class, magazine_size / 2);
     }
 
     /// Like `put`, for a whole magazine. Keeping it whole saves a visit to each block, twice.

@@ -203,7 +203,7 @@ struct initiation {
     static executor_type get_executor() { return this_isolate::executor(); }
 
     template <class Handler, class Start>
-    void operator()(Handler&& handler, Start start) const {
+    ISOLATES_INLINE void operator()(Handler&& handler, Start start) const {
         start(make_completion<Unpack>(std::forward<Handler>(handler)));
     }
 };

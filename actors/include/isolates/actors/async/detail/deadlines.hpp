@@ -48,7 +48,7 @@ public:
     void add(timed& entry, duration delay) {
         time_point const now = cell_.schedules().now();
         if (delay.is_zero()) {
-            if (waiting_.earliest() <= now) {
+            if (waiting().earliest() <= now) {
                 ring();  // The scheduler may have had no thread to do it on.
             }
             queue(*new undelayed_event(*this, entry, now));
@@ -58,14 +58,25 @@ public:
     }
 
     void add_at(timed& entry, time_point due) noexcept {
-        waiting_.insert(entry, due);
-        if (due < armed_for_) {
-            arm(due);
-        }
+        waiting().insert(entry, due);
+        arm_if_earlier(due);
+    }
+
+    /// The same for an entry that is likely to be removed before the next is added. Until then it
+    /// stays out of the sorted queue.
+    void add_timeout(timed& entry, time_point due) noexcept {
+        waiting();
+        entry.deadline = due;
+        unsorted_ = &entry;
+        arm_if_earlier(due);
     }
 
     /// Does nothing if `entry` is not waiting.
     void remove(timed& entry) noexcept {
+        if (unsorted_ == &entry) {
+            unsorted_ = nullptr;
+            return;
+        }
         waiting_.erase(entry);
         if (entry.undelayed_ != nullptr) {
             *std::exchange(entry.undelayed_, nullptr) = nullptr;
@@ -156,7 +167,26 @@ private:
         }
     }
 
-    void arm(time_point due) noexcept {
+    /// All entries that have a delay.
+    deadline_queue<timed>& waiting() noexcept {
+        if (unsorted_ != nullptr) [[unlikely]] {
+            sort_in();
+        }
+        return waiting_;
+    }
+
+    BOOST_NOINLINE void sort_in() noexcept {
+        timed& entry = *std::exchange(unsorted_, nullptr);
+        waiting_.insert(entry, entry.deadline);
+    }
+
+    void arm_if_earlier(time_point due) noexcept {
+        if (due < armed_for_) {
+            arm(due);
+        }
+    }
+
+    BOOST_NOINLINE void arm(time_point due) noexcept {
         if (cell_.is_live()) {
             armed_for_ = due;
             cell_.schedules().arm_timer(*this, due);
@@ -171,14 +201,14 @@ private:
     void end_batch() noexcept {
         due_is_queued_.store(false, std::memory_order_release);
         armed_for_ = time_point::max();
-        if (waiting_.earliest() != time_point::max()) {
-            arm(waiting_.earliest());
+        if (waiting().earliest() != time_point::max()) {
+            arm(waiting().earliest());
         }
     }
 
     /// If an entry is due by `limit`, expires it and has `batch` run again afterwards.
     bool expire_one(time_point limit, event& batch) {
-        timed* const entry = waiting_.pop_due(limit);
+        timed* const entry = waiting().pop_due(limit);
         if (entry == nullptr) {
             return false;
         }
@@ -190,6 +220,7 @@ private:
 
     isolate_cell& cell_;
     deadline_queue<timed> waiting_;
+    timed* unsorted_ = nullptr;
     boost::intrusive::list<undelayed_event, boost::intrusive::constant_time_size<false>> undelayed_;
     time_point armed_for_ = time_point::max();
     due_event due_;

@@ -135,14 +135,14 @@ public:
           blocks_actor_(blocks_actor()) {
         if (timeout != duration::max()) {
             deadlines_ = &deadlines::of(cell);
-            deadlines_->add_at(*this, cell.schedules().deadline_for(timeout));
+            deadlines_->add_timeout(*this, cell.schedules().deadline_for(timeout));
         }
         if (has_work_in_hand()) {
             cell.household().owe(debt::in_hand);
         }
     }
 
-    void settle(error_code const& error, letter_ptr value) noexcept override {
+    ISOLATES_HOT void settle(error_code const& error, letter_ptr value) noexcept override {
         if (error) {
             error_ = error;
         }

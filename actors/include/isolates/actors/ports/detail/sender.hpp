@@ -36,7 +36,7 @@ ISOLATES_COLD admission admit_own_or_throw(port& full) {
 
 /// Begins a request whose letter is ready.
 struct request_start {
-    void operator()(completion_ptr waiting) {
+    ISOLATES_HOT void operator()(completion_ptr waiting) {
         isolate_cell const& asked = sealed.target->owner();
         *caller = open_reply(asked.runtime(), std::move(waiting),
                              {resident::role::request, asked.id()}, timeout);
