@@ -317,8 +317,8 @@ TEST_CASE("abandoned actors end, and their memory returns") {
     CHECK(live_blocks <= before);
 }
 
-TEST_CASE("an actor that only takes mail is one block of 176 bytes, and its state") {
-    static_assert(sizeof(iso::detail::actor_cell<adder>) <= 176 + sizeof(adder));
+TEST_CASE("an actor that only takes mail is one block of three cache lines, and its state") {
+    static_assert(sizeof(iso::detail::actor_cell<adder>) <= 192 + sizeof(adder));
 
     long const count = 1000;
     counter const sum;

@@ -34,8 +34,11 @@ enum class wake {
 ///
 /// `Job` has a member `Job* next`. The derived class implements `run_turn`, and is the owner while
 /// that runs. A new strand is owned by its creator.
-template <class Job>
-class strand : public runnable {
+///
+/// `Base` is a `runnable`, whose members come before the word that senders write, while the owner's
+/// come after it. So a base of the right size puts those two on different cache lines.
+template <class Job, class Base = runnable>
+class strand : public Base {
 public:
     /// Appends to the ordinary lane. Any thread.
     [[nodiscard]] wake push(Job& job) noexcept {

@@ -69,15 +69,20 @@ struct cell_view {
 
 class relay;
 
-class isolate_cell : public strand<event>, public registry_entry, public recycled {
+/// Its members lie on three cache lines, so that a stream of messages moves few between cores.
+/// Senders write the first and the isolate writes the second. Both only read the third, which also
+/// has an actor's mailbox.
+class isolate_cell : public strand<event, registry_entry>, public recycled {
 public:
     ISOLATES_HOT explicit isolate_cell(cell_basics& basics) noexcept
-        : shard_(basics.runtime.attach() % (1 << registry::shard_bits)),
-          is_tapped_(basics.runtime.tap != nullptr),
-          has_other_scheduler_(basics.has_other_scheduler),
-          has_household_(basics.has_household),
+        : has_household_(basics.has_household),
           features_(std::move(basics.features)),
-          runtime_(basics.runtime) {}
+          runtime_(basics.runtime),
+          is_tapped_(basics.runtime.tap != nullptr),
+          has_other_scheduler_(basics.has_other_scheduler) {
+        shard = runtime_.attach();
+        id_ = is_tapped_ ? runtime_.tap->enlist(*this) : next_serial();
+    }
 
     // Any thread
 
@@ -113,7 +118,7 @@ public:
         features_.for_each([this](feature& each) { each.on_birth(*this); });
         // Relaxed: no other thread has it. The control that its options stand for is not urgent.
         is_urgent.store(false, std::memory_order_relaxed);
-        runtime().live.add(shard_, *this);
+        runtime().live.add(*this);
         if (!is_intercepted(lane::birth)) {
             note_sender();
             schedules().schedule_new(*this);
@@ -224,6 +229,7 @@ public:
         }
     }
 
+    gauge handled;  ///< Messages.
     cell_view view;
 
     // Inside the isolate only, or before `start`
@@ -388,7 +394,7 @@ public:
     turn_result run_turn(time_slice& slice) noexcept final;
 
 protected:
-    virtual ~isolate_cell() { runtime_.detach(shard_); }
+    virtual ~isolate_cell() { runtime_.detach(shard); }
 
     /// Destroys the user's state. Called once for each incarnation, inside the isolate, when its
     /// coroutines are gone or can be ended in no other way.
@@ -501,11 +507,6 @@ private:
     idling await_late_coroutines(restart_gate& gate) noexcept;
     void begin_again(restart_gate& gate) noexcept;
 
-    // Any thread reads these three, so phase_ keeps them apart from the bits that the owner writes.
-    std::uint8_t const shard_ : registry::shard_bits;
-    bool const is_tapped_ : 1;
-    bool const has_other_scheduler_ : 1;
-
     std::atomic<phase> phase_{phase::live};
 
     exit_reason reason_ : 3 = exit_reason::normal;
@@ -529,8 +530,11 @@ private:
     std::atomic<std::uint32_t> outside_refs_{unmerged};
 
     feature_list features_;
+    isolate_id id_ = 0;
+
     runtime_state& runtime_;
-    isolate_id const id_ = is_tapped_ ? runtime_.tap->enlist(*this) : next_serial();
+    bool const is_tapped_;
+    bool const has_other_scheduler_;
 };
 
 using cell_ref = ref<isolate_cell>;

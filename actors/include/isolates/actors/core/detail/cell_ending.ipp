@@ -367,7 +367,8 @@ ISOLATES_COLD turn_result isolate_cell::run_lingering(time_slice& slice) noexcep
 /// Returns true if nothing refers to the cell and nothing is left in it. Otherwise the strand's
 /// owner has one reference from here on.
 inline bool isolate_cell::retire() noexcept {
-    runtime_.live.remove(shard_, *this);  // Now a new reference can only come from another one.
+    // From here on a new reference can only come from another one.
+    runtime_.live.remove(*this, handled.get());
     retired_ = true;
 
     // Acquire as in the last `release`. It also sees what was posted under a reference.

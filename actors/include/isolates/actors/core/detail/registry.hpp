@@ -9,13 +9,11 @@
 #pragma once
 
 #include <isolates/actors/core/detail/joiner_list.hpp>
-#include <isolates/scheduler/detail/gauge.hpp>
 #include <isolates/scheduler/detail/spin.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 
 #include <boost/intrusive/list.hpp>
 
-#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <mutex>
@@ -24,9 +22,12 @@
 namespace isolates::detail {
 
 /// An isolate as its runtime lists it.
-class registry_entry : public boost::intrusive::list_base_hook<> {
+class registry_entry : public runnable, public boost::intrusive::list_base_hook<> {
 public:
-    gauge handled;  ///< Messages.
+    std::size_t shard = 0;
+
+protected:
+    ~registry_entry() = default;
 };
 
 struct alignas(64) registry_shard {
@@ -48,8 +49,6 @@ ISOLATES_VISIBLE inline constinit thread_local unsigned number_of_this_thread = 
 
 class registry {
 public:
-    static constexpr int shard_bits = 6;
-
     registry() = default;
     registry(registry const&) = delete;
     registry& operator=(registry const&) = delete;
@@ -57,24 +56,23 @@ public:
 
     /// Makes a shard for each thread of `main`, and as many again for other threads. Called once.
     ISOLATES_COLD void open(scheduler& main) {
-        std::size_t const count =
-            std::min(std::bit_ceil(2 * main.thread_count()), std::size_t{1} << shard_bits);
+        std::size_t const count = std::bit_ceil(2 * main.thread_count());
         shards_ = {new registry_shard[count], count};
         main_ = &main;
     }
 
     std::span<registry_shard> shards() noexcept { return shards_; }
 
-    std::uint8_t shard_of_this_thread() const noexcept {
+    std::size_t shard_of_this_thread() const noexcept {
         // Relaxed: any number will do.
         if (number_of_this_thread == 0) {
             number_of_this_thread = threads_numbered.fetch_add(1, std::memory_order_relaxed) + 1;
         }
-        return static_cast<std::uint8_t>(number_of_this_thread & (shards_.size() - 1));
+        return number_of_this_thread & (shards_.size() - 1);
     }
 
-    void add(std::size_t index, registry_entry& isolate) noexcept {
-        registry_shard& shard = shards_[index];
+    void add(registry_entry& isolate) noexcept {
+        registry_shard& shard = shards_[isolate.shard];
         std::lock_guard const lock(shard.mutex);
         shard.live.push_back(isolate);
         ++shard.changes;
@@ -86,15 +84,15 @@ public:
         }
     }
 
-    void remove(std::size_t index, registry_entry& isolate) noexcept {
-        registry_shard& shard = shards_[index];
+    void remove(registry_entry& isolate, std::uint64_t messages_handled) noexcept {
+        registry_shard& shard = shards_[isolate.shard];
         std::unique_lock lock(shard.mutex);
         auto const place = shard.live.iterator_to(isolate);
         if (shard.bookmark == place) {
             ++shard.bookmark;
         }
         shard.live.erase(place);
-        shard.handled_by_retired += isolate.handled.get();
+        shard.handled_by_retired += messages_handled;
         ++shard.changes;
         if (shard.live.empty()) {
             shard.is_occupied.store(false);

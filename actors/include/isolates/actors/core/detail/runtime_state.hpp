@@ -57,8 +57,8 @@ public:
     /// Counts a new cell in the calling thread's shard, until `detach`. Returns the shard's index.
     ///
     /// A shard has one reference for all its cells. The orders are those of a `ref_count`.
-    std::uint8_t attach() noexcept {
-        std::uint8_t const index = live.shard_of_this_thread();
+    std::size_t attach() noexcept {
+        std::size_t const index = live.shard_of_this_thread();
         if (live.shards()[index].cells.fetch_add(1, std::memory_order_relaxed) == 0) {
             add_ref();
         }
