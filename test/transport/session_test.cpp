@@ -1,13 +1,17 @@
-// What a link must neither lose nor confuse, in virtual time: between programs of different ages,
-// through a third node, and under load.
+// What a link must neither lose nor confuse: between programs of different ages, through a third
+// node, and under load.
 
+#include "frames.hpp"
 #include "support.hpp"
 
 #include <isolates/testing.hpp>
 #include <isolates/transport/testing/network.hpp>
 
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/serialization/version.hpp>
 
+#include <atomic>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -378,6 +382,61 @@ TEST_CASE("requests that were kept can all be answered at once, far past the lin
     for (auto& each : replies) {
         REQUIRE(each.get().size() == fetched_size);
     }
+}
+
+// A simulated stream takes all that it is given, so this needs a socket.
+TEST_CASE("a peer that does not read its replies is refused more, and in the end cut off") {
+    std::string const path =
+        std::filesystem::temp_directory_path() / ("isolates-unread-" + std::to_string(::getpid()));
+    auto const request = [](std::size_t call) {
+        std::string const payload = frames::values(std::tuple(1, fetch{}));
+        return frames::frame(33, frames::little_endian(payload.size(), 4) + payload +
+                                     frames::values(1, 3, call, frames::id{}, std::string("store"),
+                                                    fetch::wire_name));
+    };
+    std::atomic<error> refusal{};
+    auto const note_refusal = [&](iso::dead_letter const& lost) { refusal = lost.reason; };
+
+    iso::run({.threads = 2,
+              .on_diagnostic = [](iso::diagnostic const&) {},
+              .on_dead_letter = note_refusal},
+             [&]() -> coroutine {
+                 iso::node server(
+                     {.patience = 60s, .limits = {.message_size = 50'000, .waiting = 200'000}});
+                 iso::receive_port<fetch> store;
+                 iso::receive_port<iso::link_notice> states;
+                 server.publish("store", store.sender());
+                 server.add_state_listener(states.sender());
+                 co_await server.async_listen("unix://" + path);
+
+                 asio::local::stream_protocol::socket mock(iso::this_isolate::executor());
+                 mock.connect(path);
+                 asio::write(mock, asio::buffer(frames::hello()));
+                 std::vector<iso::request<fetch>> kept;
+                 while (kept.size() < 100) {
+                     asio::write(mock, asio::buffer(request(kept.size() + 1)));
+                     kept.push_back(co_await store.async_receive());
+                 }
+                 for (iso::request<fetch>& each : kept) {
+                     each.reply(std::string(40'000, 'x'));
+                 }
+
+                 iso::receive_port<numbered> marks;
+                 server.publish("marks", marks.sender());
+                 asio::write(mock,
+                             asio::buffer(request(kept.size() + 1) +
+                                          frames::message({std::byte{1}}, "marks", numbered{})));
+                 co_await marks.async_receive();
+                 CHECK(refusal == error::full);
+
+                 if (::faults::scaled(10) ==
+                     10) {  // It takes five seconds, so only the stress run waits.
+                     co_await states.async_receive();
+                     CHECK((co_await states.async_receive()).cause ==
+                           iso::transport_error::peer_is_not_reading);
+                 }
+                 mock.close();
+             });
 }
 
 TEST_CASE_FIXTURE(pair_of_nodes, "a named port is full at the capacity of an actor that is stuck") {
