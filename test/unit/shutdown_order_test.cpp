@@ -3,9 +3,10 @@
 #include "both.hpp"
 #include "scale.hpp"
 
-#include <algorithm>
+#include <boost/asio/use_future.hpp>
+
 #include <atomic>
-#include <functional>
+#include <future>
 #include <stdexcept>
 #include <vector>
 

@@ -4,6 +4,8 @@
 #include "both.hpp"
 #include "scale.hpp"
 
+#include <boost/asio/use_future.hpp>
+
 #include <algorithm>
 #include <array>
 #include <atomic>

@@ -145,7 +145,7 @@ private:
             return unused;
         }
 
-        cells const ordered = those(unasked, is_ordered);
+        cells ordered = those(unasked, is_ordered);
         cells sources = those(
             unasked, [](auto const& cell) { return acts_by_itself(cell) && !has_on_stop(cell); });
         if (ordered.empty()) {
