@@ -443,12 +443,12 @@ TEST_CASE_FIXTURE(pair_of_nodes, "a named port is full at the capacity of an act
     auto const spawn_stuck = [this] {
         return sim.spawn_actor<recorder>({.paused = true, .capacity = 10});
     };
-    auto const port = link.named_port<numbered>("stuck");
+    auto port = link.named_port<numbered>("stuck");
     auto const same_port = [&] { return port; };
 
     SUBCASE("before its first message") {
         server->publish("early", spawn_stuck());
-        auto const early = link.named_port<numbered>("early");
+        auto early = link.named_port<numbered>("early");
         sim.run_until_idle();
         CHECK(count_accepted([&] { return early; }) == 10);
     }
