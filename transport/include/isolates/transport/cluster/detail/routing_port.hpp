@@ -50,9 +50,11 @@ private:
         member_ptr member{};
         ref<remote_port> target{};
         admission verdict = admission::closed;
+        bool is_sole = false;  ///< Whether all letters go there, until the members change.
     };
 
-    inline ref<remote_port> proven_target(std::uint64_t generation);
+    inline error forward_by_shortcut(letter& mail, std::uint64_t generation) noexcept;
+    inline void keep_shortcut(ref<remote_port> target, std::uint64_t generation) noexcept;
     inline error forward_by_search(letter& mail, std::uint64_t generation);
     inline way find_way(bool takes_turn);
     inline way find_way_locked(bool takes_turn);
@@ -70,6 +72,13 @@ private:
     // The generation in which the last letter went to the sole member and left room there, or zero.
     // While that stands, the next letter is not checked. Relaxed: a stale one lets one more in.
     std::atomic<std::uint64_t> has_room_in_{0};
+
+    // The sole member's port, and when it was that. Whoever sets the flag has these two to itself,
+    // and nobody waits for it: that costs a letter one locked instruction, where the mutex and a
+    // reference would cost four. Acquire and release hand the two on, as a mutex does.
+    std::atomic<bool> is_shortcut_taken_{false};
+    ref<remote_port> shortcut_;
+    std::uint64_t shortcut_generation_ = 0;
 
     std::mutex mutex_;  // Guards all below.
     std::uint64_t generation_ = 0;
@@ -165,24 +174,37 @@ inline admission routing_port::admit_past_capacity() noexcept {
 inline error routing_port::forward(letter_ptr& mail) noexcept {
     try {
         std::uint64_t const generation = router_.presence_.members().generation();
-        ref<remote_port> const target = proven_target(generation);
-        error const refusal = target ? target->send(*mail, urgency::in_order) : error::closed;
-        if (refusal != no_error || !target->had_room()) {
-            has_room_in_.store(0, std::memory_order_relaxed);
-        }
+        error const refusal = forward_by_shortcut(*mail, generation);
         return refusal == error::closed ? forward_by_search(*mail, generation) : refusal;
     } catch (std::exception const&) {
         return error::disconnected;
     }
 }
 
-/// Null unless the last letter has shown the way.
-inline ref<remote_port> routing_port::proven_target(std::uint64_t generation) {
-    if (has_room_in_.load(std::memory_order_relaxed) != generation) {
-        return nullptr;
+/// Returns `closed` unless an earlier letter has shown the way, and no other sender is on it.
+inline error routing_port::forward_by_shortcut(letter& mail, std::uint64_t generation) noexcept {
+    if (has_room_in_.load(std::memory_order_relaxed) != generation ||
+        is_shortcut_taken_.exchange(true, std::memory_order_acquire)) {
+        return error::closed;
     }
-    std::lock_guard const lock(mutex_);
-    return sole_.target;
+    error const refusal = shortcut_generation_ == generation
+                              ? shortcut_->send(mail, urgency::in_order)
+                              : error::closed;
+    if (refusal != no_error || !shortcut_->had_room()) {
+        has_room_in_.store(0, std::memory_order_relaxed);
+    }
+    is_shortcut_taken_.store(false, std::memory_order_release);
+    return refusal;
+}
+
+inline void routing_port::keep_shortcut(ref<remote_port> target,
+                                        std::uint64_t generation) noexcept {
+    if (!is_shortcut_taken_.exchange(true, std::memory_order_acquire)) {
+        std::swap(shortcut_, target);
+        shortcut_generation_ = generation;
+        has_room_in_.store(generation, std::memory_order_relaxed);
+        is_shortcut_taken_.store(false, std::memory_order_release);
+    }
 }
 
 inline error routing_port::forward_by_search(letter& mail, std::uint64_t generation) {
@@ -192,9 +214,10 @@ inline error routing_port::forward_by_search(letter& mail, std::uint64_t generat
             return why_closed();
         }
         error const refusal = chosen.target->send(mail, urgency::in_order);
-        if (refusal == no_error && chosen.target->had_room()) {
-            std::lock_guard const lock(mutex_);
-            has_room_in_.store(sole_.member ? generation : 0, std::memory_order_relaxed);
+        if (refusal != no_error || !chosen.target->had_room()) {
+            has_room_in_.store(0, std::memory_order_relaxed);
+        } else if (chosen.is_sole) {
+            keep_shortcut(chosen.target, generation);
         }
         // If it is closed, the link has just ended: for being idle, or with the member's leaving.
         if (refusal != error::closed) {
@@ -241,6 +264,7 @@ inline routing_port::way routing_port::find_way(bool takes_turn) {
 inline routing_port::way routing_port::find_way_locked(bool takes_turn) {
     if (sole_.member) {
         sole_ = try_member(sole_.member, std::move(sole_.target));
+        sole_.is_sole = true;
         return sole_;
     }
 
