@@ -90,7 +90,8 @@ TEST_CASE("2,000 nodes that connect at once all get in") {
 
     // The patience is scaled with the crowd, whose greetings together take longer on a slow
     // machine.
-    iso::node_options const options{.key = test_key, .heartbeat = count * 500us};
+    iso::node_options const options{.key = test_key,
+                                    .heartbeat = is_sanitized ? 1s : count * 500us};
     iso::runtime rt({.threads = 1, .grace = 60s, .on_diagnostic = [](iso::diagnostic const&) {}});
     iso::node server(rt, options);
     std::string const url = server.async_listen("tls://127.0.0.1:0", asio::use_future).get();

@@ -14,6 +14,7 @@
 #include <isolates/transport/links/detail/audience.hpp>
 #include <isolates/transport/links/detail/connection.hpp>
 #include <isolates/transport/links/detail/link_host.hpp>
+#include <isolates/transport/links/detail/start_backlog.hpp>
 #include <isolates/transport/protocol/detail/session.hpp>
 
 #include <algorithm>
@@ -131,9 +132,13 @@ private:
     static constexpr std::chrono::milliseconds shortest_backoff{10};
     static constexpr std::chrono::milliseconds longest_backoff{1000};
 
-    /// The patience of a greeting is counted in ticks, and several that are late count as one. So a
-    /// link whose own runtime is busy, as with a crowd of callers, does not blame the peer.
+    /// The patience of a greeting is counted in ticks. Several that are late count as one, and none
+    /// counts while other links wait for their first turn, of which the peer may be one. So a link
+    /// whose own runtime is busy with a crowd does not blame the peer.
     static constexpr int greeting_ticks = 8;
+
+    /// Or an endless flood of callers would keep the silent ones for ever.
+    static constexpr int most_excused_ticks = 9 * greeting_ticks;
 
     link_cell(cell_basics& basics, link_settings settings, std::shared_ptr<link_host> host)
         : isolate_cell(basics),
@@ -209,7 +214,9 @@ private:
     std::unique_ptr<connection> connection_;
     timer timer_;  // The deadline of the greeting, of the back-off or of the grace period.
     timer tidying_;
+    start_backlog backlog_{runtime()};
     int ticks_left_ = 0;  // Of the greeting.
+    int excuses_left_ = 0;
     std::size_t attempts_ = 0;
     bool has_changed_key_ = false;  // In this attempt.
     std::string failure_details_;   // Of the last connection.

@@ -39,9 +39,12 @@ inline void link_cell::open(stream_ptr stream) {
 
 inline void link_cell::await_greeting() {
     ticks_left_ = greeting_ticks;
+    excuses_left_ = most_excused_ticks;
     timer_.cancel();
     timer_ = every(settings_.patience.as_ticks() / greeting_ticks, [this] {
-        if (--ticks_left_ == 0) {
+        if (!backlog_.is_empty() && excuses_left_ != 0) {
+            --excuses_left_;
+        } else if (--ticks_left_ == 0) {
             lose(boost::asio::error::timed_out);
         }
     });
@@ -180,6 +183,7 @@ inline void link_cell::begin_flow(hello const& peer) {
 }
 
 inline void link_cell::lose(error_code const& cause) noexcept {
+    backlog_.leave();
     bool const peer_has_left = phase_ == phase::connected && has_heard_goodbye_;
     if (phase_ == phase::connected) {
         end_flow(peer_has_left && is_flushed_ ? error_code() : cause);

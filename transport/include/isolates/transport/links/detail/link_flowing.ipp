@@ -7,6 +7,7 @@
 namespace isolates::detail {
 
 inline void link_cell::turn() {
+    backlog_.leave();
     attempt([this] {
         if (connection_) {
             read();
@@ -189,6 +190,7 @@ inline void link_cell::destroy_state() noexcept {
         drop_early_letters();
     }
     phase_ = phase::ended;
+    backlog_.leave();
     connection_.reset();
     first_caller_.reset();
     session_.end();
