@@ -524,8 +524,9 @@ TEST_CASE("credentials for the server are taken as NATS users write them") {
             where.servers = nobody.place();
             CHECK(a.join(where) == iso::cluster_error::bad_file);
         }
-        CHECK_THROWS_AS(a.join({.servers = nobody.place(), .nkey = seed, .nkey_seed_file = "seed"}),
-                        iso::usage_error);
+        iso::cluster_options const mixed_up{
+            .servers = nobody.place(), .nkey = seed, .nkey_seed_file = "seed"};
+        CHECK_THROWS_AS(std::ignore = a.join(mixed_up), iso::usage_error);
         CHECK(a.reports("must be its path"));
         for (std::string const& secret : {seed, key.substr(40, 20), std::string("eyJ")}) {
             CHECK(a.log.text().find(secret) == std::string::npos);

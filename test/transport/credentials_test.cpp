@@ -219,8 +219,8 @@ TEST_CASE("TLS keys are updated in both directions, even if only one end counts"
 
     constexpr std::uint64_t key_update_size = 27;
     std::uint64_t const without = bytes_on_the_wire(1000, true);
-    CHECK(bytes_on_the_wire(20, true) - without == 2 * 4 * key_update_size);
-    CHECK(bytes_on_the_wire(20, false) - without >= 2 * 4 * key_update_size);
+    CHECK(bytes_on_the_wire(20, true) - without == key_update_size * 2 * 4);
+    CHECK(bytes_on_the_wire(20, false) - without >= key_update_size * 2 * 4);
 }
 
 }  // namespace credentials_test

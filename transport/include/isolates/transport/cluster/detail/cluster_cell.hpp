@@ -22,6 +22,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -121,7 +122,7 @@ private:
         if (error_code const fault = check()) {
             throw boost::system::system_error(fault);
         }
-        checking_ = every(presence_.heartbeat(), [check] { check(); });
+        checking_ = every(presence_.heartbeat(), [check] { std::ignore = check(); });
     }
 
     void turn() override {

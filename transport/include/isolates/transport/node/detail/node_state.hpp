@@ -272,8 +272,8 @@ private:
             if (each.does == role::listener) {
                 dismiss(each, deadline);
             } else if (each.does == role::service) {
-                call_inside(*each.cell, [service = each.service, deadline, token]() mutable {
-                    service->begin_leaving(deadline, std::move(token));
+                call_inside(*each.cell, [service = each.service, deadline, kept = token]() mutable {
+                    service->begin_leaving(deadline, std::move(kept));
                 });
             } else if (each.does != role::own_call) {
                 // From here on it refuses new requests, or a member's link might never be idle.
