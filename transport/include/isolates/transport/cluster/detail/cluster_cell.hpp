@@ -80,7 +80,7 @@ private:
 
     void begin() noexcept {
         if (!is_wanted_ || phase_ != phase::joining) {
-            land(exit_reason::normal);
+            finish();
             return;
         }
         try {
@@ -147,7 +147,7 @@ private:
             phase_ = phase::closing;
             presence_.close();
         } else if (now.is_closed) {
-            land(exit_reason::normal);
+            finish();
         }
     }
 
@@ -222,7 +222,7 @@ private:
 
     void give_up(error_code const& why) noexcept {
         answer(why);
-        land(exit_reason::normal);
+        finish();
     }
 
     void on_call(stream_ptr caller, random_id const& from) noexcept {
@@ -295,7 +295,7 @@ private:
             return;
         }
         bool const was_member = std::exchange(phase_, phase::draining) != phase::joining;
-        household().owe(debt::unfinished);
+        household().set_debt(debt::unfinished, is_closing_, true);
         settling_.cancel();
         answer(transport_error::node_closed);
         presence_.say_farewell();
@@ -317,6 +317,12 @@ private:
         phase_ = phase::flushing;
         presence_.sign_off();
         request();
+    }
+
+    /// A cluster that ends by itself leaves a shutdown nothing to report.
+    void finish() noexcept {
+        household().set_debt(debt::unfinished, is_closing_, false);
+        land(exit_reason::normal);
     }
 
     void destroy_state() noexcept override {
@@ -349,6 +355,7 @@ private:
     bool is_wanted_ = false;
     bool has_begun_ = false;
     bool is_settling_ = false;
+    bool is_closing_ = false;
     timer settling_;
     timer checking_;
     timer forgetting_;

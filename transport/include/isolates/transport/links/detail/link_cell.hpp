@@ -198,6 +198,7 @@ private:
     void note_cut_off() noexcept;
     void begin_closing(time_point deadline);
     void say_goodbye() noexcept;
+    void finish() noexcept;
     void begin_draining() noexcept override;
     void destroy_state() noexcept override;
 

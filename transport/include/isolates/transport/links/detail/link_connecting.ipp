@@ -105,7 +105,7 @@ inline void link_cell::on_hello(frame const& first) {
     call_inside(known, [&known, called = std::move(connection_), peer]() mutable {
         known.on_order([&] { known.take_over(std::move(called), peer); });
     });
-    land(exit_reason::normal);
+    finish();
 }
 
 /// A node refuses itself, or somebody could turn its own call back to it.
@@ -133,7 +133,7 @@ inline void link_cell::take_over(std::unique_ptr<connection> called, hello const
         end_flow(boost::asio::error::connection_reset);
     }
     if (is_closing_) {
-        land(exit_reason::normal);
+        finish();
         return;
     }
     phase_ = phase::greeting;
@@ -205,9 +205,9 @@ inline void link_cell::lose(error_code const& cause) noexcept {
     bool const goes_on =
         !is_closing_ && settings_.after_loss != nullptr && settings_.after_loss(what);
     try {
-        goes_on ? await_next_connection(peer_has_left) : land(exit_reason::normal);
+        goes_on ? await_next_connection(peer_has_left) : finish();
     } catch (std::bad_alloc const&) {
-        land(exit_reason::normal);
+        finish();
     }
 }
 
@@ -252,7 +252,7 @@ inline void link_cell::await_next_connection(bool peer_has_left) {
         session_.forget_peer();
     }
     if (!settings_.dial) {
-        set_timer(settings_.reconnect_window, [this] { land(exit_reason::normal); });
+        set_timer(settings_.reconnect_window, [this] { finish(); });
         return;
     }
 

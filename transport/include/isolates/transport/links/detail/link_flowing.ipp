@@ -154,7 +154,7 @@ inline void link_cell::begin_closing(time_point deadline) {
     duration const left = grace_left(deadline);
     if (phase_ != phase::connected) {
         if (!holds_early_letters()) {
-            land(exit_reason::normal);
+            finish();
         }
     } else if (left.is_zero()) {
         say_goodbye();
@@ -179,6 +179,12 @@ inline void link_cell::say_goodbye() noexcept {
     if (!std::exchange(has_said_goodbye_, true)) {
         session_.say_goodbye();
     }
+}
+
+/// A link that ends by itself leaves a shutdown nothing to report.
+inline void link_cell::finish() noexcept {
+    household().set_debt(debt::unfinished, is_closing_, false);
+    land(exit_reason::normal);
 }
 
 inline void link_cell::destroy_state() noexcept {
