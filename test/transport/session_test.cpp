@@ -269,6 +269,19 @@ TEST_CASE_FIXTURE(through_old_node, "a request and its reply keep what an old no
     CHECK(sim.report().dead_letters.empty());
 }
 
+TEST_CASE_FIXTURE(through_old_node, "a reply keeps its fields if an old handler has passed it on") {
+    probe<after::payment> till{sim};
+    probe<before::payment> front{sim};
+    shop.publish("shop", till.sender());
+    relay.publish("front", front.sender());
+
+    auto paid = to_relay.named_port<after::payment>("front").async_request(after::payment{},
+                                                                           sim.use_pending());
+    to_shop.named_port<before::payment>("shop").send(front.expect<before::payment>());
+    till.expect<after::payment>().reply({100, "JPY"});
+    CHECK(paid.get().currency == "JPY");
+}
+
 TEST_CASE_FIXTURE(through_old_node, "handles work through an old node, also in an unknown field") {
     probe<after::payment> till{sim};
     shop.publish("shop", till.sender());

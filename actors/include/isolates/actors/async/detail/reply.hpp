@@ -83,6 +83,9 @@ public:
 
     explicit operator bool() const noexcept { return channel_ != nullptr; }
 
+    /// Null if it has none.
+    reply_channel* channel() const noexcept { return channel_; }
+
     bool try_commit() noexcept { return channel_ == nullptr || channel_->try_commit(); }
 
     /// See `reply_channel::on_abandonment`. It must be taken back before the answer.

@@ -264,9 +264,15 @@ inline void session::attach_caller_locked(parcel& sent, outgoing_attachments::it
     }
 
     pending_call& call = our_calls_[number];
+
+    // No code here will see the reply to a caller in a third process.
+    auto* const origin = dynamic_cast<remote_call*>(attached.caller->channel());
+    if (origin != nullptr) {
+        origin->write_reply = &relayed_message::write;
+    }
     attached.caller->on_abandonment(std::move(withdrawal));
     call = {std::move(*attached.caller), attached.read_reply,
-            lane == urgency::in_order && !is_abandoned, attached.relays_reply};
+            lane == urgency::in_order && !is_abandoned, origin != nullptr};
     unanswered_ += call.is_awaited ? 1 : 0;
 }
 

@@ -140,7 +140,6 @@ public:
         port_offer port{};
         responder* caller = nullptr;  ///< Inside the message.
         letter_reader read_reply = nullptr;
-        bool relays_reply = false;  ///< The caller is in another process.
     };
 
     /// `link` is the isolate that the message leaves through.

@@ -27,7 +27,6 @@ public:
         for (incoming_attachments::item& each : arrived.items) {
             attachment& kept = attachments_.emplace_back();
             if (each.caller != nullptr) {
-                each.caller->write_reply = &write;
                 kept.caller = responder(*std::exchange(each.caller, nullptr));
                 kept.read_reply = each.read_reply;
             } else {
@@ -53,7 +52,7 @@ public:
         outgoing_attachments& onward = outgoing_attachments::of(out);
         for (attachment& each : self.attachments_) {
             if (!each.port.target) {
-                onward.add({{}, &each.caller, each.read_reply, true});
+                onward.add({{}, &each.caller, each.read_reply});
             } else if (each.origin && &each.origin->owner() == &onward.through) {
                 onward.add({{each.origin}});
             } else {
