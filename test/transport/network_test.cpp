@@ -487,7 +487,9 @@ TEST_CASE_FIXTURE(linked, "listeners hear of a remote isolate's errors, restarts
         far.add_exit_listener(heard.sender());
     }
     port.send(1);
-    CHECK(heard.expect<iso::error_notice>() == iso::error_notice{id, "thrown", "", "long"});
+    auto const failure = heard.expect<iso::error_notice>();
+    CHECK(failure == iso::error_notice{id, "thrown"});
+    CHECK(failure.message_type == "long");
     CHECK(heard.expect<iso::restart_notice>().id == id);
     actor.isolate().kill();
     CHECK(heard.expect<iso::exit_notice>() == iso::exit_notice{id, iso::exit_reason::killed});

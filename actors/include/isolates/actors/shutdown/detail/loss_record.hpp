@@ -40,10 +40,12 @@ ISOLATES_COLD char const* work_left(isolate_cell const& cell, bool was_running) 
     if (cell.owes(debt::unread)) {
         return "it had messages that were stashed, or that nobody had received";
     }
-    if (cell.owes(debt::unfinished) && cell.view.stops_last) {
+    // One that ends of its own accord, as a link that has closed does, has finished.
+    bool const is_cut_off = cell.is_live() || cell.is_muted() || cell.has_failed();
+    if (is_cut_off && cell.owes(debt::unfinished) && cell.view.stops_last) {
         return "it was still closing its connection";
     }
-    if (cell.owes(debt::unfinished)) {
+    if (is_cut_off && cell.owes(debt::unfinished)) {
         return cell.is_winding_up() ? "its on_stop or a timer's callback was still suspended"
                                     : "a handler or a timer's callback was still suspended";
     }

@@ -84,11 +84,11 @@ private:
         }
     }
 
-    void on_child_ended(exit_notice const& cause, std::string const& stack) override {
+    void on_child_ended(exit_notice const& cause, std::string const& details) override {
         auto& [ordinal, ended] = *find(cause.id);
         bool const was_asked = std::exchange(ended.now, state::dormant) == state::suspending;
         if (!was_asked || cause.reason == exit_reason::error) {
-            report(ended, cause, stack);
+            report(ended, cause, details);
         }
         if (!was_asked && failure_.empty()) {
             plan_restart(ordinal, ended, cause);
@@ -129,10 +129,9 @@ private:
     }
 
     void report(child const& ended, exit_notice const& cause,
-                std::string const& stack) const noexcept {
+                std::string const& details) const noexcept {
         cell_->runtime().reports.report(diagnostic_kind::restart, cause.id, [&] {
-            return "supervised " + ended.link.cell->describe() + ' ' + describe(cause) +
-                   (stack.empty() ? "" : "\n") + stack;
+            return "supervised " + ended.link.cell->describe() + ' ' + describe(cause) + details;
         });
     }
 

@@ -39,7 +39,7 @@ public:
     virtual bool has_children() const noexcept = 0;
 
     virtual void on_child_born(ward_link& child) = 0;
-    virtual void on_child_ended(exit_notice const& cause, std::string const& stack) = 0;
+    virtual void on_child_ended(exit_notice const& cause, std::string const& details) = 0;
     virtual void on_child_started(isolate_id child) = 0;
 
     /// `unwillingly` says that it should have been restarted, but could not be.
@@ -174,16 +174,17 @@ private:
             return false;
         }
         try {
-            stack_ = uncaught.notice.stack;
-        } catch (std::bad_alloc const&) {  // It is reported without its stack.
+            std::string const& stack = uncaught.notice.stack;
+            details_ = describe_handling(uncaught.notice) + (stack.empty() ? "" : "\n") + stack;
+        } catch (std::bad_alloc const&) {  // It is reported without them.
         }
         return true;
     }
 
     void report_end(isolate_cell& cell) noexcept {
         if (!std::exchange(has_reported_end_, true)) {
-            tell(cell, [cause = cell.notice(), stack = std::move(stack_)] {
-                guardian::current().on_child_ended(cause, stack);
+            tell(cell, [cause = cell.notice(), details = std::move(details_)] {
+                guardian::current().on_child_ended(cause, details);
             });
         }
     }
@@ -205,7 +206,7 @@ private:
     void queue_entry(isolate_cell& cell) noexcept override {
         restarts.add(1);
         has_reported_end_ = is_suspended_ = false;
-        stack_.clear();
+        details_.clear();
         cell.set_errors_fatal(errors_are_fatal_);
         if (resumes_stop_) {
             cell.begin_stopping();
@@ -259,7 +260,7 @@ private:
     bool errors_are_fatal_;
     owner_ptr<birth_news> born_;
     owner_ptr<exit_news> exited_;
-    std::string stack_;  // Of the error that ended this incarnation.
+    std::string details_;  // The message and the stack of the error that ended this incarnation.
     bool entry_is_queued_ = false;
     bool is_suspended_ = false;
     bool has_reported_end_ = false;
