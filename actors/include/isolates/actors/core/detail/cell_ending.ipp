@@ -158,7 +158,7 @@ ISOLATES_OUT_OF_LINE bool isolate_cell::run_ending(time_slice& slice,
 
 inline void isolate_cell::interrupt() noexcept {
     awaits_restart_ = view.is_supervised && would_restart(reason_);
-    runtime_.reports.tell_watchers([this](loss_watcher& each) { each.on_ending(*this, false); });
+    runtime_.reports.losses.tell([this](loss_watcher& each) { each.on_ending(*this, false); });
     if (is_dismissed_ && !awaits_restart_) [[unlikely]] {
         features_.for_each([](feature& each) { each.on_dismissal(); });
     }

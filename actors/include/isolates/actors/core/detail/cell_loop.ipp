@@ -246,7 +246,7 @@ ISOLATES_COLD void isolate_cell::report_error(uncaught_error const& uncaught) no
     if (observer* const watching = runtime().reports.watcher()) {
         watching->on_error(*this, uncaught.notice);
     }
-    runtime().reports.tell_watchers(
+    runtime().reports.losses.tell(
         [&](loss_watcher& each) { each.on_error(*this, uncaught.notice); });
     bool heard = false;
     features_.for_each([&](feature& each) { heard |= each.on_error(uncaught); });

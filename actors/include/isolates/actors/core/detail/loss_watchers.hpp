@@ -1,12 +1,12 @@
 #pragma once
 
-#include <isolates/actors/core/detail/reporter.hpp>
+#include <isolates/actors/core/diagnostics.hpp>
+#include <isolates/scheduler/config.hpp>
 
 #include <boost/intrusive/list.hpp>
 
 #include <atomic>
 #include <mutex>
-#include <utility>
 
 namespace isolates::detail {
 
@@ -30,69 +30,42 @@ protected:
     ~loss_watcher() = default;
 };
 
-/// A runtime's `reporter`, and its loss watchers, which hear of each dead letter too.
-class watched_reporter {
-    reporter reporter_;
-
+/// Costs one load while it is empty.
+class loss_watchers {
 public:
-    template <class... Args>
-    explicit watched_reporter(Args&&... args) noexcept : reporter_(std::forward<Args>(args)...) {}
-
-    observer* watcher() const noexcept { return reporter_.watcher(); }
-
-    observer& watcher_or(owner_ptr<observer> spare) noexcept {
-        return reporter_.watcher_or(std::move(spare));
-    }
-
-    template <class Compose>
-    void report(diagnostic_kind kind, isolate_id id, Compose compose) noexcept {
-        reporter_.report(kind, id, std::move(compose));
-    }
-
-    void report(dead_letter const& lost) noexcept {
-        tell_watchers([&](loss_watcher& each) { each.on_dead_letter(lost); });
-        reporter_.report(lost);
-    }
-
-    void close() noexcept { reporter_.close(); }
-
-    tally& dead_letters = reporter_.dead_letters;
-    tally& refused_control = reporter_.refused_control;
-    tally& uncaught_errors = reporter_.uncaught_errors;
-
     template <class Tell>
-    void tell_watchers(Tell tell) noexcept {
+    void tell(Tell call) noexcept {
         if (is_watched_.load(std::memory_order_relaxed)) [[unlikely]] {
-            tell_each(tell);
+            tell_each(call);
         }
     }
 
     void add(loss_watcher& added) noexcept {
-        std::lock_guard const lock(watchers_mutex_);
+        std::lock_guard const lock(mutex_);
         watchers_.push_back(added);
         is_watched_.store(true, std::memory_order_relaxed);
     }
 
     /// On return it is not being called, and won't be.
     void remove(loss_watcher& removed) noexcept {
-        std::lock_guard const lock(watchers_mutex_);
+        std::lock_guard const lock(mutex_);
         watchers_.erase(watchers_.iterator_to(removed));
         is_watched_.store(!watchers_.empty(), std::memory_order_relaxed);
     }
 
 private:
     template <class Tell>
-    ISOLATES_COLD void tell_each(Tell tell) noexcept {
-        std::lock_guard const lock(watchers_mutex_);
+    ISOLATES_COLD void tell_each(Tell call) noexcept {
+        std::lock_guard const lock(mutex_);
         for (loss_watcher& each : watchers_) {
-            tell(each);
+            call(each);
         }
     }
 
     // Relaxed: whatever a watcher's owner causes reaches the isolates through their lanes.
     std::atomic<bool> is_watched_{false};
 
-    std::mutex watchers_mutex_;  // Guards watchers_. No other lock is taken under it.
+    std::mutex mutex_;  // Guards watchers_. No other lock is taken under it.
     boost::intrusive::list<loss_watcher> watchers_;
 };
 

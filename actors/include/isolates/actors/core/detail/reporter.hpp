@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/actors/core/detail/current.hpp>
+#include <isolates/actors/core/detail/loss_watchers.hpp>
 #include <isolates/actors/core/detail/observer.hpp>
 #include <isolates/actors/core/detail/text.hpp>
 #include <isolates/actors/core/diagnostics.hpp>
@@ -64,6 +65,7 @@ public:
     }
 
     void report(dead_letter const& letter) noexcept {
+        losses.tell([&](loss_watcher& each) { each.on_dead_letter(letter); });
         dead_letters.add();
         if (observer* const watching = watcher()) {
             watching->on_dead_letter(letter);
@@ -83,6 +85,7 @@ public:
         on_dead_letter_ = nullptr;
     }
 
+    loss_watchers losses;
     tally dead_letters;
     tally refused_control;
     tally uncaught_errors;

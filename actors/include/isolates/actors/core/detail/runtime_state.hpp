@@ -3,9 +3,9 @@
 #include <isolates/actors/core/detail/context_guard.hpp>
 #include <isolates/actors/core/detail/event.hpp>
 #include <isolates/actors/core/detail/event_tap.hpp>
-#include <isolates/actors/core/detail/loss_watchers.hpp>
 #include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/actors/core/detail/registry.hpp>
+#include <isolates/actors/core/detail/reporter.hpp>
 #include <isolates/actors/core/detail/scheduler_set.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 #include <isolates/scheduler/thread_hooks.hpp>
@@ -127,7 +127,7 @@ public:
 
     registry live;
     scheduler_set all_schedulers;
-    watched_reporter reports;
+    reporter reports;
     context_guard context_use;
 
     /// Connections to other processes. Relaxed: they are read for people.

@@ -97,7 +97,7 @@ ISOLATES_COLD event_ptr make_kill_request(bool was_running) {
         if (was_going_on) {
             cell.features().find_or(std::move(notice));
             cell.mark_dismissed();
-            cell.runtime().reports.tell_watchers(
+            cell.runtime().reports.losses.tell(
                 [&](loss_watcher& each) { each.on_ending(cell, was_running); });
         }
         if (cell.is_live()) {

@@ -75,7 +75,7 @@ public:
     void open(runtime_state& runtime) noexcept {
         if (runtime_ == nullptr) {
             runtime_ = &runtime;
-            runtime.reports.add(*this);
+            runtime.reports.losses.add(*this);
         }
     }
 
@@ -118,7 +118,7 @@ private:
 
     void stop_watching() noexcept {
         if (runtime_ != nullptr) {
-            std::exchange(runtime_, nullptr)->reports.remove(*this);
+            std::exchange(runtime_, nullptr)->reports.losses.remove(*this);
         }
     }
 
