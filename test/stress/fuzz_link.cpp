@@ -178,7 +178,8 @@ extern "C" int LLVMFuzzerTestOneInput(std::uint8_t const* data, std::size_t size
         if (!ours || step == 0) {
             auto [near, far] = pipes.make_pipe("", "");
             ours = std::move(near);
-            iso::detail::access::inside(server)->accept(std::move(far), "mock");
+            iso::detail::access::inside(server)->accept(std::move(far), "mock",
+                                                        iso::detail::node_state::role::link);
             write(step != 1 ? frames::hello() : "");
         }
         write(mock.next_bytes());
