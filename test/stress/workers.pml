@@ -42,22 +42,26 @@ byte expected = PARENT | OTHER, started;
 /* How often a worker may still believe that another is moving on. */
 byte misjudgements = 2 * (3 - WORKERS);
 
-inline wake_one() {
+inline wake(as_searcher) {
     d_step {
         if
         :: LACKS_SEARCHER ->
             idle--;
-            searching++;
+            searching = searching + as_searcher;
             do
             :: is_active[k] -> k++
             :: else -> break
             od;
             is_active[k] = true;
-            is_searching[k] = true;
+            is_searching[k] = as_searcher;
             k = 0
         :: else
         fi
     }
+}
+
+inline wake_one() {
+    wake(true)
 }
 
 inline offer_work() {
@@ -69,7 +73,10 @@ inline offer_work() {
 
 inline schedule_from_outside(woken) {
     inbox = inbox | woken;
-    offer_work()
+    if
+    :: offer_work()
+    :: LACKS_SEARCHER -> wake(false) /* An I/O completion. */
+    fi
 }
 
 inline wake_for_waiting_work() {

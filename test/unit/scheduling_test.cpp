@@ -442,23 +442,88 @@ TEST_CASE_FIXTURE(rally_world, "many isolates that are woken at once wait for fe
 
 TEST_CASE("a timer fires while the worker that has armed it is blocked") {
     counter const thousands;
-    iso::runtime rt(reports().options({.threads = 2, .max_threads = 2, .grace = 0s}));
-    iso::actor_ref<chatter> busy;
+    iso::runtime_options options{.threads = 2, .max_threads = 2, .grace = 0s};
+    bool is_busy = false;
     SUBCASE("beside an idle worker") {}
     SUBCASE("beside a busy one") {
-        busy = rt.spawn_actor<chatter>(thousands);
+        is_busy = true;
     }
+    SUBCASE("beside its replacement") {
+        options = {.threads = 1, .grace = 0s};
+    }
+    iso::runtime rt(reports().options(options));
+    auto const busy = is_busy ? rt.spawn_actor<chatter>(thousands) : iso::actor_ref<chatter>();
 
+    static constexpr auto round_length = 2ms;
     for (long round = 0; round < 20; ++round) {
         counter const fired;
         rt.spawn(
             [](counter const& count) {
-                iso::after(200us, [count] { count.add(); });
+                iso::after(round_length, [count] { count.add(); });
                 iso::spawn([](counter const& awaited) { awaited.add(awaited.reaches(1)); }, count);
             },
             fired);
         REQUIRE(fired.reaches(2));
     }
+}
+
+TEST_CASE("a handler of the context that dispatches to an isolate and goes on holds up no other") {
+    counter const progress;
+    iso::runtime rt({.threads = 3, .max_threads = 3});
+    auto const other = rt.spawn_actor<echoer>();
+    std::jthread asker(
+        [&] { progress.add(progress.reaches(1) ? other.blocking_request(echo{1}) : 0); });
+    std::optional<asio::steady_timer> later;
+    rt.run([&] {
+        auto const executor =
+            asio::prefer(iso::this_isolate::executor(), asio::execution::outstanding_work.tracked);
+        later.emplace(asio::query(executor, asio::execution::context), 20ms);
+        later->async_wait([executor, progress](error_code) {
+            asio::dispatch(executor, [progress] { progress.add(); });
+            progress.add(progress.reaches(2) ? 1 : 0);
+        });
+    });
+    asker.join();
+    CHECK(progress.get() == 3);
+}
+
+TEST_CASE_FIXTURE(one_thread, "an isolate does not wait for its sibling's tree of spawns") {
+    counter const unstarted;
+    journal<long> const leaves_saw;
+    rt.spawn(
+        [](counter const& count, journal<long> const& leaves, journal<long> const& record) {
+            iso::spawn(grow_tree, 4, count, leaves);
+            iso::spawn(
+                [](journal<long> const& seen, journal<long> const& note) { note(seen.size()); },
+                leaves, record);
+        },
+        unstarted, leaves_saw, ends);
+
+    REQUIRE(ends.reaches(1));
+    CHECK(ends.only() < 5'000);
+}
+
+TEST_CASE("a shutdown that runs a borrowed context's isolates itself gives each its turns") {
+    counter const events;
+    journal<long> const ends;
+    journal<long> const arrived;
+    asio::io_context context;
+    iso::runtime rt(context, reports().options());
+    auto const endless = rt.spawn_actor<hog>(events, ends);
+    auto const finite = rt.spawn_actor<recorder<long>>(arrived);
+    for (long i = 0; i < 5'000; ++i) {
+        finite.send(i);
+    }
+    while (arrived.size() == 0 || events.get() == 0) {
+        context.run_one();
+    }
+
+    std::jthread const ends_the_hog([&] {
+        arrived.reaches(5'000);
+        endless.isolate().kill();
+    });
+    CHECK(rt.shutdown(hang_limit).killed.empty());
+    CHECK(arrived.size() == 5'000);
 }
 
 TEST_CASE("a blocked worker is replaced although another still runs") {

@@ -28,7 +28,12 @@ enum class turn_result {
 };
 
 /// Why a runnable waits for a turn.
-enum class wait_reason : std::uint8_t { woken, spawned, yielded };
+enum class wait_reason : std::uint8_t {
+    woken,
+    spawned,
+    child,  ///< Spawned in its spawner's first turn.
+    yielded,
+};
 
 /// Something that a scheduler gives turns to.
 class runnable {

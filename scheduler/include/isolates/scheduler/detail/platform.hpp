@@ -3,13 +3,16 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <thread>
 
 #if defined(__linux__)
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include <ctime>
 #endif
@@ -62,6 +65,32 @@ inline void name_this_thread([[maybe_unused]] char const* name) noexcept {
     std::snprintf(kept, sizeof kept, "%s", name);
     pthread_setname_np(pthread_self(), kept);
 #endif
+}
+
+/// What `is_runnable` knows the calling thread by.
+inline std::uint64_t system_thread_id() noexcept {
+#if defined(__linux__)
+    static thread_local auto const id = static_cast<std::uint64_t>(syscall(SYS_gettid));
+    return id;
+#else
+    return 0;
+#endif
+}
+
+/// Whether that thread is known to be running or waiting for a processor, and so is not blocked.
+inline bool is_runnable([[maybe_unused]] std::uint64_t thread) noexcept {
+#if defined(__linux__)
+    char text[64] = {};
+    std::snprintf(text, sizeof text, "/proc/self/task/%u/stat", static_cast<unsigned>(thread));
+    if (std::FILE* const file = std::fopen(text, "re")) {
+        text[std::fread(text, 1, sizeof text - 1, file)] = '\0';
+        std::fclose(file);
+        // The state follows the thread's name, which is in parentheses.
+        char const* const name_end = std::strrchr(text, ')');
+        return name_end != nullptr && std::strncmp(name_end, ") R", 3) == 0;
+    }
+#endif
+    return false;
 }
 
 /// Has the pages of a page-aligned range mapped in one call, which beats a fault for each.

@@ -99,7 +99,9 @@ public:
 
     void hold() noexcept override {
         group_.if_open([this](executor const& context) {
-            ++holds_;
+            if (holds_++ == 0 && is_borrowed_) {
+                group_.enable_wake_timer(true);
+            }
             context.on_work_started();
         });
     }
@@ -107,7 +109,7 @@ public:
     void release() noexcept override {
         group_.if_open([this](executor const& context) {
             if (--holds_ == 0 && is_borrowed_) {
-                group_.cancel_wake_timer();
+                group_.enable_wake_timer(false);
             }
             context.on_work_finished();
         });

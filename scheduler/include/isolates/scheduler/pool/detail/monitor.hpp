@@ -41,8 +41,8 @@ private:
     static constexpr std::chrono::milliseconds fast_interval{1};
     // Each look costs as much as a message in sparse traffic, so there it must be far rarer.
     static constexpr std::chrono::milliseconds slow_interval{32};
-    // A busy machine holds a thread up for less than this, and that should not grow the pool.
-    static constexpr std::chrono::milliseconds blocked_time{10};
+    // A shorter wait, as for a mutex or a page, is not worth a thread.
+    static constexpr std::chrono::milliseconds stuck_time{10};
 
     void look_again_in(std::chrono::milliseconds interval) noexcept {
         is_fast_.store(interval == fast_interval, std::memory_order_relaxed);
@@ -56,19 +56,38 @@ private:
         last_sample_ = now;
 
         bool any_in_turn = false;
-        std::size_t blocked = 0;
+        std::size_t stuck = 0;
         for (auto const& each : group_.workers()) {
             if (each->is_in_turn()) {
                 any_in_turn = true;
-                blocked += now - each->slice.last_reading() >= blocked_time ? 1 : 0;
+                stuck += is_stuck(*each, now) ? 1 : 0;
                 each->slice.meter.add_sample(now, elapsed);
                 each->slice.request_reading();
             }
         }
 
-        size_.on_blocked(blocked);
+        if (size_.lacks_threads(stuck) && !group_.has_idle_worker() &&
+            (stuck >= size_.get() || size_.lacks_threads(count_blocked(now)))) {
+            size_.grow();
+        }
+        size_.note_stuck(stuck);
+        group_.watch_timers();
         group_.wake_for_waiting_work();
         return any_in_turn;
+    }
+
+    static bool is_stuck(worker const& seen, time_point now) noexcept {
+        return seen.is_in_turn() && now - seen.slice.last_reading() >= stuck_time;
+    }
+
+    /// Replacing a thread that computes, or waits for a processor, would only crowd the machine. So
+    /// that is done only when every thread is stuck.
+    std::size_t count_blocked(time_point now) const noexcept {
+        std::size_t blocked = 0;
+        for (auto const& each : group_.workers()) {
+            blocked += is_stuck(*each, now) && !is_runnable(each->thread.get()) ? 1 : 0;
+        }
+        return blocked;
     }
 
     alarm_clock& clock_;

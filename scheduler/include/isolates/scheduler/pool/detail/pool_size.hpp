@@ -11,7 +11,7 @@
 
 namespace isolates::detail {
 
-/// Replaces blocked threads once no other is idle, and retires those that a whole second did not
+/// Adds threads for the monitor, and retires those that a whole second did not
 /// need. After `start`, and until the clock is closed, only the monitor thread changes anything
 /// here.
 class pool_size final : public alarm {
@@ -32,11 +32,21 @@ public:
     // Relaxed: a figure for people to read.
     std::size_t get() const noexcept { return size_.load(std::memory_order_relaxed); }
 
-    void on_blocked(std::size_t blocked) noexcept {
-        std::size_t const wanted = std::min(usual_ + blocked, most_);
-        needed_ = std::max(needed_, wanted);
-        if (threads_ && get() < wanted && !group_.has_idle_worker()) {
-            grow();
+    /// Whether it may grow, and has fewer than the usual threads if `lost` don't count.
+    bool lacks_threads(std::size_t lost) const noexcept {
+        return threads_ && get() < std::min(usual_ + lost, most_);
+    }
+
+    void note_stuck(std::size_t stuck) noexcept { needed_ = std::max(needed_, usual_ + stuck); }
+
+    ISOLATES_COLD void grow() noexcept {
+        try {
+            group_.set_limit(get() + 1);
+            threads_->add();
+            resize(get() + 1);
+            review_later();
+        } catch (...) {
+            resize(get());  // The system has no thread to give. The next sample asks again.
         }
     }
 
@@ -60,17 +70,6 @@ public:
 private:
     // Handlers that block now and then should not start and end a thread each time.
     static constexpr std::chrono::seconds review_interval{1};
-
-    ISOLATES_COLD void grow() noexcept {
-        try {
-            group_.set_limit(get() + 1);
-            threads_->add();
-            resize(get() + 1);
-            review_later();
-        } catch (...) {
-            resize(get());  // The system has no thread to give. The next sample asks again.
-        }
-    }
 
     void resize(std::size_t size) {
         group_.set_limit(size);

@@ -26,7 +26,7 @@ enum class queue_kind : std::uint8_t {
     urgent,    ///< Has control to serve.
     outside,   ///< Woken by I/O, a timer or a plain thread.
     ready,     ///< Woken or spawned by a handler.
-    children,  ///< Spawned in another's first turn. The newest go first: a tree runs depth first.
+    children,  ///< Spawned in a `child`'s first turn. The newest go first: a tree runs depth first.
     backlog,   ///< Has used up two slices in a row.
     none,
 };

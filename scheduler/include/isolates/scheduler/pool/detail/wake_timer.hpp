@@ -32,9 +32,10 @@ public:
         }
     }
 
-    /// Leaves the context no work.
-    ISOLATES_COLD void cancel() noexcept {
+    /// Cancels what is set. While it is off, `set` does nothing, so the context gets no work.
+    ISOLATES_COLD void enable(bool is_on) noexcept {
         std::lock_guard const lock(mutex_);
+        is_on_ = is_on;
         for (entry& each : entries_) {
             if (std::exchange(each.deadline, time_point::max()) != time_point::max()) {
                 each.timer->cancel();
@@ -43,10 +44,10 @@ public:
         publish();
     }
 
-    /// Ends its use of the context.
+    /// Ends its use of the context. It must not be enabled again.
     ISOLATES_COLD void close() noexcept {
         std::lock_guard const lock(mutex_);
-        is_closed_ = true;
+        is_on_ = false;
         for (entry& each : entries_) {
             each.timer.reset();
             each.deadline = time_point::max();
@@ -66,7 +67,7 @@ private:
 
     BOOST_NOINLINE void set_earlier(time_point deadline, std::shared_ptr<void> owner) noexcept {
         std::lock_guard const lock(mutex_);
-        if (is_closed_ || deadline >= earliest_.load()) {
+        if (!is_on_ || deadline >= earliest_.load()) {
             return;
         }
         auto& [one, other] = entries_;
@@ -125,7 +126,7 @@ private:
     // Moving an Asio timer to an earlier time wakes a thread, to abort its wait. With two, a
     // distant timeout stays set while short sleeps come and go.
     std::array<entry, 2> entries_;
-    bool is_closed_ = false;
+    bool is_on_ = true;
 };
 
 }  // namespace isolates::detail

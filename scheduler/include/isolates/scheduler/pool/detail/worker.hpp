@@ -78,8 +78,8 @@ struct alignas(64) worker {
     std::uint32_t const index;
 
     // Only the thread that has the worker touches these.
-    bool is_in_first_turn = false;  // Of the strand that is running.
-    bool has_spawned = false;       // In this turn.
+    wait_reason turn_reason = wait_reason::woken;  // Of the strand that is running.
+    bool has_spawned = false;                      // In this turn.
     bool is_ringing = false;
     bool is_searching = false;
     bool is_fresh = false;      // Woken, and has not looked for work yet.
@@ -90,6 +90,7 @@ struct alignas(64) worker {
     worker* next = nullptr;  // In the list of idle workers.
 
     time_slice slice;
+    gauge thread;  // The `system_thread_id` of the last slice.
 
     alignas(64) next_slot slot;
     gauge turns;

@@ -106,11 +106,15 @@ public:
         }
     }
 
+    /// Only grandchildren go depth first, so that a service does not wait for its sibling's tree.
     void schedule_new(runnable& spawned) noexcept {
-        spawned.waits_because = wait_reason::spawned;
         worker* const self = own_worker();
+        wait_reason const spawner = self != nullptr ? self->turn_reason : wait_reason::woken;
+        bool const is_child = spawner == wait_reason::spawned || spawner == wait_reason::child;
+        spawned.waits_because = is_child ? wait_reason::child : wait_reason::spawned;
+
         bool const has_siblings = self != nullptr && std::exchange(self->has_spawned, true);
-        if (self != nullptr && self->is_in_first_turn) {
+        if (spawner == wait_reason::child) {
             self->queues.push_child(spawned, !has_siblings);
             offer_work();
         } else {
@@ -133,10 +137,10 @@ public:
         }
     }
 
-    /// Leaves the context no work but the workers that are active.
+    /// While it is off, the context has no work but the workers that are active.
     /// @pre No worker has a timer.
-    void cancel_wake_timer() noexcept {
-        wake_timer_.cancel();
+    void enable_wake_timer(bool is_on) noexcept {
+        wake_timer_.enable(is_on);
         counts_.end_watch();
     }
 
@@ -146,6 +150,9 @@ public:
 
     /// Wakes a worker if work waits, and nobody is searching for it.
     void wake_for_waiting_work() noexcept;
+
+    /// Has the wake timer watch all timers, unless every worker is active and so rings its own.
+    void watch_timers() noexcept;
 
     /// Returns whether no worker has been active since the last call. If so, the listener is told
     /// when one next is.
@@ -200,7 +207,7 @@ private:
 
     // worker_waking.ipp
     void schedule_from_outside(runnable& ready) noexcept;
-    void wake_one() noexcept;
+    void wake_one(bool is_from_own_handler = false) noexcept;
     void queue_on_context(worker& self, std::shared_ptr<void> owner, bool continues) noexcept;
     void stop_searching(worker& self) noexcept;
     void go_idle(worker& self, time_point now) noexcept;
@@ -210,9 +217,10 @@ private:
     // worker_loop.ipp
     void run(worker& self, std::shared_ptr<void> owner) noexcept;
     void gather(worker& self, time_point now) noexcept;
-    void empty_inbox(worker& into) noexcept;
+    void empty_inbox(worker& into, queue_kind kind) noexcept;
     static void ring_timers(worker& self, worker& owner, time_point now) noexcept;
     void run_slice(worker& self, runnable* ready, queue_kind kind, time_point& now) noexcept;
+    static void clear_urgency(runnable& ready) noexcept;
     static bool give_turn(worker& self, runnable& ready) noexcept;
     bool search(worker& self, time_point& now) noexcept;
     bool steal(worker& self) noexcept;

@@ -17,6 +17,7 @@ ISOLATES_OUT_OF_LINE void worker_group::run(worker& self, std::shared_ptr<void> 
         return;
     }
     worker* const outer = std::exchange(this_thread_worker, &self);
+    self.thread.set(system_thread_id());
     time_point now = time_point::clock::now();
     do {
         gather(self, now);
@@ -45,7 +46,7 @@ inline bool worker_group::claim_poll(time_point now, duration::ticks interval) n
 
 inline void worker_group::gather(worker& self, time_point now) noexcept {
     ring_timers(self, self, now);
-    empty_inbox(self);
+    empty_inbox(self, queue_kind::outside);
 
     // While all workers are busy nobody searches, so each looks after one other, in rotation. That
     // one may be in a long handler, or the system may have given its processor to another thread.
@@ -65,11 +66,11 @@ inline void worker_group::ring_timers(worker& self, worker& owner, time_point no
     self.is_ringing = false;
 }
 
-inline void worker_group::empty_inbox(worker& into) noexcept {
+inline void worker_group::empty_inbox(worker& into, queue_kind kind) noexcept {
     if (inbox_.load() != nullptr) {
         auto arrived = job_queue<runnable>::from_stack(inbox_.exchange(nullptr));
         while (runnable* const ready = arrived.pop()) {
-            into.queues.push(*ready, queue_kind::outside);
+            into.queues.push(*ready, kind);
         }
     }
 }
@@ -105,14 +106,18 @@ ISOLATES_HOT void worker_group::run_slice(worker& self, runnable* ready, queue_k
     }
 }
 
-/// Returns whether the slice goes on.
-inline bool worker_group::give_turn(worker& self, runnable& ready) noexcept {
-    wait_reason const why = std::exchange(ready.waits_because, wait_reason::woken);
+inline void worker_group::clear_urgency(runnable& ready) noexcept {
     if (ready.is_urgent.load(std::memory_order_relaxed)) [[unlikely]] {
         // Acquire: the turn sees the control of each thread whose flag this clears.
         ready.is_urgent.exchange(false, std::memory_order_acquire);
     }
-    self.is_in_first_turn = why == wait_reason::spawned;
+}
+
+/// Returns whether the slice goes on.
+inline bool worker_group::give_turn(worker& self, runnable& ready) noexcept {
+    wait_reason const why = std::exchange(ready.waits_because, wait_reason::woken);
+    clear_urgency(ready);
+    self.turn_reason = why;
     self.has_spawned = false;
     self.turns.add(1);
     self.slice.meter.show(&ready);
@@ -198,7 +203,8 @@ ISOLATES_COLD bool worker_group::run_one_here() noexcept {
     for (auto const& each : workers()) {
         each->timers.ring_due(now);
     }
-    empty_inbox(*workers_.front());
+    // That is the last queue to be served below, so all strands take turns in it.
+    empty_inbox(*workers().back(), queue_kind::backlog);
 
     runnable* ready = nullptr;
     for (auto const& each : workers()) {
@@ -208,6 +214,7 @@ ISOLATES_COLD bool worker_group::run_one_here() noexcept {
     if (ready == nullptr) {
         return false;
     }
+    clear_urgency(*ready);
     time_slice one_event;
     one_event.end_after_each_event();
     if (ready->run_turn(one_event) == turn_result::yielded) {

@@ -27,12 +27,18 @@ ISOLATES_OUT_OF_LINE void worker_group::wake_for_waiting_work() noexcept {
     }
 }
 
-ISOLATES_OUT_OF_LINE void worker_group::wake_one() noexcept {
+/// An I/O completion is about to return to the context, so its own thread runs the worker next, and
+/// no other is woken. But a user's `dispatch` looks the same, and may go on for long. So nobody
+/// relies on such a worker to search, unless the handler is our own.
+ISOLATES_OUT_OF_LINE void worker_group::wake_one(bool is_from_own_handler) noexcept {
+    bool const continues = private_context_ && this_thread_worker == nullptr && is_completing_io;
+    bool const is_searcher = !continues || is_from_own_handler;
+
     std::unique_lock lock(mutex_);
     if (is_closed_.load() || !counts_.lacks_searcher()) {
         return;
     }
-    counts_.wake_as_searcher();
+    is_searcher ? counts_.wake_as_searcher() : counts_.add_idle(-1);
     worker& woken = *idle_.pop();
     has_woken_ = true;
     bool const was_quiet = std::exchange(reported_quiet_, false);
@@ -43,10 +49,8 @@ ISOLATES_OUT_OF_LINE void worker_group::wake_one() noexcept {
     // I/O does not count: the thread that waits for that is woken by it, searcher or not.
     woken.expects_work =
         !is_completing_io && time_point::clock::now() - woken.out_of_work_since < spin_time;
-    woken.is_searching = woken.is_fresh = true;
+    woken.is_searching = woken.is_fresh = is_searcher;
 
-    // An I/O completion is about to return to the context, which can run the worker next.
-    bool const continues = private_context_ && this_thread_worker == nullptr && is_completing_io;
     queue_on_context(woken, owner_.lock(), continues);
     if (was_quiet) {
         listener_.on_activity();
@@ -101,9 +105,12 @@ ISOLATES_OUT_OF_LINE void worker_group::ring() noexcept {
         each->timers.ring_due(now);
     }
     if (counts_.end_watch()) {
-        offer_work();
+        wake_one(true);
     }
-    // If every worker is active, each rings its own timers, and the next to go idle sets it again.
+    watch_timers();
+}
+
+inline void worker_group::watch_timers() noexcept {
     if (active_workers() < std::ssize(workers())) {
         wake_timer_.set(earliest_timer(), owner_);
     }
