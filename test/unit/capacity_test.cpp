@@ -273,6 +273,22 @@ TEST_CASE("so does one that has waited, until a time limit or the end of its tar
     });
 }
 
+TEST_CASE("a batch that has been filled again is not overwritten by one that comes back") {
+    on_both([]() -> coroutine {
+        using batch = std::vector<int>;
+        auto const full = iso::spawn_actor<sink<batch>>({.paused = true, .capacity = 1});
+        full.send(batch());
+
+        batch rows{1};
+        iso::after(0s, [&rows, full] {
+            rows.assign(1, 2);
+            full.isolate().kill(iso::priority::immediate);
+        });
+        co_await full.async_send(iso::moved(rows), no_throw);
+        CHECK(rows == batch{2});
+    });
+}
+
 TEST_CASE("a moved message is delivered or given back, never both, when a cancellation races") {
     on_both([]() -> coroutine {
         auto const consume = [](iso::send_port<iso::send_port<box>> hello,

@@ -3,13 +3,11 @@
 #include <isolates/actors/core/detail/letter.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
-#include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/execution/blocking.hpp>
 #include <boost/asio/execution/context.hpp>
 #include <boost/asio/execution/outstanding_work.hpp>
 #include <boost/asio/io_context.hpp>
 
-#include <cstdint>
 #include <type_traits>
 #include <utility>
 
@@ -20,11 +18,6 @@ namespace detail {
 /// Set while `co_spawn` sets up a coroutine of ours. That holds its isolate by itself, and only
 /// while it has something to run, so Asio's work for it is not tracked.
 ISOLATES_VISIBLE inline constinit thread_local bool is_spawning_coroutine = false;
-
-/// An Asio operation first makes the work for its I/O object, then that for its handler's own
-/// executor, and keeps the two side by side. So these tell the second from any other work.
-ISOLATES_VISIBLE inline constinit thread_local bool last_work_was_for_state = false;
-ISOLATES_VISIBLE inline constinit thread_local std::uintptr_t place_of_state_work = 0;
 
 }  // namespace detail
 
@@ -53,17 +46,7 @@ public:
         }
     }
 
-    isolate_executor(isolate_executor&& other) noexcept
-        : cell_(std::move(other.cell_)),
-          work_zone_(std::move(other.work_zone_)),
-          inside_(other.inside_),
-          never_blocks_(other.never_blocks_),
-          tracks_work_(other.tracks_work_),
-          part_(other.part_) {
-        if (part_ != part::none && cell_) [[unlikely]] {
-            find_part();
-        }
-    }
+    isolate_executor(isolate_executor&&) noexcept = default;
 
     isolate_executor& operator=(isolate_executor other) noexcept {
         std::swap(cell_, other.cell_);
@@ -71,16 +54,11 @@ public:
         std::swap(inside_, other.inside_);
         std::swap(never_blocks_, other.never_blocks_);
         std::swap(tracks_work_, other.tracks_work_);
-        std::swap(part_, other.part_);
         return *this;
     }
 
     ~isolate_executor() {
         if (cell_ && tracks_work_) {
-            if (part_ == part::state_wait) {
-                cell_->features().find<detail::state_waits>()->count.fetch_sub(
-                    1, std::memory_order_relaxed);
-            }
             cell_->release_hold();
         }
     }
@@ -139,7 +117,6 @@ public:
             tracked.work_zone_ =
                 cell_->is_current() && !tracks_work_ ? detail::current_zone : work_zone_.get();
             tracked.tracks_work_ = true;
-            tracked.part_ = part_of_new_work();
             cell_->hold();
         }
         return tracked;
@@ -162,45 +139,6 @@ private:
         std::uint32_t incarnation : 31;  // A restart destroys the old one's handlers unrun.
         std::uint32_t blocks_actor : 1;  // It runs an actor's handler.
     };
-
-    /// What outstanding work stands for in an Asio operation: see `state_waits`.
-    enum class part : std::uint8_t {
-        none,
-        state_object,  ///< An I/O object that is a member of the actor.
-        candidate,     ///< It was made right after such work, so it may be the handler's.
-        state_wait,    ///< It is.
-    };
-
-    part part_of_new_work() const noexcept {
-        if (!cell_->is_current()) {
-            return part::none;
-        }
-        auto const state = cell_->storage();
-        bool const is_in_state = address_of(this) - address_of(state.data()) < state.size();
-        bool const follows_state = std::exchange(detail::last_work_was_for_state, is_in_state);
-        return is_in_state ? part::state_object : follows_state ? part::candidate : part::none;
-    }
-
-    /// Called wherever work is moved to.
-    BOOST_NOINLINE void find_part() noexcept {
-        std::uintptr_t& place = detail::place_of_state_work;
-        if (part_ == part::state_object) {
-            place = cell_->is_current() ? address_of(this) : 0;
-        } else if (part_ == part::candidate && cell_->is_current() &&
-                   address_of(this) == place + sizeof(boost::asio::any_io_executor)) {
-            place = 0;
-            try {
-                cell_->features().find_or_make<detail::state_waits>().count.fetch_add(
-                    1, std::memory_order_relaxed);
-                part_ = part::state_wait;
-            } catch (std::bad_alloc const&) {  // Then the state waits for the operation.
-            }
-        }
-    }
-
-    static std::uintptr_t address_of(void const* object) noexcept {
-        return reinterpret_cast<std::uintptr_t>(object);
-    }
 
     isolate_executor(detail::cell_ref cell, origin from, bool never_blocks) noexcept
         : cell_(std::move(cell)), inside_(from), never_blocks_(never_blocks) {}
@@ -232,7 +170,6 @@ private:
     origin inside_;
     bool never_blocks_ = false;
     bool tracks_work_ = false;
-    part part_ = part::none;
 };
 
 static_assert(sizeof(isolate_executor) <= 24, "Asio would store a larger executor on the heap");

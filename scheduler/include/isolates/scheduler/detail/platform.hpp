@@ -20,6 +20,7 @@
 #if defined(_WIN32)
 #include <winsock2.h>
 #else
+#include <sys/socket.h>
 #include <unistd.h>
 #endif
 
@@ -97,6 +98,13 @@ inline bool is_runnable([[maybe_unused]] std::uint64_t thread) noexcept {
 inline void prefault([[maybe_unused]] void* start, [[maybe_unused]] std::size_t size) noexcept {
 #if defined(MADV_POPULATE_WRITE)
     madvise(start, size, MADV_POPULATE_WRITE);
+#endif
+}
+
+/// Ends a socket's reads and writes. On Windows, where Asio's sockets differ, it does nothing.
+inline void shut_down_socket([[maybe_unused]] int descriptor) noexcept {
+#if !defined(_WIN32)
+    ::shutdown(descriptor, SHUT_RDWR);
 #endif
 }
 

@@ -21,11 +21,11 @@
 #include <isolates/actors/core/detail/current.hpp>
 #include <isolates/actors/core/detail/event.hpp>
 #include <isolates/actors/core/detail/household.hpp>
+#include <isolates/actors/core/detail/member_sockets.hpp>
 #include <isolates/actors/core/detail/plug_ins.hpp>
 #include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/actors/core/detail/runtime_state.hpp>
 #include <isolates/actors/core/detail/serial.hpp>
-#include <isolates/actors/core/detail/state_waits.hpp>
 #include <isolates/actors/core/detail/time_spent.hpp>
 #include <isolates/actors/core/detail/zone_binding.hpp>
 #include <isolates/scheduler/strand.hpp>
@@ -490,7 +490,6 @@ private:
     idling await_coroutines() noexcept;
     bool is_still_patient() noexcept;
     bool discard_handlers() noexcept;
-    bool waits_only_on_own_state() const noexcept;
     void discard_urgent_events() noexcept;
     void release_state() noexcept;
     void tell_exit() noexcept;

@@ -37,6 +37,9 @@ public:
             if (rings == 1) {
                 follow_cancellations();
             }
+            if (rings == most_rings / 2 && cell_.has_coroutines() && !cell_.state_released_) {
+                shut_down_member_sockets(state_words(cell_.storage()), &cell_);
+            }
             duration const whole = cell_.runtime().patience.load(std::memory_order_relaxed);
             duration const step = whole.as_ticks() / most_rings;
             cell_.schedules().arm(*this, step.after(cell_.schedules().now()));
@@ -199,8 +202,7 @@ ISOLATES_COLD bool isolate_cell::is_still_patient() noexcept {
         if (!waiting.has_run_out()) {
             return true;
         }
-        if (waiting.was_defied() && !std::exchange(waiting.has_reported, true) &&
-            !waits_only_on_own_state()) {
+        if (waiting.was_defied() && !std::exchange(waiting.has_reported, true)) {
             runtime_.reports.report(diagnostic_kind::left_pending, id_, [this] {
                 return describe() +
                        (has_coroutines()
@@ -214,20 +216,6 @@ ISOLATES_COLD bool isolate_cell::is_still_patient() noexcept {
     } catch (std::bad_alloc const&) {  // It can't wait, then.
     }
     return false;
-}
-
-/// Whether each of its coroutines awaits an I/O object in its state, and nothing else is pending.
-/// Such a coroutine has three holds: its own, and the operation's for the object and for it.
-ISOLATES_COLD bool isolate_cell::waits_only_on_own_state() const noexcept {
-    auto const* const waiting = features_.find<patience>();
-    auto const* const waits = features_.find<state_waits>();
-    if (waiting == nullptr || !waiting->was_defied() || waits == nullptr || !has_coroutines()) {
-        return false;
-    }
-    // Acquire pairs with release_hold.
-    std::uint32_t const holds = inside_holds_ + outside_holds_.load(std::memory_order_acquire);
-    std::uint32_t const coroutines = household().coroutines;
-    return holds == 3 * coroutines && waits->count.load(std::memory_order_relaxed) == coroutines;
 }
 
 /// Picks the Asio handlers out of the ordinary lane. Returns whether the lane had any events.
@@ -250,17 +238,16 @@ inline void isolate_cell::discard_urgent_events() noexcept {
     }
 }
 
-/// Frames may refer to the state, so one that outlasts our patience puts this off until it goes,
-/// unless only the end of the state can make it go.
+/// Frames may refer to the state, so one that outlasts our patience puts this off until it goes.
 inline void isolate_cell::release_state() noexcept {
-    if (has_coroutines() && !waits_only_on_own_state()) {
+    if (has_coroutines()) {
         return;
     }
     if (!state_released_) {
         state_released_ = true;
         destroy_state();
     }
-    if (has_household_ && !has_coroutines()) {
+    if (has_household_) {
         household().clear_out(awaits_restart_);
     }
 }

@@ -60,15 +60,6 @@ inline event_ptr make_kill(priority when, bool is_final = false) {
     return make_control("kill", kill, when);
 }
 
-/// A supervisor that has exited takes its children along.
-inline event_ptr make_dismissal() {
-    return make_control("kill", [](isolate_cell& cell) {
-        cell.mark_dismissed();
-        cell.forbid_restart();
-        cell.land_muted(exit_reason::killed);
-    });
-}
-
 /// Makes an isolate stop, once its ordinary lane has come that far.
 ///
 /// From the moment that it is posted the mailbox refuses mail, and the isolate handles all that it

@@ -84,7 +84,6 @@ enum class feature_key : std::uint8_t {
     process,
     restart_gate,
     runner,
-    state_waits,
     time_spent,
     waiting_room,
 };

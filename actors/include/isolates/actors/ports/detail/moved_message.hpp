@@ -38,13 +38,17 @@ public:
     /// For a trace. @pre No other thread uses this.
     letter* peek() const noexcept { return mail_.get(); }
 
-    /// Does nothing if the port has taken the letter. Destroys it if the source may be gone.
+    /// Does nothing if the port has taken the letter. Destroys it if the source may be gone, or if
+    /// the caller has been killed and would never look.
     void give_back() noexcept {
         letter_ptr unsent;  // It outlasts the lock.
         std::lock_guard const lock(mutex_);
         unsent = std::move(mail_);
         // A temporary may be destroyed just before its scope, so only its own thread can tell.
-        if (unsent && source_ != nullptr && (caller_ == nullptr || caller_ == calling_context())) {
+        bool const is_ending =
+            current_cell != nullptr && current_cell == cell_ && !current_cell->is_live();
+        if (unsent && source_ != nullptr && !is_ending &&
+            (caller_ == nullptr || caller_ == calling_context())) {
             move_back_(*unsent, source_);
         }
     }
@@ -77,9 +81,15 @@ private:
                                        : static_cast<void const*>(&current_cell);
     }
 
+    /// A container that has been filled again keeps its newer content.
     template <class T>
     static void move_back(letter& mail, void* source) noexcept {
         try {
+            if constexpr (requires(T const& left) { left.empty(); }) {
+                if (!static_cast<T*>(source)->empty()) {
+                    return;
+                }
+            }
             if constexpr (request_message<T>) {
                 *static_cast<T*>(source) = std::move(content_of<request<T>>(mail).message());
             } else {
@@ -91,7 +101,8 @@ private:
 
     void (*const move_back_)(letter&, void*) noexcept;
     void const* const caller_;  // Null if the source is no temporary.
-    ref_count refs_{2};         // The scope's and the operation's.
+    isolate_cell const* const cell_ = current_cell;
+    ref_count refs_{2};  // The scope's and the operation's.
 
     brief_lock mutex_;  // Guards the two below.
     letter_ptr mail_;

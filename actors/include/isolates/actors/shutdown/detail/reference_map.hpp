@@ -8,6 +8,7 @@
 
 #include <isolates/actors/core/detail/control_request.hpp>
 #include <isolates/actors/core/detail/port.hpp>
+#include <isolates/actors/core/detail/state_words.hpp>
 
 #include <cstdint>
 #include <memory>
@@ -35,7 +36,7 @@ public:
     event_ptr make_search(isolate_id node) {
         return make_control(nullptr, [self = shared_from_this(), node](isolate_cell& cell) {
             try {
-                self->search(cell.storage(), node);
+                self->search(state_words(cell.storage()), node);
             } catch (std::bad_alloc const&) {  // The order does without the rest.
             }
         });
@@ -69,20 +70,9 @@ private:
         return found;
     }
 
-    /// The bytes may be padding, or a buffer that is being filled, so sanitizers must not look.
-    __attribute__((no_sanitize("address", "thread"), noinline)) static std::uintptr_t
-    word_at(std::byte const* place) noexcept {
-        using any_word [[gnu::may_alias]] = std::uintptr_t;
-        return __atomic_load_n(reinterpret_cast<any_word const*>(place), __ATOMIC_RELAXED);
-    }
-
-    void search(std::span<std::byte const> state, isolate_id holder) {
-        constexpr std::size_t word = sizeof(std::uintptr_t);
-        if (reinterpret_cast<std::uintptr_t>(state.data()) % word != 0) {
-            return;  // A type that holds a pointer would be aligned for one.
-        }
-        for (std::size_t offset = 0; offset + word <= state.size(); offset += word) {
-            auto const found = nodes_.find(word_at(&state[offset]));
+    void search(state_words state, isolate_id holder) {
+        for (std::size_t index = 0; index < state.size(); ++index) {
+            auto const found = nodes_.find(state[index]);
             if (found != nodes_.end() && found->second != holder) {
                 std::lock_guard const lock(mutex_);
                 targets_.emplace(holder, found->second);

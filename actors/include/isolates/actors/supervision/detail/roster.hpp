@@ -345,7 +345,8 @@ private:
 
     void on_exit(exit_notice const& notice) noexcept override {
         for (auto each = children_.rbegin(); each != children_.rend(); ++each) {
-            each->second.link.dismiss();
+            each->second.link.end_child(notice.reason != exit_reason::killed ||
+                                        current_cell->is_dismissed());
             current_cell->release_hold();
         }
         children_.clear();

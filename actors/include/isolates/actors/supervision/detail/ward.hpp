@@ -14,14 +14,33 @@
 
 namespace isolates::detail {
 
+/// The control by which a supervisor that has exited takes a child along.
+struct final_kill final : event {
+    void run() override {
+        event_ptr const self(this);
+        if (is_dismissal) {
+            current_cell->mark_dismissed();
+        }
+        current_cell->forbid_restart();
+        current_cell->land_muted(exit_reason::killed);
+    }
+
+    event_summary summary() noexcept override { return {"kill"}; }
+
+    /// False if the program itself has ended the supervisor, so that no shutdown answers for it.
+    bool is_dismissal = true;
+};
+
 /// What a supervisor has of a child.
 struct ward_link {
     cell_ref cell;
-    port_ref mailbox;      // So that a supervised actor is not forgotten.
-    event_ptr last_order;  // Ends it for good. Made in advance, so that giving it can't fail.
+    port_ref mailbox;  // So that a supervised actor is not forgotten.
+    owner_ptr<final_kill>
+        last_order;  // Ends it for good. Made in advance, so that giving it can't fail.
 
-    void dismiss() noexcept {
+    void end_child(bool is_dismissal) noexcept {
         if (last_order) {
+            last_order->is_dismissal = is_dismissal;
             cell->post_control(*last_order.release());
         }
     }
@@ -59,7 +78,7 @@ public:
           errors_are_fatal_(errors_are_fatal),
           born_(new birth_news),
           exited_(new exit_news) {
-        born_->child.last_order = make_dismissal();
+        born_->child.last_order = make_owned<final_kill>();
     }
 
     static ward& of(isolate_cell& cell) noexcept {
@@ -115,7 +134,7 @@ private:
     struct birth_news final : event {
         ~birth_news() override {
             if (child.cell) {
-                child.dismiss();
+                child.end_child(true);
             }
         }
 
