@@ -169,6 +169,9 @@ TEST_CASE_FIXTURE(credentials_world, "renewed files are used, and broken ones ch
     authority.issue("a");
     CHECK(call(client, url) == error_code());
 
+    authority.issue("a", {.purposes = "clientAuth"});
+    CHECK(call(client, url) == error_code());
+
     std::ofstream(files.private_key) << "half of a key";
     CHECK(call(client, url) == error_code());
     CHECK(has(diagnostics.text(), "keeps its earlier certificates"));

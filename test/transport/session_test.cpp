@@ -376,6 +376,34 @@ TEST_CASE("replies that outrun their link all arrive, and the requests behind th
     }
 }
 
+TEST_CASE("a request that has been passed on is not refused for the replies that are ahead of it") {
+    struct front {
+        using messages = iso::messages<fetch>;
+
+        explicit front(iso::send_port<fetch> given) : back(std::move(given)) {}
+
+        void operator()(iso::request<fetch> asked) const { back.send(std::move(asked)); }
+
+        iso::send_port<fetch> back;
+    };
+    pair_of_nodes both(small_limits);
+    simulation& sim = both.sim;
+    auto const back = sim.spawn_actor<store>({.paused = true});
+    both.server->publish("store", sim.spawn_actor<front>(back.port()));
+    auto const port = both.link.named_port<fetch>("store");
+
+    std::vector<decltype(port.async_request(fetch{}, sim.use_pending()))> replies;
+    while (replies.size() < 3 * store::burst) {
+        replies.push_back(port.async_request(fetch{}, sim.use_pending()));
+    }
+    sim.run_until_idle();
+    back.isolate().resume(*back.isolate().pause_capability());
+
+    for (auto& each : replies) {
+        REQUIRE(each.get().size() == fetched_size);
+    }
+}
+
 TEST_CASE("requests that were kept can all be answered at once, far past the link's limit") {
     pair_of_nodes both(small_limits);
     simulation& sim = both.sim;

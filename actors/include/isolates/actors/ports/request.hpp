@@ -119,10 +119,12 @@ template <class M>
 using arrival = std::conditional_t<request_message<M>, request<M>, M>;
 
 /// Whether `mail`, which holds the arrival of an `M`, is a request that nobody waits for any more.
+/// If not, it counts as started.
 template <class M>
 bool is_stale(letter& mail) noexcept {
     if constexpr (request_message<M>) {
-        return access::inside(content_of<request<M>>(mail)).is_abandoned();
+        reply_channel* const caller = access::inside(content_of<request<M>>(mail)).channel();
+        return caller != nullptr && !caller->try_start();
     } else {
         return false;
     }

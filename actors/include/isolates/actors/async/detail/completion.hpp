@@ -122,7 +122,7 @@ public:
         slot = boost::asio::get_associated_cancellation_slot(handler_);
     }
 
-    ISOLATES_HOT void call() final {
+    void call() final {
         completion_ptr self(this);
         auto outcome = take_failure();
         if constexpr (requires { &Unpack::take; }) {

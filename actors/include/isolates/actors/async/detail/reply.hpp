@@ -26,6 +26,21 @@ public:
     /// Returns false if it is abandoned. Otherwise it can't be cancelled any more.
     bool try_commit() noexcept { return try_enter(state::committed); }
 
+    /// Lets `try_refuse` succeed until `try_start`.
+    /// @pre No other thread has its request yet.
+    void mark_refusable() noexcept { try_enter(state::refusable); }
+
+    /// Abandons a request that no handler has been given. Returns false if one may have been.
+    bool try_refuse() noexcept { return try_change(state::refusable, state::abandoned); }
+
+    /// Called before a handler gets the request. Returns false if it is abandoned.
+    bool try_start() noexcept {
+        if (state_.load(std::memory_order_relaxed) == state::refusable) [[unlikely]] {
+            try_change(state::refusable, state::open);
+        }
+        return !is_abandoned();
+    }
+
     /// Has `reaction`, which must not throw, run if the waiter gives up. Null takes it back.
     void on_abandonment(event_ptr reaction) noexcept {
         // Release publishes it, and acquire sees the one that it replaces, here and below.
@@ -36,13 +51,14 @@ public:
     virtual isolate_cell* blocked_actor() const noexcept { return nullptr; }
 
 protected:
-    enum class state : std::uint8_t { open, committed, abandoned };
+    enum class state : std::uint8_t { open, refusable, committed, abandoned };
 
     reply_channel() = default;
     ~reply_channel() = default;
 
-    bool try_enter(state next) noexcept {
-        state expected = state::open;
+    bool try_enter(state next) noexcept { return try_change(state::open, next); }
+
+    bool try_change(state expected, state next) noexcept {
         return state_.compare_exchange_strong(expected, next, std::memory_order_relaxed);
     }
 

@@ -133,7 +133,7 @@ constexpr auto choose_class_format() {
     if constexpr (sending::is_std_array<T>)
         return array_format<T, typename T::value_type>{};
     else if constexpr (std::is_aggregate_v<T> && sending::has_serialize<T>)
-        return class_format<T>{};
+        return std::conditional_t<container_lookalike<T>, lookalike_format<T>, class_format<T>>{};
     else if constexpr (plain_aggregate<T>)
         return aggregate_format<T>{};
     else if constexpr (!std::is_same_v<decltype(choose_library_format<T>()), no_format>)

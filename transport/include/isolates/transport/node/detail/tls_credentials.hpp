@@ -70,6 +70,7 @@ public:
         }
         try {
             std::shared_ptr<tls_context> renewed = load(*files_);
+            require_same_uses(*renewed);
             loaded_ = now;
             std::lock_guard const swapping(current_mutex_);
             current_.swap(renewed);
@@ -108,6 +109,15 @@ private:
             throw_usage_error("node_options::name", "must be a name in the node's certificate");
         }
         return made;
+    }
+
+    /// A member of a cluster would be lost with a certificate that is only for one direction.
+    void require_same_uses(tls_context& renewed) const {
+        constexpr certificate_use both = certificate_use::serving_and_calling;
+        if (auto const failure = renewed.check_own(both).failure;
+            failure && !current()->check_own(both).failure) {
+            throw boost::system::system_error(failure, "the new certificate");
+        }
     }
 
     void report(char const* reason) const noexcept {

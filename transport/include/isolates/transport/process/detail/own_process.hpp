@@ -47,7 +47,12 @@ class parent_watch {
 public:
     /// The link's socket hangs up after a clean goodbye too, so the parent is watched directly.
     parent_watch() {
-        descriptor handle = open_process(creator_of(child_socket));
+        pid_t const parent = creator_of(child_socket);
+        descriptor handle = open_process(parent);
+
+        // A group that the parent has made for this child also has what a script has started.
+        std::optional<process_entry> const leader = read_process_entry(::getpgrp());
+        bool const has_own_group = leader && leader->parent == parent;
 
         // If it died before that, its id may be another's by now.
         pollfd link{child_socket, 0, 0};
@@ -56,7 +61,7 @@ public:
         }
         auto [ours, theirs] = open_socket_pair();
         dismissal_ = std::move(ours);
-        thread_ = std::thread(&watch, std::move(handle), std::move(theirs));
+        thread_ = std::thread(&watch, std::move(handle), std::move(theirs), has_own_group);
     }
 
     parent_watch(parent_watch const&) = delete;
@@ -68,13 +73,17 @@ public:
     }
 
 private:
-    static void watch(descriptor const& parent, descriptor const& dismissal) noexcept {
+    static void watch(descriptor const& parent, descriptor const& dismissal,
+                      bool has_own_group) noexcept {
         name_this_thread("iso-parent");
         pollfd events[] = {{parent.get(), POLLIN, 0}, {dismissal.get(), POLLIN, 0}};
         while (::poll(events, 2, -1) < 0) {
         }
         if (events[0].revents != 0) {
             kill_own_descendants();
+            if (has_own_group) {
+                ::kill(0, SIGKILL);
+            }
             std::_Exit(EXIT_FAILURE);
         }
     }

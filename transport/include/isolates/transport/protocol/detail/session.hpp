@@ -343,7 +343,8 @@ public:
     std::uint64_t const connection;
     bool is_awaited;                     // Guarded by the session's mutex.
     bool precedes_drain = false;         // Likewise.
-    bool is_shed = false;                // Likewise. See `shed_locked`.
+    bool was_considered = false;         // Likewise, by `shed_locked`.
+    bool is_shed = false;                // Likewise.
     error refusal = error::undecodable;  ///< Its answer, until its message has been decoded.
 
     /// The port that it was sent to, if it is a request. Relaxed: it is only compared.

@@ -318,6 +318,10 @@ inline void session::deliver(arrival& arrived, address const& to, route const& w
     } else if (letter_ptr mail = way.leads_on ? arrived.relay(to.type, known, std::move(owed))
                                               : arrived.decode(known.read, std::move(owed))) {
         mail->index = way.type.index;
+        if (responder const* const caller = mail->caller();
+            caller != nullptr && *caller && !way.target->is_gateway) {
+            caller->channel()->mark_refusable();
+        }
         mail->is_notice = way.is_for_notices;
         arrived.overtakes() ? hand_over_urgently(*way.target, std::move(mail))
                             : hand_over(*way.target, std::move(mail));

@@ -164,17 +164,18 @@ inline void session::answer(remote_call& call, error_code failure, letter_ptr va
     }
 }
 
-/// A port makes replies faster than they leave. Returns the requests that it has besides, which are
-/// to be abandoned: one that has not started never does, and its caller hears `full`.
+/// A port makes replies faster than they leave. Returns those of its other requests that have not
+/// started. They never do, and their callers hear `full`.
 inline std::vector<ref<session::remote_call>> session::shed_locked(remote_call const& answered) {
     std::vector<ref<remote_call>> shed;
     port const* const target = answered.target.load(std::memory_order_relaxed);
-    if (answered.is_shed || target == nullptr) {
+    if (answered.was_considered || target == nullptr) {
         return shed;
     }
     for (auto const& [number, each] : peers_calls_) {
         if (each->target.load(std::memory_order_relaxed) == target &&
-            !std::exchange(each->is_shed, true)) {
+            !std::exchange(each->was_considered, true) && each->try_refuse()) {
+            each->is_shed = true;
             shed.push_back(each);
         }
     }
