@@ -376,16 +376,17 @@ TEST_CASE("replies that outrun their link all arrive, and the requests behind th
     }
 }
 
+struct front {
+    using messages = iso::messages<fetch>;
+
+    explicit front(iso::send_port<fetch> given) : back(std::move(given)) {}
+
+    void operator()(iso::request<fetch> asked) const { back.send(std::move(asked)); }
+
+    iso::send_port<fetch> back;
+};
+
 TEST_CASE("a request that has been passed on is not refused for the replies that are ahead of it") {
-    struct front {
-        using messages = iso::messages<fetch>;
-
-        explicit front(iso::send_port<fetch> given) : back(std::move(given)) {}
-
-        void operator()(iso::request<fetch> asked) const { back.send(std::move(asked)); }
-
-        iso::send_port<fetch> back;
-    };
     pair_of_nodes both(small_limits);
     simulation& sim = both.sim;
     auto const back = sim.spawn_actor<store>({.paused = true});

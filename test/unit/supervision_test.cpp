@@ -569,14 +569,15 @@ TEST_CASE("a runtime's shutdown goes through its supervisors") {
     });
 }
 
+struct number_sink {
+    using messages = iso::messages<int>;
+    void operator()(int) const {}
+};
+
 TEST_CASE("a shutdown does not answer for the children of a supervisor that the program kills") {
-    struct sink {
-        using messages = iso::messages<int>;
-        void operator()(int) const {}
-    };
     iso::testing::simulation sim;
     auto const boss = iso::spawn_supervisor(sim);
-    boss.spawn_supervisor().spawn_actor<sink>({.paused = true}).send(1);
+    boss.spawn_supervisor().spawn_actor<number_sink>({.paused = true}).send(1);
     sim.run_until_idle();
 
     boss.isolate().kill(iso::priority::immediate);

@@ -169,7 +169,9 @@ private:
         cell_ref cell;
         role does;
         node_service* service = nullptr;
-        std::optional<caller_key> caller{};
+        // Not an `optional`, about which GCC 12 gives a false warning at -O3.
+        bool has_caller = false;
+        caller_key caller{};
     };
 
     template <class Step>
@@ -320,8 +322,8 @@ private:
     void remove(isolate_cell& ended, bool was_clean) noexcept {
         std::unique_lock lock(mutex_);
         auto const removed = workers_.extract(ended.id());
-        if (removed && removed.mapped().caller) {
-            callers_.erase(*removed.mapped().caller);
+        if (removed && removed.mapped().has_caller) {
+            callers_.erase(removed.mapped().caller);
         }
         services_ -= removed && removed.mapped().does == role::service ? 1U : 0U;
         was_clean_ = was_clean_ && (was_clean || !is_shutting_down());
@@ -384,6 +386,7 @@ private:
         worker& server = workers_.at(place->second);
         if (is_new) {
             server.caller = std::move(key);
+            server.has_caller = true;
         }
         return server.cell;
     }
