@@ -139,6 +139,67 @@ struct owner {
     count handled;
 };
 
+/// Sends 1 at the end of its `on_stop`, through a port that a shutdown can't see.
+struct slow_flusher {
+    using messages = iso::messages<long>;
+
+    slow_flusher(iso::send_port<long> to, std::chrono::milliseconds delay)
+        : out{std::move(to)}, length(delay) {}
+
+    void operator()(long) const {}
+
+    coroutine on_stop() const {
+        co_await iso::async_sleep(length);
+        out.front().send(1L);
+    }
+
+    std::vector<iso::send_port<long>> out;
+    std::chrono::milliseconds length;
+};
+
+struct deposit {
+    using reply_type = long;
+    long amount;
+};
+
+struct account {
+    using messages = iso::messages<deposit>;
+
+    asio::awaitable<long> operator()(deposit paid) const {
+        co_await iso::async_sleep(10ms);
+        co_return * balance += paid.amount;
+    }
+
+    count balance;
+};
+
+/// Deposits 1 twice when it stops, and awaits neither.
+struct depositor {
+    using messages = iso::messages<int>;
+
+    enum class way { callbacks, task, after_a_sleep };
+
+    void operator()(int) const {}
+
+    coroutine on_stop() const {
+        if (how == way::task) {
+            iso::launch([to = out]() -> coroutine {
+                co_await to.async_request(deposit{1});
+                co_await to.async_request(deposit{1});
+            });
+            co_return;
+        }
+        if (how == way::after_a_sleep) {
+            co_await iso::async_sleep(1ms);
+        }
+        out.async_request(deposit{1}, [](auto, long) {});
+        out.async_request(deposit{1}, [](auto, long) {});
+    }
+
+    iso::actor_ref<account> out;
+    way how;
+};
+
 /// Spawns into a simulation, and shuts down, in one of the three ways that there are.
 struct each_shutdown {
     each_shutdown() {
@@ -420,7 +481,7 @@ TEST_CASE("a stop waits for a timer's callback, also if its periods overlap") {
 TEST_CASE_FIXTURE(each_shutdown, "isolates that don't fit one after another stop together") {
     long const many = faults::scaled(10'000);
     std::vector<iso::actor_ref<slow_stopper>> all;
-    for (auto const length : {10ms, 3000ms}) {
+    for (auto const length : {10ms, 2000ms}) {
         CAPTURE(length.count());
         if (boss) {
             boss = iso::spawn_supervisor(sim).spawn_supervisor();
@@ -434,6 +495,139 @@ TEST_CASE_FIXTURE(each_shutdown, "isolates that don't fit one after another stop
         CHECK(text_of(shut_down()) == "");
         CHECK(*total == many);
     }
+}
+
+TEST_CASE_FIXTURE(each_shutdown, "the oldest stops last, however slow the others are") {
+    struct shape {
+        long flushers;
+        std::chrono::milliseconds youngest;
+        std::chrono::milliseconds others;
+    };
+
+    for (shape const each :
+         {shape{12, 600ms, 1ms}, shape{100, 2400ms, 1ms}, shape{500, 20ms, 20ms}}) {
+        CAPTURE(each.flushers);
+        if (boss) {
+            boss = iso::spawn_supervisor(sim);
+        }
+        *total = 0;
+        auto const store = spawn<writer>({}, total);
+        std::vector<iso::actor_ref<slow_flusher>> all;
+        for (long left = each.flushers; left > 0; --left) {
+            auto const length = left == 1 ? each.youngest : each.others;
+            all.push_back(spawn<slow_flusher>({}, store.port(), length));
+        }
+        sim.run_until_idle();
+
+        CHECK(text_of(shut_down()) == "");
+        CHECK(*total == each.flushers);
+    }
+}
+
+TEST_CASE_FIXTURE(each_shutdown, "the oldest stops last although an on_stop never ends") {
+    auto const store = spawn<writer>({}, total);
+    std::vector<iso::actor_ref<slow_flusher>> all;
+    all.reserve(12);
+    for (int i = 0; i < 12; ++i) {
+        all.push_back(spawn<slow_flusher>({}, store.port(), 1ms));
+    }
+    auto const stuck = spawn<slow_stopper>({.name = "stuck"}, total, 3'600'000ms);
+
+    CHECK(text_of(shut_down()) == "stuck: its on_stop or a timer's callback was still suspended;");
+    CHECK(*total == 12);
+}
+
+TEST_CASE_FIXTURE(each_shutdown, "the requests of an on_stop are handled, though it awaits none") {
+    using enum depositor::way;
+    for (depositor::way const how : {callbacks, task, after_a_sleep}) {
+        CAPTURE(how);
+        if (boss) {
+            boss = iso::spawn_supervisor(sim);
+        }
+        *total = 0;
+        auto const payer = spawn<depositor>({}, spawn<account>({}, total), how);
+
+        CHECK(text_of(shut_down()) == "");
+        CHECK(*total == 2);
+    }
+}
+
+TEST_CASE("an actor that nothing refers to any more finishes the requests of its on_stop") {
+    count const total = make_count();
+    simulation sim;
+    sim.spawn_actor<depositor>(sim.spawn_actor<account>(total), depositor::way::task);
+    sim.advance(1s);
+
+    CHECK(*total == 2);
+    CHECK(sim.metrics().isolates == 0);
+}
+
+TEST_CASE_FIXTURE(each_shutdown, "a task that makes requests for ever holds up no shutdown") {
+    struct endless_payer {
+        using messages [[maybe_unused]] = iso::messages<int>;
+
+        void on_start() const {
+            iso::launch([to = out]() -> coroutine {
+                for (;;) {
+                    co_await to.async_request(deposit{1});
+                }
+            });
+        }
+
+        void operator()(int) const {}
+        static coroutine on_stop() { co_await iso::async_sleep(25ms); }
+
+        iso::actor_ref<account> out;
+    };
+    auto const payer = spawn<endless_payer>({}, spawn<account>({}, total));
+
+    CHECK(text_of(shut_down()) == "");
+    CHECK(sim.now() < iso::duration(3s).after({}));
+}
+
+TEST_CASE("a consumer that is cut short between two receives is named in a diagnostic") {
+    count const named = make_count();
+    iso::runtime rt({.threads = 1, .on_diagnostic = [named](iso::diagnostic const& said) {
+                         *named += said.kind == iso::diagnostic_kind::cut_short ? 1 : 0;
+                     }});
+    rt.spawn([]() -> coroutine {
+        iso::receive_port<int> inbox;
+        inbox.sender().send(1);
+        co_await inbox.async_receive();
+        co_await iso::async_sleep(1h);
+    });
+
+    CHECK(text_of(rt.shutdown(1min)) == "");
+    CHECK(*named == 1);
+}
+
+TEST_CASE("an on_stop that is skipped for the restart of a sibling is reported") {
+    struct crasher {
+        using messages = iso::messages<int>;
+
+        coroutine operator()(int) const {
+            co_await iso::async_sleep(10ms);
+            throw std::runtime_error("broken");
+        }
+    };
+    simulation sim;
+    auto const boss = iso::spawn_supervisor(sim, {.strategy = iso::strategy::one_for_all});
+    boss.spawn_actor<writer>({.name = "healthy"}, make_count()).send(7L);
+    boss.spawn_actor<crasher>().send(0);
+    sim.advance(1ms);
+
+    CHECK(text_of(sim.shutdown()) == "healthy: a restart skipped its on_stop;");
+}
+
+TEST_CASE("a supervisor is as young as its youngest descendant") {
+    count const total = make_count();
+    simulation sim;
+    auto const inner = iso::spawn_supervisor(sim).spawn_supervisor();
+    auto const store = sim.spawn_actor<writer>(total);
+    inner.spawn_actor<batcher>(store.port()).send(7L);
+
+    CHECK(text_of(sim.shutdown()) == "");
+    CHECK(*total == 7);
 }
 
 TEST_CASE("a runtime's grace period sets the pace of its supervisors, at any depth") {

@@ -63,6 +63,7 @@ void on_stop(Function function) {
     cell.make_household();
     auto last_word = detail::make_event([function = std::move(function),
                                          home = detail::zone_binding()]() mutable {
+        detail::on_stop_scope const inside(detail::current_cell->household());
         home.run(*detail::current_cell, [&] { detail::call_to_completion(std::move(function)); });
     });
     cell.household().last_words.push_front(*last_word.release());

@@ -156,8 +156,8 @@ public:
             deadlines_ = &deadlines::of(cell);
             deadlines_->add_timeout(*this, cell.schedules().deadline_for(timeout));
         }
-        if (has_work_in_hand()) {
-            cell.household().owe(debt::in_hand);
+        if (origin.role == role::send || cell.is_winding_up()) [[unlikely]] {
+            incur_debt();
         }
     }
 
@@ -175,12 +175,36 @@ public:
     }
 
 private:
+    /// A request that nobody waits for is not handled, so one that an `on_stop` makes is part of
+    /// it. While `on_stop` is suspended, a request may as well be that of an endless task. A
+    /// shutdown then waits for that one, but not for those that follow it.
+    ISOLATES_OUT_OF_LINE void incur_debt() noexcept {
+        household& own = cell().household();
+        bool const is_request = origin_.role == role::request;
+        is_part_of_on_stop_ = is_request && own.is_in_on_stop;
+        is_in_debt_ = origin_.role == role::send || is_part_of_on_stop_ ||
+                      (is_request && own.owes(debt::unfinished));
+        if (is_in_debt_) {
+            own.owe(kind_of_debt());
+        }
+    }
+
+    debt kind_of_debt() const noexcept {
+        return is_part_of_on_stop_ ? debt::unfinished : debt::in_hand;
+    }
+
+    ISOLATES_COLD void continue_on_stop() {
+        on_stop_scope const inside(cell().household());
+        complete(error_, std::move(value_));
+    }
+
     bool try_abandon() noexcept override { return try_enter(state::abandoned); }
 
     ISOLATES_HOT void run() override {
         owner_ptr<reply_to_isolate> const self(this);
         if (is_waiting()) {
-            complete(error_, std::move(value_));
+            BOOST_UNLIKELY(is_part_of_on_stop_) ? continue_on_stop()
+                                                : complete(error_, std::move(value_));
         } else if (value_) {
             letter::reject(std::move(value_), cell(), error::timed_out);
         }
@@ -200,7 +224,7 @@ private:
     event_summary summary() noexcept override { return {"reply", value_.get(), &error_}; }
     role current_role() const noexcept override { return origin_.role; }
     isolate_id awaited() const noexcept override { return origin_.id; }
-    bool has_work_in_hand() const noexcept override { return origin_.role == role::send; }
+    bool has_work_in_hand() const noexcept override { return is_in_debt_; }
 
     void set_held_back(bool is_held) noexcept override {
         settled_.store(!is_held, std::memory_order_relaxed);
@@ -218,8 +242,8 @@ private:
         if (deadlines_ != nullptr) {
             deadlines_->remove(*this);
         }
-        if (has_work_in_hand()) {
-            cell().household().repay(debt::in_hand);
+        if (is_in_debt_) {
+            cell().household().repay(kind_of_debt());
         }
     }
 
@@ -230,6 +254,8 @@ private:
     letter_ptr value_;
     std::atomic<bool> settled_{false};
     bool const blocks_actor_;
+    bool is_in_debt_ = false;
+    bool is_part_of_on_stop_ = false;
 };
 
 /// A reply for code outside any isolate. The answer, the alarm and the cancellation race for the

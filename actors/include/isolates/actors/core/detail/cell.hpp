@@ -53,7 +53,7 @@ struct cell_view {
 
     // Both are the owner's to set, relaxed: `strand::observe` orders them.
     std::atomic<state> status{state::has_work};
-    std::atomic<bool> has_sent{false};  // To another isolate, since the shutdown last cleared it.
+    std::atomic<std::uint8_t> has_sent{0};  // To another isolate. It has a bit for each `surveyor`.
 
     // These seven are set before the start.
     bool is_supervised : 1 = false;
@@ -444,7 +444,7 @@ private:
 
     void note_sender() const noexcept {
         if (current_cell != nullptr && !is_current()) {
-            current_cell->view.has_sent.store(true, std::memory_order_relaxed);
+            current_cell->view.has_sent.store(0xff, std::memory_order_relaxed);
         }
     }
 

@@ -103,6 +103,10 @@ public:
     std::atomic<bool> acts_by_itself{false};   ///< It has started a timer or a task.
     std::atomic<bool> has_shown_ports{false};  ///< See `make_conditional_stop`.
 
+    /// Whether the code that is running is an `on_stop` up to its first suspension, or what the
+    /// reply to one of its requests has called or resumed.
+    bool is_in_on_stop = false;
+
     /// The isolate's state is not destroyed while a coroutine's frames exist.
     std::uint32_t coroutines = 0;
 
@@ -131,6 +135,18 @@ private:
     static std::size_t index_of(debt kind) noexcept { return static_cast<std::size_t>(kind); }
 
     std::array<std::uint32_t, 3> debts_{};
+};
+
+/// Sets `household::is_in_on_stop` while it lives.
+class on_stop_scope {
+public:
+    explicit on_stop_scope(household& own) noexcept : own_(own) { own_.is_in_on_stop = true; }
+    on_stop_scope(on_stop_scope const&) = delete;
+    on_stop_scope& operator=(on_stop_scope const&) = delete;
+    ~on_stop_scope() { own_.is_in_on_stop = false; }
+
+private:
+    household& own_;
 };
 
 }  // namespace isolates::detail

@@ -157,6 +157,7 @@ public:
     /// Set by a shutdown: the isolate is restarted only to finish its mail.
     bool is_retiring = false;
 
+    bool is_suspended = false;  ///< Its supervisor has ended this incarnation, for another's fault.
     bool is_forbidden = false;  ///< Its present or next end is its last.
     bool has_failed = false;    ///< The same, although it should have been restarted.
 };

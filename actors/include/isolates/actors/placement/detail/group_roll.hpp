@@ -93,6 +93,8 @@ public:
         }
     }
 
+    surveyor surveyed_by() const noexcept override { return surveyor::group; }
+
     std::uint64_t change_count() noexcept override {
         std::lock_guard const lock(mutex_);
         return changes_;

@@ -63,6 +63,8 @@ public:
 
     bool includes(isolate_cell const&) const noexcept override { return true; }
 
+    surveyor surveyed_by() const noexcept override { return surveyor::runtime; }
+
     std::uint64_t change_count() noexcept override { return runtime_.live.change_count(); }
 
 private:

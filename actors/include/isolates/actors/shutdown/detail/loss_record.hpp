@@ -50,7 +50,7 @@ ISOLATES_COLD char const* work_left(isolate_cell const& cell, bool was_running) 
                                     : "a handler or a timer's callback was still suspended";
     }
     if (cell.owes(debt::in_hand)) {
-        return "a port's handler or an async_send was still suspended";
+        return "a request, a port's handler or an async_send was still suspended";
     }
     if (was_running) {
         return "it was still running";
@@ -127,9 +127,14 @@ private:
             return;
         }
         note([&] {
+            auto const* const gate = cell.features().find<restart_gate>();
+            bool const is_suspended = gate != nullptr && gate->is_suspended;
             if (cell.awaits_restart()) {
+                if (is_suspended && cell.has_last_words() && !cell.view.is_supervisor) {
+                    name(cell, "a restart skipped its on_stop");
+                }
                 name(cell, has_work_in_hand(cell) ? "a restart cut its work short" : nullptr);
-            } else if (cell.is_dismissed() || cell.has_failed()) {
+            } else if (cell.is_dismissed() || cell.has_failed() || is_suspended) {
                 ended_.push_back({cell.id(), std::string(cell.name())});
                 name(cell, work_left(cell, was_running));
             }

@@ -18,6 +18,10 @@ protected:
     ~shutdown_scope() = default;
 };
 
+/// The two shutdowns that an isolate can be in at once. Each clears its own bit of
+/// `cell_view::has_sent`, so that neither hides a send from the other.
+enum class surveyor : std::uint8_t { runtime = 1, group = 2 };
+
 /// Isolates that can be listed, and so shut down together: a runtime's, or a group's.
 class population : public shutdown_scope {
 public:
@@ -26,6 +30,8 @@ public:
 
     /// Grows whenever one joins or leaves.
     virtual std::uint64_t change_count() noexcept = 0;
+
+    virtual surveyor surveyed_by() const noexcept = 0;
 
 protected:
     population() = default;

@@ -2,7 +2,7 @@
 // deadline. It runs as an alarm, so it needs no free worker.
 //
 // Each wait has a limit, so that every isolate is asked in good time, however busy the others are.
-// The first may take half of the grace period, and the later ones keep a `stop_pace` in the rest.
+// The first may take half of the grace period, and the later ones keep a `wave_schedule`.
 #pragma once
 
 #include <isolates/actors/async/detail/reply.hpp>
@@ -134,13 +134,12 @@ private:
 
         stop_order order;
         time_point paced_from;
-        std::size_t asked = 0;  // Since then.
+        wave_schedule waves;
         time_point wave_ended;
         time_point next_step;
         time_point last_call;
         bool has_begun = false;
         bool is_restless = false;  // The mail had not settled for the last wave.
-        int missed_limits = 0;
 
         bool continues_run = false;  // Of surveys.
         std::uint64_t changes = 0;   // At the run's beginning.
@@ -178,9 +177,10 @@ private:
         deadline_ = lost.after(deadline_);
         state.paced_from = lost.after(state.paced_from);
         state.last_call = lost.after(state.last_call);
+        state.waves.postpone(lost);
     }
 
-    /// `unasked` counts only those whose `on_stop` needs time.
+    /// `unasked` counts only those that stop in order.
     void stop_when_due(progress& state, time_point now, bool is_settled, std::size_t unasked) {
         using haste = stop_order::haste;
         stop_pace const pace(state.paced_from, deadline_);
@@ -188,6 +188,7 @@ private:
             if (is_settled || now >= pace.at(0.5)) {
                 state.has_begun = true;
                 state.paced_from = now;
+                state.waves.begin(now);
                 state.last_call = stop_pace(now, deadline_).last_call();
                 stop_next_wave(state, now, is_settled, haste::none);
             }
@@ -204,26 +205,21 @@ private:
         bool const is_waiting = state.order.is_waiting();
         state.wave_ended = is_waiting ? now : state.wave_ended;
         bool const has_rested = state.is_restless && now - state.wave_ended >= settling_time;
-        if (is_waiting || !(is_settled || has_rested)) {
-            if (unasked == 0 || state.missed_limits == 2 ||
-                now < pace.limit(state.asked, unasked)) {
-                return;
-            }
-            // One wave that is stuck says nothing of the others, so they get a pace of their own.
-            ++state.missed_limits;
-            state.paced_from = now;
-            state.asked = 0;
+        bool const is_over = !is_waiting && (is_settled || has_rested);
+        if (is_over || (unasked != 0 && now >= state.waves.limit(deadline_, unasked))) {
+            std::size_t const width = state.waves.plan(now, deadline_, unasked);
+            haste const hurry = state.waves.is_hurried() ? haste::widened : haste::none;
+            stop_next_wave(state, now, is_settled, hurry, width);
         }
-        stop_next_wave(state, now, is_settled,
-                       state.missed_limits == 2 ? haste::together : haste::none);
     }
 
-    void stop_next_wave(progress& state, time_point now, bool is_settled, stop_order::haste hurry) {
+    void stop_next_wave(progress& state, time_point now, bool is_settled, stop_order::haste hurry,
+                        std::size_t width = 1) {
         std::vector<cell_ref> all;
         for_each_unspared([&](isolate_cell& cell) { all.emplace_back(&cell); });
-        std::size_t const asked = state.order.advance(all, is_settled, hurry, deadline_);
+        std::size_t const asked = state.order.advance(all, is_settled, hurry, width, deadline_);
 
-        state.asked += asked;
+        state.waves.add(now, asked);
         state.wave_ended = now;
         state.is_restless = !is_settled;
         state.continues_run = false;
@@ -270,8 +266,8 @@ private:
             state.has_begun || now >= stop_pace(state.paced_from, deadline_).at(0.25);
         unasked = 0;
         for_each_unspared([&](isolate_cell& cell) {
-            found.read(cell, !state.continues_run);
-            unasked += stop_order::has_on_stop(cell) && state.order.is_unasked(cell) ? 1U : 0U;
+            found.read(cell, isolates_.surveyed_by(), !state.continues_run);
+            unasked += state.order.is_ordered(cell) && state.order.is_unasked(cell) ? 1U : 0U;
         });
         found.is_steady &= isolates_.change_count() == state.changes;
         state.continues_run = found.is_steady;

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/shutdown/detail/population.hpp>
 
 #include <cstdint>
 
@@ -39,13 +40,16 @@ inline void set_mark(isolate_cell& cell, mark which, bool is_set = true) noexcep
 /// The findings of one survey.
 struct shutdown_survey {
     /// `begins_run` says that earlier surveys don't count.
-    void read(isolate_cell& cell, bool begins_run) noexcept {
+    void read(isolate_cell& cell, surveyor reader, bool begins_run) noexcept {
         using activity = isolate_cell::activity;
         using state = cell_view::state;
 
         activity const seen = cell.observe();
         state const status = cell.view.status.load(std::memory_order_relaxed);
-        bool const has_sent = cell.view.has_sent.exchange(false, std::memory_order_relaxed);
+        auto const own = static_cast<unsigned>(reader);
+        auto const others = static_cast<std::uint8_t>(~own);
+        bool const has_sent =
+            (cell.view.has_sent.fetch_and(others, std::memory_order_relaxed) & own) != 0;
         bool const is_idle = seen == activity::parked && status == state::idle &&
                              !(cell.is_tapped() && cell.runtime().tap->holds_anything_for(cell));
 

@@ -6,7 +6,8 @@
 //   1. Those that nothing refers to, which can get no more mail. Their end may bring about others.
 //   2. The others that have an `on_stop`, and supervisors, which stop their own children. An actor
 //      goes ahead of those that it is known to refer to. Otherwise the younger goes first, since
-//      it can have been given the older at its spawn.
+//      it can have been given the older at its spawn. A supervisor is as young as its youngest
+//      descendant.
 //   3. The rest, which until then pass on whatever they are sent.
 //   4. The links, which carry what all the others have sent.
 //
@@ -19,10 +20,12 @@
 #include <isolates/actors/shutdown/detail/population.hpp>
 #include <isolates/actors/shutdown/detail/reference_map.hpp>
 #include <isolates/actors/shutdown/detail/shutdown_survey.hpp>
+#include <isolates/actors/shutdown/detail/stop_pace.hpp>
 
 #include <algorithm>
 #include <memory>
 #include <typeinfo>
+#include <unordered_map>
 #include <vector>
 
 namespace isolates::detail {
@@ -31,7 +34,7 @@ class stop_order {
 public:
     enum class haste {
         none,
-        together,   ///< The second step keeps only the order that references are known to need.
+        widened,    ///< A wave of the second step has a given size, whatever the types in it.
         last_call,  ///< All but the links.
         links_too,
     };
@@ -53,6 +56,11 @@ public:
                (own != nullptr && own->has_on_stop.load(std::memory_order_relaxed));
     }
 
+    /// Whether it belongs to the second step, unless nothing refers to it.
+    bool is_ordered(isolate_cell const& cell) const noexcept {
+        return has_on_stop(cell) || (was_ever_restless_ && has_mark(cell, mark::is_active));
+    }
+
     /// Whether an isolate of the last wave has yet to exit.
     bool is_waiting() noexcept {
         while (!wave_.empty() && (wave_.back()->has_exited() || is_unasked(*wave_.back()))) {
@@ -63,8 +71,8 @@ public:
 
     /// Asks the next wave of `all` to stop, and returns its size. `deadline` is that of the kill.
     ISOLATES_COLD std::size_t advance(std::vector<cell_ref> const& all, bool is_settled,
-                                      haste hurry, time_point deadline) {
-        cells const chosen = choose(all, is_settled, hurry);
+                                      haste hurry, std::size_t width, time_point deadline) {
+        cells const chosen = choose(all, is_settled, hurry, width);
         wave_.clear();
         wave_.reserve(chosen.size());
         for (isolate_cell* const each : chosen) {
@@ -113,7 +121,8 @@ private:
         return ids;
     }
 
-    cells choose(std::vector<cell_ref> const& all, bool is_settled, haste hurry) {
+    cells choose(std::vector<cell_ref> const& all, bool is_settled, haste hurry,
+                 std::size_t width) {
         cells unasked;
         bool only_links_are_left = true;
         for (cell_ref const& each : all) {
@@ -132,9 +141,6 @@ private:
         }
 
         was_ever_restless_ = was_ever_restless_ || !is_settled;
-        auto const is_ordered = [this](isolate_cell const& cell) {
-            return has_on_stop(cell) || (was_ever_restless_ && has_mark(cell, mark::is_active));
-        };
         // One that has sent before may do so again from a timer, to an actor that has stopped.
         cells unused = those(unasked, [&](isolate_cell const& cell) {
             return (is_ordered(cell) || has_mark(cell, mark::has_ever_sent)) &&
@@ -145,7 +151,7 @@ private:
             return unused;
         }
 
-        cells ordered = those(unasked, is_ordered);
+        cells ordered = those(unasked, [this](auto const& cell) { return is_ordered(cell); });
         cells sources = those(
             unasked, [](auto const& cell) { return acts_by_itself(cell) && !has_on_stop(cell); });
         if (ordered.empty()) {
@@ -171,7 +177,26 @@ private:
         if (free.empty()) {
             free = ordered;  // They are in a cycle, or behind one.
         }
-        return hurry == haste::together ? free : youngest_peers(free, ordered);
+        sort_youngest_first(free, all);
+        if (hurry == haste::none) {
+            return youngest_peers(free, ordered);
+        }
+        free.resize(std::min(free.size(), wave_schedule::narrowed(width, ordered.size())));
+        return free;
+    }
+
+    void sort_youngest_first(cells& sorted, std::vector<cell_ref> const& all) const {
+        std::unordered_map<isolate_cell const*, isolate_id> youngest_below;
+        for (cell_ref const& each : all) {
+            if (each->view.is_supervised) {
+                isolate_id& youngest = youngest_below[&stopped_with(*each)];
+                youngest = std::max(youngest, each->id());
+            }
+        }
+        std::ranges::sort(sorted, std::ranges::greater{}, [&](isolate_cell const* cell) {
+            auto const found = youngest_below.find(cell);
+            return found != youngest_below.end() ? found->second : cell->id();
+        });
     }
 
     void search_references(std::vector<cell_ref> const& all) {
@@ -187,8 +212,8 @@ private:
         }
     }
 
+    /// @pre `free` has the youngest first.
     cells youngest_peers(cells free, cells const& ordered) {
-        std::ranges::sort(free, std::ranges::greater{}, &isolate_cell::id);
         isolate_cell const& youngest = *free.front();
         std::type_info const& type = typeid(youngest);
         auto const is_peer = [&type](isolate_cell const& cell) { return typeid(cell) == type; };

@@ -79,7 +79,7 @@ private:
         ++unasked_;
         if (is_overdue_) {
             kill_the_rest();
-        } else if (is_hurried_) {
+        } else if (waves_.is_hurried()) {
             ask_to_stop(children_[births_]);
         }
     }
@@ -241,7 +241,7 @@ private:
             restart_alone(ordinal, {});
         }
         follow_plan();
-        drain_began_ = cell_->schedules().now();
+        waves_.begin(cell_->schedules().now());
         stop_next();
     }
 
@@ -250,10 +250,25 @@ private:
             return;
         }
         cell_->household().set_debt(debt::unfinished, owes_drain_, !children_.empty());
-        if (!children_.empty()) {
-            ask_to_stop(children_.rbegin()->second);
+        if (unasked_ != 0 && !children_.rbegin()->second.is_stopping) {
+            // Any others that are stopping belong to a hurried wave, which may not be over.
+            if (!waves_.is_hurried() || unasked_ == children_.size()) {
+                stop_next_wave();
+            }
         }
         keep_pace();
+    }
+
+    void stop_next_wave() {
+        time_point const now = cell_->schedules().now();
+        std::size_t const width =
+            wave_schedule::narrowed(waves_.plan(now, deadline_, unasked_), unasked_);
+        std::size_t asked = 0;
+        for (auto each = children_.rbegin(); each != children_.rend() && asked < width; ++each) {
+            asked += each->second.is_stopping ? 0U : 1U;
+            ask_to_stop(each->second);
+        }
+        waves_.add(now, asked);
     }
 
     void ask_to_stop(child& asked) {
@@ -261,25 +276,25 @@ private:
             asked.link.cell->post_control(*make_stop_request(deadline_).release());
             asked.is_stopping = true;
             --unasked_;
-            ++asked_;
             last_asked_ = cell_->schedules().now();
         }
     }
 
-    /// Sets the time at which the children no longer fit one after another.
+    /// Sets the time at which the next wave stops waiting for the last.
     void keep_pace() {
         pace_.cancel();
         if (is_draining_ && unasked_ != 0 && deadline_ != time_point::max()) {
-            time_point const limit = stop_pace(drain_began_, deadline_).limit(asked_, unasked_);
-            pace_ = after(limit - cell_->schedules().now(), [this] { stop_the_rest(); });
+            time_point const limit = waves_.limit(deadline_, unasked_);
+            pace_ = after(limit - cell_->schedules().now(), [this] { catch_up(); });
         }
     }
 
-    void stop_the_rest() {
-        is_hurried_ = true;
-        for (auto each = children_.rbegin(); each != children_.rend(); ++each) {
-            ask_to_stop(each->second);
+    /// Begins the waves that are due, which are several if the supervisor could not run in time.
+    void catch_up() {
+        while (unasked_ != 0 && cell_->schedules().now() >= waves_.limit(deadline_, unasked_)) {
+            stop_next_wave();
         }
+        keep_pace();
     }
 
     /// If the supervisor could not run in time, the last child that it asked still gets a quarter.
@@ -373,12 +388,10 @@ private:
     std::vector<responder> waiters_;
     loss_record losses_{*this};  // Open while there are waiters.
     time_point deadline_ = time_point::max();
-    time_point drain_began_;
+    wave_schedule waves_;
     time_point last_asked_;
-    std::size_t asked_ = 0;    // How many children have been asked to stop, gone or not.
-    std::size_t unasked_ = 0;  // How many of the present ones have not.
-    timer pace_;               // Ends the order.
-    bool is_hurried_ = false;
+    std::size_t unasked_ = 0;  // How many of the children have yet to be asked to stop.
+    timer pace_;               // Begins a wave that is overdue.
     bool is_draining_ = false;
     bool owes_drain_ = false;
     bool is_overdue_ = false;

@@ -107,7 +107,7 @@ public:
         return make_control("suspend", [](isolate_cell& cell) {
             ward& own = of(cell);
             if (cell.is_live()) {
-                own.is_suspended_ = true;
+                own.is_suspended = true;
                 cell.land_muted(exit_reason::killed);
             } else if (cell.awaits_restart() && std::exchange(own.may_start_, false)) {
                 // It never started, but the supervisor is waiting to hear of an end.
@@ -169,7 +169,7 @@ private:
         if (policy_ == restart::never) {
             return false;
         }
-        bool const was_cut_short = is_suspended_ || reason == exit_reason::error;
+        bool const was_cut_short = is_suspended || reason == exit_reason::error;
         return survives_kills() || (was_cut_short && (!cell.is_stopping() || is_draining(cell)));
     }
 
@@ -224,7 +224,7 @@ private:
 
     void queue_entry(isolate_cell& cell) noexcept override {
         restarts.add(1);
-        has_reported_end_ = is_suspended_ = false;
+        has_reported_end_ = is_suspended = false;
         details_.clear();
         cell.set_errors_fatal(errors_are_fatal_);
         if (resumes_stop_) {
@@ -281,7 +281,6 @@ private:
     owner_ptr<exit_news> exited_;
     std::string details_;  // The message and the stack of the error that ended this incarnation.
     bool entry_is_queued_ = false;
-    bool is_suspended_ = false;
     bool has_reported_end_ = false;
     bool may_start_ = false;
     bool resumes_stop_ = false;
