@@ -59,9 +59,11 @@ inline i64 n;
 
 /// How many actors requests* has in each tier. Client i asks service i % services, and service j
 /// asks store j % stores. The store adds one, and the service passes its answer on.
-inline struct {
+struct tier_sizes {
     i64 clients, services, stores;
-} tiers;
+};
+
+inline tier_sizes tiers;
 
 /// Actors that have finished starting.
 inline std::atomic<i64> started{0};
@@ -206,9 +208,9 @@ inline void plan(const std::string& name, i64 idle_per_thread_max = 0) {
         set_size(5e5);
         expect(n, triangle(n));
     } else if (name == "requests" || name == "requests_single" || name == "requests_many") {
-        tiers = name == "requests"          ? decltype(tiers){64, 8, 4}
-                : name == "requests_single" ? decltype(tiers){1, 1, 1}
-                                            : decltype(tiers){2000, 200, 50};
+        tiers = name == "requests"          ? tier_sizes{64, 8, 4}
+                : name == "requests_single" ? tier_sizes{1, 1, 1}
+                                            : tier_sizes{2000, 200, 50};
         set_size(5e5 / double(tiers.clients));
         expect(tiers.clients * n, tiers.clients * triangle(n), tiers.clients);
     } else if (name == "timers") {
