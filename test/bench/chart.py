@@ -34,8 +34,8 @@ def draw_panel(axes: Any, results: list[dict[str, Any]], threads: int) -> None:
 
     axes.set_title("1 thread" if threads == 1 else f"{threads} threads")
     axes.set_xscale("log", base=2)
-    axes.set_xticks([0.5, 1, 2, 4, 8], ["0.5x", "level", "2x", "4x", "8x"])
-    axes.set_xlim(0.4, 20)
+    axes.set_xticks([0.25, 0.5, 1, 2, 4, 8], ["0.25x", "0.5x", "level", "2x", "4x", "8x"])
+    axes.set_xlim(0.2, 20)
     axes.axvline(1, color="black", linewidth=1)
     axes.axvline(2, color="grey", linewidth=1, linestyle=":", zorder=0)
     axes.spines[["top", "right", "left"]].set_visible(False)
