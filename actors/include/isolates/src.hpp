@@ -6,11 +6,13 @@
 #endif
 
 #include <isolates/actors/async/detail/coroutine.hpp>
+#include <isolates/actors/core/detail/cell.ipp>
+#include <isolates/actors/core/detail/uncaught_errors.ipp>
 #include <isolates/actors/runtime/detail/root.ipp>
 #include <isolates/actors/runtime/detail/runtime.ipp>
 #include <isolates/actors/runtime/detail/set_up.ipp>
 #include <isolates/actors/shutdown/detail/shutdown_sequence.ipp>
-#include <isolates/actors/spawn/detail/birth.ipp>
+#include <isolates/actors/spawn/detail/spawn_setup.ipp>
 #include <isolates/actors/testing/detail/explore.ipp>
 #include <isolates/actors/testing/detail/simulation.ipp>
 

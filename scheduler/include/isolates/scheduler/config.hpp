@@ -33,6 +33,8 @@
 #define ISOLATES_COMPILED inline
 #endif
 
+#define ISOLATES_COMPILED_OUT_OF_LINE BOOST_NOINLINE ISOLATES_COMPILED
+
 #if defined(__GNUC__)
 #define ISOLATES_COMPILED_COLD __attribute__((cold)) ISOLATES_COMPILED
 #else
@@ -44,8 +46,10 @@
 /// all its callees inlined, but for those that are marked above.
 #if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define ISOLATES_INLINE __attribute__((always_inline)) inline
-#define ISOLATES_HOT __attribute__((flatten)) inline
+#define ISOLATES_FLATTEN __attribute__((flatten))
 #else
 #define ISOLATES_INLINE inline
-#define ISOLATES_HOT inline
+#define ISOLATES_FLATTEN
 #endif
+
+#define ISOLATES_HOT ISOLATES_FLATTEN inline

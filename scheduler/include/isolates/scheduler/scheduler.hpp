@@ -114,7 +114,7 @@ public:
     virtual boost::asio::io_context& context() noexcept = 0;
 
     /// Keeps `context().run()` from returning until the matching `release`.
-    virtual void hold() noexcept = 0;
+    virtual void work_started() noexcept = 0;
     virtual void release() noexcept = 0;
 
     /// Whether blocking the calling thread could keep turns from running.

@@ -151,7 +151,7 @@ protected:
     }
 
     /// Like `try_park`, but keeps the ordinary lane waiting until the next signal.
-    [[nodiscard]] bool try_hold() noexcept {
+    [[nodiscard]] bool try_park_until_control() noexcept {
         std::uintptr_t word = word_.load(std::memory_order_relaxed);
         while ((word & signalled) == 0) {
             // Release as in try_park.

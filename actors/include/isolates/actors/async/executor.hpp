@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
 #include <boost/asio/execution/blocking.hpp>
@@ -33,7 +33,8 @@ class ISOLATES_VISIBLE isolate_executor {
 
 public:
     explicit isolate_executor(detail::isolate_cell& cell, bool blocks_actor = false) noexcept
-        : cell_(&cell), inside_{cell.incarnation() & detail::incarnation_mask, blocks_actor} {}
+        : cell_(&cell),
+          inside_{detail::incarnation_of(cell) & detail::incarnation_mask, blocks_actor} {}
 
     isolate_executor(isolate_executor const& other) noexcept
         : cell_(other.cell_),
@@ -42,7 +43,7 @@ public:
           never_blocks_(other.never_blocks_),
           tracks_work_(other.tracks_work_) {
         if (cell_ && tracks_work_) {
-            cell_->hold();
+            cell_->work_started();
         }
     }
 
@@ -59,7 +60,7 @@ public:
 
     ~isolate_executor() {
         if (cell_ && tracks_work_) {
-            cell_->release_hold();
+            cell_->work_finished();
         }
     }
 
@@ -68,8 +69,11 @@ public:
         detail::isolate_cell& cell = *cell_;
         detail::zone_binding home{tracks_work_ ? work_zone_ : zone_of_caller()};
 
-        if (!never_blocks_ && cell.is_current() && cell.runs_inline() &&
-            inside_.incarnation == cell.incarnation()) {
+        // Cancelling a coroutine needs `dispatch` to run inline, so that holds while interrupting
+        // too.
+        if (!never_blocks_ && cell.is_current() &&
+            (cell.is_live() || cell.in(detail::cell_phase::interrupting)) &&
+            inside_.incarnation == detail::incarnation_of(cell)) {
             detail::zone_scope const entered(std::move(home.zone));
             std::decay_t<Function> local(std::forward<Function>(function));
             local();
@@ -77,7 +81,7 @@ public:
         }
         auto handler = [home = std::move(home), incarnation = std::uint32_t{inside_.incarnation},
                         function = std::forward<Function>(function)]() mutable {
-            if (incarnation == detail::current_cell->incarnation()) {
+            if (incarnation == detail::incarnation_of(*detail::current_cell)) {
                 home.run(*detail::current_cell, function);
             }
         };
@@ -117,7 +121,7 @@ public:
             tracked.work_zone_ =
                 cell_->is_current() && !tracks_work_ ? detail::current_zone : work_zone_.get();
             tracked.tracks_work_ = true;
-            cell_->hold();
+            cell_->work_started();
         }
         return tracked;
     }
@@ -144,8 +148,8 @@ private:
         : cell_(std::move(cell)), inside_(from), never_blocks_(never_blocks) {}
 
     void queue(detail::isolate_cell& cell, detail::event_ptr handler) const {
-        if (cell.is_current() && cell.takes_handlers_first()) {
-            detail::household& own = cell.make_household();
+        if (cell.is_current() && (cell.handlers_go_first || !cell.is_live())) {
+            detail::async_state& own = cell.make_async_state();
             own.microtasks.push_back(*handler.release());
             return;
         }

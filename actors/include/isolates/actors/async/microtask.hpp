@@ -1,7 +1,7 @@
 #pragma once
 
 #include <isolates/actors/async/detail/coroutine.hpp>
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 
 #include <utility>
 
@@ -31,7 +31,7 @@ BOOST_NOINLINE void schedule_in_zone(isolate_cell& cell, Function function) {
     });
     current_zone->offer_microtask(microtask);
     if (microtask) {
-        cell.household().microtasks.push_back(*microtask.release());
+        cell.async_state().microtasks.push_back(*microtask.release());
     }
 }
 
@@ -45,7 +45,7 @@ void schedule_microtask(Function function) {
     if (detail::current_zone != nullptr) [[unlikely]] {
         detail::schedule_in_zone(cell, std::move(function));
     } else {
-        detail::household& own = cell.make_household();
+        detail::async_state& own = cell.make_async_state();
         own.microtasks.push_back(*new detail::root_microtask<Function>(std::move(function)));
     }
 }

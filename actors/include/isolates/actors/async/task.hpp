@@ -33,7 +33,7 @@ public:
         if (!inside_ || !inside_->owner().is_current()) {
             detail::throw_usage_error("task::async_join", "needs a task of the current isolate");
         }
-        return detail::async_operation<detail::result_of_letter<void>>(
+        return detail::async_operation<detail::result_of_envelope<void>>(
             [joined = inside_](detail::completion_ptr waiting) {
                 joined->join(std::move(waiting));
             },
@@ -71,8 +71,8 @@ task launch(Callable callable) {
     detail::isolate_cell& cell = detail::require_isolate("launch");
     auto started =
         detail::start_coroutine(cell, std::move(callable), nullptr, detail::purpose::background);
-    cell.household().acts_by_itself.store(true, std::memory_order_relaxed);
-    cell.unwind_if_muted();
+    cell.async_state().acts_by_itself.store(true, std::memory_order_relaxed);
+    detail::unwind_if_muted(cell);
     return detail::access::make<task>(std::move(started));
 }
 

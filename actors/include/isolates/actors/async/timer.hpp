@@ -165,7 +165,7 @@ timer every(duration period, Callback callback) {
 template <class Token = boost::asio::deferred_t>
 [[nodiscard]] auto async_sleep(duration delay, Token&& token = {}) {
     detail::require_isolate("async_sleep");
-    return detail::async_operation<detail::result_of_letter<void>>(
+    return detail::async_operation<detail::result_of_envelope<void>>(
         [delay](detail::completion_ptr waiting) {
             detail::sleep::start(std::move(waiting), delay);
         },

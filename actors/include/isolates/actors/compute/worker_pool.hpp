@@ -109,7 +109,7 @@ private:
     auto map(Function function, Range&& items, map_options options, Token&& token) const {
         require_computable<Function, item_of<Range>>();
         using job = map_job<Function, item_of<Range>>;
-        using unpack = outcome_of_letter<typename job::table::type>;
+        using unpack = outcome_of_envelope<typename job::table::type>;
 
         auto start = [pool = state(), function, sent = send_items(std::forward<Range>(items)),
                       options = std::move(options)](completion_ptr waiting) mutable {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/detail/serial.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 

@@ -4,8 +4,9 @@
 #include <isolates/actors/control/capability.hpp>
 #include <isolates/actors/control/detail/listeners.hpp>
 #include <isolates/actors/control/detail/pauses.hpp>
+#include <isolates/actors/control/detail/ping.hpp>
 #include <isolates/actors/control/detail/relay.hpp>
-#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/notices.hpp>
 #include <isolates/actors/core/priority.hpp>
 #include <isolates/actors/ports/send_port.hpp>
@@ -112,7 +113,7 @@ public:
     /// Has the isolate send `response` to `port`, unless it has ended.
     template <class Port, class Response>
     void ping(Port const& port, Response&& response, priority when = priority::immediate) const {
-        send_ping(detail::sealing::notice(port, std::forward<Response>(response)), when);
+        send_ping(detail::message_factory::notice(port, std::forward<Response>(response)), when);
     }
 
     /// Whether an uncaught error ends the isolate. Needs the terminate capability.
@@ -120,7 +121,7 @@ public:
         verb const wanted = fatal ? verb::make_errors_fatal : verb::make_errors_harmless;
         if (is_ours_to_serve(detail::right::terminate, {.verb = wanted})) {
             configure(detail::make_control("set_errors_fatal", [fatal](detail::isolate_cell& cell) {
-                cell.set_errors_fatal(fatal);
+                cell.errors_are_fatal = fatal;
             }));
         }
     }
@@ -134,8 +135,9 @@ public:
     /// The same, with `response` in place of the notice.
     template <class Port, class Response>
     void add_exit_listener(Port const& port, Response&& response) const {
-        add(topic::exits, detail::make_owned<detail::sealed_listener>(
-                              detail::sealing::notice(port, std::forward<Response>(response))));
+        add(topic::exits,
+            detail::make_owned<detail::one_shot_listener>(
+                detail::message_factory::notice(port, std::forward<Response>(response))));
     }
 
     void remove_exit_listener(detail::any_sender const& port) const { remove(topic::exits, port); }
@@ -173,7 +175,7 @@ public:
     /// Completes with `(error_code, exit_notice)`. Only cancellation makes it fail.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_join(Token&& token = {}) const& {
-        return detail::async_operation<detail::result_of_letter<exit_notice>>(
+        return detail::async_operation<detail::result_of_envelope<exit_notice>>(
             [joined = detail::cell_ref(&cell())](detail::completion_ptr waiting) {
                 detail::start_join(*joined, std::move(waiting));
             },
@@ -192,7 +194,7 @@ public:
     exit_notice blocking_join() const {
         detail::isolate_cell& joined = cell();
         detail::require_blockable(joined, "blocking_join");
-        detail::letter_ptr const notice = detail::block_on(
+        detail::envelope_ptr const notice = detail::block_on(
             joined.runtime(), "blocking_join", [&joined](detail::completion_ptr waiting) {
                 detail::start_join(joined, std::move(waiting));
             });
@@ -224,7 +226,7 @@ private:
     }
 
     bool is_relayed(detail::control_order const& order) const {
-        detail::relay* const relay = cell().as_relay();
+        detail::relay* const relay = detail::relay::of(cell());
         return relay != nullptr && relay->pass_on(order);
     }
 
@@ -241,17 +243,12 @@ private:
         return false;
     }
 
-    void send_ping(detail::envelope pong, priority when) const {
+    void send_ping(detail::addressed_message pong, priority when) const {
         if (detail::sender_is_muted() ||
             is_relayed({.verb = verb::ping, .when = when, .pong = &pong})) {
             return;
         }
-        auto answer = [pong = std::move(pong)](detail::isolate_cell& cell) mutable {
-            if (cell.may_go_on() || cell.view.speaks_for_process) {
-                std::move(pong).post();
-            }
-        };
-        post_and_serve(detail::make_control("ping", std::move(answer), when), when);
+        post_and_serve(detail::make_owned<detail::ping_request>(std::move(pong), when), when);
     }
 
     void post(detail::event_ptr request) const {
@@ -264,7 +261,7 @@ private:
         bool const inside_the_call = when == priority::immediate && cell().is_current();
         post(std::move(request));
         if (inside_the_call) {
-            detail::current_cell->checkpoint();
+            detail::checkpoint(*detail::current_cell);
         }
     }
 

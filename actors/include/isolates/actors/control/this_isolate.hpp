@@ -33,16 +33,16 @@ inline isolate handle() {
 /// stack with an exception that is no `std::exception`.
 inline void checkpoint() {
     detail::isolate_cell& cell = detail::require_isolate("this_isolate::checkpoint");
-    if (detail::event_tap* const tap = cell.runtime().tap; tap != nullptr && cell.is_live()) {
-        tap->on_checkpoint();
+    if (cell.is_live()) {
+        cell.runtime().simulation->on_checkpoint();
     }
-    cell.checkpoint();
+    detail::checkpoint(cell);
 }
 
 /// Ends the current isolate normally, at once: it unwinds as for a kill, and neither queued events
 /// nor `on_stop` run. Catching the exception does not undo it.
 [[noreturn]] inline void exit() {
-    detail::require_isolate("this_isolate::exit").land_muted(exit_reason::normal);
+    detail::require_isolate("this_isolate::exit").request_abrupt_exit(exit_reason::normal);
     throw detail::isolate_exit{};
 }
 
@@ -60,14 +60,14 @@ template <class Port, class Message>
 template <class Function>
 void on_stop(Function function) {
     detail::isolate_cell& cell = detail::require_isolate("this_isolate::on_stop");
-    cell.make_household();
-    auto last_word = detail::make_event([function = std::move(function),
-                                         home = detail::zone_binding()]() mutable {
-        detail::on_stop_scope const inside(detail::current_cell->household());
+    cell.make_async_state();
+    auto hook = detail::make_event([function = std::move(function),
+                                    home = detail::zone_binding()]() mutable {
+        detail::on_stop_scope const inside(detail::current_cell->async_state());
         home.run(*detail::current_cell, [&] { detail::call_to_completion(std::move(function)); });
     });
-    cell.household().last_words.push_front(*last_word.release());
-    cell.household().has_on_stop.store(true, std::memory_order_relaxed);
+    cell.async_state().stop_hooks.push_front(*hook.release());
+    cell.async_state().has_on_stop.store(true, std::memory_order_relaxed);
 }
 
 }  // namespace this_isolate

@@ -48,7 +48,7 @@ private:
     }
 
     detail::ref<detail::runtime_state> runtime_;  // Which owns the tape. Null once stopped.
-    detail::trace_tape& tape_;
+    detail::trace_buffer& tape_;
 };
 
 }  // namespace isolates

@@ -3,7 +3,7 @@
 #include <isolates/actors/async/detail/completion.hpp>
 #include <isolates/actors/async/detail/reply.hpp>
 #include <isolates/actors/core/priority.hpp>
-#include <isolates/actors/placement/detail/group_roll.hpp>
+#include <isolates/actors/placement/detail/group_members.hpp>
 #include <isolates/actors/shutdown/shutdown_report.hpp>
 #include <isolates/serialization/immutable.hpp>
 #include <isolates/serialization/is_sendable.hpp>
@@ -51,7 +51,7 @@ struct group_options {
 
 namespace detail {
 
-struct group_state final : group_roll {
+struct group_state final : group_members {
     explicit group_state(group_options given) noexcept : options(std::move(given)) {}
 
     inline bool includes(isolate_cell const& cell) const noexcept override;
@@ -99,7 +99,7 @@ public:
     void kill(priority when = priority::before_next_event) const {
         state().kill(when);
         if (when == priority::immediate && detail::current_cell != nullptr && current() == *this) {
-            detail::current_cell->checkpoint();
+            detail::checkpoint(*detail::current_cell);
         }
     }
 
@@ -148,7 +148,7 @@ private:
     template <class Result, class Start, class Token>
     auto async_with_runtime(Start start, Token&& token) const {
         state();
-        return detail::async_operation<detail::result_of_letter<Result>>(
+        return detail::async_operation<detail::result_of_envelope<Result>>(
             [state = inside_, start = std::move(start)](detail::completion_ptr waiting) {
                 if (detail::runtime_state* const runtime = state->runtime()) {
                     start(*runtime, std::move(waiting));
@@ -167,38 +167,36 @@ struct is_sendable<group> : std::true_type {};
 
 namespace detail {
 
-class membership final : public feature, group_member, embedded_event {
+class membership final : public keyed_feature<"group">, group_member, embedded_event {
 public:
-    static constexpr feature_key key = feature_key::group;
-
     using feature::operator new;
     using feature::operator delete;
 
-    membership(group joined, runtime_state& runtime) : feature(key), group_(std::move(joined)) {
+    membership(group joined, runtime_state& runtime) : group_(std::move(joined)) {
         state().bind_to(runtime);
     }
 
     group const& joined() const noexcept { return group_; }
 
-    owner_ptr<feature> bequeath(runtime_state& runtime) const override {
+    owner_ptr<feature> inherit(runtime_state& runtime) const override {
         return state().runtime() == &runtime ? make_owned<membership>(group_, runtime) : nullptr;
     }
 
-    void on_birth(isolate_cell& born) noexcept override {
+    void on_spawn(isolate_cell& spawned) noexcept override {
         auto const* const parent =
             current_cell != nullptr ? current_cell->features().find<membership>() : nullptr;
-        state().enter(*this, born,
+        state().enter(*this, spawned,
                       parent != nullptr && parent->group_ == group_ ? parent : nullptr);
         if (state().options.on_start != nullptr) {
             is_queued_ = true;
-            born.post_first(*this);
+            spawned.post_first(*this);
         }
     }
 
     /// A restart has destroyed whatever `on_start` had set up.
     void on_restart(restart_notice const&) noexcept override {
         if (state().options.on_start != nullptr && !std::exchange(is_queued_, true)) {
-            cell->household().deferred_control.push_back(*this);
+            cell->async_state().deferred_control.push_back(*this);
         }
     }
 
@@ -229,7 +227,7 @@ private:
 
 /// The children of a supervisor that is a member end with it, so they count too.
 inline bool group_state::includes(isolate_cell const& cell) const noexcept {
-    for (auto const* each = &cell; each != nullptr; each = each->supervisor()) {
+    for (auto const* each = &cell; each != nullptr; each = detail::parent_of(*each)) {
         auto const* const member = each->features().find<membership>();
         if (member != nullptr && access::inside(member->joined()).get() == this) {
             return true;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/detail/runtime_state.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
@@ -22,12 +22,9 @@ struct runner_state {
 };
 
 /// Keeps a runner's loop running while an isolate lives on it.
-class runner_work final : public feature {
+class runner_work final : public keyed_feature<"runner"> {
 public:
-    static constexpr feature_key key = feature_key::runner;
-
-    explicit runner_work(std::shared_ptr<void> work) noexcept
-        : feature(key), work_(std::move(work)) {}
+    explicit runner_work(std::shared_ptr<void> work) noexcept : work_(std::move(work)) {}
 
     void on_exit(exit_notice const&) noexcept override { work_.reset(); }
 

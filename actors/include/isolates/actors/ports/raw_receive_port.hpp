@@ -55,7 +55,7 @@ public:
     void close() const {
         if (usable("raw_receive_port::close")) {
             inside_->close();
-            detail::current_cell->unwind_if_muted();
+            detail::unwind_if_muted(*detail::current_cell);
         }
     }
 

@@ -14,14 +14,14 @@ namespace isolates {
 
 namespace detail {
 
-/// How `async_receive` gets its result out of a letter.
+/// How `async_receive` gets its result out of a message.
 template <class... Ms>
 struct received {
     using result = std::variant<arrival<Ms>...>;
     using signature = void(error_code, result);
 
-    static result take(letter* mail) {
-        result taken = result_of_letter<result>::take(nullptr);
+    static result take(envelope* mail) {
+        result taken = result_of_envelope<result>::take(nullptr);
         if (mail != nullptr) {
             visit_message(messages<Ms...>{}, mail->index,
                           [&]<std::size_t I, class M>(indexed<I, M>) {
@@ -33,7 +33,7 @@ struct received {
 };
 
 template <class M>
-struct received<M> : result_of_letter<arrival<M>> {};
+struct received<M> : result_of_envelope<arrival<M>> {};
 
 /// The part of a `receive_port` that does not depend on its types.
 class stream_owner {
@@ -181,7 +181,7 @@ private:
         return opened;
     }
 
-    static bool is_stale(detail::letter& mail) noexcept {
+    static bool is_stale(detail::envelope& mail) noexcept {
         bool stale = false;
         if constexpr ((request_message<Ms> || ...)) {
             detail::visit_message(messages<Ms...>{}, mail.index, [&]<class Entry>(Entry) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <isolates/actors/async/detail/reply.hpp>
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/serialization/sendable.hpp>
 
 #include <optional>
@@ -58,7 +58,7 @@ public:
     void reply(std::type_identity_t<typename Message::reply_type> value) {
         using reply_type = typename M::reply_type;
         detail::require_sendable<reply_type>();
-        succeed(detail::make_letter<reply_type>(detail::to_send<reply_type>(std::move(value))));
+        succeed(detail::make_envelope<reply_type>(detail::to_send<reply_type>(std::move(value))));
     }
 
     void reply()
@@ -78,7 +78,7 @@ public:
 private:
     friend detail::access;
 
-    void succeed(detail::letter_ptr value) {
+    void succeed(detail::envelope_ptr value) {
         detail::responder& caller = answer("request::reply");
         if (detail::sender_is_muted()) {
             caller.fail(error::died);
@@ -121,7 +121,7 @@ using arrival = std::conditional_t<request_message<M>, request<M>, M>;
 /// Whether `mail`, which holds the arrival of an `M`, is a request that nobody waits for any more.
 /// If not, it counts as started.
 template <class M>
-bool is_stale(letter& mail) noexcept {
+bool is_stale(envelope& mail) noexcept {
     if constexpr (request_message<M>) {
         reply_channel* const caller = access::inside(content_of<request<M>>(mail)).channel();
         return caller != nullptr && !caller->try_start();

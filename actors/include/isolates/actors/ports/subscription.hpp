@@ -48,7 +48,7 @@ public:
     void close() const {
         if (stream("subscription::close") != nullptr) {
             port_->close();
-            detail::current_cell->unwind_if_muted();
+            detail::unwind_if_muted(*detail::current_cell);
         }
     }
 

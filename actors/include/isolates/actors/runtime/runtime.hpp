@@ -107,8 +107,8 @@ public:
     /// wait for itself, and gets `would_deadlock`.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_join(Token&& token = {}) {
-        return detail::async_operation<detail::result_of_letter<void>>(join_start{inside_},
-                                                                       std::forward<Token>(token));
+        return detail::async_operation<detail::result_of_envelope<void>>(
+            join_start{inside_}, std::forward<Token>(token));
     }
 
     /// Lets the isolates finish their work, and stops them, each ahead of those that it may send
@@ -128,7 +128,7 @@ public:
     /// it is spared. Cancelling abandons the wait, not the shutdown.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_shutdown(duration grace, Token&& token = {}) {
-        return detail::async_operation<detail::result_of_letter<shutdown_report>>(
+        return detail::async_operation<detail::result_of_envelope<shutdown_report>>(
             [this, grace](detail::completion_ptr waiting) {
                 shutdown_.begin(grace, std::move(waiting));
             },

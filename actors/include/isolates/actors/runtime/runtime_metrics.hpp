@@ -20,6 +20,14 @@ struct runtime_metrics {
 
 namespace detail {
 
+/// A runtime service, which links keep up to date. Relaxed: the counts are read for people.
+struct link_counts {
+    static constexpr feature_key key = "link counts";
+
+    std::atomic<std::uint64_t> open{0};
+    std::atomic<std::uint64_t> lost{0};
+};
+
 inline runtime_metrics metrics_of(runtime_state& runtime) noexcept {
     runtime_metrics now{
         .isolates = runtime.live.size(),
@@ -27,10 +35,11 @@ inline runtime_metrics metrics_of(runtime_state& runtime) noexcept {
         .dead_letters = runtime.reports.dead_letters.get(),
         .refused_control = runtime.reports.refused_control.get(),
         .uncaught_errors = runtime.reports.uncaught_errors.get(),
-        // Both relaxed: they are read for people.
-        .links = runtime.links.open.load(std::memory_order_relaxed),
-        .links_lost = runtime.links.lost.load(std::memory_order_relaxed),
     };
+    if (auto const links = runtime.services.find<link_counts>()) {
+        now.links = links->open.load(std::memory_order_relaxed);
+        now.links_lost = links->lost.load(std::memory_order_relaxed);
+    }
     runtime.all_schedulers.for_each_meter(
         [&now](turn_meter const& meter) { now.steals += meter.steals.get(); });
     return now;

@@ -10,7 +10,7 @@
 
 namespace isolates {
 
-/// The diagnostic and dead-letter handlers are called one at a time, on any thread, outside any
+/// The diagnostic and dead-message handlers are called one at a time, on any thread, outside any
 /// isolate, and never after the runtime's destructor has returned. They may send, but must not wait
 /// for an isolate.
 struct runtime_options {

@@ -18,7 +18,7 @@ namespace detail {
 
 template <class Void>
 auto names_to_change(runtime_state& runtime) {
-    runtime.note_direct_effect();
+    runtime.simulation->on_direct_effect();
     return name_table<Void>::of(runtime);
 }
 
@@ -27,7 +27,7 @@ void register_in(runtime_state& runtime, std::string const& name, send_port<Ms..
     if (!port) {
         throw_usage_error("register_name", "was given an empty port");
     }
-    named_port entry{access::inside(port), {{&typeid(Ms), sealing::index_of<Ms>(port)}...}};
+    named_port entry{access::inside(port), {{&typeid(Ms), message_factory::index_of<Ms>(port)}...}};
     if (!names_to_change<std::void_t<Ms...>>(runtime)->add(name, std::move(entry))) {
         throw boost::system::system_error(error::name_taken, '"' + printable(name) + '"');
     }

@@ -21,7 +21,7 @@ class gathering {
 public:
     using results = std::vector<boost::system::result<Reply>>;
 
-    explicit gathering(std::size_t count) : gathered_(make_letter<results>()) {
+    explicit gathering(std::size_t count) : gathered_(make_envelope<results>()) {
         gathered_->is_notice = true;
         content_of<results>(*gathered_).reserve(count);
         for (std::size_t i = 0; i < count; ++i) {
@@ -60,7 +60,7 @@ public:
     std::shared_ptr<std::vector<boost::asio::cancellation_signal>> cancellations;
 
 private:
-    letter_ptr gathered_;
+    envelope_ptr gathered_;
 };
 
 template <class Reply>
@@ -80,16 +80,16 @@ struct gather_start {
         });
 
         // The parts run where the caller's completion is destroyed: in this isolate, or in none.
-        bool const is_inside = current_cell != nullptr && waiting->where == venue::initiator;
+        bool const is_inside = current_cell != nullptr && waiting->where == runs_in::initiator;
         bool const blocks_actor = waiting->blocks_actor;
         waiting->attachment = make_event([cancel_rest] {});
         whole->caller =
-            open_reply(requests.front().sealed.target->owner().runtime(), std::move(waiting));
+            open_reply(requests.front().prepared.target->owner().runtime(), std::move(waiting));
 
         for (std::size_t i = 0; i < requests.size(); ++i) {
             completion_ptr each(new typename gathering<Reply>::part(whole, i));
             each->slot = (*whole->cancellations)[i].slot();
-            each->where = is_inside ? venue::initiator : venue::anywhere;
+            each->where = is_inside ? runs_in::initiator : runs_in::anywhere;
             each->blocks_actor = blocks_actor;
             requests[i](std::move(each));
         }
@@ -111,14 +111,14 @@ template <class Ports, class Message, class Token = boost::asio::deferred_t>
                                      Token&& token = {}) {
     auto const& asked = detail::unwrap(std::forward<Message>(message));
     using reply = typename std::remove_cvref_t<decltype(asked)>::reply_type;
-    using unpack = detail::result_of_letter<typename detail::gathering<reply>::results>;
+    using unpack = detail::result_of_envelope<typename detail::gathering<reply>::results>;
 
     detail::gather_start<reply> start;
     using result =
         decltype(detail::async_operation<unpack>(std::move(start), std::forward<Token>(token)));
     detail::require_safe_argument<result, Message>();
     for (auto const& port : ports) {
-        start.requests.push_back(detail::sealing::request(port, asked, timeout));
+        start.requests.push_back(detail::message_factory::request(port, asked, timeout));
     }
     return detail::async_operation<unpack>(std::move(start), std::forward<Token>(token));
 }

@@ -2,7 +2,7 @@
 
 #include <isolates/actors/async/detail/coroutine.hpp>
 #include <isolates/actors/control/isolate.hpp>
-#include <isolates/actors/spawn/detail/birth.hpp>
+#include <isolates/actors/spawn/detail/spawn_setup.hpp>
 #include <isolates/actors/spawn/spawn_options.hpp>
 
 #include <tuple>
@@ -73,10 +73,10 @@ auto spawn_in(runtime_state& runtime, Options options, Entry entry, Args&&... ar
     auto sent = send_arguments(std::forward<Args>(args)...);
     event_ptr first =
         make_entry([entry, sent = std::move(sent)]() mutable { return call_entry(entry, sent); });
-    birth newborn(runtime, std::move(options));
-    isolate_cell& cell = *new isolate_cell(newborn.basics);
+    spawn_setup setup(runtime, std::move(options));
+    isolate_cell& cell = *new isolate_cell(setup.basics);
     auto handle = access::make<isolate>(cell);
-    newborn.start(cell, std::move(first));
+    setup.start(cell, std::move(first));
     return handle;
 }
 

@@ -2,7 +2,7 @@
 
 #include <isolates/actors/spawn/actor_ref.hpp>
 #include <isolates/actors/spawn/detail/actor_cell.hpp>
-#include <isolates/actors/spawn/detail/birth.hpp>
+#include <isolates/actors/spawn/detail/spawn_setup.hpp>
 #include <isolates/actors/spawn/spawn_options.hpp>
 
 #include <algorithm>
@@ -38,10 +38,10 @@ auto spawn_actor_in(runtime_state& runtime, Options options, Args&&... args) {
     event_ptr first = make_event<event_kind::duty>([sent = std::move(sent)]() mutable {
         static_cast<actor_cell<A>&>(*current_cell).create(sent);
     });
-    birth newborn(runtime, std::move(options));
-    auto& cell = *new actor_cell<A>(newborn.basics);
+    spawn_setup setup(runtime, std::move(options));
+    auto& cell = *new actor_cell<A>(setup.basics);
     auto reference = access::make<actor_ref<A>>(adopt<port>(&cell));
-    newborn.start(cell, std::move(first));
+    setup.start(cell, std::move(first));
     return reference;
 }
 

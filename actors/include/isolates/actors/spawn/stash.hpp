@@ -2,7 +2,7 @@
 
 #include <isolates/actors/ports/detail/footprint.hpp>
 #include <isolates/actors/ports/messages.hpp>
-#include <isolates/actors/spawn/detail/waiting_room.hpp>
+#include <isolates/actors/spawn/detail/mail_buffer.hpp>
 
 #include <algorithm>
 #include <type_traits>
@@ -41,19 +41,19 @@ void stash(Message&& message) {
         detail::throw_usage_error("stash",
                                   "was given a type that is not among the actor's messages");
     }
-    detail::waiting_room& room = detail::waiting_room::of(box);
-    detail::letter_ptr mail = detail::make_letter<content>(std::forward<Message>(message));
+    detail::mail_buffer& room = detail::mail_buffer::of(box);
+    detail::envelope_ptr mail = detail::make_envelope<content>(std::forward<Message>(message));
     mail->index = static_cast<std::uint8_t>(found - types.begin());
     std::size_t const bytes =
-        sizeof(detail::letter) + detail::footprint_of(detail::content_of<content>(*mail));
+        sizeof(detail::envelope) + detail::footprint_of(detail::content_of<content>(*mail));
     !box.is_closed() ? room.stash(std::move(mail), bytes)
-                     : detail::letter::reject(std::move(mail), box.owner(), error::died);
+                     : detail::envelope::reject(std::move(mail), box.owner(), error::died);
 }
 
 /// Puts every stashed message back, in order, ahead of the actor's other mail.
 inline void unstash() {
     if (detail::mailbox& box = detail::require_mailbox("unstash"); box.room() != nullptr) {
-        detail::waiting_room::of(box).unstash();
+        detail::mail_buffer::of(box).unstash();
     }
 }
 

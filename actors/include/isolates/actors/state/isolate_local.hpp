@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
 #include <algorithm>
@@ -15,23 +15,19 @@ namespace isolates {
 namespace detail {
 
 /// One isolate's value of one variable.
-class local_value : public resident, public recycled {
+class local_value : public resource, public recycled {
 public:
     virtual ~local_value() = default;
 
     void interrupt() noexcept override {}
-    inline void evict() noexcept override;
+    inline void on_state_destroyed() noexcept override;
 
     std::uint64_t variable = 0;
 };
 
 /// An isolate's values, sorted by variable. A null value is being built.
-class local_values final : public feature {
+class local_values final : public keyed_feature<"locals"> {
 public:
-    static constexpr feature_key key = feature_key::locals;
-
-    local_values() noexcept : feature(key) {}
-
     /// Returns the value of `variable`, which `make()` allocates the first time.
     template <class Make>
     local_value& get(isolate_cell& cell, std::uint64_t variable, Make make) {
@@ -59,11 +55,11 @@ private:
     template <class Make>
     local_value& build(isolate_cell& cell, std::uint64_t variable, Make& make) {
         try {
-            household& own = cell.make_household();
+            async_state& own = cell.make_async_state();
             local_value& value = *make();
             value.variable = variable;
             place_of(variable)->second = &value;
-            own.residents.push_front(value);  // The last built is the first destroyed.
+            own.resources.push_front(value);  // The last built is the first destroyed.
             return value;
         } catch (...) {
             forget(variable);
@@ -75,7 +71,7 @@ private:
 };
 
 /// It is forgotten last, or a destructor that uses its own variable would build copies for ever.
-inline void local_value::evict() noexcept {
+inline void local_value::on_state_destroyed() noexcept {
     std::uint64_t const evicted = variable;
     delete this;
     current_cell->features().find<local_values>()->forget(evicted);

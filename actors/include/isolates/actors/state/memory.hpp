@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/state/detail/memory_limit.hpp>
 
 #include <cstddef>
@@ -19,17 +19,12 @@ public:
 
 namespace detail {
 
-class heap final : public std::pmr::memory_resource, public feature {
+class heap final : public std::pmr::memory_resource, public keyed_feature<"heap"> {
 public:
-    static constexpr feature_key key = feature_key::heap;
-
     static heap& of(isolate_cell& cell) { return cell.features().find_or_make<heap>(cell); }
 
     explicit heap(isolate_cell& cell)
-        : feature(key),
-          cell_(cell),
-          limit_(memory_limit::of(cell)),
-          pool_(std::pmr::new_delete_resource()) {}
+        : cell_(cell), limit_(memory_limit::of(cell)), pool_(std::pmr::new_delete_resource()) {}
 
     std::size_t used() const noexcept { return used_.get(); }
 

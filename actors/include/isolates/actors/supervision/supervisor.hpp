@@ -1,8 +1,8 @@
 #pragma once
 
 #include <isolates/actors/runtime/runtime.hpp>
-#include <isolates/actors/supervision/detail/roster.hpp>
-#include <isolates/actors/supervision/detail/ward.hpp>
+#include <isolates/actors/supervision/detail/supervised_child.hpp>
+#include <isolates/actors/supervision/detail/supervisor_state.hpp>
 #include <isolates/actors/supervision/supervisor_options.hpp>
 
 #include <tuple>
@@ -49,7 +49,7 @@ class basic_supervisor {
 public:
     basic_supervisor() = default;
 
-    explicit operator bool() const noexcept { return hold_.has_value(); }
+    explicit operator bool() const noexcept { return work_.has_value(); }
 
     /// The supervisor's own isolate, with all rights.
     isolates::isolate const isolate() const {  // NOLINT(readability-const-return-type): moved.hpp.
@@ -68,7 +68,7 @@ public:
         };
         return spawn_child<detail::isolate_cell>(
             std::move(options), std::move(begin), nullptr,
-            [](auto& born, auto&) { return detail::access::make<isolates::isolate>(born); });
+            [](auto& spawned, auto&) { return detail::access::make<isolates::isolate>(spawned); });
     }
 
     template <class Entry, class... Args>
@@ -86,11 +86,12 @@ public:
             auto sent = detail::copy_arguments(kept);
             static_cast<cell_type&>(*detail::current_cell).create(sent);
         };
-        return spawn_child<cell_type>(
-            std::move(options), std::move(begin), nullptr, [](cell_type& born, detail::ward& link) {
-                link.keep_mailbox(detail::port_ref(&born));
-                return detail::access::make<actor_ref<A>>(detail::adopt<detail::port>(&born));
-            });
+        return spawn_child<cell_type>(std::move(options), std::move(begin), nullptr,
+                                      [](cell_type& spawned, detail::supervised_child& link) {
+                                          link.keep_mailbox(detail::port_ref(&spawned));
+                                          return detail::access::make<actor_ref<A>>(
+                                              detail::adopt<detail::port>(&spawned));
+                                      });
     }
 
     template <class A, class... Args>
@@ -111,8 +112,8 @@ public:
     basic_supervisor spawn_supervisor(supervisor_options options = {},
                                       spawn_options as = {}) const {
         return spawn_child<detail::isolate_cell>(
-            std::move(as), &start, detail::make_owned<roster>(options),
-            [](auto& born, auto&) { return basic_supervisor(born); });
+            std::move(as), &start, detail::make_owned<supervisor_state>(options),
+            [](auto& spawned, auto&) { return basic_supervisor(spawned); });
     }
 
     /// Stops the children, youngest first, each after it has finished its mail, and then the
@@ -127,11 +128,11 @@ public:
         auto begin = [own = detail::cell_ref(&cell()), grace](detail::completion_ptr waiting) {
             auto request = detail::make_owned<shutdown_request>(grace);
             request->reply = detail::open_reply(own->runtime(), std::move(waiting),
-                                                {detail::resident::role::join, own->id()});
+                                                {detail::resource::role::join, own->id()});
             own->post_control(*detail::make_control("resume", &detail::pauses::lift_all).release());
             own->post(*request.release());
         };
-        return detail::async_operation<detail::result_of_letter<shutdown_report>>(
+        return detail::async_operation<detail::result_of_envelope<shutdown_report>>(
             std::move(begin), std::forward<Token>(token));
     }
 
@@ -139,7 +140,7 @@ private:
     friend detail::access;
     friend detail::process_spawner<Void>;
 
-    using roster = detail::roster<Void>;
+    using supervisor_state = detail::supervisor_state<Void>;
 
     /// A supervisor that has exited has nothing left to shut down.
     struct shutdown_request final : detail::event {
@@ -148,7 +149,7 @@ private:
 
         void run() override {
             detail::event_ptr const self(this);
-            roster::current().shut_down(grace, std::move(reply));
+            supervisor_state::current().shut_down(grace, std::move(reply));
         }
 
         detail::event_kind kind() const noexcept override { return detail::event_kind::duty; }
@@ -157,22 +158,23 @@ private:
         detail::responder reply;
     };
 
-    explicit basic_supervisor(detail::isolate_cell& born) noexcept
-        : cell_(&born),
-          hold_(isolate_executor(born).require(boost::asio::execution::outstanding_work.tracked)) {}
+    explicit basic_supervisor(detail::isolate_cell& spawned) noexcept
+        : cell_(&spawned),
+          work_(
+              isolate_executor(spawned).require(boost::asio::execution::outstanding_work.tracked)) {
+    }
 
     /// A supervisor that has none of its own.
     basic_supervisor(detail::runtime_state& runtime, supervisor_options options, spawn_options as) {
         detail::event_ptr first = detail::make_entry(&start);
-        detail::birth newborn(runtime, std::move(as));
-        newborn.basics.add_household();
-        newborn.basics.features.find_or(detail::make_owned<roster>(options));
-        *this = basic_supervisor(*new detail::isolate_cell(newborn.basics));
-        cell_->view.is_supervisor = true;
-        newborn.start(*cell_, std::move(first));
+        detail::spawn_setup setup(runtime, std::move(as));
+        setup.basics.add_async_state();
+        setup.basics.features.find_or(detail::make_owned<supervisor_state>(options));
+        *this = basic_supervisor(*new detail::isolate_cell(setup.basics));
+        setup.start(*cell_, std::move(first));
     }
 
-    static void start() { roster::current().start(); }
+    static void start() { supervisor_state::current().start(); }
 
     detail::isolate_cell& cell() const {
         if (!cell_) {
@@ -181,32 +183,31 @@ private:
         return *cell_;
     }
 
-    /// `refer(cell, ward)` makes the result, and must not throw.
+    /// `refer(cell, supervised_child)` makes the result, and must not throw.
     template <class Cell, class Refer>
     auto spawn_child(spawn_options options, std::function<void()> begin,
                      detail::owner_ptr<detail::feature> extra, Refer refer) const {
         if (cell().has_exited()) {
             throw boost::system::system_error(error::died, "the supervisor");
         }
-        auto link = detail::make_owned<detail::ward>(
+        auto link = detail::make_owned<detail::supervised_child>(
             cell_, std::exchange(options.restart, restart::on_error), options.errors_are_fatal,
             std::move(begin));
         detail::event_ptr first = link->first_entry();
-        detail::birth newborn(cell_->runtime(), std::move(options));
-        newborn.basics.add_household();
-        detail::ward& placed = newborn.basics.features.find_or(std::move(link));
+        detail::spawn_setup setup(cell_->runtime(), std::move(options));
+        setup.basics.add_async_state();
+        detail::supervised_child& placed = setup.basics.features.find_or(std::move(link));
         if (extra) {
-            newborn.basics.features.find_or(std::move(extra));
+            setup.basics.features.find_or(std::move(extra));
         }
-        Cell& born = *new Cell(newborn.basics);
-        placed.mark(born);
-        auto handle = refer(born, placed);
-        newborn.start(born, std::move(first));
+        Cell& spawned = *new Cell(setup.basics);
+        auto handle = refer(spawned, placed);
+        setup.start(spawned, std::move(first));
         return handle;
     }
 
     detail::cell_ref cell_;
-    std::optional<isolate_executor> hold_;  // Outstanding work, which keeps the isolate alive.
+    std::optional<isolate_executor> work_;  // Outstanding work, which keeps the isolate alive.
 };
 
 using supervisor = basic_supervisor<>;

@@ -41,9 +41,10 @@ public:
             if (crashing.is_live()) {
                 detail::zone_scope const root(nullptr);
                 world->is_crashing = true;
-                crashing.set_errors_fatal(true);
-                crashing.guard([] { throw std::runtime_error("crashed by the test"); });
-                crashing.land_muted(exit_reason::error);
+                crashing.errors_are_fatal = true;
+                detail::run_guarded(crashing,
+                                    [] { throw std::runtime_error("crashed by the test"); });
+                crashing.request_abrupt_exit(exit_reason::error);
                 world->is_crashing = false;
             }
         };

@@ -31,12 +31,12 @@ inline std::string short_name(std::type_info const& type) {
     std::string name;
     std::size_t word = 0;  // Where the name that is being read began.
     int parentheses = 0;
-    for (char const letter : full) {
-        parentheses += letter == '(' ? 1 : letter == ')' ? -1 : 0;
-        name += letter;
+    for (char const character : full) {
+        parentheses += character == '(' ? 1 : character == ')' ? -1 : 0;
+        name += character;
         if (parentheses == 0 && name.ends_with("::")) {
             name.resize(word);
-        } else if (parentheses == 0 && (letter == '<' || letter == ' ')) {
+        } else if (parentheses == 0 && (character == '<' || character == ' ')) {
             word = name.size();
         }
     }

@@ -17,13 +17,13 @@ public:
     explicit probe_port(isolate_cell& test_cell) noexcept
         : port(test_cell, default_capacity), cell_(&test_cell) {}
 
-    void deliver(letter& taken) override {
-        letter_ptr mail(&taken);
+    void deliver(envelope& taken) override {
+        envelope_ptr mail(&taken);
         vacate(mail->weight);
         arrived.push_back(*mail.release());
     }
 
-    letter_ptr take() noexcept { return letter_ptr(static_cast<letter*>(arrived.pop())); }
+    envelope_ptr take() noexcept { return envelope_ptr(static_cast<envelope*>(arrived.pop())); }
 
     void close() noexcept {
         mark_closed();
@@ -78,7 +78,7 @@ public:
                                      detail::printing::time_text(within),
                                  place);
         }
-        if (static_cast<detail::letter*>(port_->arrived.front())->index !=
+        if (static_cast<detail::envelope*>(port_->arrived.front())->index !=
             detail::entry_of<M, Ms...>::index) {
             world_.throw_failure(expected<M>() + ", but got " + arrivals(), place);
         }
@@ -121,7 +121,7 @@ private:
         std::string text;
         std::size_t shown = 0;
         port_->arrived.any_of([&](detail::event const& each) {
-            auto& mail = const_cast<detail::letter&>(static_cast<detail::letter const&>(each));
+            auto& mail = const_cast<detail::envelope&>(static_cast<detail::envelope const&>(each));
             text += shown == 0 ? "" : ", then ";
             if (shown++ == detail::printing::most_elements) {
                 text += "more";

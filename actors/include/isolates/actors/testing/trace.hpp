@@ -68,11 +68,11 @@ private:
     /// Whatever Mermaid could read as syntax or markup becomes an entity.
     static std::string as_mermaid_text(std::string const& text) {
         std::string escaped;
-        for (char const letter : detail::printable(text)) {
-            if (std::string_view("#;<>&%:$`").find(letter) == std::string_view::npos) {
-                escaped += letter;
+        for (char const character : detail::printable(text)) {
+            if (std::string_view("#;<>&%:$`").find(character) == std::string_view::npos) {
+                escaped += character;
             } else {
-                escaped.append("#").append(std::to_string(int{letter})).append(";");
+                escaped.append("#").append(std::to_string(int{character})).append(";");
             }
         }
         return escaped;

@@ -96,7 +96,7 @@ private:
     void run_and_catch(Function function) const {
         detail::isolate_cell& cell = owner("a zone's function");
         detail::run_inside_call(cell, {state_}, function);
-        cell.unwind_if_muted();
+        detail::unwind_if_muted(cell);
     }
 
     detail::ref<detail::zone_state> state_;
@@ -116,7 +116,7 @@ public:
     void operator()() {
         detail::isolate_cell& cell = require_pending("a microtask");
         task_.release()->run();
-        cell.unwind_if_muted();
+        detail::unwind_if_muted(cell);
     }
 
     friend void schedule_microtask(microtask task);
@@ -140,7 +140,7 @@ private:
             here->offer_microtask(task_, *origin_.state_);
         }
         if (task_) {
-            cell.household().microtasks.push_back(*task_.release());
+            cell.async_state().microtasks.push_back(*task_.release());
         }
     }
 
@@ -182,7 +182,7 @@ void run_guarded(Function function, std::function<void(std::exception_ptr)> on_e
             throw;
         }
     }
-    detail::current_cell->unwind_if_muted();
+    detail::unwind_if_muted(*detail::current_cell);
 }
 
 template <>

@@ -97,7 +97,7 @@ public:
 
     boost::asio::io_context& context() noexcept override { return context_; }
 
-    void hold() noexcept override {
+    void work_started() noexcept override {
         group_.if_open([this](executor const& context) {
             if (holds_++ == 0 && is_borrowed_) {
                 group_.enable_wake_timer(true);

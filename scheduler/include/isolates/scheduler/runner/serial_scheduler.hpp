@@ -71,7 +71,7 @@ public:
     void arm(alarm& bell, time_point due) noexcept override { base_.arm(bell, due); }
     void disarm(alarm& bell) noexcept override { base_.disarm(bell); }
     boost::asio::io_context& context() noexcept override { return base_.context(); }
-    void hold() noexcept override { base_.hold(); }
+    void work_started() noexcept override { base_.work_started(); }
     void release() noexcept override { base_.release(); }
     std::size_t thread_count() const noexcept override { return 1; }
 

@@ -43,9 +43,9 @@ public:
         auto const asked = detail::make_lookup<Ms...>(name);
         auto const directory = cell().router().open<detail::lookup_request<send_port<Ms...>>>(
             std::move(name), std::string(detail::directory_name));
-        auto start = detail::sealing::request(directory, asked, default_request_timeout);
-        start.sealed.mail->is_notice = true;  // A name that is not there is no dead letter.
-        return detail::async_operation<detail::result_of_letter<send_port<Ms...>>>(
+        auto start = detail::message_factory::request(directory, asked, default_request_timeout);
+        start.prepared.mail->is_notice = true;  // A name that is not there is no dead letter.
+        return detail::async_operation<detail::result_of_envelope<send_port<Ms...>>>(
             std::move(start), std::forward<Token>(token));
     }
 
@@ -76,7 +76,7 @@ private:
         if (!inside_) {
             detail::throw_usage_error("a cluster handle", "was used while empty");
         }
-        inside_->runtime().note_direct_effect();
+        inside_->runtime().simulation->on_direct_effect();
         return *inside_;
     }
 

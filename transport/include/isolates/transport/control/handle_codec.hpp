@@ -2,7 +2,7 @@
 #pragma once
 
 #include <isolates/actors/control/isolate.hpp>
-#include <isolates/transport/control/detail/stand_in.hpp>
+#include <isolates/transport/control/detail/isolate_proxy.hpp>
 
 #include <optional>
 #include <string>
@@ -19,8 +19,8 @@ struct wire::codec<control_port> {
         detail::cell_ref const& cell = detail::access::inside(port);
         detail::port_offer offer;
         if (cell) {
-            offer =
-                detail::stand_in::offer_for(*cell, detail::outgoing_attachments::of(out).through);
+            offer = detail::isolate_proxy::offer_for(*cell,
+                                                     detail::outgoing_attachments::of(out).through);
         }
         std::string const called(cell ? cell->name() : "");
         out.write(std::tie(offer, called));
@@ -43,8 +43,8 @@ private:
     static detail::cell_ref cell_for(detail::incoming_attachments::item const& attached,
                                      std::string& called) {
         if (attached.foreign) {
-            return detail::stand_in::of(static_cast<detail::remote_port&>(*attached.foreign),
-                                        std::move(called));
+            return detail::isolate_proxy::of(static_cast<detail::remote_port&>(*attached.foreign),
+                                             std::move(called));
         }
         if (!attached.own.is_control) {
             detail::encoding::fail(error::malformed);

@@ -120,7 +120,7 @@ public:
     /// a cluster are told at once, and what they have sent until they hear is still delivered: for
     /// that the node keeps the port for its `patience`.
     bool unpublish(std::string_view name) {
-        state()->runtime->note_direct_effect();
+        state()->runtime->simulation->on_direct_effect();
         return inside_->unpublish(name);
     }
 
@@ -153,7 +153,7 @@ private:
     }
 
     detail::node_state::published_ports& names() const {
-        state()->runtime->note_direct_effect();
+        state()->runtime->simulation->on_direct_effect();
         return *inside_->names;
     }
 
@@ -164,7 +164,7 @@ private:
                       argument = std::move(argument)](detail::completion_ptr waiting) {
             ((*own).*member)(argument, detail::open_reply(*own->runtime, std::move(waiting)));
         };
-        return detail::async_operation<detail::result_of_letter<Result>>(
+        return detail::async_operation<detail::result_of_envelope<Result>>(
             std::move(begin), std::forward<Token>(token));
     }
 

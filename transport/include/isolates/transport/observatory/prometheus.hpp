@@ -111,11 +111,11 @@ private:
     static std::string label(std::string name, std::string_view text) {
         constexpr std::size_t longest = 100;
         name += "=\"";
-        for (char const letter : printable(text, longest)) {
-            if (letter == '\\' || letter == '"') {
+        for (char const envelope : printable(text, longest)) {
+            if (envelope == '\\' || envelope == '"') {
                 name += '\\';
             }
-            name += letter;
+            name += envelope;
         }
         return name + '"';
     }

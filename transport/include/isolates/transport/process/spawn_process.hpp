@@ -22,18 +22,18 @@ class plan_with final : public process_plan {
 public:
     explicit plan_with(std::tuple<Args...> given) : arguments_(std::move(given)) {}
 
-    letter_ptr write_launch(foreign_port& to) override {
+    envelope_ptr write_launch(foreign_port& to) override {
         using message = launch_request<Args...>;
         to.learn(codecs_of<message>());
         message launched{{options.name, options.memory_limit, argument_names<Args...>()}};
         if constexpr (std::is_copy_assignable_v<std::tuple<Args...>>) {
             if (is_kept) {
                 launched.arguments = arguments_;
-                return make_letter<request<message>>(std::in_place, std::move(launched));
+                return make_envelope<request<message>>(std::in_place, std::move(launched));
             }
         }
         launched.arguments = std::move(arguments_);
-        return make_letter<request<message>>(std::in_place, std::move(launched));
+        return make_envelope<request<message>>(std::in_place, std::move(launched));
     }
 
     bool is_kept = false;
@@ -91,7 +91,7 @@ private:
             plan->spawner = open_reply(runtime_of(parent), std::move(waiting));
             spawn_under(parent, std::move(plan));
         };
-        using unpack = result_of_letter<isolate>;
+        using unpack = result_of_envelope<isolate>;
         using operation =
             decltype(async_operation<unpack>(std::move(begin), std::forward<Token>(token)));
         require_safe_argument<operation, Options>();
@@ -103,7 +103,7 @@ private:
     static runtime_state& runtime_of(supervisor const& parent) { return parent.cell().runtime(); }
 
     static void require_real_parent(runtime_state const& runtime) {
-        if (runtime.tap != nullptr) {
+        if (runtime.is_simulated()) {
             throw_usage_error("async_spawn_process", "can't be simulated; spawn the entry instead");
         }
         // Otherwise a program that forgets the call would start copies of itself without end.
@@ -136,21 +136,21 @@ private:
 
     static void spawn_under(ref<runtime_state> const& parent, std::unique_ptr<process_plan> plan) {
         event_ptr first = make_entry(&process_cell::begin);
-        birth newborn(*parent, options_of_cell(*plan));
-        newborn.basics.features.find_or(process_cell::make_feature());
-        auto& cell = *new process_cell(newborn.basics);
+        spawn_setup setup(*parent, options_of_cell(*plan));
+        setup.basics.features.find_or(process_cell::make_feature());
+        auto& cell = *new process_cell(setup.basics);
         cell.follow(std::move(plan));
-        newborn.start(cell, std::move(first));
+        setup.start(cell, std::move(first));
     }
 
     static void spawn_under(supervisor const& parent, std::unique_ptr<process_plan> plan) {
         try {
-            parent.template spawn_child<process_cell>(options_of_cell(*plan), &process_cell::begin,
-                                                      process_cell::make_feature(),
-                                                      [&](process_cell& born, ward&) {
-                                                          born.follow(std::move(plan));
-                                                          return &born;
-                                                      });
+            parent.template spawn_child<process_cell>(
+                options_of_cell(*plan), &process_cell::begin, process_cell::make_feature(),
+                [&](process_cell& spawned, supervised_child&) {
+                    spawned.follow(std::move(plan));
+                    return &spawned;
+                });
         } catch (boost::system::system_error const& failed) {
             plan->spawner.fail(failed.code());
         }

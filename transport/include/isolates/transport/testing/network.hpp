@@ -19,12 +19,10 @@ namespace isolates::testing {
 class network {
 public:
     /// A simulation has one network, which all of these refer to.
-    explicit network(simulation& sim) : runtime_(*detail::access::inside<runtime>(sim)) {
-        if (!runtime_.simulated_network) {
-            runtime_.simulated_network = std::shared_ptr<detail::network_source>(
-                std::make_shared<detail::simulated_network>());
-        }
-    }
+    explicit network(simulation& sim)
+        : runtime_(*detail::access::inside<runtime>(sim)),
+          state_(static_cast<detail::simulated_network&>(
+              *runtime_.services.use<detail::network_source, detail::simulated_network>())) {}
 
     /// From now on nothing passes between the nodes of these names, in either direction, and
     /// neither is told: each finds out by the silence.
@@ -47,12 +45,12 @@ private:
     friend detail::access;
 
     detail::simulated_network& state() const {
-        runtime_.note_direct_effect();
-        return static_cast<detail::simulated_network&>(
-            *static_cast<detail::network_source*>(runtime_.simulated_network.get()));
+        runtime_.simulation->on_direct_effect();
+        return state_;
     }
 
     detail::runtime_state& runtime_;
+    detail::simulated_network& state_;  // The runtime owns it.
 };
 
 }  // namespace isolates::testing

@@ -93,7 +93,7 @@ private:
     static bool is_mailbox_of(send_port<Ms...> const& port, messages<Ms...>) noexcept {
         std::size_t next = 0;
         return detail::access::inside(port)->is_mailbox &&
-               ((detail::sealing::index_of<Ms>(port) == next++) && ...);
+               ((detail::message_factory::index_of<Ms>(port) == next++) && ...);
     }
 };
 

@@ -19,7 +19,7 @@ struct isolates::wire::codec<isolates::request<M>> {
         if (!asked) {
             detail::encoding::fail(error::not_serializable);
         }
-        // The link owns the letter, and takes the caller out once it is certain to send it.
+        // The link owns the message, and takes the caller out once it is certain to send it.
         auto& caller = const_cast<detail::responder&>(detail::access::inside(asked));
         std::size_t const position =
             caller ? detail::outgoing_attachments::of(out).add({{}, &caller, reply_codec().read})

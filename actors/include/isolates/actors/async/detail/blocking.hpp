@@ -31,20 +31,17 @@ public:
     /// Returns whether it has completed.
     bool wait_for(std::chrono::milliseconds longest) {
         std::unique_lock<std::mutex> lock(mutex_);
-        return finished_.wait_for(lock, longest, [this] { return pending_ == nullptr; });
+        return finished_.wait_for(lock, longest, [this] { return is_done(); });
     }
 
     /// Returns the result, or throws the error as coming from `caller`.
-    letter_ptr get(runtime_state const& runtime, char const* caller, lending lends) {
-        // Relaxed: the mutex orders the rest.
-        auto const is_done = [this] { return done_.load(std::memory_order_relaxed); };
-        if (runtime.tap != nullptr) {
-            runtime.tap->drive_until(is_done, caller);
-        }
-        spin_until(is_done, lends);
+    envelope_ptr get(runtime_state const& runtime, char const* caller, lending lends) {
+        auto const is_over = [this] { return is_done(); };
+        runtime.simulation->drive_until(is_over, caller);
+        spin_until(is_over, lends);
         mutex_.lock();  // The thread that has set the flag is about to unlock.
         std::unique_lock<std::mutex> lock(mutex_, std::adopt_lock);
-        finished_.wait(lock, is_done);
+        finished_.wait(lock, is_over);
         if (error_) {
             throw boost::system::system_error(error_, caller);
         }
@@ -54,7 +51,7 @@ public:
 private:
     struct wake_up final : completion {
         explicit wake_up(blocking_wait& waiting) noexcept : wait(&waiting) {
-            where = venue::anywhere;
+            where = runs_in::anywhere;
         }
 
         /// Notifying under the lock keeps the waiter from destroying `wait` too early.
@@ -74,18 +71,21 @@ private:
         blocking_wait* wait;
     };
 
+    // Relaxed: the mutex orders the rest.
+    bool is_done() const noexcept { return done_.load(std::memory_order_relaxed); }
+
     spinning_mutex mutex_;  // Guards all below.
     std::condition_variable finished_;
     wake_up* pending_ = nullptr;
     error_code error_;
-    letter_ptr result_;
+    envelope_ptr result_;
     std::atomic<bool> done_{false};
 };
 
 /// Runs the operation that `start(completion_ptr)` begins, and blocks until it completes.
 template <class Start>
-letter_ptr block_on(runtime_state const& runtime, char const* caller, Start start,
-                    lending lends = lending::no) {
+envelope_ptr block_on(runtime_state const& runtime, char const* caller, Start start,
+                      lending lends = lending::no) {
     blocking_wait wait;
     start(wait.make_completion());
     return wait.get(runtime, caller, lends);

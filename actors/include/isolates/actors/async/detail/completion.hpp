@@ -4,7 +4,7 @@
 
 #include <isolates/actors/async/executor.hpp>
 #include <isolates/actors/async/moved.hpp>
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
@@ -23,7 +23,7 @@ namespace isolates::detail {
 using boost::system::error_code;
 
 /// Where a completion handler has to run.
-enum class venue : std::uint8_t {
+enum class runs_in : std::uint8_t {
     initiator,  ///< In the isolate that began the operation; on the pool if there was none.
     elsewhere,  ///< On an executor of its own.
     anywhere,   ///< It only wakes a thread.
@@ -33,9 +33,9 @@ enum class venue : std::uint8_t {
 class completion : public event {
 public:
     void run() override {
-        if (current_cell == nullptr || where != venue::initiator) {
+        if (current_cell == nullptr || where != runs_in::initiator) {
             call();
-        } else if (incarnation_ != current_cell->incarnation()) {
+        } else if (incarnation_ != incarnation_of(*current_cell)) {
             delete this;
         } else if (home_.zone) {
             home_.run(*current_cell, [this] { call(); });
@@ -46,7 +46,7 @@ public:
 
     /// A handler that is not the isolate's outlives it, and is told.
     void discard() noexcept final {
-        if (where == venue::initiator) {
+        if (where == runs_in::initiator) {
             delete this;
             return;
         }
@@ -63,9 +63,9 @@ public:
     virtual void call() = 0;
 
     error_code error;
-    letter_ptr result;  ///< Null on failure.
+    envelope_ptr result;  ///< Null on failure.
     boost::asio::cancellation_slot slot;
-    venue where = venue::initiator;
+    runs_in where = runs_in::initiator;
     bool blocks_actor =
         false;  ///< The handler resumes an actor's handler, for which its mail waits.
 
@@ -74,17 +74,17 @@ public:
 
 private:
     zone_binding home_;
-    std::uint32_t incarnation_ = current_cell != nullptr ? current_cell->incarnation() : 0;
+    std::uint32_t incarnation_ = current_cell != nullptr ? incarnation_of(*current_cell) : 0;
 };
 
 using completion_ptr = owner_ptr<completion>;
 
-/// How a handler gets its `Result` out of a letter.
+/// How a handler gets its `Result` out of a message.
 template <class Result>
-struct result_of_letter {
+struct result_of_envelope {
     using signature = void(error_code, Result);
 
-    static Result take(letter* mail) {
+    static Result take(envelope* mail) {
         static_assert(std::is_default_constructible_v<Result>,
                       "isolates: a failed operation needs a default-constructible result; wrap the "
                       "type in std::optional");
@@ -93,7 +93,7 @@ struct result_of_letter {
 };
 
 template <>
-struct result_of_letter<void> {
+struct result_of_envelope<void> {
     using signature = void(error_code);
 };
 
@@ -155,7 +155,7 @@ class posted_completion final : public handler_completion<Unpack, Handler> {
 public:
     posted_completion(Handler&& handler, Executor const& executor)
         : handler_completion<Unpack, Handler>(std::move(handler)), work_(executor) {
-        this->where = venue::elsewhere;
+        this->where = runs_in::elsewhere;
     }
 
     /// Asio signals after unlocking, so `post` may still be inside the context when the handler has
@@ -190,7 +190,7 @@ ISOLATES_HOT completion_ptr make_completion(Handler handler) {
         }
     }
     completion_ptr made(new handler_completion<Unpack, Handler>(std::move(handler)));
-    made->where = is_promise ? venue::anywhere : venue::initiator;
+    made->where = is_promise ? runs_in::anywhere : runs_in::initiator;
     // A detached `co_spawn` shares the handler's executor, but not its cancellation.
     made->blocks_actor = blocks_actor && made->slot.is_connected();
     return made;

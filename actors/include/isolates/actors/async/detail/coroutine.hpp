@@ -66,7 +66,7 @@ class coroutine_host {
 public:
     virtual bool expects_handler() const noexcept = 0;
 
-    inline void dismiss_needless_spare();
+    inline void finish_needless_spare();
 
     coroutine* spare = nullptr;
 
@@ -76,7 +76,7 @@ protected:
 
 /// A coroutine that an isolate owns, and can therefore cancel and destroy. It holds the isolate
 /// while it has a source.
-class coroutine final : public resident, public recycled {
+class coroutine final : public resource, public recycled {
 public:
     /// Runs the coroutine up to its first suspension. With a host, the result may be null.
     // `Host` is `coroutine_host*` or `nullptr_t`, so that programs compile only what they use.
@@ -87,7 +87,7 @@ public:
     /// Whether a timer's callback is suspended in `cell`.
     static bool runs_for_timer(isolate_cell const& cell) noexcept {
         bool is_found = false;
-        cell.for_each_resident([&](resident const& each) {
+        for_each_resource(cell, [&](resource const& each) {
             is_found = is_found || (each.current_role() == role::coroutine &&
                                     static_cast<coroutine const&>(each).aim_ == purpose::timer);
         });
@@ -129,7 +129,7 @@ public:
 
     role current_role() const noexcept override { return source_ ? role::coroutine : role::other; }
 
-    bool has_work_in_hand() const noexcept override {
+    bool has_work_in_progress() const noexcept override {
         return source_ && aim_ != purpose::background;
     }
 
@@ -138,7 +138,7 @@ public:
             host_->spare = nullptr;
             parked_.reset();
         } else {
-            cell_->guard([this] { cancel(); });
+            run_guarded(*cell_, [this] { cancel(); });
         }
     }
 
@@ -148,9 +148,9 @@ private:
     class frame_watch {
     public:
         explicit frame_watch(ref<coroutine> watched) noexcept : watched_(std::move(watched)) {
-            household& own = watched_->cell_->household();
+            async_state& own = watched_->cell_->async_state();
             ++own.coroutines;
-            own.residents.push_back(*watched_);
+            own.resources.push_back(*watched_);
         }
 
         frame_watch(frame_watch&&) noexcept = default;
@@ -160,7 +160,7 @@ private:
             if (watched_) {
                 watched_->finish(error::died);
                 watched_->unlink();
-                --watched_->cell_->household().coroutines;
+                --watched_->cell_->async_state().coroutines;
             }
         }
 
@@ -173,7 +173,7 @@ private:
         /// `drive` lets nothing escape, so an exception here is Asio's own.
         void operator()(std::exception_ptr const& thrown) const {
             if (thrown && !watched_->cancelled_) {
-                watched_->cell_->guard([&] { std::rethrow_exception(thrown); });
+                run_guarded(*watched_->cell_, [&] { std::rethrow_exception(thrown); });
             }
         }
 
@@ -200,7 +200,7 @@ private:
 
         ~launch_scope() {
             launched.is_launching_ = is_spawning_coroutine = false;
-            launched.cell_->put_handlers_first(false);
+            launched.cell_->handlers_go_first = false;
         }
 
         coroutine& launched;
@@ -210,20 +210,21 @@ private:
               coroutine_host* host) noexcept
         : cell_(&cell), host_(host), aim_(aim) {
         take(std::move(source));
-        set_in_debt(host == nullptr && aim != purpose::background);
+        set_counted(host == nullptr && aim != purpose::background);
     }
 
     ~coroutine() = default;
 
-    void set_in_debt(bool owes) noexcept {
-        debt const kind = aim_ == purpose::timer ? debt::unfinished : debt::in_hand;
-        cell_->household().set_debt(kind, is_in_debt_, owes);
+    void set_counted(bool owes) noexcept {
+        pending_work const kind =
+            aim_ == purpose::timer ? pending_work::unfinished : pending_work::in_progress;
+        cell_->async_state().set_pending(kind, is_counted_, owes);
     }
 
     void take(owner_ptr<coroutine_source> source) noexcept {
         source_ = std::move(source);
         if (source_) {
-            cell_->hold();
+            cell_->work_started();
         }
     }
 
@@ -256,7 +257,7 @@ private:
             }
         }
         // If it never suspended, `co_spawn` now posts its own end, which need not wait behind mail.
-        cell_->put_handlers_first(is_launching_);
+        cell_->handlers_go_first = is_launching_;
         co_await boost::asio::this_coro::throw_if_cancelled(false);
     }
 
@@ -268,7 +269,7 @@ private:
         if (source_->message_type() != typeid(void)) {
             failed_message = &source_->message_type();
         }
-        cell_->report_current_exception(what);
+        report_current_exception(*cell_, what);
         return error::handler_threw;
     }
 
@@ -276,10 +277,10 @@ private:
         if (source_) {
             outcome_ = outcome;
             source_.reset();
-            if (is_in_debt_) {
-                set_in_debt(false);
+            if (is_counted_) {
+                set_counted(false);
             }
-            cell_->release_hold();
+            cell_->work_finished();
             while (!joiners_.empty()) {
                 joiners_.front().complete_later(outcome);
             }
@@ -296,12 +297,12 @@ private:
     error_code outcome_;
     ref_count refs_;
     purpose const aim_;
-    bool is_in_debt_ = false;
+    bool is_counted_ = false;
     bool cancelled_ = false;
     bool is_launching_ = false;
 };
 
-inline void coroutine_host::dismiss_needless_spare() {
+inline void coroutine_host::finish_needless_spare() {
     if (spare != nullptr && !expects_handler()) {
         spare->resume_with(nullptr);
     }
@@ -315,7 +316,7 @@ ref<coroutine> coroutine::start(isolate_cell& cell, owner_ptr<coroutine_source> 
         host->spare->resume_with(std::move(source));
         return nullptr;
     }
-    cell.make_household();
+    cell.make_async_state();
     auto started = adopt(new coroutine(cell, std::move(source), aim, host));
     if (cell.is_live()) {
         frame_watch watch(started);

@@ -7,7 +7,7 @@
 // a batch, and the rest of it runs in a later event.
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/scheduler/detail/deadline_queue.hpp>
 
 #include <atomic>
@@ -32,17 +32,13 @@ private:
     timed** undelayed_ = nullptr;  // The pointer to this in its event, if it has no delay.
 };
 
-class deadlines final : public feature, alarm {
+class deadlines final : public keyed_feature<"deadlines">, alarm {
 public:
-    static constexpr feature_key key = feature_key::deadlines;
-
     static deadlines& of(isolate_cell& cell) {
         return cell.features().find_or_make<deadlines>(cell);
     }
 
-    explicit deadlines(isolate_cell& cell) : feature(key), cell_(cell), due_(*this) {
-        cell.make_household();
-    }
+    explicit deadlines(isolate_cell& cell) : cell_(cell), due_(*this) { cell.make_async_state(); }
 
     /// @pre `entry` is not waiting.
     void add(timed& entry, duration delay) {
@@ -213,7 +209,7 @@ private:
             return false;
         }
         in_batch_ = true;
-        cell_.household().continuation = &batch;
+        cell_.async_state().continuation = &batch;
         entry->expire();
         return true;
     }

@@ -4,7 +4,7 @@
 // microtasks.
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 
 #include <exception>
 #include <list>
@@ -12,16 +12,14 @@
 
 namespace isolates::detail {
 
-class late_errors final : public feature, embedded_event {
+class late_errors final : public keyed_feature<"late errors">, embedded_event {
 public:
-    static constexpr feature_key key = feature_key::late_errors;
-
-    explicit late_errors(isolate_cell& cell) : feature(key), cell_(cell) { cell.make_household(); }
+    explicit late_errors(isolate_cell& cell) : cell_(cell) { cell.make_async_state(); }
 
     void add(std::exception_ptr error) {
         waiting_.push_back(std::move(error));
         if (waiting_.size() == 1) {
-            cell_.household().microtasks.push_front(*this);
+            cell_.async_state().microtasks.push_front(*this);
         }
     }
 
@@ -30,7 +28,7 @@ private:
         std::exception_ptr const oldest = std::move(waiting_.front());
         waiting_.pop_front();
         if (!waiting_.empty()) {
-            cell_.household().microtasks.push_front(*this);
+            cell_.async_state().microtasks.push_front(*this);
         }
         std::rethrow_exception(oldest);
     }

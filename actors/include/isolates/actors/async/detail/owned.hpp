@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 
 namespace isolates::detail {
 
@@ -19,22 +19,22 @@ inline bool may_use(isolate_cell const& owner, char const* caller) {
 /// Keeps an isolate in debt while it exists. Used inside that isolate only.
 class unfinished_work {
 public:
-    explicit unfinished_work(isolate_cell& cell) : debtor_(&cell.make_household()) {
-        debtor_->owe(debt::unfinished);
+    explicit unfinished_work(isolate_cell& cell) : state_(&cell.make_async_state()) {
+        state_->add_pending(pending_work::unfinished);
     }
 
     unfinished_work(unfinished_work&& other) noexcept
-        : debtor_(std::exchange(other.debtor_, nullptr)) {}
+        : state_(std::exchange(other.state_, nullptr)) {}
     unfinished_work& operator=(unfinished_work&&) = delete;
 
     ~unfinished_work() {
-        if (debtor_ != nullptr) {
-            debtor_->repay(debt::unfinished);
+        if (state_ != nullptr) {
+            state_->remove_pending(pending_work::unfinished);
         }
     }
 
 private:
-    household* debtor_;
+    async_state* state_;
 };
 
 }  // namespace isolates::detail

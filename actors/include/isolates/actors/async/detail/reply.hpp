@@ -4,7 +4,7 @@
 #include <isolates/actors/async/detail/completion.hpp>
 #include <isolates/actors/async/detail/deadlines.hpp>
 #include <isolates/actors/async/detail/wait.hpp>
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 
 #include <boost/asio/system_executor.hpp>
 
@@ -16,7 +16,7 @@ namespace isolates::detail {
 /// The answering side owns the channel, and gives it up by settling it exactly once.
 class reply_channel {
 public:
-    virtual void settle(error_code const& error, letter_ptr value) noexcept = 0;
+    virtual void settle(error_code const& error, envelope_ptr value) noexcept = 0;
 
     /// Whether the waiter has timed out, cancelled or ended.
     bool is_abandoned() const noexcept {
@@ -116,11 +116,11 @@ public:
     }
 
     // Both do nothing without a channel.
-    void succeed(letter_ptr value = nullptr) noexcept { settle({}, std::move(value)); }
+    void succeed(envelope_ptr value = nullptr) noexcept { settle({}, std::move(value)); }
     void fail(error_code const& error) noexcept { settle(error, nullptr); }
 
 private:
-    void settle(error_code const& error, letter_ptr value) noexcept {
+    void settle(error_code const& error, envelope_ptr value) noexcept {
         if (reply_channel* const channel = std::exchange(channel_, nullptr)) {
             channel->settle(error, std::move(value));
         }
@@ -138,7 +138,7 @@ private:
 
 /// What a reply is, and whose, for a report to say.
 struct reply_origin {
-    resident::role role = resident::role::other;
+    resource::role role = resource::role::other;
     isolate_id id = 0;
 };
 
@@ -157,11 +157,11 @@ public:
             deadlines_->add_timeout(*this, cell.schedules().deadline_for(timeout));
         }
         if (origin.role == role::send || cell.is_winding_up()) [[unlikely]] {
-            incur_debt();
+            count_as_pending();
         }
     }
 
-    ISOLATES_HOT void settle(error_code const& error, letter_ptr value) noexcept override {
+    ISOLATES_HOT void settle(error_code const& error, envelope_ptr value) noexcept override {
         if (error) {
             error_ = error;
         }
@@ -178,23 +178,23 @@ private:
     /// A request that nobody waits for is not handled, so one that an `on_stop` makes is part of
     /// it. While `on_stop` is suspended, a request may as well be that of an endless task. A
     /// shutdown then waits for that one, but not for those that follow it.
-    ISOLATES_OUT_OF_LINE void incur_debt() noexcept {
-        household& own = cell().household();
+    ISOLATES_OUT_OF_LINE void count_as_pending() noexcept {
+        async_state& own = cell().async_state();
         bool const is_request = origin_.role == role::request;
         is_part_of_on_stop_ = is_request && own.is_in_on_stop;
-        is_in_debt_ = origin_.role == role::send || is_part_of_on_stop_ ||
-                      (is_request && own.owes(debt::unfinished));
-        if (is_in_debt_) {
-            own.owe(kind_of_debt());
+        is_counted_ = origin_.role == role::send || is_part_of_on_stop_ ||
+                      (is_request && own.has_pending(pending_work::unfinished));
+        if (is_counted_) {
+            own.add_pending(kind_of_work());
         }
     }
 
-    debt kind_of_debt() const noexcept {
-        return is_part_of_on_stop_ ? debt::unfinished : debt::in_hand;
+    pending_work kind_of_work() const noexcept {
+        return is_part_of_on_stop_ ? pending_work::unfinished : pending_work::in_progress;
     }
 
     ISOLATES_COLD void continue_on_stop() {
-        on_stop_scope const inside(cell().household());
+        on_stop_scope const inside(cell().async_state());
         complete(error_, std::move(value_));
     }
 
@@ -206,13 +206,13 @@ private:
             BOOST_UNLIKELY(is_part_of_on_stop_) ? continue_on_stop()
                                                 : complete(error_, std::move(value_));
         } else if (value_) {
-            letter::reject(std::move(value_), cell(), error::timed_out);
+            envelope::reject(std::move(value_), cell(), error::timed_out);
         }
     }
 
     void discard() noexcept override {
         if (value_) {
-            letter::reject(std::move(value_), cell(), error::died);
+            envelope::reject(std::move(value_), cell(), error::died);
         }
         if (is_waiting()) {
             interrupt();
@@ -224,7 +224,7 @@ private:
     event_summary summary() noexcept override { return {"reply", value_.get(), &error_}; }
     role current_role() const noexcept override { return origin_.role; }
     isolate_id awaited() const noexcept override { return origin_.id; }
-    bool has_work_in_hand() const noexcept override { return is_in_debt_; }
+    bool has_work_in_progress() const noexcept override { return is_counted_; }
 
     void set_held_back(bool is_held) noexcept override {
         settled_.store(!is_held, std::memory_order_relaxed);
@@ -242,8 +242,8 @@ private:
         if (deadlines_ != nullptr) {
             deadlines_->remove(*this);
         }
-        if (is_in_debt_) {
-            cell().household().repay(kind_of_debt());
+        if (is_counted_) {
+            cell().async_state().remove_pending(kind_of_work());
         }
     }
 
@@ -251,10 +251,10 @@ private:
     reply_origin origin_;
     deadlines* deadlines_ = nullptr;
     error_code error_;
-    letter_ptr value_;
+    envelope_ptr value_;
     std::atomic<bool> settled_{false};
     bool const blocks_actor_;
-    bool is_in_debt_ = false;
+    bool is_counted_ = false;
     bool is_part_of_on_stop_ = false;
 };
 
@@ -279,7 +279,7 @@ public:
         return *reply.detach();
     }
 
-    void settle(error_code const& error, letter_ptr value) noexcept override {
+    void settle(error_code const& error, envelope_ptr value) noexcept override {
         if (has_timeout_) {
             runtime_->schedules->disarm(*this);
         }
@@ -287,7 +287,7 @@ public:
             waiting->result = std::move(value);
             complete(*waiting, error);
         } else if (value) {
-            letter::reject(std::move(value), *runtime_, 0, error::timed_out);
+            envelope::reject(std::move(value), *runtime_, 0, error::timed_out);
         }
         release();
     }
@@ -318,7 +318,7 @@ private:
 
     void complete(completion& waiting, error_code error) noexcept {
         waiting.error = error;
-        if (waiting.where == venue::initiator) {
+        if (waiting.where == runs_in::initiator) {
             add_ref();
             ready_ = &waiting;
             runtime_->schedules->schedule(*this);
@@ -352,7 +352,7 @@ private:
 /// Opens a channel to `waiting`. Outside any isolate, `runtime` keeps the time.
 inline responder open_reply(runtime_state& runtime, completion_ptr waiting,
                             reply_origin origin = {}, duration timeout = duration::max()) {
-    if (current_cell != nullptr && waiting->where == venue::initiator) {
+    if (current_cell != nullptr && waiting->where == runs_in::initiator) {
         return responder(*new reply_to_isolate(*current_cell, std::move(waiting), origin, timeout));
     }
     return responder(reply_to_outside::open(runtime, std::move(waiting), timeout));
@@ -373,7 +373,7 @@ private:
 /// not inside this call.
 inline void complete_soon(runtime_state& runtime, completion_ptr waiting,
                           error_code const& error = {}) {
-    if (current_cell != nullptr && waiting->where == venue::initiator) {
+    if (current_cell != nullptr && waiting->where == runs_in::initiator) {
         if (error) {
             waiting->error = error;
         }
@@ -388,7 +388,7 @@ template <class Completion>
 void complete_soon(owner_ptr<Completion> waiting) {
     if (current_cell != nullptr) {
         complete_soon(current_cell->runtime(), std::move(waiting));
-    } else if (waiting->where != venue::initiator) {
+    } else if (waiting->where != runs_in::initiator) {
         waiting.release()->run();
     } else {
         boost::asio::post(boost::asio::system_executor(),

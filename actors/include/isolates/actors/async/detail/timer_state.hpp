@@ -1,7 +1,7 @@
 #pragma once
 
 #include <isolates/actors/async/detail/deadlines.hpp>
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 
 #include <cstdint>
 
@@ -9,9 +9,9 @@ namespace isolates::detail {
 
 /// A timer, less its callback.
 ///
-/// The isolate has one reference while the timer is among its residents, which is for as long as it
+/// The isolate has one reference while the timer is among its resources, which is for as long as it
 /// is active or a handle could restart it. So the callback is always destroyed inside the isolate.
-class timer_state : public resident, timed, public recycled {
+class timer_state : public resource, timed, public recycled {
 public:
     isolate_cell& owner() const noexcept { return *cell_; }
     bool is_active() const noexcept { return active_; }
@@ -26,14 +26,14 @@ public:
         period_ = delay;
         ticks_ = 0;
         active_ = true;
-        cell_->hold();
+        cell_->work_started();
     }
 
     void stop() noexcept {
         if (active_) {
             active_ = false;
             deadlines::of(*cell_).remove(*this);
-            cell_->release_hold();
+            cell_->work_finished();
         }
         repeats_after_call_ = false;
     }
@@ -49,8 +49,8 @@ public:
 protected:
     /// It starts with the isolate's reference and its creator's.
     timer_state(isolate_cell& cell, bool periodic) : cell_(&cell), periodic_(periodic) {
-        household& own = cell.make_household();
-        own.residents.push_back(*this);
+        async_state& own = cell.make_async_state();
+        own.resources.push_back(*this);
         own.acts_by_itself.store(true, std::memory_order_relaxed);
     }
 
@@ -62,7 +62,7 @@ protected:
 private:
     /// Whether nothing could start the timer again, once `leaving` handles are gone.
     bool is_forgotten(std::uint32_t leaving) const noexcept {
-        return cell_->is_current() && resident::is_linked() && !active_ && !in_call_ &&
+        return cell_->is_current() && resource::is_linked() && !active_ && !in_call_ &&
                refs_.is(1 + leaving);
     }
 
@@ -90,7 +90,7 @@ private:
         time_point const next_deadline = period_.after(deadline + missed * period);
 
         repeats_after_call_ = true;
-        cell_->guard([this] { call(); });
+        run_guarded(*cell_, [this] { call(); });
         if (!repeats_after_call_) {
             return;
         }
@@ -107,7 +107,7 @@ private:
 
     void interrupt() noexcept final { stop(); }
 
-    void evict() noexcept final {
+    void on_state_destroyed() noexcept final {
         destroy_callback();
         release();
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <isolates/actors/async/detail/completion.hpp>
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 
 #include <memory>
 
@@ -9,7 +9,7 @@ namespace isolates::detail {
 
 /// An asynchronous operation that an isolate is waiting for. It keeps the isolate alive, can be
 /// cancelled, and drops its handler when the isolate ends. Used inside that isolate only.
-class wait : public resident {
+class wait : public resource {
 public:
     wait(wait const&) = delete;
     wait& operator=(wait const&) = delete;
@@ -17,7 +17,7 @@ public:
     bool is_waiting() const noexcept { return completion_ != nullptr; }
 
     /// Calls the handler now, which only an event of its own may do.
-    void complete(error_code const& error, letter_ptr result = nullptr) {
+    void complete(error_code const& error, envelope_ptr result = nullptr) {
         completion* const waiting = finish(error);
         waiting->result = std::move(result);
         waiting->run();
@@ -31,15 +31,15 @@ public:
 
     void interrupt() noexcept final { finish({})->discard(); }
 
-    void evict() noexcept final { interrupt(); }
+    void on_state_destroyed() noexcept final { interrupt(); }
 
 protected:
     wait(isolate_cell& cell, completion_ptr waiting) : cell_(cell) {
-        household& own = cell.make_household();
+        async_state& own = cell.make_async_state();
         connect(*waiting);
         completion_ = std::move(waiting);
-        own.residents.push_back(*this);
-        cell_.hold();
+        own.resources.push_back(*this);
+        cell_.work_started();
     }
 
     /// Only a constructor that throws leaves the wait unfinished.
@@ -69,7 +69,7 @@ private:
             return;
         }
         if (cell_.is_current() && cell_.is_live()) {
-            household& own = cell_.household();
+            async_state& own = cell_.async_state();
             own.microtasks.push_back(*finish(boost::asio::error::operation_aborted));
         } else {
             complete_later(boost::asio::error::operation_aborted);
@@ -80,7 +80,7 @@ private:
         if (!waiting.slot.is_connected()) {
             return;
         }
-        if (waiting.where == venue::initiator) {
+        if (waiting.where == runs_in::initiator) {
             waiting.slot.assign([this](boost::asio::cancellation_type type) {
                 if (type != boost::asio::cancellation_type::none) {
                     cancel();
@@ -112,7 +112,7 @@ private:
             completion_->slot.clear();
         }
         unlink();
-        cell_.release_hold();
+        cell_.work_finished();
     }
 
     completion* finish(error_code const& error) noexcept {

@@ -4,7 +4,7 @@
 #include <isolates/actors/async/moved.hpp>
 #include <isolates/actors/compute/detail/attempt.hpp>
 #include <isolates/actors/compute/detail/outcome.hpp>
-#include <isolates/actors/spawn/detail/birth.hpp>
+#include <isolates/actors/spawn/detail/spawn_setup.hpp>
 
 #include <tuple>
 #include <type_traits>
@@ -33,7 +33,7 @@ constexpr auto require_computable() {
 template <class Launch, class Token, class Function, class... Args>
 auto compute_with_token(Launch launch, Token&& token, Function function, Args&&... args) {
     require_computable<Function, arriving<Args>...>();
-    using unpack = outcome_of_letter<computed<Function, arriving<Args>...>>;
+    using unpack = outcome_of_envelope<computed<Function, arriving<Args>...>>;
 
     auto call = [function, sent = send_arguments(unwrap(std::forward<Args>(args))...)]() mutable {
         return std::apply(function, std::move(sent));

@@ -3,7 +3,7 @@
 
 #include <isolates/actors/async/detail/coroutine.hpp>
 #include <isolates/actors/async/detail/owned.hpp>
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/ports/detail/dispatch.hpp>
 #include <isolates/serialization/sendable.hpp>
 
@@ -43,11 +43,11 @@ auto call_and_keep(Call& call, [[maybe_unused]] Keep keep) {
     }
 }
 
-/// The same, into a letter.
+/// The same, into a message.
 template <class Call>
-auto call_into(letter_ptr& result, Call& call) {
+auto call_into(envelope_ptr& result, Call& call) {
     return call_and_keep(call, [&result]<class Value>(Value&& value) {
-        result = make_letter<computed<Call>>(std::forward<Value>(value));
+        result = make_envelope<computed<Call>>(std::forward<Value>(value));
     });
 }
 

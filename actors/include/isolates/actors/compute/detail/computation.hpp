@@ -4,9 +4,9 @@
 #include <isolates/actors/compute/detail/attempt.hpp>
 #include <isolates/actors/compute/detail/outcome.hpp>
 #include <isolates/actors/compute/options.hpp>
-#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/runtime/detail/set_up.hpp>
-#include <isolates/actors/spawn/detail/birth.hpp>
+#include <isolates/actors/spawn/detail/spawn_setup.hpp>
 
 #include <string>
 #include <utility>
@@ -19,7 +19,7 @@ public:
     void finish(std::exception_ptr thrown) noexcept {
         thrown_ = std::move(thrown);
         has_finished_ = true;
-        current_cell->land_muted(exit_reason::normal);
+        current_cell->request_abrupt_exit(exit_reason::normal);
     }
 
     void on_exit(exit_notice const& notice) noexcept override {
@@ -28,7 +28,7 @@ public:
     }
 
     responder reply;
-    letter_ptr result;
+    envelope_ptr result;
 
 private:
     bool is_awaited() noexcept override { return !reply.is_abandoned(); }
@@ -57,13 +57,13 @@ private:
 struct launch_in_new_isolate {
     template <class Call>
     void operator()(Call call, completion_ptr waiting) const {
-        birth newborn(*runtime, no_options{});
-        newborn.basics.place_on(background_scheduler(*runtime));
+        spawn_setup setup(*runtime, no_options{});
+        setup.basics.place_on(background_scheduler(*runtime));
         if (!options.name.view().empty()) {
-            newborn.basics.set_name(std::string(options.name.view()));
+            setup.basics.set_name(std::string(options.name.view()));
         }
 
-        auto& own = newborn.basics.features.find_or_make<computation>();
+        auto& own = setup.basics.features.find_or_make<computation>();
         event_ptr entry = make_event<event_kind::duty>([&own, call = std::move(call)]() mutable {
             attempt(
                 [&own, kept = std::move(call)]() mutable { return call_into(own.result, kept); },
@@ -74,9 +74,9 @@ struct launch_in_new_isolate {
         waiting->attachment.reset(on_abandon);
         own.reply = open_reply(*runtime, std::move(waiting));
 
-        isolate_cell& cell = *new isolate_cell(newborn.basics);
+        isolate_cell& cell = *new isolate_cell(setup.basics);
         on_abandon->victim = &cell;
-        newborn.start(cell, std::move(entry));
+        setup.start(cell, std::move(entry));
     }
 
     ref<runtime_state> runtime;

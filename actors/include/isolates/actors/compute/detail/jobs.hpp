@@ -25,11 +25,11 @@ public:
                 });
     }
 
-    letter_ptr take_result() override { return std::move(result_); }
+    envelope_ptr take_result() override { return std::move(result_); }
 
 private:
     Call call_;
-    letter_ptr result_;
+    envelope_ptr result_;
 };
 
 /// A map's results, which workers fill in concurrently.
@@ -50,16 +50,16 @@ public:
         };
     }
 
-    letter_ptr take() {
+    envelope_ptr take() {
         if constexpr (is_direct) {
-            return make_letter<type>(std::move(slots_));
+            return make_envelope<type>(std::move(slots_));
         } else {
             type results;
             results.reserve(slots_.size());
             for (std::optional<Result>& slot : slots_) {
                 results.push_back(std::move(*slot));  // NOLINT(*-optional-access): all are set.
             }
-            return make_letter<type>(std::move(results));
+            return make_envelope<type>(std::move(results));
         }
     }
 
@@ -80,7 +80,7 @@ public:
     explicit result_table(std::size_t) noexcept {}
 
     static std::nullptr_t keep_at(std::size_t) noexcept { return nullptr; }
-    static letter_ptr take() noexcept { return nullptr; }
+    static envelope_ptr take() noexcept { return nullptr; }
 };
 
 template <class Function, class Item>
@@ -99,7 +99,7 @@ public:
                 [&work](std::exception_ptr thrown) { work.finish(std::move(thrown)); });
     }
 
-    letter_ptr take_result() override { return results_.take(); }
+    envelope_ptr take_result() override { return results_.take(); }
 
 private:
     auto call_for(std::size_t index) {

@@ -1,4 +1,4 @@
-// How a computation's result or exception travels back, as the letter of an ordinary reply.
+// How a computation's result or exception travels back, as the message of an ordinary reply.
 #pragma once
 
 #include <isolates/actors/async/detail/completion.hpp>
@@ -13,14 +13,14 @@
 
 namespace isolates::detail {
 
-/// The `index` of a letter that holds an `exception_ptr` in place of a result.
+/// The `index` of a message that holds an `exception_ptr` in place of a result.
 inline constexpr std::uint8_t holds_exception = 1;
 
 /// Answers with `thrown` if there is one, and otherwise with `result`, which is null for `void`.
-inline void answer(responder reply, std::exception_ptr thrown, letter_ptr result) noexcept {
+inline void answer(responder reply, std::exception_ptr thrown, envelope_ptr result) noexcept {
     if (thrown) {
         try {
-            result = make_letter<std::exception_ptr>(std::move(thrown));
+            result = make_envelope<std::exception_ptr>(std::move(thrown));
             result->index = holds_exception;
         } catch (std::bad_alloc const&) {
             reply.fail(boost::asio::error::no_memory);
@@ -45,17 +45,17 @@ struct outcome_signature<void> {
 
 /// How a handler gets `(exception_ptr, Result)` out of what `answer` has sent.
 template <class Result>
-struct outcome_of_letter : result_of_letter<Result> {
+struct outcome_of_envelope : result_of_envelope<Result> {
     using signature = typename outcome_signature<Result>::signature;
 
     /// Leaves `mail` null unless it is a result.
-    static std::exception_ptr take_failure(error_code error, letter_ptr& mail) {
+    static std::exception_ptr take_failure(error_code error, envelope_ptr& mail) {
         if (error) {
             mail.reset();
             return std::make_exception_ptr(boost::system::system_error(error));
         }
         if (mail && mail->index == holds_exception) {
-            letter_ptr const failure = std::move(mail);
+            envelope_ptr const failure = std::move(mail);
             return std::move(content_of<std::exception_ptr>(*failure));
         }
         return nullptr;
@@ -63,10 +63,8 @@ struct outcome_of_letter : result_of_letter<Result> {
 };
 
 /// The feature of an isolate that computes for somebody, who is told if it ends prematurely.
-class computing_feature : public feature {
+class computing_feature : public keyed_feature<"computation"> {
 public:
-    static constexpr feature_key key = feature_key::outcome;
-
     bool on_error(uncaught_error const& uncaught) noexcept final {
         if (!uncaught.is_fatal || !current_cell->is_live() || !is_awaited()) {
             return false;
@@ -79,8 +77,6 @@ public:
     }
 
 protected:
-    computing_feature() noexcept : feature(key) {}
-
     /// Whether somebody would hear of a premature end.
     virtual bool is_awaited() noexcept = 0;
 

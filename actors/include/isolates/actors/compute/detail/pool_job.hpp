@@ -43,7 +43,7 @@ public:
     virtual void run(shift& work) = 0;
 
     /// @pre All items are done.
-    virtual letter_ptr take_result() = 0;
+    virtual envelope_ptr take_result() = 0;
 
     void add_ref() noexcept { refs_.add(); }
 

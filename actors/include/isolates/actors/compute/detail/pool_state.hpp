@@ -14,9 +14,9 @@
 
 #include <isolates/actors/compute/detail/outcome.hpp>
 #include <isolates/actors/compute/detail/pool_job.hpp>
-#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/runtime/detail/set_up.hpp>
-#include <isolates/actors/spawn/detail/birth.hpp>
+#include <isolates/actors/spawn/detail/spawn_setup.hpp>
 
 #include <boost/intrusive/list.hpp>
 
@@ -81,7 +81,7 @@ public:
 private:
     /// A simulation must take the same steps on every machine.
     static std::size_t default_size(runtime_state const& runtime) {
-        return runtime.tap != nullptr ? 4 : default_thread_count();
+        return runtime.is_simulated() ? 4 : default_thread_count();
     }
 
     using lock = std::unique_lock<Mutex>;
@@ -120,11 +120,11 @@ private:
         bool is_coming() const noexcept { return state_ == state::coming; }
         pool_job* job() const noexcept { return job_.get(); }
 
-        void start(birth& newborn) {
+        void start(spawn_setup& setup) {
             event_ptr entry = make_event<event_kind::duty>([this] { take_work(); });
-            cell_ = new isolate_cell(newborn.basics);
-            cell_->hold();
-            newborn.start(*cell_, std::move(entry));
+            cell_ = new isolate_cell(setup.basics);
+            cell_->work_started();
+            setup.start(*cell_, std::move(entry));
         }
 
         void wake() noexcept {
@@ -158,7 +158,7 @@ private:
         }
 
         void on_exit(exit_notice const& notice) noexcept override {
-            cell_->release_hold();
+            cell_->work_finished();
             lock held(pool_->mutex_);
             pool_->workers_.erase(pool_->workers_.iterator_to(*this));
             if (job_) {
@@ -310,10 +310,10 @@ private:
 
     void spawn_worker() {
         current_scope const outside(nullptr);  // It inherits nothing from whoever needs it first.
-        birth newborn(*runtime_, spawn_options{.name = "pool worker", .group = group_});
-        newborn.basics.place_on(schedules_);
-        worker& added = newborn.basics.features.find_or(make_owned<worker>(*this));
-        added.start(newborn);
+        spawn_setup setup(*runtime_, spawn_options{.name = "pool worker", .group = group_});
+        setup.basics.place_on(schedules_);
+        worker& added = setup.basics.features.find_or(make_owned<worker>(*this));
+        added.start(setup);
         workers_.push_back(added);
     }
 
@@ -362,7 +362,7 @@ private:
 
     void end(lock& held, pool_job& job, std::exception_ptr thrown) noexcept {
         withdraw(held, job, [&](responder reply) {
-            letter_ptr result;
+            envelope_ptr result;
             try {
                 result = thrown ? nullptr : job.take_result();
             } catch (...) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <isolates/actors/compute/options.hpp>
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 
 #include <atomic>
 #include <cstddef>

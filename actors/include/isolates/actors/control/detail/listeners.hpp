@@ -2,7 +2,7 @@
 
 #include <isolates/actors/async/detail/reply.hpp>
 #include <isolates/actors/control/detail/relay.hpp>
-#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/notices.hpp>
 #include <isolates/actors/ports/detail/listener_set.hpp>
 #include <isolates/actors/ports/send_port.hpp>
@@ -12,25 +12,22 @@
 namespace isolates::detail {
 
 /// An isolate's exit, error and restart listeners.
-class listeners final : public feature {
+class listeners final : public keyed_feature<"listeners"> {
 public:
-    static constexpr feature_key key = feature_key::listeners;
-
     enum class topic { exits, errors, restarts };
-
-    listeners() noexcept : feature(key) {}
 
     static event_ptr make_add(topic about, owner_ptr<listener> added) {
         // All that serving it could need is allocated here, where the sender hears of a failure.
         return make_control(
             "add listener", [about, spare = make_owned<listeners>(),
                              one = listener_set(std::move(added))](isolate_cell& cell) mutable {
-                if (!cell.has_exited() || cell.view.is_stand_in) {
+                relay* const remote = relay::of(cell);
+                if (!cell.has_exited() || (remote != nullptr && remote->is_proxy())) {
                     cell.features().find_or(std::move(spare)).of(about).merge(one);
                 } else if (about == topic::exits) {
-                    one.tell(cell.notice());
+                    one.tell(exit_notice_of(cell));
                 }
-                if (relay* const remote = cell.as_relay(); remote && about == topic::exits) {
+                if (remote != nullptr && about == topic::exits) {
                     remote->watch_exit();
                 }
             });
@@ -70,8 +67,8 @@ private:
     std::array<listener_set, 3> by_topic_;
 };
 
-/// Fills in a letter that holds an `exit_notice`.
-inline void write_notice(letter& mail, exit_notice const& notice) noexcept {
+/// Fills in a message that holds an `exit_notice`.
+inline void write_notice(envelope& mail, exit_notice const& notice) noexcept {
     auto& written = content_of<exit_notice>(mail);
     written.id = notice.id;
     written.reason = notice.reason;
@@ -81,16 +78,16 @@ inline void write_notice(letter& mail, exit_notice const& notice) noexcept {
     }
 }
 
-class exit_listener final : public sealed_listener {
+class exit_listener final : public one_shot_listener {
 public:
     explicit exit_listener(send_port<exit_notice> const& port)
-        : sealed_listener(sealing::notice(port, exit_notice{})) {}
+        : one_shot_listener(message_factory::notice(port, exit_notice{})) {}
 
-    using sealed_listener::hear;
+    using one_shot_listener::hear;
 
     void hear(exit_notice const& notice) noexcept override {
-        write_notice(*sealed_.mail, notice);
-        sealed_listener::hear(notice);
+        write_notice(*prepared_.mail, notice);
+        one_shot_listener::hear(notice);
     }
 };
 
@@ -104,14 +101,14 @@ inline void require_listener(any_sender const& port) {
 template <class Port, class Message>
 void send_notice(Port const& port, Message const& message) noexcept {
     try {
-        sealing::notice(port, message).post();
+        message_factory::notice(port, message).post();
     } catch (...) {
         current_cell->runtime().reports.report(
             dead_letter{access::inside(port)->owner().id(), &typeid(Message), error::dropped});
     }
 }
 
-/// A listener that may be told many times, and so makes each letter when it is.
+/// A listener that may be told many times, and so makes each message when it is.
 template <class Port>
 class repeating_listener : public listener {
 public:
@@ -166,7 +163,7 @@ public:
     responder waiting;
 
 private:
-    letter_ptr notice_ = make_letter<exit_notice>();
+    envelope_ptr notice_ = make_envelope<exit_notice>();
 };
 
 /// Has `waiting` told of the exit of `cell`.
@@ -174,7 +171,7 @@ inline void start_join(isolate_cell& cell, completion_ptr waiting) {
     auto joiner = make_owned<join_listener>();
     responder& slot = joiner->waiting;
     event_ptr request = listeners::make_add(listeners::topic::exits, std::move(joiner));
-    slot = open_reply(cell.runtime(), std::move(waiting), {resident::role::join, cell.id()});
+    slot = open_reply(cell.runtime(), std::move(waiting), {resource::role::join, cell.id()});
     cell.post_control(*request.release());
 }
 

@@ -1,19 +1,15 @@
 #pragma once
 
 #include <isolates/actors/control/capability.hpp>
-#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 
 #include <set>
 
 namespace isolates::detail {
 
 /// The capabilities that an isolate is paused with.
-class pauses final : public feature {
+class pauses final : public keyed_feature<"pauses"> {
 public:
-    static constexpr feature_key key = feature_key::pauses;
-
-    pauses() noexcept : feature(key) {}
-
     /// Without `resume`, the isolate's own pause capability ends the pause.
     static event_ptr make_pause(capability_bits resume = {}) {
         // All that serving it could need is allocated here, where the sender hears of a failure.
@@ -23,7 +19,7 @@ public:
                                 if (added.value() == capability_bits{}) {
                                     added.value() = capability_for(cell.id(), right::pause);
                                 }
-                                if (cell.may_go_on()) {
+                                if (may_go_on(cell)) {
                                     pauses& paused = cell.features().find_or(std::move(spare));
                                     paused.resumes_.insert(std::move(added));
                                     paused.apply(cell);
@@ -52,7 +48,7 @@ public:
 private:
     void apply(isolate_cell& cell) noexcept {
         count.set(resumes_.size());
-        cell.set_paused(!resumes_.empty());
+        cell.is_paused = !resumes_.empty();
     }
 
     std::set<capability_bits> resumes_;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <isolates/actors/core/detail/household.hpp>
-#include <isolates/actors/core/detail/plug_ins.hpp>
+#include <isolates/actors/core/detail/async_state.hpp>
+#include <isolates/actors/core/detail/feature.hpp>
 #include <isolates/actors/core/detail/runtime_state.hpp>
 
 #include <string>
@@ -9,19 +9,19 @@
 
 namespace isolates::detail {
 
-struct isolate_name final : feature {
-    static constexpr feature_key key = feature_key::name;
-
-    explicit isolate_name(std::string given) noexcept : feature(key), text(std::move(given)) {}
+struct isolate_name final : keyed_feature<"name"> {
+    explicit isolate_name(std::string given) noexcept : text(std::move(given)) {}
 
     std::string const text;
 };
 
 /// The scheduler of an isolate that is not on its runtime's main one.
-struct other_scheduler final : feature {
-    static constexpr feature_key key = feature_key::other_scheduler;
+struct other_scheduler final : keyed_feature<"other scheduler"> {
+    explicit other_scheduler(scheduler& chosen) noexcept : schedules(chosen) {}
 
-    explicit other_scheduler(scheduler& chosen) noexcept : feature(key), schedules(chosen) {}
+    BOOST_NOINLINE static scheduler& of(feature_list const& features) noexcept {
+        return features.find<other_scheduler>()->schedules;
+    }
 
     scheduler& schedules;
 };
@@ -37,15 +37,15 @@ struct cell_basics {
         }
     }
 
-    void add_household() {
-        features.put_first(make_owned<household>());
-        has_household = true;
+    void add_async_state() {
+        features.put_first(make_owned<async_state>());
+        has_async_state = true;
     }
 
     runtime_state& runtime;
     feature_list features{};
     bool has_other_scheduler = false;
-    bool has_household = false;
+    bool has_async_state = false;
 };
 
 }  // namespace isolates::detail

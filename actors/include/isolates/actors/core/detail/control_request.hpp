@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/restart_policy.hpp>
 #include <isolates/actors/core/priority.hpp>
 
 #include <utility>
@@ -9,37 +9,31 @@ namespace isolates::detail {
 
 /// An event for the control lane that calls `serve(cell)`, which must not throw.
 template <class Serve>
-class control_request final : public event {
+class control_request : public event {
 public:
     control_request(char const* verb, priority when, Serve&& serve)
         : serve_(std::move(serve)),
           verb_(verb),
-          spare_(when != priority::immediate ? make_owned<household>() : nullptr) {}
+          spare_(when != priority::immediate ? make_owned<async_state>() : nullptr) {}
 
     event_summary summary() noexcept override { return {verb_}; }
 
     void run() override {
         isolate_cell& cell = *current_cell;
         if (spare_) {
-            cell.household_or(std::move(spare_)).deferred_control.push_back(*this);
+            cell.make_async_state(std::move(spare_)).deferred_control.push_back(*this);
             return;
         }
         owner_ptr<control_request> const self(this);
         serve_(cell);
     }
 
-    /// No next event will come, but the process that the isolate speaks for may go on.
-    void discard() noexcept override {
-        owner_ptr<control_request> const self(this);
-        if (current_cell != nullptr && current_cell->view.speaks_for_process) {
-            serve_(*current_cell);
-        }
-    }
+protected:
+    Serve serve_;
 
 private:
-    Serve serve_;
     char const* verb_;
-    owner_ptr<household> spare_;  // For as long as the request has yet to be deferred.
+    owner_ptr<async_state> spare_;  // For as long as the request has yet to be deferred.
 };
 
 /// `verb` is what a trace calls it.
@@ -51,11 +45,11 @@ event_ptr make_control(char const* verb, Serve serve, priority when = priority::
 /// A kill that `is_final` is not followed by a restart, whatever the supervisor's policy.
 inline event_ptr make_kill(priority when, bool is_final = false) {
     auto const kill = [is_final](isolate_cell& cell) {
-        auto const* const gate = cell.features().find<restart_gate>();
-        if (gate != nullptr && (is_final || !gate->survives_kills())) {
-            cell.forbid_restart();
+        auto const* const policy = cell.features().find<restart_policy>();
+        if (policy != nullptr && (is_final || !policy->restarts_after_kill())) {
+            forbid_restart(cell);
         }
-        cell.land_muted(exit_reason::killed);
+        cell.request_abrupt_exit(exit_reason::killed);
     };
     return make_control("kill", kill, when);
 }
@@ -69,8 +63,8 @@ public:
     static void post(isolate_cell& cell, owner_ptr<stop_event> stop,
                      bool is_final = false) noexcept {
         stop->cell_ = &cell;
-        stop->is_final_ = is_final || !cell.view.restarts_always;
-        if (!cell.is_tapped() || cell.is_current()) {
+        stop->is_final_ = is_final || !restarts_after_stop(cell);
+        if (!cell.is_simulated() || cell.is_current()) {
             stop->set_held_back(false);
         }
         cell.post(*stop.release());

@@ -19,12 +19,12 @@ enum class event_kind {
     handler,   ///< An Asio handler. It keeps a paused isolate alive, and may own a coroutine.
 };
 
-class letter;
+class envelope;
 
 /// How a trace shows an event. Each part may be null.
 struct event_summary {
     char const* verb = nullptr;
-    letter* mail = nullptr;
+    envelope* mail = nullptr;
     boost::system::error_code const* failure = nullptr;
 };
 

@@ -79,7 +79,7 @@ public:
         if (shard.live.size() == 1) {
             shard.is_occupied.store(true);
             if (!is_holding_.load()) {
-                hold();
+                work_started();
             }
         }
     }
@@ -150,10 +150,10 @@ private:
         return false;
     }
 
-    BOOST_NOINLINE void hold() noexcept {
+    BOOST_NOINLINE void work_started() noexcept {
         std::lock_guard const lock(mutex_);
         if (!is_holding_.exchange(true)) {
-            main_->hold();
+            main_->work_started();
         }
     }
 

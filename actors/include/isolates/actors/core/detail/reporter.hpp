@@ -64,16 +64,16 @@ public:
         call_handler([&] { pass_on({kind, id, compose()}); });
     }
 
-    void report(dead_letter const& letter) noexcept {
-        losses.tell([&](loss_watcher& each) { each.on_dead_letter(letter); });
+    void report(dead_letter const& envelope) noexcept {
+        losses.tell([&](loss_watcher& each) { each.on_dead_letter(envelope); });
         dead_letters.add();
         if (observer* const watching = watcher()) {
-            watching->on_dead_letter(letter);
+            watching->on_dead_letter(envelope);
         }
         // Sequential, as is the count: either we see that a summary has taken the example, or that
         // summary sees our count.
         if (!has_example_.load()) {
-            call_handler([&] { on_dead_letter_ ? on_dead_letter_(letter) : note(letter); });
+            call_handler([&] { on_dead_letter_ ? on_dead_letter_(envelope) : note(envelope); });
         }
     }
 
@@ -114,8 +114,8 @@ private:
         on_diagnostic_ ? on_diagnostic_(said) : print_diagnostic(said);
     }
 
-    ISOLATES_COLD void note(dead_letter const& letter) {
-        example_ = letter;
+    ISOLATES_COLD void note(dead_letter const& envelope) {
+        example_ = envelope;
         if (is_counting_) {
             has_example_.store(true);
         } else {

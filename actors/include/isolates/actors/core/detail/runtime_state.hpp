@@ -2,17 +2,16 @@
 
 #include <isolates/actors/core/detail/context_guard.hpp>
 #include <isolates/actors/core/detail/event.hpp>
-#include <isolates/actors/core/detail/event_tap.hpp>
 #include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/actors/core/detail/registry.hpp>
 #include <isolates/actors/core/detail/reporter.hpp>
+#include <isolates/actors/core/detail/runtime_services.hpp>
 #include <isolates/actors/core/detail/scheduler_set.hpp>
+#include <isolates/actors/core/detail/simulation_hooks.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 #include <isolates/scheduler/thread_hooks.hpp>
 
 #include <atomic>
-#include <memory>
-#include <mutex>
 
 namespace isolates::detail {
 
@@ -71,21 +70,13 @@ public:
         }
     }
 
-    /// The table of names, which `make` gives the first time.
-    template <class Make>
-    std::shared_ptr<void> names(Make make) {
-        std::lock_guard const lock(names_mutex_);
-        return names_ ? names_ : names_ = make();
-    }
-
     /// Lets go of all that could refer back to this, or to the application.
-    /// @pre The caller has a reference.
+    /// The caller has a reference, so this outlives the call.
     ISOLATES_COLD void close() noexcept {
         is_closed_.store(true, std::memory_order_relaxed);
         all_schedulers.close();
         hooks = {};
-        names_.reset();
-        simulated_network.reset();
+        services.clear();
         reports.close();
         for (std::size_t index = 0; index < live.shards().size(); ++index) {
             detach(index);
@@ -112,35 +103,22 @@ public:
         });
     }
 
-    /// Tells a simulation of a change that takes effect at once, and not through its queues.
-    void note_direct_effect() const noexcept {
-        if (tap != nullptr) {
-            tap->on_direct_effect(nullptr);
-        }
-    }
+    bool is_simulated() const noexcept { return simulation != &no_simulation_; }
 
     // These four are set once, before the first isolate.
     scheduler* schedules = nullptr;  ///< The main one.
     bool borrows_threads = false;
-    event_tap* tap = nullptr;  ///< A simulation's.
+    simulation_hooks* simulation = &no_simulation_;
     thread_hooks hooks;
 
     registry live;
     scheduler_set all_schedulers;
     reporter reports;
     context_guard context_use;
-
-    /// Connections to other processes. Relaxed: they are read for people.
-    struct {
-        std::atomic<std::uint64_t> open{0};
-        std::atomic<std::uint64_t> lost{0};
-    } links;
-
-    /// What a simulation's nodes talk over, in place of sockets.
-    std::shared_ptr<void> simulated_network;
+    runtime_services services;
 
     /// How long an ending isolate waits for its Asio operations. Relaxed: any value will do.
-    std::atomic<duration> patience{std::chrono::seconds(1)};
+    std::atomic<duration> cancellation_timeout{std::chrono::seconds(1)};
 
 private:
     ISOLATES_COLD ~runtime_state() = default;
@@ -149,8 +127,7 @@ private:
     ref_count refs_;
     std::atomic<bool> is_closed_{false};
 
-    std::mutex names_mutex_;
-    std::shared_ptr<void> names_;  // Guarded by names_mutex_.
+    simulation_hooks no_simulation_;
 };
 
 }  // namespace isolates::detail

@@ -28,12 +28,15 @@ public:
         return *background_;
     }
 
-    bool help(bool overdue) noexcept {
-        bool helped = false;
-        for (std::size_t i = 0; scheduler* const each = at(i); ++i) {
-            helped |= each->help(overdue);
+    /// Lends the calling thread to each scheduler that needs one, for one pass or more. See
+    /// `scheduler::help`.
+    void run_ready_turns(bool overdue) noexcept {
+        for (bool has_run = true; has_run;) {
+            has_run = false;
+            for (std::size_t i = 0; scheduler* const each = at(i); ++i) {
+                has_run |= each->help(overdue);
+            }
         }
-        return helped;
     }
 
     bool need_this_thread() noexcept {

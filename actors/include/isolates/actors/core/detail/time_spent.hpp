@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/plug_ins.hpp>
+#include <isolates/actors/core/detail/feature.hpp>
 #include <isolates/scheduler/detail/turn_meter.hpp>
 
 #include <cstddef>
@@ -9,12 +9,8 @@
 namespace isolates::detail {
 
 /// How long an isolate's events have taken, in clock ticks. It is made when one is first timed.
-struct time_spent final : feature {
-    static constexpr feature_key key = feature_key::time_spent;
-
-    time_spent() noexcept : feature(key) {}
-
-    // Not a recycled block: it is as big as a small letter, and would take the place of the one
+struct time_spent final : keyed_feature<"time spent"> {
+    // Not a recycled block: it is as big as a small message, and would take the place of the one
     // that was freed last, and keep that one's slab for the isolate's life.
     static void* operator new(std::size_t size) { return ::operator new(size); }
     static void operator delete(void* memory) noexcept { ::operator delete(memory); }

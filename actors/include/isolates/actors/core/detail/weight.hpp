@@ -1,7 +1,7 @@
-// What a letter adds to the load of its port, in one byte. It carries that along and gives it back
+// What a message adds to the load of its port, in one byte. It carries that along and gives it back
 // when it is taken, so the load never drifts.
 //
-// A weight has two parts. The count is the number of messages that the letter stands for: none,
+// A weight has two parts. The count is the number of messages that the message stands for: none,
 // itself, or a whole sample. The bulk is the further places that it takes for its size.
 #pragma once
 
@@ -15,7 +15,7 @@
 
 namespace isolates::detail {
 
-/// One letter in this many is sampled, and stands for them all.
+/// One message in this many is sampled, and stands for them all.
 inline constexpr std::uint32_t sample_size = 64;
 
 ISOLATES_VISIBLE inline constinit thread_local std::uint32_t sampling_state = 0;

@@ -5,6 +5,7 @@
 #include <isolates/actors/core/detail/current.hpp>
 #include <isolates/actors/core/detail/event.hpp>
 #include <isolates/actors/core/detail/ref.hpp>
+#include <isolates/actors/core/detail/uncaught_errors.hpp>
 
 #include <utility>
 
@@ -56,10 +57,10 @@ private:
 struct zone_binding {
     /// Calls `function` in that zone. `cell` is the current isolate, and deals with any exception.
     /// The call may destroy this.
-    template <class Cell, class Function>
-    void run(Cell& cell, Function&& function) const noexcept {
+    template <class Function>
+    void run(isolate_cell& cell, Function&& function) const noexcept {
         zone_scope const entered(zone);
-        cell.guard(function);
+        run_guarded(cell, function);
     }
 
     ref<zone_base> zone = current_zone;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/spawn/detail/mailbox.hpp>
 
 #include <typeinfo>
@@ -13,7 +13,7 @@ inline mailbox const* mailbox_of(isolate_cell const& cell) noexcept {
 }
 
 inline bool is_child_process(isolate_cell& cell) noexcept {
-    return cell.as_relay() != nullptr;
+    return relay::of(cell) != nullptr;
 }
 
 /// Whether it is a link, a listener or the like, to which the application has no `isolate` handle.

@@ -1,15 +1,16 @@
 // The two ways to read an isolate from outside.
 //
 // Its figures are gauges and constants, which any thread may read at any time. Its queues and its
-// residents are for the owner of its strand alone: the reader borrows a parked strand, which runs
+// resources are for the owner of its strand alone: the reader borrows a parked strand, which runs
 // none of the isolate's code. A busy isolate has to be asked; see inquiries.hpp.
 #pragma once
 
 #include <isolates/actors/control/detail/pauses.hpp>
+#include <isolates/actors/core/detail/time_spent.hpp>
 #include <isolates/actors/inspection/isolate_info.hpp>
 #include <isolates/actors/placement/group.hpp>
 #include <isolates/actors/state/memory.hpp>
-#include <isolates/actors/supervision/detail/ward.hpp>
+#include <isolates/actors/supervision/detail/supervised_child.hpp>
 
 #include <chrono>
 #include <string_view>
@@ -27,11 +28,11 @@ public:
     static isolate_figures figures_of(isolate_cell& cell) noexcept {
         feature_list const& features = cell.features();
         isolate_figures seen{.id = cell.id(), .handled = cell.handled.get()};
-        seen.is_supervisor = cell.view.is_supervisor;
+        seen.is_supervisor = is_parent(cell);
 
-        if (cell.view.is_supervised) {
-            seen.supervisor = cell.supervisor()->id();
-            seen.restarts = ward::of(cell).restarts.get();
+        if (isolate_cell const* const supervisor = parent_of(cell)) {
+            seen.supervisor = supervisor->id();
+            seen.restarts = supervised_child::of(cell).restarts.get();
         }
         if (auto const* const spent = features.find<time_spent>()) {
             seen.busy = length_of(spent->busy.get());
@@ -55,7 +56,7 @@ public:
     /// Calls `read` as the owner of the cell's strand. Returns false if another has it.
     template <class Read>
     static bool try_as_owner(isolate_cell& cell, Read read) {
-        if (cell.is_current() || cell.is_tapped()) {
+        if (cell.is_current() || cell.is_simulated()) {
             read();  // A simulation has only the calling thread.
             return true;
         }
@@ -88,12 +89,12 @@ private:
     static isolate_state state_of(isolate_cell const& cell, bool is_paused) noexcept {
         // Both relaxed: they are read for people, and lead to no other memory.
         auto const status = cell.view.status.load(std::memory_order_relaxed);
-        bool const is_live = cell.in(isolate_cell::phase::live);
+        bool const is_live = cell.in(cell_phase::live);
         bool const is_owned = cell.observe() == isolate_cell::activity::owned;
 
         if (!is_live) {
-            return cell.view.is_supervised && !is_owned ? isolate_state::restarting
-                                                        : isolate_state::ending;
+            return parent_of(cell) != nullptr && !is_owned ? isolate_state::restarting
+                                                           : isolate_state::ending;
         }
         if (status == cell_view::state::in_turn) {
             return isolate_state::running;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <isolates/actors/core/detail/control_request.hpp>
-#include <isolates/actors/inspection/detail/holds.hpp>
+#include <isolates/actors/core/detail/core.hpp>
+#include <isolates/actors/inspection/detail/keep_alive_reasons.hpp>
 
 #include <condition_variable>
 #include <mutex>
@@ -19,7 +19,7 @@ class inquiries {
 public:
     struct answer {
         mail_count mail;
-        holds held;
+        keep_alive_reasons held;
         bool is_fresh = true;  ///< It was given in this round.
     };
 
@@ -77,7 +77,7 @@ private:
     void take_answer(isolate_cell& cell) noexcept {
         std::optional<answer> given;
         try {
-            given = answer{count_mail(cell), find_holds(cell)};
+            given = answer{count_mail(cell), find_keep_alive_reasons(cell)};
         } catch (std::bad_alloc const&) {  // It has nothing to say.
         }
 

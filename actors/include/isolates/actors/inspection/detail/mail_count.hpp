@@ -3,7 +3,7 @@
 #include <isolates/actors/inspection/detail/cell_kind.hpp>
 #include <isolates/actors/inspection/detail/cell_reader.hpp>
 #include <isolates/actors/ports/detail/local_port.hpp>
-#include <isolates/actors/spawn/detail/waiting_room.hpp>
+#include <isolates/actors/spawn/detail/mail_buffer.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -26,7 +26,7 @@ inline mail_count estimate_mail(isolate_cell const& cell) noexcept {
                           : mail_count{};
 }
 
-/// Counts letters one by one, but so few that the isolate is not held up. Beyond that, the loads
+/// Counts messages one by one, but so few that the isolate is not held up. Beyond that, the loads
 /// of its ports are near enough.
 /// @pre The caller owns the strand.
 inline mail_count count_mail(isolate_cell& cell) noexcept {
@@ -34,12 +34,12 @@ inline mail_count count_mail(isolate_cell& cell) noexcept {
     std::uint64_t steps = 0;
     std::uint64_t letters = 0;
     auto const count = [&](event const& queued) {
-        letters += dynamic_cast<letter const*>(&queued) != nullptr ? 1U : 0U;
+        letters += dynamic_cast<envelope const*>(&queued) != nullptr ? 1U : 0U;
         return ++steps > most_steps;
     };
 
     cell_reader::visit_queue(cell, count);
-    if (auto const* const room = cell.features().find<waiting_room>()) {
+    if (auto const* const room = cell.features().find<mail_buffer>()) {
         room->waiting().any_of(count);
         room->stashed().any_of(count);
     }
@@ -50,7 +50,7 @@ inline mail_count count_mail(isolate_cell& cell) noexcept {
         port_loads += load_of(open);
         loads_are_exact &= open.capacity() <= largest_exact_capacity;
     };
-    cell.for_each_resident([&](resident const& each) {
+    for_each_resource(cell, [&](resource const& each) {
         if (local_port const* const open = each.as_port()) {
             add_load(*open);
             receiver const* const reader = open->current_receiver();

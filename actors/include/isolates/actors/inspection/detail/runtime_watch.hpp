@@ -3,7 +3,7 @@
 #include <isolates/actors/core/detail/observer.hpp>
 #include <isolates/actors/inspection/detail/incident_log.hpp>
 #include <isolates/actors/inspection/detail/inquiries.hpp>
-#include <isolates/actors/inspection/detail/trace_tape.hpp>
+#include <isolates/actors/inspection/detail/trace_buffer.hpp>
 
 #include <mutex>
 
@@ -23,7 +23,7 @@ public:
     explicit runtime_watch(runtime_state& runtime) : tape(runtime) {}
 
     incident_log incidents;
-    trace_tape tape;
+    trace_buffer tape;
 
     std::recursive_mutex survey_mutex;  ///< Lets one thread survey at a time. Guards all below.
     unsigned surveys = 0;               ///< That thread's, one inside the other.

@@ -127,8 +127,8 @@ private:
 
     /// Whether the search's text is a part of `text`.
     bool is_in(std::string_view text) const noexcept {
-        auto const lower = [](char letter) {
-            return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+        auto const lower = [](char envelope) {
+            return envelope >= 'A' && envelope <= 'Z' ? envelope - 'A' + 'a' : envelope;
         };
         return !std::ranges::search(text, options_.search, {}, lower, lower).empty();
     }

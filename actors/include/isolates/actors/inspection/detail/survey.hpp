@@ -202,8 +202,8 @@ private:
             told.capacity = box->capacity();
         }
 
-        holds held;
-        if (!cell_reader::try_as_owner(cell, [&] { held = find_holds(cell); })) {
+        keep_alive_reasons held;
+        if (!cell_reader::try_as_owner(cell, [&] { held = find_keep_alive_reasons(cell); })) {
             if (auto answer = watch_.asked.latest_of(told.id); answer && answer->is_fresh) {
                 held = std::move(answer->held);
             }

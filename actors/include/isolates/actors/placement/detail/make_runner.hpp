@@ -22,7 +22,7 @@ runner make_runner(runtime_state& runtime, std::string name, Loop loop) {
     state->runtime = &runtime;
     state->name = std::move(name);
     scheduler& base = *runtime.schedules;
-    if (runtime.tap != nullptr) {
+    if (runtime.is_simulated()) {
         state->schedules = &base;  // A simulation stands in for every loop.
         return access::make<runner>(std::move(state));
     }

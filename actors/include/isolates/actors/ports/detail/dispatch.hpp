@@ -1,8 +1,8 @@
-// Calls a user's handler with a letter's content, in whichever form the handler has.
+// Calls a user's handler with a message's content, in whichever form the handler has.
 #pragma once
 
 #include <isolates/actors/async/detail/coroutine.hpp>
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/ports/detail/conversions.hpp>
 #include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/ports/request.hpp>
@@ -84,9 +84,9 @@ concept needs_no_frame = !request_message<M> && takes_exactly<Handler, M> &&
 #endif
 
 template <class M, class Handler>
-boost::asio::awaitable<void> await_reply(Handler& handler, letter_ptr& owned) {
+boost::asio::awaitable<void> await_reply(Handler& handler, envelope_ptr& owned) {
     // As a local, the request is destroyed while an exception unwinds, and so knows of it.
-    letter_ptr const mail = std::move(owned);
+    envelope_ptr const mail = std::move(owned);
     auto& asked = content_of<request<M>>(*mail);
     if constexpr (std::is_void_v<typename M::reply_type>) {
         co_await handler(std::move(asked.message()));
@@ -99,8 +99,8 @@ boost::asio::awaitable<void> await_reply(Handler& handler, letter_ptr& owned) {
 
 /// If the handler's parameter needs a conversion, the temporary lives in this frame.
 template <class M, class Handler>
-boost::asio::awaitable<void> await_handler(Handler& handler, letter_ptr& owned) {
-    letter_ptr const mail = std::move(owned);  // As in await_reply.
+boost::asio::awaitable<void> await_handler(Handler& handler, envelope_ptr& owned) {
+    envelope_ptr const mail = std::move(owned);  // As in await_reply.
     co_await handler(std::move(content_of<arrival<M>>(*mail)));
 }
 
@@ -134,9 +134,9 @@ struct blame_scope {
 
 /// `keep(mail)` makes an object that lives for as long as a coroutine handler does.
 template <class M, class Handler, class Keep>
-void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
+void dispatch_as(Handler& handler, envelope_ptr mail, Keep& keep) {
     if (is_stale<M>(*mail)) {
-        letter::reject(std::move(mail), *current_cell, error::timed_out);
+        envelope::reject(std::move(mail), *current_cell, error::timed_out);
     } else if constexpr (suspends_on<Handler, M>) {
         auto keeper = keep(*mail);
         auto const host = [&] {
@@ -158,8 +158,8 @@ void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
         start_coroutine<M>(*current_cell, std::move(call), host);
     } else {
         blame_scope blamed{&typeid(M)};
-        // Knowing the letter's class lets the optimizer destroy it without a virtual call.
-        using typed = letter_of<arrival<M>>;
+        // Knowing the message's class lets the optimizer destroy it without a virtual call.
+        using typed = envelope_of<arrival<M>>;
         owner_ptr<typed> const taken(static_cast<typed*>(mail.release()));
         call_plain_handler<M>(handler, taken->content);
         blamed.message = nullptr;
@@ -167,7 +167,7 @@ void dispatch_as(Handler& handler, letter_ptr mail, Keep& keep) {
 }
 
 template <class Messages, class Handler, class Keep>
-void dispatch(Handler& handler, letter_ptr mail, Keep keep) {
+void dispatch(Handler& handler, envelope_ptr mail, Keep keep) {
     visit_message(Messages{}, mail->index, [&]<class Entry>(Entry) {
         dispatch_as<typename Entry::type>(handler, std::move(mail), keep);
     });

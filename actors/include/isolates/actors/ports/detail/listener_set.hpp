@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/notices.hpp>
 
 #include <list>
@@ -93,22 +93,23 @@ private:
     std::size_t prune_at_ = 16;
 };
 
-/// A listener whose letter is made in advance, so that telling it can't fail. It hears once.
-class sealed_listener : public listener {
+/// A listener whose message is made in advance, so that telling it can't fail. It hears once.
+class one_shot_listener : public listener {
 public:
-    explicit sealed_listener(envelope sealed) noexcept : sealed_(std::move(sealed)) {}
+    explicit one_shot_listener(addressed_message prepared) noexcept
+        : prepared_(std::move(prepared)) {}
 
-    void const* key() const noexcept final { return sealed_.target.get(); }
+    void const* key() const noexcept final { return prepared_.target.get(); }
 
-    bool has_lost_interest() const noexcept final { return sealed_.target->is_closed(); }
+    bool has_lost_interest() const noexcept final { return prepared_.target->is_closed(); }
 
     using listener::hear;
 
-    void hear(exit_notice const&) noexcept override { std::move(sealed_).post(); }
-    void hear(close_notice const&) noexcept override { std::move(sealed_).post(); }
+    void hear(exit_notice const&) noexcept override { std::move(prepared_).post(); }
+    void hear(close_notice const&) noexcept override { std::move(prepared_).post(); }
 
 protected:
-    envelope sealed_;
+    addressed_message prepared_;
 };
 
 }  // namespace isolates::detail

@@ -1,19 +1,19 @@
 #pragma once
 
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/ports/detail/dispatch.hpp>
 
 #include <utility>
 
 namespace isolates::detail {
 
-/// What a port gives its letters to. It is counted so that it survives being replaced or closed
+/// What a port gives its messages to. It is counted so that it survives being replaced or closed
 /// while it runs. Used inside one isolate only.
 class receiver : public recycled {
 public:
     virtual ~receiver() = default;
 
-    virtual void take(letter_ptr mail) = 0;
+    virtual void take(envelope_ptr mail) = 0;
 
     /// The port has closed. Returns whether the receiver is done with it.
     virtual bool on_close() noexcept { return true; }
@@ -21,7 +21,7 @@ public:
     /// The isolate has begun to end.
     virtual void on_interrupt() noexcept {}
 
-    /// The letters that it has taken and not handed on, if it keeps any.
+    /// The messages that it has taken and not handed on, if it keeps any.
     virtual event_queue const* buffer() const noexcept { return nullptr; }
 
     void add_ref() noexcept { ++refs_; }
@@ -41,10 +41,10 @@ class handler_receiver final : public receiver {
 public:
     explicit handler_receiver(Handler&& handler) : handler_(std::move(handler)) {}
 
-    void take(letter_ptr mail) override {
+    void take(envelope_ptr mail) override {
         current_cell->handled.add(1);
         dispatch<Messages>(handler_, std::move(mail),
-                           [this](letter&) { return ref<receiver>(this); });
+                           [this](envelope&) { return ref<receiver>(this); });
     }
 
 private:
@@ -63,16 +63,16 @@ auto make_receiver(Handler handler) {
 
 /// A port that an isolate has opened. The isolate has one reference for as long as it is open.
 ///
-/// After the last reference, the port queues itself as an event behind the letters that still point
-/// to it, and that event deletes it.
-class local_port final : public port, resident, public event {
+/// After the last reference, the port queues itself as an event behind the messages that still
+/// point to it, and that event deletes it.
+class local_port final : public port, resource, public event {
 public:
     /// A `capacity` of zero stands for the isolate's.
     static ref<local_port> open(isolate_cell& cell, ref<receiver> handler,
                                 std::size_t capacity = 0) {
         std::uint32_t const most =
             capacity != 0 ? checked_capacity(capacity) : port_capacity::of(cell);
-        cell.make_household();
+        cell.make_async_state();
         return ref<local_port>(new local_port(cell, std::move(handler), most));
     }
 
@@ -84,7 +84,7 @@ public:
 
     void set_keeps_alive(bool keep) noexcept {
         if (is_open() && keep != std::exchange(keeps_alive_, keep)) {
-            keep ? cell_->hold() : cell_->release_hold();
+            keep ? cell_->work_started() : cell_->work_finished();
         }
     }
 
@@ -100,13 +100,13 @@ public:
         release();
     }
 
-    void deliver(letter& arrived) override {
-        letter_ptr mail(&arrived);
+    void deliver(envelope& arrived) override {
+        envelope_ptr mail(&arrived);
         if (!is_adopted) {
-            vacate(mail->weight);  // A buffer does that when it hands the letter on.
+            vacate(mail->weight);  // A buffer does that when it hands the message on.
         }
         if (!is_open() || !receiver_) {
-            letter::reject(std::move(mail), *cell_, is_open() ? error::dropped : error::closed);
+            envelope::reject(std::move(mail), *cell_, is_open() ? error::dropped : error::closed);
             return;
         }
         ref<receiver> const handler = receiver_;
@@ -119,7 +119,7 @@ public:
 private:
     local_port(isolate_cell& cell, ref<receiver> handler, std::uint32_t capacity) noexcept
         : port(cell, capacity), cell_(&cell), receiver_(std::move(handler)) {
-        cell.household().residents.push_back(*this);
+        cell.async_state().resources.push_back(*this);
         set_keeps_alive(true);
     }
 
@@ -149,7 +149,7 @@ private:
         }
     }
 
-    void evict() noexcept override {
+    void on_state_destroyed() noexcept override {
         interrupt();
         receiver_ = nullptr;
     }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include <isolates/actors/async/moved.hpp>
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/ports/request.hpp>
 
 #include <mutex>
@@ -15,33 +15,33 @@
 
 namespace isolates::detail {
 
-/// A letter until its port takes it, and the object that its message was moved from.
+/// A message until its port takes it, and the object that its message was moved from.
 class moved_message final : public recycled {
 public:
     /// `source` holds a `T`, which `mail` has the arrival of.
     template <class T>
-    moved_message(letter_ptr mail, T& source, bool is_named) noexcept
+    moved_message(envelope_ptr mail, T& source, bool is_named) noexcept
         : move_back_(&move_back<T>),
           caller_(is_named ? nullptr : calling_context()),
           mail_(std::move(mail)),
           source_(std::addressof(source)) {}
 
     /// For the operation itself, before it has shared this with the port.
-    letter_ptr take_unshared() noexcept { return std::move(mail_); }
+    envelope_ptr take_unshared() noexcept { return std::move(mail_); }
 
     /// Null if it has been given back.
-    letter_ptr take() noexcept {
+    envelope_ptr take() noexcept {
         std::lock_guard const lock(mutex_);
         return std::move(mail_);
     }
 
     /// For a trace. @pre No other thread uses this.
-    letter* peek() const noexcept { return mail_.get(); }
+    envelope* peek() const noexcept { return mail_.get(); }
 
-    /// Does nothing if the port has taken the letter. Destroys it if the source may be gone, or if
+    /// Does nothing if the port has taken the message. Destroys it if the source may be gone, or if
     /// the caller has been killed and would never look.
     void give_back() noexcept {
-        letter_ptr unsent;  // It outlasts the lock.
+        envelope_ptr unsent;  // It outlasts the lock.
         std::lock_guard const lock(mutex_);
         unsent = std::move(mail_);
         // A temporary may be destroyed just before its scope, so only its own thread can tell.
@@ -83,7 +83,7 @@ private:
 
     /// A container that has been filled again keeps its newer content.
     template <class T>
-    static void move_back(letter& mail, void* source) noexcept {
+    static void move_back(envelope& mail, void* source) noexcept {
         try {
             if constexpr (requires(T const& left) { left.empty(); }) {
                 if (!static_cast<T*>(source)->empty()) {
@@ -99,13 +99,13 @@ private:
         }
     }
 
-    void (*const move_back_)(letter&, void*) noexcept;
+    void (*const move_back_)(envelope&, void*) noexcept;
     void const* const caller_;  // Null if the source is no temporary.
     isolate_cell const* const cell_ = current_cell;
     ref_count refs_{2};  // The scope's and the operation's.
 
     brief_lock mutex_;  // Guards the two below.
-    letter_ptr mail_;
+    envelope_ptr mail_;
     void* source_;
 };
 
@@ -127,7 +127,7 @@ public:
     ref<moved_message> const& get() const noexcept { return moved_; }
 
     /// For the operation itself, when the port has room at once.
-    letter_ptr take() noexcept { return std::exchange(moved_, nullptr)->take_unshared(); }
+    envelope_ptr take() noexcept { return std::exchange(moved_, nullptr)->take_unshared(); }
 
 private:
     ref<moved_message> moved_;
@@ -147,7 +147,7 @@ public:
     }
 
     template <class T>
-    message_return watch(letter_ptr mail, T& source, bool is_named) {
+    message_return watch(envelope_ptr mail, T& source, bool is_named) {
         moved_ = new moved_message(std::move(mail), source, is_named);
         return message_return(adopt(moved_));
     }

@@ -17,7 +17,7 @@ namespace isolates::detail {
 
 class port_stream final : public receiver {
 public:
-    using staleness_test = bool (*)(letter&) noexcept;
+    using staleness_test = bool (*)(envelope&) noexcept;
 
     /// Makes a stream the receiver of `adopted`.
     static void adopt(local_port& adopted, staleness_test is_stale) {
@@ -33,7 +33,7 @@ public:
     ~port_stream() override { drop_buffer(); }
 
     void receive(completion_ptr waiting) {
-        auto const role = resident::role::receive;
+        auto const role = resource::role::receive;
         waiters_.push_back(*new listed_wait(cell_, std::move(waiting), role));
         is_read_ = true;
         if (open_port_ == nullptr && buffer_.empty() && begin_flush()) {
@@ -84,7 +84,7 @@ public:
         drop_buffer();
     }
 
-    void take(letter_ptr mail) override {
+    void take(envelope_ptr mail) override {
         if (buffer_.empty() && listener_is_ready()) {
             call_listener(handed_on(std::move(mail)), false);
         } else if (buffer_.empty() && waiter_is_ready() && !is_stale_(*mail)) {
@@ -113,7 +113,7 @@ public:
 
     void on_interrupt() noexcept override {
         open_port_ = nullptr;
-        cell_.add_to_backlog(std::move(buffer_));
+        add_to_backlog(cell_, std::move(buffer_));
         update();
     }
 
@@ -144,12 +144,12 @@ private:
 
     bool waiter_is_ready() const noexcept { return !waiters_.empty() && withholders_ == 0; }
 
-    letter_ptr pop() noexcept {
+    envelope_ptr pop() noexcept {
         owed_ -= owed_ != 0 ? 1U : 0U;
-        return handed_on(letter_ptr(static_cast<letter*>(buffer_.pop())));
+        return handed_on(envelope_ptr(static_cast<envelope*>(buffer_.pop())));
     }
 
-    letter_ptr handed_on(letter_ptr mail) noexcept {
+    envelope_ptr handed_on(envelope_ptr mail) noexcept {
         if (mail && open_port_ != nullptr) {
             open_port_->vacate(mail->weight);
         }
@@ -172,19 +172,19 @@ private:
     }
 
     void serve_waiter() {
-        letter_ptr mail = pop();
+        envelope_ptr mail = pop();
         if (mail && is_stale_(*mail)) {
-            letter::reject(std::move(mail), cell_, error::timed_out);
+            envelope::reject(std::move(mail), cell_, error::timed_out);
             update();
         } else if (mail || open_port_ == nullptr) {
             error_code const outcome = mail ? error_code() : error::closed;
             cell_.handled.add(mail ? 1 : 0);
-            cell_.guard([&] { waiters_.front().complete(outcome, std::move(mail)); });
+            run_guarded(cell_, [&] { waiters_.front().complete(outcome, std::move(mail)); });
             update();
         }
     }
 
-    void call_listener(letter_ptr mail, bool was_buffered) noexcept {
+    void call_listener(envelope_ptr mail, bool was_buffered) noexcept {
         ref<receiver> const listener = listener_;
         in_listener_ = true;
         in_flush_ = was_buffered;
@@ -207,15 +207,15 @@ private:
     }
 
     void drop_buffer() noexcept {
-        while (letter_ptr mail = pop()) {
-            letter::reject(std::move(mail), cell_, error::closed);
+        while (envelope_ptr mail = pop()) {
+            envelope::reject(std::move(mail), cell_, error::closed);
         }
-        settle_debts();
+        update_pending_work();
     }
 
     /// Queues a flush if a reader can go on.
     void update() noexcept {
-        settle_debts();
+        update_pending_work();
         if (has_news() && (listener_is_ready() || waiter_is_ready())) {
             queue_flush();
         }
@@ -234,7 +234,7 @@ private:
             flush_in_zone();
         } else {
             add_ref();
-            listener_ ? cell_.household().microtasks.push_back(flush_) : cell_.post_first(flush_);
+            listener_ ? cell_.async_state().microtasks.push_back(flush_) : cell_.post_first(flush_);
         }
     }
 
@@ -246,10 +246,10 @@ private:
     }
 
     /// A stop waits for what was buffered before it, if `async_receive` is reading this port.
-    void settle_debts() noexcept {
-        cell_.household().set_debt(debt::unread, owes_unread_, !buffer_.empty());
-        cell_.household().set_debt(debt::unfinished, owes_unfinished_,
-                                   is_read_ && owed_ != 0 && !buffer_.empty());
+    void update_pending_work() noexcept {
+        cell_.async_state().set_pending(pending_work::unread, counts_unread_, !buffer_.empty());
+        cell_.async_state().set_pending(pending_work::unfinished, counts_unfinished_,
+                                        is_read_ && owed_ != 0 && !buffer_.empty());
     }
 
     isolate_cell& cell_;
@@ -268,8 +268,8 @@ private:
     bool in_listener_ = false;
     bool in_flush_ = false;  // Whether the listener's message came from the buffer.
     bool is_read_ = false;
-    bool owes_unread_ = false;
-    bool owes_unfinished_ = false;
+    bool counts_unread_ = false;
+    bool counts_unfinished_ = false;
 };
 
 }  // namespace isolates::detail

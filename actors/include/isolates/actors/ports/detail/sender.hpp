@@ -4,7 +4,7 @@
 #include <isolates/actors/async/detail/completion.hpp>
 #include <isolates/actors/async/detail/reply.hpp>
 #include <isolates/actors/async/moved.hpp>
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/ports/detail/footprint.hpp>
 #include <isolates/actors/ports/detail/moved_message.hpp>
 #include <isolates/actors/ports/detail/watchers.hpp>
@@ -34,28 +34,28 @@ ISOLATES_COLD admission admit_own_or_throw(port& full) {
     return verdict;
 }
 
-/// Begins a request whose letter is ready.
+/// Begins a request whose message is ready.
 struct request_start {
     ISOLATES_HOT void operator()(completion_ptr waiting) {
-        isolate_cell const& asked = sealed.target->owner();
+        isolate_cell const& asked = prepared.target->owner();
         *caller = open_reply(asked.runtime(), std::move(waiting),
-                             {resident::role::request, asked.id()}, timeout);
-        switch (sealed.target->admit(sealed.mail->weight, counting::by_capacity)) {
+                             {resource::role::request, asked.id()}, timeout);
+        switch (prepared.target->admit(prepared.mail->weight, counting::by_capacity)) {
         case admission::granted:
-            sealed.target->add_bulk(sealed.mail->weight, bytes);
-            std::move(sealed).post();
+            prepared.target->add_bulk(prepared.mail->weight, bytes);
+            std::move(prepared).post();
             break;
         case admission::full:
             caller->fail(error::full);
             break;
         case admission::closed:
-            refuse_letter(*sealed.target, std::move(sealed.mail));
+            refuse_message(*prepared.target, std::move(prepared.mail));
             break;
         }
     }
 
-    envelope sealed;
-    responder* caller;  // Inside the letter.
+    addressed_message prepared;
+    responder* caller;  // Inside the message.
     duration timeout;
     std::size_t bytes;
 };
@@ -106,9 +106,9 @@ public:
             verdict = admit_own_or_throw(*inside_);
             weight = verdict == admission::granted ? weights::single : weights::none;
         }
-        letter_ptr mail = write_admitted(weight, unwrap(std::forward<Message>(message)));
+        envelope_ptr mail = write_admitted(weight, unwrap(std::forward<Message>(message)));
         if (verdict == admission::closed) [[unlikely]] {
-            refuse_letter(*inside_, std::move(mail));
+            refuse_message(*inside_, std::move(mail));
         } else if (error const why = post<sent_type<Message>>(std::move(mail));
                    is_senders_fault(why)) [[unlikely]] {
             throw_refusal(*inside_, why);
@@ -141,15 +141,15 @@ public:
     template <class Message, class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_send(Message&& message, Token&& token = {},
                                   scope_for<Message>&& scope = {}) const {
-        using unpack = result_of_letter<void>;
+        using unpack = result_of_envelope<void>;
         using result = decltype(async_operation<unpack>(std::declval<send_start>(),
                                                         std::forward<Token>(token)));
         require_safe_argument<result, Message>();
 
         using sent = sent_type<Message>;
         auto&& source = unwrap(std::forward<Message>(message));
-        letter_ptr mail = write(std::forward<decltype(source)>(source));
-        std::size_t const bytes = size_of_letter<sent>(*mail);
+        envelope_ptr mail = write(std::forward<decltype(source)>(source));
+        std::size_t const bytes = size_of_message<sent>(*mail);
 
         using given = std::remove_reference_t<decltype(source)>;
         if constexpr (is_moved_by_sending<decltype(source)> &&
@@ -180,7 +180,7 @@ public:
     template <class Message, class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_request(Message&& message, duration timeout,
                                      Token&& token = {}) const& {
-        using unpack = result_of_letter<reply_to<Message>>;
+        using unpack = result_of_envelope<reply_to<Message>>;
         using result = decltype(async_operation<unpack>(std::declval<request_start>(),
                                                         std::forward<Token>(token)));
         require_safe_argument<result, Message>();
@@ -203,7 +203,7 @@ public:
     auto blocking_request(Message&& message, duration timeout = default_request_timeout) const {
         using reply_type = reply_to<Message>;
         require_blockable(target().owner(), "blocking_request");
-        letter_ptr const reply =
+        envelope_ptr const reply =
             block_on(target().owner().runtime(), "blocking_request",
                      prepare(std::forward<Message>(message), timeout), lending::yes);
         if constexpr (!std::is_void_v<reply_type>) {
@@ -213,7 +213,7 @@ public:
 
 private:
     friend Derived;
-    friend struct sealing;
+    friend struct message_factory;
 
     sender() = default;
     explicit sender(port_ref reached) noexcept : any_sender(std::move(reached)) {}
@@ -261,13 +261,13 @@ private:
         require_sendable<sent>();
         target();
 
-        letter_ptr mail;
+        envelope_ptr mail;
         if constexpr (request_message<sent> &&
                       !std::is_same_v<std::remove_cvref_t<Argument>, request<sent>>) {
-            mail = make_letter<request<sent>>(std::in_place,
-                                              to_send<sent>(std::forward<Argument>(argument)));
+            mail = make_envelope<request<sent>>(std::in_place,
+                                                to_send<sent>(std::forward<Argument>(argument)));
         } else {
-            mail = make_letter<arrival<sent>>(
+            mail = make_envelope<arrival<sent>>(
                 to_send<arrival<sent>>(std::forward<Argument>(argument)));
         }
         mail->index = index_of<sent>();
@@ -276,7 +276,7 @@ private:
 
     template <class Argument>
     ISOLATES_INLINE auto write_admitted(std::uint8_t weight, Argument&& argument) const {
-        letter_ptr mail;
+        envelope_ptr mail;
         try {
             mail = write(std::forward<Argument>(argument));
         } catch (...) {
@@ -289,33 +289,33 @@ private:
 
     /// @pre `mail` has been admitted, and holds the arrival of an `M`.
     template <class M>
-    ISOLATES_INLINE error post(letter_ptr mail) const noexcept {
-        inside_->add_bulk(mail->weight, size_of_letter<M>(*mail));
-        return post_letter(*inside_, std::move(mail));
+    ISOLATES_INLINE error post(envelope_ptr mail) const noexcept {
+        inside_->add_bulk(mail->weight, size_of_message<M>(*mail));
+        return post_message(*inside_, std::move(mail));
     }
 
     template <class M>
-    ISOLATES_INLINE static std::size_t size_of_letter(letter& mail) noexcept {
-        return sizeof(letter) + footprint_of(content_of<arrival<M>>(mail));
+    ISOLATES_INLINE static std::size_t size_of_message(envelope& mail) noexcept {
+        return sizeof(envelope) + footprint_of(content_of<arrival<M>>(mail));
     }
 
     template <class Message>
     auto prepare(Message&& message, duration timeout) const {
         using sent = std::remove_cvref_t<decltype(unwrap(std::forward<Message>(message)))>;
-        letter_ptr mail = write(unwrap(std::forward<Message>(message)));
+        envelope_ptr mail = write(unwrap(std::forward<Message>(message)));
         responder* const caller = &access::inside(content_of<request<sent>>(*mail));
-        std::size_t const bytes = size_of_letter<sent>(*mail);
+        std::size_t const bytes = size_of_message<sent>(*mail);
         return request_start{{inside_, std::move(mail)}, caller, timeout, bytes};
     }
 };
 
-struct sealing {
-    /// The letter that `to.send(message)` would send, as a notice for later.
+struct message_factory {
+    /// The message that `to.send(message)` would send, as a notice for later.
     template <class Derived, class Message>
     static auto notice(sender<Derived> const& to, Message&& message) {
-        letter_ptr mail = to.write(std::forward<Message>(message));
+        envelope_ptr mail = to.write(std::forward<Message>(message));
         mail->is_notice = true;
-        return envelope{to.inside_, std::move(mail)};
+        return addressed_message{to.inside_, std::move(mail)};
     }
 
     template <class Derived, class Message>
@@ -332,8 +332,9 @@ struct sealing {
 
 template <class Port, class Response>
 void add_close_listener_to(port_ref const& watched, Port const& listener, Response&& response) {
-    watchers_of_port::add_close_listener(watched, make_owned<sealed_listener>(sealing::notice(
-                                                      listener, std::forward<Response>(response))));
+    watchers_of_port::add_close_listener(
+        watched, make_owned<one_shot_listener>(
+                     message_factory::notice(listener, std::forward<Response>(response))));
 }
 
 }  // namespace detail

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <isolates/actors/async/detail/reply.hpp>
-#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/ports/detail/listener_set.hpp>
 #include <isolates/actors/ports/detail/moved_message.hpp>
 
@@ -15,18 +15,18 @@ namespace isolates::detail {
 /// later send overtakes it.
 class waiting_send final : public event {
 public:
-    /// The letter is in `sealed`, or else in `moved`.
-    explicit waiting_send(envelope sealed, std::size_t bytes = 0,
+    /// The message is in `prepared`, or else in `moved`.
+    explicit waiting_send(addressed_message prepared, std::size_t bytes = 0,
                           ref<moved_message> moved = nullptr) noexcept
-        : sealed_(std::move(sealed)), moved_(std::move(moved)), bytes_(bytes) {
-        sealed_.target->add_waiter();
+        : prepared_(std::move(prepared)), moved_(std::move(moved)), bytes_(bytes) {
+        prepared_.target->add_waiter();
     }
 
-    ~waiting_send() override { sealed_.target->remove_waiter(); }
+    ~waiting_send() override { prepared_.target->remove_waiter(); }
 
     /// Returns false if it has to go on waiting.
     bool try_finish() noexcept {
-        port& target = *sealed_.target;
+        port& target = *prepared_.target;
         if (sender.is_abandoned()) {
             return true;
         }
@@ -36,26 +36,27 @@ public:
             deliver_unless_cancelled(target, weight);
         } else if (verdict == admission::closed) {
             sender ? sender.fail(target.why_closed())
-                   : refuse_letter(target, std::move(sealed_.mail));
+                   : refuse_message(target, std::move(prepared_.mail));
         }
         return verdict != admission::full;
     }
 
     event_summary summary() noexcept override {
-        return {"waits for room for", moved_ ? moved_->peek() : sealed_.mail.get()};
+        return {"waits for room for", moved_ ? moved_->peek() : prepared_.mail.get()};
     }
 
-    responder sender;  ///< Empty for a letter that a link is passing on.
+    responder sender;  ///< Empty for a message that a link is passing on.
 
 private:
     inline void run() override;
 
     void deliver_unless_cancelled(port& target, std::uint8_t weight) noexcept {
-        if (letter_ptr mail = sender.try_commit() ? take_letter() : nullptr) {
+        if (envelope_ptr mail = sender.try_commit() ? take_envelope() : nullptr) {
             mail->weight = weight;
             target.add_bulk(mail->weight, bytes_);
-            error const outcome = queue_letter(target, std::move(mail));
-            target.owner().note_direct_effect();  // Later senders are about to be let in.
+            error const outcome = queue_message(target, std::move(mail));
+            // Later senders are about to be let in.
+            target.owner().runtime().simulation->on_direct_effect(&target.owner());
             outcome == no_error ? sender.succeed() : sender.fail(outcome);
         } else {
             target.cancel_admission(weight);
@@ -63,9 +64,11 @@ private:
     }
 
     /// Null if the sender has just ended.
-    letter_ptr take_letter() noexcept { return moved_ ? moved_->take() : std::move(sealed_.mail); }
+    envelope_ptr take_envelope() noexcept {
+        return moved_ ? moved_->take() : std::move(prepared_.mail);
+    }
 
-    envelope sealed_;
+    addressed_message prepared_;
     ref<moved_message> moved_;
     std::size_t bytes_;
 };
@@ -144,12 +147,12 @@ private:
 };
 
 inline void waiting_send::run() {
-    if (watchers_of_port* const watchers = watchers_of_port::of(*sealed_.target)) {
+    if (watchers_of_port* const watchers = watchers_of_port::of(*prepared_.target)) {
         watchers->add(*this);
         return;
     }
-    sender.fail(sealed_.target->is_open() ? error_code(boost::asio::error::no_memory)
-                                          : error::closed);
+    sender.fail(prepared_.target->is_open() ? error_code(boost::asio::error::no_memory)
+                                            : error::closed);
     delete this;
 }
 
@@ -170,29 +173,29 @@ inline void wait_for_room(isolate_cell& target_owner, owner_ptr<waiting_send> wa
                           completion_ptr waiting) {
     cell_ref const owner(&target_owner);
     waiter->sender =
-        open_reply(owner->runtime(), std::move(waiting), {resident::role::send, owner->id()});
+        open_reply(owner->runtime(), std::move(waiting), {resource::role::send, owner->id()});
     owner->post_control(*waiter.release());
 }
 
-/// Begins an `async_send` whose letter is ready.
+/// Begins an `async_send` whose message is ready.
 struct send_start {
     void operator()(completion_ptr waiting) {
-        port& target = *sealed.target;
-        admission const verdict = admit_awaited(target, sealed.mail->weight, *waiting);
+        port& target = *prepared.target;
+        admission const verdict = admit_awaited(target, prepared.mail->weight, *waiting);
         if (verdict == admission::full) {
-            auto waiter = make_owned<waiting_send>(std::move(sealed), bytes);
+            auto waiter = make_owned<waiting_send>(std::move(prepared), bytes);
             wait_for_room(target.owner(), std::move(waiter), std::move(waiting));
             return;
         }
         if (verdict == admission::granted) {
-            target.add_bulk(sealed.mail->weight, bytes);
+            target.add_bulk(prepared.mail->weight, bytes);
         }
         error const outcome =
-            verdict == admission::granted ? std::move(sealed).post() : target.why_closed();
+            verdict == admission::granted ? std::move(prepared).post() : target.why_closed();
         complete_soon(target.owner().runtime(), std::move(waiting), code_of(outcome));
     }
 
-    envelope sealed;
+    addressed_message prepared;
     std::size_t bytes;
 };
 
@@ -202,17 +205,18 @@ struct moved_send_start {
         std::uint8_t weight = 0;
         admission const verdict = admit_awaited(*target, weight, *waiting);
         if (verdict == admission::full) {
-            auto waiter = make_owned<waiting_send>(envelope{target, nullptr}, bytes, message.get());
+            auto waiter =
+                make_owned<waiting_send>(addressed_message{target, nullptr}, bytes, message.get());
             waiting->attachment = make_event([returned = std::move(message)] {});
             wait_for_room(target->owner(), std::move(waiter), std::move(waiting));
             return;
         }
         error outcome = no_error;
         if (verdict == admission::granted) {
-            letter_ptr mail = message.take();
+            envelope_ptr mail = message.take();
             mail->weight = weight;
             target->add_bulk(mail->weight, bytes);
-            outcome = post_letter(*target, std::move(mail));
+            outcome = post_message(*target, std::move(mail));
         } else {
             message.get()->give_back();
             outcome = target->why_closed();

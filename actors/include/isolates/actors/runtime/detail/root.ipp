@@ -10,13 +10,11 @@
 namespace isolates::detail {
 
 /// Keeps the error that ends a root isolate, and wakes the thread that waits for it.
-class root_outcome final : public feature {
+class root_outcome final : public keyed_feature<"root outcome"> {
 public:
-    static constexpr feature_key key = feature_key::outcome;
-
     /// Both arguments are on the stack of that thread.
     root_outcome(std::exception_ptr& fatal_error, completion_ptr waiting) noexcept
-        : feature(key), fatal_error_(fatal_error), waiting_(std::move(waiting)) {}
+        : fatal_error_(fatal_error), waiting_(std::move(waiting)) {}
 
     bool on_error(uncaught_error const& uncaught) noexcept override {
         if (!waiting_ || !uncaught.is_fatal || fatal_error_) {

@@ -61,7 +61,8 @@ runtime::~runtime() {
     }
     if (is_borrowed()) {
         // Cancelled I/O comes back only if the context is running, which we can't count on.
-        inside_->patience.store(std::chrono::milliseconds(50), std::memory_order_relaxed);
+        inside_->cancellation_timeout.store(std::chrono::milliseconds(50),
+                                            std::memory_order_relaxed);
     }
     for (killed_isolate const& victim : end_all(!is_borrowed() ? grace_ : duration{}).killed) {
         inside_->reports.report(diagnostic_kind::discarded_work, victim.id,
@@ -79,8 +80,7 @@ void runtime::join() {
     // A runner's loop stands still while its thread is here.
     if (inside_->all_schedulers.need_this_thread()) {
         do {
-            while (inside_->all_schedulers.help(false)) {
-            }
+            inside_->all_schedulers.run_ready_turns(false);
         } while (!wait.wait_for(std::chrono::milliseconds(1)));
     }
     wait.get(*inside_, "runtime::join", detail::lending::no);
@@ -95,12 +95,9 @@ shutdown_report runtime::end_all(duration grace) {
     }
     detail::shutdown_sequence::blocked_thread result;
     shutdown_.begin(grace, result);
-    if (inside_->tap != nullptr) {
-        inside_->tap->drive_shutdown([&result] { return result.is_told; });
-    }
+    inside_->simulation->drive_shutdown([&result] { return result.is_told; });
     do {
-        while (inside_->all_schedulers.help(clock.now() >= deadline)) {
-        }
+        inside_->all_schedulers.run_ready_turns(clock.now() >= deadline);
     } while (!shutdown_.wait_for(result, 1ms));
     return std::move(result.report);
 }

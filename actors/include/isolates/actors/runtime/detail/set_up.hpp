@@ -1,7 +1,7 @@
 // Turns a runtime's options into its state and its main scheduler.
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/runtime/runtime_options.hpp>
 #include <isolates/actors/shutdown/detail/population.hpp>
 #include <isolates/scheduler/thread_hooks.hpp>

@@ -31,9 +31,10 @@ struct named_port {
 template <class Void = void, class Entry = named_port>  // Only programs with names compile it.
 class name_table : public std::enable_shared_from_this<name_table<Void, Entry>> {
 public:
+    static constexpr feature_key key = "names";
+
     static std::shared_ptr<name_table> of(runtime_state& runtime) {
-        return std::static_pointer_cast<name_table>(
-            runtime.names([] { return std::make_shared<name_table>(); }));
+        return runtime.services.use<name_table>();
     }
 
     /// Returns false if an open port has the name, unless the current isolate gave it that before
@@ -120,7 +121,7 @@ private:
     struct registrar {
         static registrar current() noexcept {
             return current_cell != nullptr
-                       ? registrar{current_cell->id(), current_cell->incarnation()}
+                       ? registrar{current_cell->id(), incarnation_of(*current_cell)}
                        : registrar{};
         }
 

@@ -3,7 +3,7 @@
 
 #include <isolates/actors/async/detail/reply.hpp>
 #include <isolates/actors/control/detail/pauses.hpp>
-#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/ports/detail/local_port.hpp>
 #include <isolates/actors/shutdown/detail/loss_record.hpp>
 #include <isolates/actors/shutdown/shutdown_report.hpp>
@@ -15,7 +15,7 @@ namespace isolates::detail {
 
 inline void send_report(shutdown_report const& report, responder& waiting) noexcept {
     try {
-        letter_ptr copy = make_letter<shutdown_report>(report);
+        envelope_ptr copy = make_envelope<shutdown_report>(report);
         copy->is_notice = true;
         waiting.succeed(std::move(copy));
     } catch (std::bad_alloc const&) {
@@ -28,19 +28,13 @@ inline bool is_in_turn(isolate_cell const& cell) noexcept {
 }
 
 /// Names in a diagnostic the coroutines that have no work in hand, and so are in no report.
-class cut_short_notice final : public feature {
-public:
-    static constexpr feature_key key = feature_key::cut_short;
-
-    cut_short_notice() noexcept : feature(key) {}
-
-private:
-    ISOLATES_COLD void on_dismissal() noexcept override {
+class cut_short_notice final : public keyed_feature<"cut short"> {
+    ISOLATES_COLD void on_ending_by_shutdown() noexcept override {
         isolate_cell& cell = *current_cell;
         std::ptrdiff_t count = 0;
-        cell.for_each_resident([&](resident const& each) {
-            count += each.current_role() == resident::role::coroutine ? 1 : 0;
-            count -= each.current_role() == resident::role::receiving_coroutine ? 1 : 0;
+        for_each_resource(cell, [&](resource const& each) {
+            count += each.current_role() == resource::role::coroutine ? 1 : 0;
+            count -= each.current_role() == resource::role::receiving_coroutine ? 1 : 0;
         });
         if (count > 0 && work_left(cell, false) == nullptr) {
             cell.runtime().reports.report(diagnostic_kind::cut_short, cell.id(), [&] {
@@ -56,15 +50,15 @@ private:
 ISOLATES_COLD event_ptr make_stop_request(time_point deadline) {
     auto serve = [deadline, stop = make_stop(),
                   notice = make_owned<cut_short_notice>()](isolate_cell& cell) mutable {
-        if (auto* const gate = cell.features().find<restart_gate>()) {
-            gate->is_retiring = true;
+        if (auto* const child = cell.features().find<child_role>()) {
+            child->is_retiring = true;
         }
-        if (cell.may_go_on()) {
+        if (may_go_on(cell)) {
             if (!cell.has_queued_mail()) {
                 pauses::lift_all(cell);
             }
             cell.features().find_or(std::move(notice));
-            cell.mark_dismissed();
+            cell.is_ended_by_shutdown = true;
             cell.features().for_each([&](feature& each) { each.on_shutdown(deadline); });
             stop_event::post(cell, std::move(stop), true);
         }
@@ -77,11 +71,11 @@ ISOLATES_COLD event_ptr make_stop_request(time_point deadline) {
 ISOLATES_COLD event_ptr make_conditional_stop(time_point deadline) {
     auto serve = [stop = make_stop_request(deadline)](isolate_cell& cell) mutable {
         bool has_ports = false;
-        cell.for_each_resident([&](resident const& each) {
+        for_each_resource(cell, [&](resource const& each) {
             has_ports = has_ports || (each.as_port() != nullptr && each.as_port()->is_open());
         });
         if (has_ports) {
-            cell.household().has_shown_ports.store(true, std::memory_order_relaxed);
+            cell.async_state().has_shown_ports.store(true, std::memory_order_relaxed);
         } else {
             stop.release()->run();
         }
@@ -92,16 +86,16 @@ ISOLATES_COLD event_ptr make_conditional_stop(time_point deadline) {
 ISOLATES_COLD event_ptr make_kill_request(bool was_running) {
     auto serve = [was_running,
                   notice = make_owned<cut_short_notice>()](isolate_cell& cell) mutable {
-        bool const was_going_on = cell.may_go_on();
-        cell.forbid_restart();
+        bool const was_going_on = may_go_on(cell);
+        forbid_restart(cell);
         if (was_going_on) {
             cell.features().find_or(std::move(notice));
-            cell.mark_dismissed();
+            cell.is_ended_by_shutdown = true;
             cell.runtime().reports.losses.tell(
                 [&](loss_watcher& each) { each.on_ending(cell, was_running); });
         }
         if (cell.is_live()) {
-            cell.land_muted(exit_reason::killed);
+            cell.request_abrupt_exit(exit_reason::killed);
         }
     };
     return make_control("kill", std::move(serve));

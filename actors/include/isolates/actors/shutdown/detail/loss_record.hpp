@@ -2,9 +2,9 @@
 #pragma once
 
 #include <isolates/actors/async/detail/deadlines.hpp>
-#include <isolates/actors/core/detail/control_request.hpp>
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/shutdown/detail/population.hpp>
+#include <isolates/actors/shutdown/detail/stop_roles.hpp>
 #include <isolates/actors/shutdown/shutdown_report.hpp>
 
 #include <cstdint>
@@ -15,16 +15,16 @@
 
 namespace isolates::detail {
 
-inline bool has_work_in_hand(isolate_cell const& cell) noexcept {
+inline bool has_work_in_progress(isolate_cell const& cell) noexcept {
     bool is_found = false;
-    cell.for_each_resident([&](resident const& each) { is_found |= each.has_work_in_hand(); });
+    for_each_resource(cell, [&](resource const& each) { is_found |= each.has_work_in_progress(); });
     return is_found;
 }
 
 /// Whether a message is queued, or the entry. Notices, replies and stops don't count.
 ISOLATES_COLD bool has_unhandled_mail(isolate_cell const& cell) noexcept {
     return cell.has_queued([&](event const& queued) {
-        auto const* const mail = dynamic_cast<letter const*>(&queued);
+        auto const* const mail = dynamic_cast<envelope const*>(&queued);
         return mail != nullptr ? !mail->is_notice
                                : queued.kind() == event_kind::duty && !cell.is_winding_up() &&
                                      !queued.begins_draining();
@@ -34,33 +34,33 @@ ISOLATES_COLD bool has_unhandled_mail(isolate_cell const& cell) noexcept {
 /// What `cell` loses if it ends for good now, or null.
 ISOLATES_COLD char const* work_left(isolate_cell const& cell, bool was_running) noexcept {
     if (has_unhandled_mail(cell)) {
-        return cell.is_paused() ? "it was paused with messages waiting"
-                                : "it still had messages waiting";
+        return cell.is_paused ? "it was paused with messages waiting"
+                              : "it still had messages waiting";
     }
-    if (cell.owes(debt::unread)) {
+    if (has_pending(cell, pending_work::unread)) {
         return "it had messages that were stashed, or that nobody had received";
     }
     // One that ends of its own accord, as a link that has closed does, has finished.
-    bool const is_cut_off = cell.is_live() || cell.is_muted() || cell.has_failed();
-    if (is_cut_off && cell.owes(debt::unfinished) && cell.view.stops_last) {
+    bool const is_cut_off = cell.is_live() || cell.is_muted() || has_failed(cell);
+    if (is_cut_off && has_pending(cell, pending_work::unfinished) && is_stopped_last(cell)) {
         return "it was still closing its connection";
     }
-    if (is_cut_off && cell.owes(debt::unfinished)) {
+    if (is_cut_off && has_pending(cell, pending_work::unfinished)) {
         return cell.is_winding_up() ? "its on_stop or a timer's callback was still suspended"
                                     : "a handler or a timer's callback was still suspended";
     }
-    if (cell.owes(debt::in_hand)) {
+    if (has_pending(cell, pending_work::in_progress)) {
         return "a request, a port's handler or an async_send was still suspended";
     }
     if (was_running) {
         return "it was still running";
     }
-    return cell.has_last_words() ? "its on_stop had not run" : nullptr;
+    return has_stop_hooks(cell) ? "its on_stop had not run" : nullptr;
 }
 
 /// Takes note of the losses in a scope, from `open` to `close`.
 ///
-/// It answers for the isolates that are dismissed or fail meanwhile, and for mail to those. An
+/// It answers for the isolates that it ends or that fail meanwhile, and for mail to those. An
 /// isolate that the program itself stops or kills is the program's affair.
 class loss_record final : loss_watcher {
 public:
@@ -127,14 +127,14 @@ private:
             return;
         }
         note([&] {
-            auto const* const gate = cell.features().find<restart_gate>();
-            bool const is_suspended = gate != nullptr && gate->is_suspended;
+            auto const* const child = cell.features().find<child_role>();
+            bool const is_suspended = child != nullptr && child->is_suspended;
             if (cell.awaits_restart()) {
-                if (is_suspended && cell.has_last_words() && !cell.view.is_supervisor) {
+                if (is_suspended && has_stop_hooks(cell) && !is_parent(cell)) {
                     name(cell, "a restart skipped its on_stop");
                 }
-                name(cell, has_work_in_hand(cell) ? "a restart cut its work short" : nullptr);
-            } else if (cell.is_dismissed() || cell.has_failed() || is_suspended) {
+                name(cell, has_work_in_progress(cell) ? "a restart cut its work short" : nullptr);
+            } else if (cell.is_ended_by_shutdown || has_failed(cell) || is_suspended) {
                 ended_.push_back({cell.id(), std::string(cell.name())});
                 name(cell, work_left(cell, was_running));
             }
@@ -143,7 +143,7 @@ private:
 
     void on_error(isolate_cell& cell, error_notice const& error) noexcept override {
         // A supervisor that fails is restarted, or else its children tell what they have lost.
-        if (cell.is_winding_up() && !cell.view.is_supervisor && scope_.includes(cell)) {
+        if (cell.is_winding_up() && !is_parent(cell) && scope_.includes(cell)) {
             note([&] {
                 name(cell, ("it failed in its on_stop: " + printable(error.what)).c_str());
             });

@@ -6,8 +6,7 @@
 // follows no pointer, and a false find costs only order.
 #pragma once
 
-#include <isolates/actors/core/detail/control_request.hpp>
-#include <isolates/actors/core/detail/port.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/detail/state_words.hpp>
 
 #include <cstdint>

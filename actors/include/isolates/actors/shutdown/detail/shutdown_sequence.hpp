@@ -6,8 +6,7 @@
 #pragma once
 
 #include <isolates/actors/async/detail/reply.hpp>
-#include <isolates/actors/core/detail/cell.hpp>
-#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/shutdown/detail/last_requests.hpp>
 #include <isolates/actors/shutdown/detail/population.hpp>
 #include <isolates/actors/shutdown/detail/shutdown_survey.hpp>
@@ -115,7 +114,7 @@ private:
     struct operation final : waiter {
         operation(scheduler& held, std::shared_ptr<void> kept) noexcept
             : schedules(held), owner(std::move(kept)) {
-            schedules.hold();
+            schedules.work_started();
         }
 
         ~operation() override { schedules.release(); }
@@ -282,7 +281,7 @@ private:
 
     void kill_those(bool supervisors, std::vector<cell_ref>* stuck) {
         for_each_unspared([&](isolate_cell& cell) {
-            if (cell.view.is_supervisor != supervisors) {
+            if (is_parent(cell) != supervisors) {
                 return;
             }
             if (!has_mark(cell, mark::told_to_die)) {

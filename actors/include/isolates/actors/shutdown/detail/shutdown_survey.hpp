@@ -8,7 +8,7 @@
 // inside its isolate. No moment is needed at which all are idle.
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/shutdown/detail/population.hpp>
 
 #include <cstdint>
@@ -51,7 +51,7 @@ struct shutdown_survey {
         bool const has_sent =
             (cell.view.has_sent.fetch_and(others, std::memory_order_relaxed) & own) != 0;
         bool const is_idle = seen == activity::parked && status == state::idle &&
-                             !(cell.is_tapped() && cell.runtime().tap->holds_anything_for(cell));
+                             !cell.runtime().simulation->delays_anything_for(cell);
 
         if (seen == activity::held_with_new_jobs && status == state::idle) {
             cell.nudge();  // Only the isolate can tell whether they are mail.

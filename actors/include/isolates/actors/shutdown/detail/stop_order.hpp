@@ -21,6 +21,7 @@
 #include <isolates/actors/shutdown/detail/reference_map.hpp>
 #include <isolates/actors/shutdown/detail/shutdown_survey.hpp>
 #include <isolates/actors/shutdown/detail/stop_pace.hpp>
+#include <isolates/actors/shutdown/detail/stop_roles.hpp>
 
 #include <algorithm>
 #include <memory>
@@ -51,8 +52,8 @@ public:
     }
 
     static bool has_on_stop(isolate_cell const& cell) noexcept {
-        auto const* const own = cell.features().find<household>();
-        return cell.view.is_supervisor ||
+        auto const* const own = cell.features().find<async_state>();
+        return is_parent(cell) ||
                (own != nullptr && own->has_on_stop.load(std::memory_order_relaxed));
     }
 
@@ -91,19 +92,19 @@ private:
     static constexpr std::size_t single_peers = 8;
 
     static bool has_shown_ports(isolate_cell const& cell) noexcept {
-        auto const* const own = cell.features().find<household>();
+        auto const* const own = cell.features().find<async_state>();
         return own != nullptr && own->has_shown_ports.load(std::memory_order_relaxed);
     }
 
     static bool acts_by_itself(isolate_cell const& cell) noexcept {
-        auto const* const own = cell.features().find<household>();
+        auto const* const own = cell.features().find<async_state>();
         return own != nullptr && own->acts_by_itself.load(std::memory_order_relaxed);
     }
 
     /// The topmost of its supervisors that is shut down too, or else itself.
     isolate_cell const& stopped_with(isolate_cell const& cell) const noexcept {
         isolate_cell const* top = &cell;
-        for (auto const* above = cell.supervisor(); above != nullptr; above = above->supervisor()) {
+        for (auto const* above = parent_of(cell); above != nullptr; above = parent_of(*above)) {
             top = scope_->includes(*above) ? above : top;
         }
         return *top;
@@ -126,7 +127,7 @@ private:
         cells unasked;
         bool only_links_are_left = true;
         for (cell_ref const& each : all) {
-            only_links_are_left &= each->view.stops_last || each->has_exited();
+            only_links_are_left &= is_stopped_last(*each) || each->has_exited();
             if (is_unasked(*each)) {
                 unasked.push_back(each.get());
             }
@@ -135,7 +136,7 @@ private:
         if (only_links_are_left || hurry == haste::links_too) {
             return unasked;
         }
-        unasked = those(unasked, [](auto const& cell) { return !cell.view.stops_last; });
+        unasked = those(unasked, [](auto const& cell) { return !is_stopped_last(cell); });
         if (hurry == haste::last_call) {
             return unasked;
         }
@@ -144,7 +145,7 @@ private:
         // One that has sent before may do so again from a timer, to an actor that has stopped.
         cells unused = those(unasked, [&](isolate_cell const& cell) {
             return (is_ordered(cell) || has_mark(cell, mark::has_ever_sent)) &&
-                   !cell.is_referred_to() && !cell.view.is_supervisor && !has_shown_ports(cell);
+                   !cell.is_referred_to() && !is_parent(cell) && !has_shown_ports(cell);
         });
         if (!unused.empty()) {
             is_conditional_ = true;
@@ -188,7 +189,7 @@ private:
     void sort_youngest_first(cells& sorted, std::vector<cell_ref> const& all) const {
         std::unordered_map<isolate_cell const*, isolate_id> youngest_below;
         for (cell_ref const& each : all) {
-            if (each->view.is_supervised) {
+            if (parent_of(*each) != nullptr) {
                 isolate_id& youngest = youngest_below[&stopped_with(*each)];
                 youngest = std::max(youngest, each->id());
             }

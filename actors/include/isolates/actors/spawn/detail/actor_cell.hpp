@@ -3,11 +3,11 @@
 
 #include <isolates/actors/async/detail/coroutine.hpp>
 #include <isolates/actors/control/this_isolate.hpp>
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/ports/detail/dispatch.hpp>
 #include <isolates/actors/spawn/detail/hooks.hpp>
+#include <isolates/actors/spawn/detail/mail_buffer.hpp>
 #include <isolates/actors/spawn/detail/mailbox.hpp>
-#include <isolates/actors/spawn/detail/waiting_room.hpp>
 
 #include <array>
 #include <memory>
@@ -38,7 +38,7 @@ public:
                 [this](Args&... args) { ::new (std::addressof(actor_)) A(std::move(args)...); },
                 arguments);
         } catch (...) {
-            set_errors_fatal(true);  // There is nothing to go on with.
+            errors_are_fatal = true;  // There is nothing to go on with.
             throw;
         }
         has_actor = true;
@@ -49,30 +49,30 @@ public:
         if constexpr (starts_slowly<A>) {
             start_coroutine(
                 *this, [this, busy = busy_scope(*this)] { return actor_.on_start(); },
-                static_cast<coroutine_host*>(&waiting_room::of(*this)));
+                static_cast<coroutine_host*>(&mail_buffer::of(*this)));
         } else if constexpr (has_on_start<A>) {
-            unwind_if_muted();
+            unwind_if_muted(*this);
             actor_.on_start();
         }
     }
 
 private:
-    using busy_scope = waiting_room::busy_scope;
+    using busy_scope = mail_buffer::busy_scope;
 
     ~actor_cell() override {}  // NOLINT(modernize-use-equals-default): the union would delete it.
 
-    void deliver(letter& arrived) override {
-        letter_ptr mail(&arrived);
+    void deliver(envelope& arrived) override {
+        envelope_ptr mail(&arrived);
         if (is_winding_up()) [[unlikely]] {
             turn_away(std::move(mail));
-        } else if (mail_keeper* const keeper = room();
+        } else if (mail_buffer_base* const keeper = room();
                    keeper == nullptr || !keeper->holds_back(mail)) {
             vacate(mail->weight);
             handle(std::move(mail));
         }
     }
 
-    ISOLATES_INLINE void handle(letter_ptr mail) override {
+    ISOLATES_INLINE void handle(envelope_ptr mail) override {
         handled.add(1);
         dispatch<typename A::messages>(actor_, std::move(mail),
                                        [this](auto& taken) { return busy_scope(*this, taken); });
@@ -91,13 +91,13 @@ private:
     void begin_draining() noexcept override { mailbox::begin_draining(); }
 
     bool expects_mail() const noexcept override {
-        mail_keeper const* const keeper = room();
+        mail_buffer_base const* const keeper = room();
         return load() > (keeper != nullptr ? keeper->stashed_weight() : 0);
     }
 
     void close_mailbox() noexcept override {
         mark_closed();
-        if (mail_keeper* const keeper = room()) {
+        if (mail_buffer_base* const keeper = room()) {
             keeper->give_up();
         }
     }

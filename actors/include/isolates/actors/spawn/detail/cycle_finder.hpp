@@ -19,8 +19,7 @@
 
 #include <isolates/actors/async/detail/deadlines.hpp>
 #include <isolates/actors/async/detail/reply.hpp>
-#include <isolates/actors/core/detail/control_request.hpp>
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/spawn/detail/mailbox.hpp>
 #include <isolates/actors/spawn/detail/wait_for_graph.hpp>
 
@@ -33,17 +32,14 @@
 namespace isolates::detail {
 
 /// Where memory runs out, a cycle is left to its timeouts.
-class cycle_finder final : public feature, timed {
+class cycle_finder final : public keyed_feature<"cycles">, timed {
 public:
-    static constexpr feature_key key = feature_key::cycles;
-
-    explicit cycle_finder(mail_keeper& room) noexcept
-        : feature(key), cell_(*current_cell), room_(room) {
+    explicit cycle_finder(mail_buffer_base& room) noexcept : cell_(*current_cell), room_(room) {
         room.finder = this;
     }
 
     /// `mail` is joining those that wait in `room`, which is the current actor's.
-    static void on_held_back(mail_keeper& room, letter& mail) noexcept {
+    static void on_held_back(mail_buffer_base& room, envelope& mail) noexcept {
         if ((room.finder == nullptr || !room.finder->is_linked()) && blocked_by(&mail) != nullptr) {
             if_memory_allows([&room] { of(room).begin_period(); });
         }
@@ -58,14 +54,14 @@ public:
     }
 
     /// `mail` was the oldest that was held back.
-    void on_released(letter& mail) noexcept {
+    void on_released(envelope& mail) noexcept {
         has_moved_on_ = true;
         if (last_examined_ != nullptr) [[unlikely]] {
             release_examined(mail);
         }
     }
 
-    /// Letters have been put ahead of those that were held back.
+    /// Messages have been put ahead of those that were held back.
     ISOLATES_COLD void on_reordered() noexcept {
         withdraw_held_back();
         if (!is_linked() && !room_.waiting().empty()) {
@@ -85,7 +81,7 @@ private:
     static constexpr std::chrono::milliseconds period{20};
 
     struct published_wait {
-        letter* mail = nullptr;
+        envelope* mail = nullptr;
         actor_wait wait;
     };
 
@@ -96,12 +92,12 @@ private:
         std::size_t unconfirmed;
     };
 
-    static cycle_finder& of(mail_keeper& room) {
+    static cycle_finder& of(mail_buffer_base& room) {
         return room.finder != nullptr ? *room.finder
                                       : current_cell->features().find_or_make<cycle_finder>(room);
     }
 
-    static isolate_cell* blocked_by(letter* mail) noexcept {
+    static isolate_cell* blocked_by(envelope* mail) noexcept {
         responder* const caller = mail != nullptr ? mail->caller() : nullptr;
         return caller != nullptr ? caller->blocked_actor() : nullptr;
     }
@@ -118,7 +114,7 @@ private:
     template <class Use>
     static void send_to(isolate_cell& actor, Use use) {
         auto serve = [use = std::move(use)](isolate_cell& reached) mutable {
-            if_memory_allows([&] { use(*reached.features().find<mail_keeper>()); });
+            if_memory_allows([&] { use(*reached.features().find<mail_buffer_base>()); });
         };
         cell_ref const kept(&actor);
         actor.post_control(*make_control(nullptr, std::move(serve)).release());
@@ -142,20 +138,20 @@ private:
     ISOLATES_COLD void publish_held_back() {
         event_queue const& waiting = room_.waiting();
         while (last_examined_ != waiting.back()) {
-            last_examined_ = static_cast<letter*>(last_examined_ != nullptr ? last_examined_->next
-                                                                            : waiting.front());
+            last_examined_ = static_cast<envelope*>(last_examined_ != nullptr ? last_examined_->next
+                                                                              : waiting.front());
             publish(*last_examined_, true);
         }
     }
 
-    ISOLATES_COLD static void publish_handled(mail_keeper& room) {
+    ISOLATES_COLD static void publish_handled(mail_buffer_base& room) {
         if (current_cell->is_live() && blocked_by(room.handling) != nullptr &&
             of(room).handled_.mail == nullptr) {
             of(room).publish(*room.handling, false);
         }
     }
 
-    ISOLATES_COLD void publish(letter& mail, bool is_held_back) {
+    ISOLATES_COLD void publish(envelope& mail, bool is_held_back) {
         actor_wait wait{blocked_by(&mail), &cell_, is_held_back};
         if (!wait.waiter) {
             return;
@@ -184,7 +180,7 @@ private:
         last_examined_ = nullptr;
     }
 
-    ISOLATES_COLD void release_examined(letter& mail) noexcept {
+    ISOLATES_COLD void release_examined(envelope& mail) noexcept {
         if (!held_back_.empty() && held_back_.begin()->second.mail == &mail) {
             withdraw(held_back_.begin()->second);
         }
@@ -210,14 +206,14 @@ private:
 
     ISOLATES_COLD static void pass_on(suspicion suspected) {
         isolate_cell& next = *suspected.cycle[suspected.unconfirmed - 1].blocker;
-        send_to(next, [suspected = std::move(suspected)](mail_keeper& room) mutable {
+        send_to(next, [suspected = std::move(suspected)](mail_buffer_base& room) mutable {
             room.finder->confirm(std::move(suspected));
         });
     }
 
     ISOLATES_COLD void confirm(suspicion suspected) {
         published_wait* const own = find(suspected.cycle[--suspected.unconfirmed].serial);
-        // The letter of a handler that is being destroyed may be gone.
+        // The message of a handler that is being destroyed may be gone.
         bool const is_on = own != nullptr && (own->wait.is_held_back || cell_.is_live()) &&
                            blocked_by(own->mail) != nullptr;
         if (is_on && suspected.unconfirmed != 0) {
@@ -242,7 +238,7 @@ private:
     }
 
     /// @pre `mail` is the request of the first wait of `cycle`.
-    void fail(letter& mail, std::vector<actor_wait> const& cycle) const noexcept {
+    void fail(envelope& mail, std::vector<actor_wait> const& cycle) const noexcept {
         isolate_cell const& asker = *cycle.front().waiter;
         cell_.runtime().reports.report(diagnostic_kind::deadlock, asker.id(), [&] {
             std::string text = "deadlock: " + asker.describe() + " waits for " + cell_.describe();
@@ -256,11 +252,12 @@ private:
     }
 
     isolate_cell& cell_;
-    mail_keeper& room_;
+    mail_buffer_base& room_;
     std::map<std::uint64_t, published_wait> held_back_;  // By serial, which is their order too.
     published_wait handled_;
-    letter* last_examined_ = nullptr;  // The letters that wait, up to this one, need no other look.
-    bool has_moved_on_ = false;        // In this period.
+    envelope* last_examined_ =
+        nullptr;                 // The messages that wait, up to this one, need no other look.
+    bool has_moved_on_ = false;  // In this period.
 };
 
 }  // namespace isolates::detail

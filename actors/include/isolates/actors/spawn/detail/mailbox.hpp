@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 
 #include <cstddef>
 #include <span>
@@ -10,15 +10,11 @@ namespace isolates::detail {
 
 class cycle_finder;
 
-/// What others know of a `waiting_room`, so that an actor without one compiles none.
-class mail_keeper : public feature {
+/// What others know of a `mail_buffer`, so that an actor without one compiles none.
+class mail_buffer_base : public keyed_feature<"mail buffer"> {
 public:
-    static constexpr feature_key key = feature_key::waiting_room;
-
-    mail_keeper() noexcept : feature(key) {}
-
     /// Takes `mail` if it can't be handled now.
-    virtual bool holds_back(letter_ptr& mail) noexcept = 0;
+    virtual bool holds_back(envelope_ptr& mail) noexcept = 0;
 
     /// What it holds back, oldest first.
     virtual event_queue const& waiting() const noexcept = 0;
@@ -29,7 +25,7 @@ public:
     /// None of what it has will be handled.
     virtual void give_up() noexcept = 0;
 
-    letter* handling = nullptr;      ///< What a coroutine handler has been given.
+    envelope* handling = nullptr;    ///< What a coroutine handler has been given.
     cycle_finder* finder = nullptr;  ///< Null until the actor has blocked another.
 };
 
@@ -45,7 +41,7 @@ public:
     }
 
     /// Calls the actor's handler.
-    virtual void handle(letter_ptr mail) = 0;
+    virtual void handle(envelope_ptr mail) = 0;
 
     /// The types that the actor's messages arrive as, in their order.
     virtual std::span<std::type_info const* const> arrival_types() const noexcept = 0;
@@ -54,12 +50,12 @@ public:
     virtual std::span<std::byte const> storage() const noexcept = 0;
 
     /// Null until the actor first has a coroutine handler, or stashes.
-    mail_keeper* room() const noexcept {
-        return has_room_ ? owner().features().find<mail_keeper>() : nullptr;
+    mail_buffer_base* room() const noexcept {
+        return has_buffer_ ? owner().features().find<mail_buffer_base>() : nullptr;
     }
 
-    mail_keeper& add_room(owner_ptr<mail_keeper> made) noexcept {
-        has_room_ = true;
+    mail_buffer_base& add_buffer(owner_ptr<mail_buffer_base> made) noexcept {
+        has_buffer_ = true;
         return owner().features().find_or(std::move(made));
     }
 
@@ -72,12 +68,12 @@ protected:
     ~mailbox() = default;
 
     /// For mail that comes too late for this incarnation.
-    ISOLATES_COLD void turn_away(letter_ptr mail) noexcept {
-        if (is_open() && owner().view.restarts_always) {
-            owner().household().backlog.push_back(*mail.release());
+    ISOLATES_COLD void turn_away(envelope_ptr mail) noexcept {
+        if (is_open() && restarts_after_stop(owner())) {
+            owner().async_state().backlog.push_back(*mail.release());
         } else {
             vacate(mail->weight);
-            letter::reject(std::move(mail), owner(), error::closed);
+            envelope::reject(std::move(mail), owner(), error::closed);
         }
     }
 
@@ -92,7 +88,7 @@ private:
         cell.release();
     }
 
-    bool has_room_ : 1 = false;
+    bool has_buffer_ : 1 = false;
 };
 
 }  // namespace isolates::detail

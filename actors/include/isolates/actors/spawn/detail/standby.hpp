@@ -19,7 +19,7 @@ public:
 
     /// A simulation would show the timer, so it has no standby.
     void count_handler() noexcept {
-        if (++handlers_ == busy_handlers && !is_on_ && !cell_.is_tapped()) {
+        if (++handlers_ == busy_handlers && !is_on_ && !cell_.is_simulated()) {
             time_point const now = cell_.schedules().now();
             bool const is_busy = now < deadline;
             begin_period(now, is_busy);
@@ -53,7 +53,7 @@ private:
 
     void expire() override {
         begin_period(cell_.schedules().now(), handlers_ >= busy_handlers);
-        host_.dismiss_needless_spare();
+        host_.finish_needless_spare();
     }
 
     isolate_cell& cell_;

@@ -4,7 +4,7 @@
 // It only gives hints: a wait may have ended without having been removed yet. See cycle_finder.hpp.
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/scheduler/detail/immortal.hpp>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 
 #include <cstddef>
 #include <limits>
@@ -8,15 +8,13 @@
 namespace isolates::detail {
 
 /// Keeps `spawn_options::memory_limit` for a heap that may never be made.
-struct memory_limit final : feature {
-    static constexpr feature_key key = feature_key::memory_limit;
-
+struct memory_limit final : keyed_feature<"memory limit"> {
     static std::size_t of(isolate_cell& cell) noexcept {
         auto const* const limit = cell.features().find<memory_limit>();
         return limit != nullptr ? limit->bytes : std::numeric_limits<std::size_t>::max();
     }
 
-    explicit memory_limit(std::size_t most) noexcept : feature(key), bytes(most) {}
+    explicit memory_limit(std::size_t most) noexcept : bytes(most) {}
 
     std::size_t bytes;
 };

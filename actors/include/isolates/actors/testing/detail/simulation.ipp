@@ -15,7 +15,7 @@ simulation::simulation(simulation_options options)
 simulation::simulation(std::shared_ptr<detail::world> const& world)
     : runtime(options_for(*world),
               [&](detail::runtime_state& state) {
-                  state.tap = world.get();
+                  state.simulation = world.get();
                   world->runtime = &state;
                   return world;
               }),

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
-#include <isolates/actors/core/detail/zone_binding.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 
 #include <exception>
 #include <functional>
@@ -18,7 +17,7 @@ struct zone_entry {
 
 /// A zone other than the root. Asio handlers carry references to other threads, so the last one
 /// queues the zone as an event, and what the user put in it is destroyed inside the isolate.
-class zone_state final : public zone_base, resident, public event {
+class zone_state final : public zone_base, resource, public event {
 public:
     struct contents {
         std::function<void(std::exception_ptr)> on_error;
@@ -32,7 +31,7 @@ public:
         guard_ = own_.on_error ? this : inherited(&zone_state::guard_);
         hook_ = own_.on_microtask ? this : inherited(&zone_state::hook_);
         valued_ = !own_.values.empty() ? this : inherited(&zone_state::valued_);
-        cell.make_household().residents.push_back(*this);
+        cell.make_async_state().resources.push_back(*this);
     }
 
     static zone_state* current() noexcept { return static_cast<zone_state*>(current_zone); }
@@ -99,7 +98,7 @@ private:
             cell_->post(*this);
         } else {
             // Not here and now, so that a long chain of parents goes without recursion.
-            cell_->household().microtasks.push_back(*this);
+            cell_->async_state().microtasks.push_back(*this);
         }
     }
 
@@ -107,7 +106,7 @@ private:
 
     void interrupt() noexcept override {}
 
-    void evict() noexcept override { own_ = {}; }
+    void on_state_destroyed() noexcept override { own_ = {}; }
 
     cell_ref cell_;
     ref<zone_state> parent_;

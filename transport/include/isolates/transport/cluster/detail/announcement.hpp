@@ -2,7 +2,7 @@
 // text in four bytes, the text, and its proof.
 #pragma once
 
-#include <isolates/transport/cluster/detail/notary.hpp>
+#include <isolates/transport/cluster/detail/authenticator.hpp>
 #include <isolates/transport/cluster/detail/segment.hpp>
 
 #include <cstdint>
@@ -66,7 +66,7 @@ public:
         append_values(context_, announcement::protocol, cluster);
     }
 
-    wire::buffer seal(announcement const& said, notary const& prover) const {
+    wire::buffer seal(announcement const& said, authenticator const& prover) const {
         wire::buffer proved;
         proved.append(context_.bytes());
         append_values(proved, said);

@@ -20,12 +20,12 @@ namespace isolates::detail {
 class announcer {
 public:
     announcer(broker& carrier, subjects const& names, announcement_codec const& codec,
-              notary const& prover, scheduler const& clock, link_settings const& own,
+              authenticator const& prover, scheduler const& clock, link_settings const& own,
               random_id const& id)
         : broker_(carrier),
           subjects_(names),
           codec_(codec),
-          notary_(prover),
+          authenticator_(prover),
           clock_(clock),
           patience_(std::chrono::ceil<std::chrono::milliseconds>(own.patience.as_ticks())),
           self_(
@@ -79,7 +79,7 @@ public:
     void ask(std::optional<random_id> const& whom) {
         send({.about = announcement::topic::question,
               .to = whom,
-              .certificate = notary_.certificate()});
+              .certificate = authenticator_.certificate()});
     }
 
     void send_profile(std::optional<random_id> const& to, std::uint64_t answers,
@@ -87,7 +87,7 @@ public:
         if (is_leaving_) {
             return;
         }
-        std::string certificate = to ? notary_.certificate() : std::string();
+        std::string certificate = to ? authenticator_.certificate() : std::string();
         std::size_t first = 0;
         do {
             profile_page page{.first = first,
@@ -114,7 +114,7 @@ private:
         constexpr std::size_t length_field = 2;
         std::vector<std::string> const& all = self_->who.published;
         std::vector<std::string> page;
-        std::size_t size = other_fields + certificate_size + notary_.longest_proof();
+        std::size_t size = other_fields + certificate_size + authenticator_.longest_proof();
         for (std::size_t i = first; i < all.size(); ++i) {
             size += length_field + all[i].size();
             if (size > largest_message_ && !page.empty()) {
@@ -136,13 +136,13 @@ private:
         said.stamp = last_stamp_;
         said.revision = revision_;
         broker_.publish(said.to ? subjects_.inbox_of(*said.to) : subjects_.everybody(),
-                        codec_.seal(said, notary_).bytes());
+                        codec_.seal(said, authenticator_).bytes());
     }
 
     broker& broker_;
     subjects const& subjects_;
     announcement_codec const& codec_;
-    notary const& notary_;
+    authenticator const& authenticator_;
     scheduler const& clock_;
     std::chrono::milliseconds const patience_;
     time_point const joined_at_ = clock_.now();

@@ -38,14 +38,14 @@ public:
                                   std::shared_ptr<broker> carrier) {
         cell_basics basics{*host->runtime};
         basics.set_name("cluster " + options.name);
-        basics.add_household();
+        basics.add_async_state();
+        basics.features.find_or_make<stops_last>();
         return new cluster_cell(basics, std::move(host), options, std::move(carrier));
     }
 
     /// `result` is answered with `on_success` when it has joined, or else with why it has not.
-    void start(responder result, letter_ptr on_success) noexcept {
-        view.stops_last = true;
-        hold();
+    void start(responder result, envelope_ptr on_success) noexcept {
+        work_started();
         result_ = std::move(result);
         on_success_ = std::move(on_success);
         is_wanted_ = node_->add_service(*this, *this);
@@ -295,7 +295,7 @@ private:
             return;
         }
         bool const was_member = std::exchange(phase_, phase::draining) != phase::joining;
-        household().set_debt(debt::unfinished, is_closing_, true);
+        async_state().set_pending(pending_work::unfinished, is_closing_, true);
         settling_.cancel();
         answer(transport_error::node_closed);
         presence_.say_farewell();
@@ -321,8 +321,8 @@ private:
 
     /// A cluster that ends by itself leaves a shutdown nothing to report.
     void finish() noexcept {
-        household().set_debt(debt::unfinished, is_closing_, false);
-        land(exit_reason::normal);
+        async_state().set_pending(pending_work::unfinished, is_closing_, false);
+        request_exit(exit_reason::normal);
     }
 
     void destroy_state() noexcept override {
@@ -348,7 +348,7 @@ private:
 
     event_ptr entry_ = make_event([this] { begin(); });
     responder result_;
-    letter_ptr on_success_;
+    envelope_ptr on_success_;
     std::shared_ptr<std::function<void()> const> names_watcher_;
 
     phase phase_ = phase::joining;

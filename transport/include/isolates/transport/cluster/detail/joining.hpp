@@ -60,13 +60,13 @@ inline void join_cluster(std::shared_ptr<node_state> const& node, cluster_option
         wire::add_error_category(cluster_category());
         std::vector<nats_server> servers = parse_servers(options);
         std::shared_ptr<broker> carrier =
-            node->setup.reach->stand_in_for_broker(*node->runtime->schedules);
+            node->setup.reach->make_simulated_broker(*node->runtime->schedules);
         if (!carrier) {
             carrier = std::make_shared<nats_broker>(
                 std::move(servers), options, node->setup.links.own.name, node->runtime->hooks);
         }
 
-        letter_ptr handle = make_letter<cluster>();
+        envelope_ptr handle = make_envelope<cluster>();
         auto const made = cluster_cell::make(node, options, std::move(carrier));
         content_of<cluster>(*handle) = access::make<cluster>(made);
         handle->is_notice = true;
@@ -91,7 +91,7 @@ struct cluster_joining<Options, void> {
             [node, checked = checked_options(std::move(options), *node)](completion_ptr waiting) {
                 join_cluster(node, checked, open_reply(*node->runtime, std::move(waiting)));
             };
-        using unpack = result_of_letter<cluster>;
+        using unpack = result_of_envelope<cluster>;
         using result = decltype(async_operation<unpack>(begin, std::forward<Token>(token)));
         require_safe_argument<result, Given>();
         return async_operation<unpack>(std::move(begin), std::forward<Token>(token));

@@ -31,11 +31,11 @@ namespace isolates::detail {
 class peer_tracker {
 public:
     /// `complain` is given a sentence about a node that is refused.
-    peer_tracker(announcer& voice, member_table& members, notary const& trust,
+    peer_tracker(announcer& voice, member_table& members, authenticator const& trust,
                  link_settings const& own, std::function<void(std::string const&)> complain)
         : voice_(voice),
           members_(members),
-          notary_(trust),
+          authenticator_(trust),
           heartbeat_(std::chrono::milliseconds(own.own.heartbeat_ms)),
           patience_(own.patience.as_ticks()),
           complain_(std::move(complain)) {}
@@ -81,7 +81,7 @@ public:
         for (auto each = peers_.begin(); each != peers_.end();) {
             auto& [key, other] = *each;
             if (all || other.proofs->has_expired()) {
-                notary::admission again = notary_.admit(key.first, other.certificate);
+                authenticator::admission again = authenticator_.admit(key.first, other.certificate);
                 if (!again.proofs) {
                     complain_("has lost the member " + with_reason(key.first, again.refusal));
                     lose(each++);
@@ -160,7 +160,7 @@ private:
         if (said.page && said.page->first != 0) {
             return;
         }
-        notary::admission admitted = notary_.admit(said.name, said.certificate);
+        authenticator::admission admitted = authenticator_.admit(said.name, said.certificate);
         std::optional<which_key> const key = heard.check_with(admitted.proofs.get());
         if (!key) {
             complain_("ignores a node that calls itself " +
@@ -216,7 +216,7 @@ private:
     std::optional<which_key> check_proof(peer& other, announcement_codec::unproven const& heard) {
         announcement const& said = heard.said;
         if (!said.certificate.empty() && said.certificate != other.certificate) {
-            notary::admission renewed = notary_.admit(said.name, said.certificate);
+            authenticator::admission renewed = authenticator_.admit(said.name, said.certificate);
             std::optional<which_key> const key = heard.check_with(renewed.proofs.get());
             if (key) {
                 other.proofs = std::move(renewed.proofs);
@@ -291,7 +291,7 @@ private:
 
     announcer& voice_;
     member_table& members_;
-    notary const& notary_;
+    authenticator const& authenticator_;
     duration::ticks const heartbeat_;
     duration::ticks const patience_;
     std::function<void(std::string const&)> const complain_;

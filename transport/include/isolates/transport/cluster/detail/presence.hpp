@@ -2,9 +2,9 @@
 // broker's thread, and in an alarm.
 #pragma once
 
-#include <isolates/transport/cluster/detail/certificate_notary.hpp>
+#include <isolates/transport/cluster/detail/certificate_authenticator.hpp>
 #include <isolates/transport/cluster/detail/exchange.hpp>
-#include <isolates/transport/cluster/detail/key_notary.hpp>
+#include <isolates/transport/cluster/detail/key_authenticator.hpp>
 #include <isolates/transport/cluster/detail/peer_tracker.hpp>
 #include <isolates/transport/node/detail/node_state.hpp>
 
@@ -18,11 +18,11 @@
 
 namespace isolates::detail {
 
-inline std::shared_ptr<notary> make_notary(node_setup const& setup) {
+inline std::shared_ptr<authenticator> make_authenticator(node_setup const& setup) {
     if (setup.tls && setup.uses_certificates) {
-        return std::make_shared<certificate_notary>(setup.tls);
+        return std::make_shared<certificate_authenticator>(setup.tls);
     }
-    return std::make_shared<key_notary>(setup.keys);
+    return std::make_shared<key_authenticator>(setup.keys);
 }
 
 /// Listens to the broker, and keeps the heartbeat. Every member may be called from any thread.
@@ -52,11 +52,12 @@ public:
           broker_(std::move(carrier)),
           subjects_(cluster),
           codec_(cluster),
-          notary_(make_notary(host.setup)),
+          authenticator_(make_authenticator(host.setup)),
           members_(driver, host.setup.links.own.name),
           exchange_(*broker_, subjects_, id_, std::move(on_call)),
-          voice_(*broker_, subjects_, codec_, *notary_, home.schedules(), host.setup.links, id_),
-          tracker_(voice_, members_, *notary_, host.setup.links,
+          voice_(*broker_, subjects_, codec_, *authenticator_, home.schedules(), host.setup.links,
+                 id_),
+          tracker_(voice_, members_, *authenticator_, host.setup.links,
                    [this](std::string const& what) { complain_locked(what); }) {}
 
     void start() {
@@ -75,7 +76,7 @@ public:
         });
     }
 
-    /// The last words. The broker's echo of them shows that all before them has left.
+    /// The stop hooks. The broker's echo of them shows that all before them has left.
     void sign_off() noexcept {
         say_farewell();
         locked([&] {
@@ -103,13 +104,13 @@ public:
     /// Returns why the others would refuse this node, if they would.
     error_code check_certificates() {
         std::lock_guard const lock(mutex_);
-        bool const is_renewed = notary_->renew();
+        bool const is_renewed = authenticator_->renew();
         if (is_renewed) {
             voice_.ask(std::nullopt);
         }
         tracker_.check_certificates(is_renewed);
 
-        error_code const fault = notary_->own_fault();
+        error_code const fault = authenticator_->own_fault();
         if (fault) {
             complain_locked(
                 "can't be a member with its own certificate, which must be valid, and for both "
@@ -288,7 +289,7 @@ private:
     std::shared_ptr<broker> const broker_;
     subjects const subjects_;
     announcement_codec const codec_;
-    std::shared_ptr<notary> const notary_;  // The mutex guards what it points to.
+    std::shared_ptr<authenticator> const authenticator_;  // The mutex guards what it points to.
     member_table members_;
     exchange exchange_;
     std::atomic<bool> names_are_stale_{true};

@@ -1,4 +1,4 @@
-// A port for a name in a cluster: a gateway that hands each letter to one member's `remote_port`.
+// A port for a name in a cluster: a gateway that hands each message to one member's `remote_port`.
 //
 // It has no queue. It is full when the ports that it could choose are, and a sender that waits for
 // room is kept inside the cluster's isolate, which tries again whenever a link has news.
@@ -41,7 +41,7 @@ private:
     ~routing_port() = default;
 
     inline admission admit_past_capacity() noexcept override;
-    inline error forward(letter_ptr& mail) noexcept override;
+    inline error forward(envelope_ptr& mail) noexcept override;
     inline error why_closed() const noexcept override;
     inline void on_unreferenced() noexcept override;
 
@@ -50,12 +50,12 @@ private:
         member_ptr member{};
         ref<remote_port> target{};
         admission verdict = admission::closed;
-        bool is_sole = false;  ///< Whether all letters go there, until the members change.
+        bool is_sole = false;  ///< Whether all messages go there, until the members change.
     };
 
-    inline error forward_by_shortcut(letter& mail, std::uint64_t generation) noexcept;
+    inline error forward_by_shortcut(envelope& mail, std::uint64_t generation) noexcept;
     inline void keep_shortcut(ref<remote_port> target, std::uint64_t generation) noexcept;
-    inline error forward_by_search(letter& mail, std::uint64_t generation);
+    inline error forward_by_search(envelope& mail, std::uint64_t generation);
     inline way find_way(bool takes_turn);
     inline way find_way_locked(bool takes_turn);
     inline way try_member(member_ptr const& member, ref<remote_port> target);
@@ -69,12 +69,13 @@ private:
     route_request const wanted_;
     bool is_starved_ = false;  // The owner's own.
 
-    // The generation in which the last letter went to the sole member and left room there, or zero.
-    // While that stands, the next letter is not checked. Relaxed: a stale one lets one more in.
+    // The generation in which the last message went to the sole member and left room there, or
+    // zero. While that stands, the next message is not checked. Relaxed: a stale one lets one more
+    // in.
     std::atomic<std::uint64_t> has_room_in_{0};
 
     // The sole member's port, and when it was that. Whoever sets the flag has these two to itself,
-    // and nobody waits for it: that costs a letter one locked instruction, where the mutex and a
+    // and nobody waits for it: that costs a message one locked instruction, where the mutex and a
     // reference would cost four. Acquire and release hand the two on, as a mutex does.
     std::atomic<bool> is_shortcut_taken_{false};
     ref<remote_port> shortcut_;
@@ -170,8 +171,8 @@ inline admission routing_port::admit_past_capacity() noexcept {
     }
 }
 
-/// The letter has been admitted, so it goes even to a port that has filled up since.
-inline error routing_port::forward(letter_ptr& mail) noexcept {
+/// The message has been admitted, so it goes even to a port that has filled up since.
+inline error routing_port::forward(envelope_ptr& mail) noexcept {
     try {
         std::uint64_t const generation = router_.presence_.members().generation();
         error const refusal = forward_by_shortcut(*mail, generation);
@@ -181,8 +182,8 @@ inline error routing_port::forward(letter_ptr& mail) noexcept {
     }
 }
 
-/// Returns `closed` unless an earlier letter has shown the way, and no other sender is on it.
-inline error routing_port::forward_by_shortcut(letter& mail, std::uint64_t generation) noexcept {
+/// Returns `closed` unless an earlier message has shown the way, and no other sender is on it.
+inline error routing_port::forward_by_shortcut(envelope& mail, std::uint64_t generation) noexcept {
     if (has_room_in_.load(std::memory_order_relaxed) != generation ||
         is_shortcut_taken_.exchange(true, std::memory_order_acquire)) {
         return error::closed;
@@ -207,7 +208,7 @@ inline void routing_port::keep_shortcut(ref<remote_port> target,
     }
 }
 
-inline error routing_port::forward_by_search(letter& mail, std::uint64_t generation) {
+inline error routing_port::forward_by_search(envelope& mail, std::uint64_t generation) {
     for (;;) {
         way const chosen = find_way(true);
         if (chosen.verdict == admission::closed) {

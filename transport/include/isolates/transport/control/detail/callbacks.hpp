@@ -1,7 +1,7 @@
 // Ways for the transport's own parts to take a message or an answer without an event loop.
 #pragma once
 
-#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/ports/send_port.hpp>
 
 #include <utility>
@@ -16,7 +16,7 @@ public:
         : port(owner, 0), keeps_owner_(&owner), handler_(std::move(handler)) {}
 
 private:
-    error forward(letter_ptr& mail) noexcept override {
+    error forward(envelope_ptr& mail) noexcept override {
         try {
             visit_message(messages<Ms...>{}, mail->index, [&]<class Entry>(Entry) {
                 handler_(std::move(content_of<arrival<typename Entry::type>>(*mail)));
@@ -41,13 +41,13 @@ send_port<Ms...> make_calling_port(isolate_cell& owner, Handler handler) {
         adopt<port>(new calling_port<Handler, Ms...>(owner, std::move(handler))));
 }
 
-/// A responder whose answer calls `handler(error_code, letter_ptr)`, on the answering thread.
+/// A responder whose answer calls `handler(error_code, envelope_ptr)`, on the answering thread.
 template <class Handler>
 responder make_calling_responder(Handler handler) {
     struct channel final : reply_channel, recycled {
         explicit channel(Handler&& given) : called(std::move(given)) {}
 
-        void settle(error_code const& error, letter_ptr value) noexcept override {
+        void settle(error_code const& error, envelope_ptr value) noexcept override {
             called(error, std::move(value));
             delete this;
         }

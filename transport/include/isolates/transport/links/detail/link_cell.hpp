@@ -10,6 +10,8 @@
 #pragma once
 
 #include <isolates/actors/async/timer.hpp>
+#include <isolates/actors/runtime/runtime_metrics.hpp>
+#include <isolates/actors/shutdown/detail/stop_roles.hpp>
 #include <isolates/transport/control/detail/callbacks.hpp>
 #include <isolates/transport/links/detail/audience.hpp>
 #include <isolates/transport/links/detail/connection.hpp>
@@ -51,16 +53,16 @@ public:
         settings.own.link = make_random_id(runtime);
         cell_basics basics{runtime};
         basics.set_name(std::move(name));
-        basics.add_household();
+        basics.add_async_state();
+        basics.features.find_or_make<stops_last>();
         return new link_cell(basics, std::move(settings), std::move(host));
     }
 
     /// Dials, or answers `caller`. `first_result` is answered with `on_success` when it has
     /// connected, or else with the reason why it has not, which ends the link.
     void start(stream_ptr caller = nullptr, responder first_result = {},
-               letter_ptr on_success = nullptr) noexcept {
-        view.stops_last = true;
-        hold();
+               envelope_ptr on_success = nullptr) noexcept {
+        work_started();
         first_result_ = std::move(first_result);
         on_success_ = std::move(on_success);
         first_caller_ = std::move(caller);
@@ -181,10 +183,10 @@ private:
     void tell(link_notice notice, std::size_t unsent = 0) noexcept;
 
     // link_on_demand.ipp
-    bool holds_early_letters() const noexcept { return settings_.on_demand && !peer_; }
+    bool buffers_early_messages() const noexcept { return settings_.on_demand && !peer_; }
     void expire_after(duration length) noexcept { expiry_ = length.after(schedules().now()); }
     void close_if_idle();
-    void drop_early_letters() noexcept;
+    void drop_early_messages() noexcept;
 
     // link_flowing.ipp
     void turn() override;
@@ -209,7 +211,7 @@ private:
         [this] { attempt([this] { first_caller_ ? open(std::move(first_caller_)) : dial(); }); });
     stream_ptr first_caller_;
     responder first_result_;
-    letter_ptr on_success_;
+    envelope_ptr on_success_;
 
     phase phase_ = phase::down;
     std::unique_ptr<connection> connection_;
@@ -245,6 +247,7 @@ private:
     bool was_clean_ = true;
 
     audience<link_notice> listeners_;
+    std::shared_ptr<link_counts> const counts_ = runtime().services.use<link_counts>();
     link_notice last_notice_{.state = link_state::disconnected};
 };
 

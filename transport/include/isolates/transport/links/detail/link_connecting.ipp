@@ -168,14 +168,14 @@ inline void link_cell::begin_flow(hello const& peer) {
 
     session_.connect(peer.name, peer.limits);
     phase_ = phase::connected;
-    runtime().links.open.fetch_add(1, std::memory_order_relaxed);
+    counts_->open.fetch_add(1, std::memory_order_relaxed);
     tell({peer.name, link_state::connected, {}, has_restarted});
 
     if (settings_.on_demand) {
         expire_after(settings_.on_demand->idle_timeout);
     }
     if (is_closing_) {
-        begin_closing(time_point::max());  // It has waited for the peer, to send early letters.
+        begin_closing(time_point::max());  // It has waited for the peer, to send early messages.
     } else if (!first_result_.try_commit()) {
         begin_closing(time_point::min());
     }
@@ -213,7 +213,7 @@ inline void link_cell::lose(error_code const& cause) noexcept {
 
 /// Says why there is no connection, where no notice does.
 inline void link_cell::explain_loss(error_code const& cause) noexcept {
-    if (holds_early_letters()) {
+    if (buffers_early_messages()) {
         last_notice_.cause = cause;  // It is told if they are dropped.
     } else if (!peer_) {
         if (!first_result_ || !failure_details_.empty()) {  // An error code has no room for those.
@@ -232,9 +232,9 @@ inline void link_cell::end_flow(error_code const& cause) noexcept {
     phase_ = phase::down;
     has_said_goodbye_ = has_heard_goodbye_ = false;
     expire_after(settings_.reconnect_window);
-    runtime().links.open.fetch_sub(1, std::memory_order_relaxed);
+    counts_->open.fetch_sub(1, std::memory_order_relaxed);
     if (cause) {
-        runtime().links.lost.fetch_add(1, std::memory_order_relaxed);
+        counts_->lost.fetch_add(1, std::memory_order_relaxed);
         was_clean_ = was_clean_ && !is_closing_;
         note_cut_off();
     }

@@ -150,10 +150,10 @@ inline void link_cell::note_cut_off() noexcept {
 
 inline void link_cell::begin_closing(time_point deadline) {
     session_.rule_out_reconnection();
-    household().set_debt(debt::unfinished, is_closing_, true);
+    async_state().set_pending(pending_work::unfinished, is_closing_, true);
     duration const left = grace_left(deadline);
     if (phase_ != phase::connected) {
-        if (!holds_early_letters()) {
+        if (!buffers_early_messages()) {
             finish();
         }
     } else if (left.is_zero()) {
@@ -183,8 +183,8 @@ inline void link_cell::say_goodbye() noexcept {
 
 /// A link that ends by itself leaves a shutdown nothing to report.
 inline void link_cell::finish() noexcept {
-    household().set_debt(debt::unfinished, is_closing_, false);
-    land(exit_reason::normal);
+    async_state().set_pending(pending_work::unfinished, is_closing_, false);
+    request_exit(exit_reason::normal);
 }
 
 inline void link_cell::destroy_state() noexcept {
@@ -192,8 +192,8 @@ inline void link_cell::destroy_state() noexcept {
         is_closing_ = true;
         end_flow(boost::asio::error::operation_aborted);
     }
-    if (holds_early_letters()) {
-        drop_early_letters();
+    if (buffers_early_messages()) {
+        drop_early_messages();
     }
     phase_ = phase::ended;
     backlog_.leave();

@@ -43,9 +43,9 @@ public:
     virtual void on_end(link_cell& ended, bool was_clean) noexcept = 0;
 };
 
-/// For a link that a send has asked for, and that nobody has a handle to. It takes letters at once,
-/// and keeps them while it tries to connect, for as long as its patience lasts. It ends when the
-/// peer says goodbye, or has been out of reach for the `reconnect_window`.
+/// For a link that a send has asked for, and that nobody has a handle to. It takes messages at
+/// once, and keeps them while it tries to connect, for as long as its patience lasts. It ends when
+/// the peer says goodbye, or has been out of reach for the `reconnect_window`.
 struct demand_settings {
     link_limits peers_limits{};
 

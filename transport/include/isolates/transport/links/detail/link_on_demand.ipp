@@ -12,7 +12,7 @@ inline void link_cell::close_if_idle() {
     }
 }
 
-inline void link_cell::drop_early_letters() noexcept {
+inline void link_cell::drop_early_messages() noexcept {
     session_.rule_out_reconnection();
     if (std::size_t const unsent = session_.disconnect(); unsent != 0) {
         was_clean_ = false;

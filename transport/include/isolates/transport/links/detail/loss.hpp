@@ -27,7 +27,7 @@ inline bool await_caller(loss const& what) noexcept {
     return what.has_met_peer && !what.peer_has_left && what.is_worth_keeping;
 }
 
-/// For a link on demand. No letter leaves before the peer's hello, so until then a failed attempt
+/// For a link on demand. No message leaves before the peer's hello, so until then a failed attempt
 /// has lost nothing.
 inline bool call_until_overdue(loss const& what) noexcept {
     bool const was_refused = !what.has_met_peer && what.cause.category() == transport_category();

@@ -47,7 +47,7 @@ private:
 
     /// In a simulation no time passes while a link waits, and a context would only slow it down.
     static std::shared_ptr<counter> counter_of(runtime_state& runtime) {
-        if (runtime.tap != nullptr) {
+        if (runtime.is_simulated()) {
             return std::make_shared<counter>(0);
         }
         boost::asio::execution_context& home = runtime.schedules->context();

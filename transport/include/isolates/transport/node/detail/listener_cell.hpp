@@ -32,8 +32,8 @@ public:
     /// `result` is answered with the URL that it listens on, or with why it can't.
     void start(responder result) noexcept {
         result_ = std::move(result);
-        set_errors_fatal(false);  // One caller's failure is not the others'.
-        hold();
+        errors_are_fatal = false;  // One caller's failure is not the others'.
+        work_started();
         isolate_cell::start(std::move(entry_));
     }
 
@@ -54,7 +54,7 @@ private:
             if (!place) {
                 return;
             }
-            letter_ptr url = make_letter<std::string>(*place);
+            envelope_ptr url = make_envelope<std::string>(*place);
             if (result_.try_commit()) {
                 result_.succeed(std::move(url));
                 return;
@@ -64,7 +64,7 @@ private:
         } catch (std::exception const&) {
             result_.fail(boost::asio::error::no_memory);
         }
-        land(exit_reason::normal);
+        request_exit(exit_reason::normal);
     }
 
     void destroy_state() noexcept override {

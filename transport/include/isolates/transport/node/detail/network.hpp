@@ -40,14 +40,16 @@ public:
     virtual std::unique_ptr<acceptor> listen(node_address const& at, accept_handler on_caller) = 0;
 
     /// A simulation's broker. Null where a cluster uses a real one.
-    virtual std::shared_ptr<broker> stand_in_for_broker(scheduler& /*schedules*/) {
+    virtual std::shared_ptr<broker> make_simulated_broker(scheduler& /*schedules*/) {
         return nullptr;
     }
 };
 
-/// What `runtime_state::simulated_network` points to.
+/// A runtime service of a simulation: what its nodes talk over, in place of sockets.
 class network_source {
 public:
+    static constexpr feature_key key = "simulated network";
+
     virtual ~network_source() = default;
 
     /// A node reaches another over a TLS address only with one of that one's `keys`.

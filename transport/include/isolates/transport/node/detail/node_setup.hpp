@@ -27,8 +27,8 @@ struct node_setup {
         check_credentials(options, files);
         keys = uses_certificates ? shared_keys{files.authority} : keys_of(options);
 
-        if (runtime.tap != nullptr) {
-            reach = simulated_network(runtime).attach(links.own.name, keys);
+        if (runtime.is_simulated()) {
+            reach = simulated_network(runtime)->attach(links.own.name, keys);
             return;
         }
         if (uses_certificates) {
@@ -133,11 +133,12 @@ private:
         return key;
     }
 
-    static network_source& simulated_network(runtime_state const& runtime) {
-        if (!runtime.simulated_network) {
+    static std::shared_ptr<network_source> simulated_network(runtime_state& runtime) {
+        auto found = runtime.services.find<network_source>();
+        if (!found) {
             throw_usage_error("a node in a simulation", "needs a testing::network; make one first");
         }
-        return *static_cast<network_source*>(runtime.simulated_network.get());
+        return found;
     }
 };
 

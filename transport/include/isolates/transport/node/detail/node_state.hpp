@@ -87,7 +87,7 @@ public:
             settings.own.wanted_name = to.name;
             settings.certified_name = to.name.empty() ? to.host : std::string();
 
-            letter_ptr handle = make_letter<link>();
+            envelope_ptr handle = make_envelope<link>();
             auto const made = make_link("link to " + to.url(), std::move(settings));
             content_of<link>(*handle) = access::make<link>(made);
             handle->is_notice = true;
@@ -207,7 +207,7 @@ private:
     }
 
     void start(link_cell& made, role does, stream_ptr caller, responder result = {},
-               letter_ptr on_success = nullptr) noexcept {
+               envelope_ptr on_success = nullptr) noexcept {
         bool const is_wanted = add({&made, does});
         made.start(std::move(caller), std::move(result), std::move(on_success));
         if (!is_wanted) {
@@ -311,7 +311,7 @@ private:
     static void dismiss(worker const& each, time_point deadline) noexcept {
         isolate_cell& cell = *each.cell;
         if (each.does == role::listener) {
-            call_inside(cell, [&cell] { cell.land(exit_reason::normal); });
+            call_inside(cell, [&cell] { cell.request_exit(exit_reason::normal); });
         } else if (each.does == role::service) {
             call_inside(cell, [&cell] { cell.begin_draining(); });
         } else if (each.does != role::own_call) {

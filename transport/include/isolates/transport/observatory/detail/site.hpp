@@ -2,8 +2,8 @@
 #pragma once
 
 #include <isolates/actors/inspection/trace_recorder.hpp>
+#include <isolates/transport/observatory/detail/access_control.hpp>
 #include <isolates/transport/observatory/detail/controls.hpp>
-#include <isolates/transport/observatory/detail/doorkeeper.hpp>
 #include <isolates/transport/observatory/detail/json_forms.hpp>
 #include <isolates/transport/observatory/observatory_options.hpp>
 #include <isolates/transport/observatory/page/markup.hpp>
@@ -31,7 +31,7 @@ public:
           stuck_after_(options.stuck_after),
           door_(options.token, options.hosts),
           controls_(observed) {
-        if (observed.tap != nullptr) {
+        if (observed.is_simulated()) {
             throw_usage_error("an observatory", "can't watch a simulation from its own thread; use "
                                                 "inspect and trace_recorder");
         }
@@ -202,7 +202,7 @@ private:
     ref<runtime_state> const observed_;
     bool const allows_control_;
     duration const stuck_after_;
-    doorkeeper const door_;
+    access_control const door_;
     controls controls_;
 };
 

@@ -87,7 +87,7 @@ private:
         bool on_notice(link_cell&, link_notice const&) noexcept override { return true; }
 
         void on_end(link_cell&, bool) noexcept override {
-            sealing::notice(on_loss, close_notice{}).post();
+            message_factory::notice(on_loss, close_notice{}).post();
         }
 
         port_offer launch;
@@ -105,14 +105,14 @@ private:
     void spawn_root(std::string name, event_ptr first) {
         auto const exits =
             open_port<exit_notice>([this](exit_notice const& told) { on_exit(told); });
-        birth newborn(current_cell->runtime(), spawn_options{.name = std::move(name),
-                                                             .paused = true,
-                                                             .on_exit = exits.sender(),
-                                                             .group = members_});
-        isolate_cell& cell = *new isolate_cell(newborn.basics);
-        cell.view.speaks_for_process = true;
+        spawn_setup setup(current_cell->runtime(), spawn_options{.name = std::move(name),
+                                                                 .paused = true,
+                                                                 .on_exit = exits.sender(),
+                                                                 .group = members_});
+        setup.basics.features.find_or_make<answers_for_process>();
+        isolate_cell& cell = *new isolate_cell(setup.basics);
         root_ = access::make<isolate>(cell);
-        newborn.start(cell, std::move(first));
+        setup.start(cell, std::move(first));
     }
 
     void on_exit(exit_notice const& root) {
@@ -133,7 +133,7 @@ private:
         lock.unlock();
         if (!last.what.empty() && !is_shutting_down_) {
             status_ = EXIT_FAILURE;
-            sealing::notice(parents_errors_, last).post();
+            message_factory::notice(parents_errors_, last).post();
         }
         shut_down();
     }
@@ -159,7 +159,7 @@ private:
                 current_cell->runtime().reports.report(diagnostic_kind::discarded_work, victim.id,
                                                        [&] { return describe_kill(victim); });
             }
-            current_cell->land(exit_reason::normal);
+            current_cell->request_exit(exit_reason::normal);
         });
     }
 

@@ -74,7 +74,7 @@ void for_each_process(Visit visit) {
 /// @pre `root` is this process, or a child of it that has been sent `SIGSTOP`.
 inline void kill_descendants(pid_t root) noexcept {
     // A stop takes effect when its process next runs. The wait for that holds up a worker.
-    auto const end_of_patience = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+    auto const deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
     std::set<pid_t> found;
 
     try {
@@ -92,7 +92,7 @@ inline void kill_descendants(pid_t root) noexcept {
                     has_grown = ::kill(each.id, SIGSTOP) == 0 || has_grown;
                 }
             });
-            is_moving = is_moving && std::chrono::steady_clock::now() < end_of_patience;
+            is_moving = is_moving && std::chrono::steady_clock::now() < deadline;
         }
     } catch (std::bad_alloc const&) {  // Those that have been found are killed all the same.
     }

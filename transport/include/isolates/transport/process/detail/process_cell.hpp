@@ -27,21 +27,23 @@ struct process_plan {
     virtual ~process_plan() = default;
 
     /// Makes the request that launches the entry, and teaches `to` its type.
-    virtual letter_ptr write_launch(foreign_port& to) = 0;
+    virtual envelope_ptr write_launch(foreign_port& to) = 0;
 
     process_options options;
     responder spawner;  ///< Waits for the first start.
 };
 
-class process_cell final : public isolate_cell, resident {
+class process_cell final : public isolate_cell, resource {
 public:
-    explicit process_cell(cell_basics& basics) noexcept : isolate_cell(basics) {}
+    explicit process_cell(cell_basics& basics) noexcept : isolate_cell(basics) {
+        control_.set_id(id());
+    }
 
     /// Before the start.
     void follow(std::unique_ptr<process_plan> plan) noexcept { plan_ = std::move(plan); }
 
-    /// The isolate must be born with this.
-    static owner_ptr<feature> make_feature() { return make_owned<undertaker>(); }
+    /// The isolate must be spawned with this.
+    static owner_ptr<feature> make_feature() { return make_owned<process_feature>(); }
 
     /// The entry of each incarnation.
     static void begin() {
@@ -65,8 +67,8 @@ private:
 
         bool has_started = false;
         bool was_cut_off = false;  // Its link has ended without a goodbye.
-        bool owes_start = false;
-        bool owes_exit = false;
+        bool awaits_start = false;
+        bool awaits_exit = false;
     };
 
     /// Turns its link's calls into news.
@@ -104,9 +106,7 @@ private:
     };
 
     /// How long a process whose entry has failed or been killed is given to exit by itself.
-    static constexpr std::chrono::seconds exit_patience{5};
-
-    relay* as_relay() noexcept override { return &control_; }
+    static constexpr std::chrono::seconds exit_timeout{5};
 
     /// It may be sent to until the end, so a shutdown stops it after those that nobody refers to.
     bool is_referred_to() const noexcept override { return is_live(); }
@@ -116,7 +116,7 @@ private:
     void announce(News news) noexcept {
         call_inside(*this, [this, news = std::move(news)]() mutable {
             if (run_) {
-                guard([&] { news(*this); });
+                run_guarded(*this, [&] { news(*this); });
             }
         });
     }
@@ -150,11 +150,11 @@ private:
         started->link = link_cell::make(runtime(), "link to the process of " + describe(),
                                         std::move(settings), std::make_shared<host>(*this));
 
-        make_household();
+        make_async_state();
         run_ = std::move(started);
-        ++household().coroutines;
-        household().residents.push_back(*this);
-        household().set_debt(debt::unfinished, run_->owes_start, true);
+        ++async_state().coroutines;
+        async_state().resources.push_back(*this);
+        async_state().set_pending(pending_work::unfinished, run_->awaits_start, true);
         run_->link->start();
     }
 
@@ -169,10 +169,10 @@ private:
             return;
         }
         ref<remote_port> const port = run_->link->named_port(launch_name);
-        letter_ptr const mail = plan_->write_launch(*port);
+        envelope_ptr const mail = plan_->write_launch(*port);
         responder& caller = *mail->caller();
         caller = make_calling_responder(
-            [self = ref<process_cell>(this)](error_code const& failure, letter_ptr root) {
+            [self = ref<process_cell>(this)](error_code const& failure, envelope_ptr root) {
                 self->announce([failure, root = std::move(root)](process_cell& reached) {
                     root ? reached.on_started(content_of<isolate>(*root))
                          : reached.fail_start(as_start_failure(failure));
@@ -202,8 +202,8 @@ private:
         }
         if (plan_->spawner) {
             first_failure_ = why;
-            forbid_restart();
-            land(exit_reason::normal);
+            forbid_restart(*this);
+            request_exit(exit_reason::normal);
         } else {
             fail("the process could not be started: " + why.message());
         }
@@ -213,7 +213,7 @@ private:
         if (!is_live()) {
             return;
         }
-        if (!root || !access::inside(root)->view.is_stand_in || !root.pause_capability()) {
+        if (!root || !isolate_proxy::is(*access::inside(root)) || !root.pause_capability()) {
             fail_start(transport_error::protocol_violated);
             return;
         }
@@ -232,10 +232,10 @@ private:
         control_.attach(root);
 
         // As any entry does, the child's waits while the handle is paused.
-        auto let_go = [this, root, started_in = incarnation()] {
-            if (started_in == incarnation()) {
+        auto let_go = [this, root, started_in = incarnation_of(*this)] {
+            if (started_in == incarnation_of(*this)) {
                 root.resume(*root.pause_capability());
-                household().set_debt(debt::unfinished, run_->owes_start, false);
+                async_state().set_pending(pending_work::unfinished, run_->awaits_start, false);
             }
         };
         post(*make_event<event_kind::duty>(std::move(let_go)).release());
@@ -245,7 +245,7 @@ private:
     bool answer_spawner() {
         process_options& options = plan_->options;
         auto const handle = access::make<isolate>(static_cast<isolate_cell&>(*this));
-        letter_ptr answer = make_letter<isolate>(handle);
+        envelope_ptr answer = make_envelope<isolate>(handle);
         if (!plan_->spawner.try_commit()) {
             return false;
         }
@@ -276,7 +276,7 @@ private:
 
     void raise_kept_error(bool is_fatal) noexcept {
         if (std::optional<error_notice> kept = std::exchange(run_->fatal_error, {})) {
-            report_error({std::move(*kept), nullptr, is_fatal});
+            report_error(*this, {std::move(*kept), nullptr, is_fatal});
         }
     }
 
@@ -290,18 +290,19 @@ private:
             run_->process->kill();
         }
         if (notice.reason != exit_reason::normal && is_live()) {
-            after(exit_patience, [this] { run_->process->kill(); });
+            after(exit_timeout, [this] { run_->process->kill(); });
         }
         run_->roots_exit = std::move(notice);
     }
 
     void wind_up_process() {
         if (run_) {
-            household().set_debt(debt::unfinished, run_->owes_exit, true);
+            async_state().set_pending(pending_work::unfinished, run_->awaits_exit, true);
             control_.lift_pauses();
         }
         if (run_ && run_->link) {
-            sealing::notice(run_->link->named_port(wind_up_name)->as<wind_up>(), wind_up{}).post();
+            message_factory::notice(run_->link->named_port(wind_up_name)->as<wind_up>(), wind_up{})
+                .post();
         }
     }
 
@@ -357,7 +358,7 @@ private:
             return;
         }
         if (fatal) {
-            report_error({std::move(*fatal), nullptr, true});
+            report_error(*this, {std::move(*fatal), nullptr, true});
         } else if (roots == exit_reason::killed) {
             make_kill(priority::immediate).release()->run();
         } else if (std::size_t const limit = plan_->options.memory_limit;
@@ -366,29 +367,27 @@ private:
         } else if (has_failed) {
             fail(status.describe());
         } else {
-            land(exit_reason::normal);
+            request_exit(exit_reason::normal);
         }
     }
 
-    void fail(std::string why) noexcept { report_error({{id(), std::move(why)}, nullptr, true}); }
+    void fail(std::string why) noexcept {
+        report_error(*this, {{id(), std::move(why)}, nullptr, true});
+    }
 
     void forget_run() noexcept {
         if (run_) {
-            household().set_debt(debt::unfinished, run_->owes_start, false);
-            household().set_debt(debt::unfinished, run_->owes_exit, false);
+            async_state().set_pending(pending_work::unfinished, run_->awaits_start, false);
+            async_state().set_pending(pending_work::unfinished, run_->awaits_exit, false);
             run_.reset();
-            --household().coroutines;
+            --async_state().coroutines;
         }
     }
 
-    /// Lets go of the plan at the last end. If the isolate's patience has run out, as it does when
-    /// nobody runs a borrowed context, the process is reaped the blocking way.
-    class undertaker final : public feature {
+    /// Also lets go of the plan at the last end. If the `cancellation_timeout` has run out, as it
+    /// does when nobody runs a borrowed context, the process is reaped the blocking way.
+    class process_feature final : public process_control {
     public:
-        static constexpr feature_key key = feature_key::process;
-
-        undertaker() noexcept : feature(key) {}
-
         void on_exit(exit_notice const&) noexcept override {
             auto& cell = static_cast<process_cell&>(*current_cell);
             cell.forget_run();
@@ -397,7 +396,7 @@ private:
     };
 
     std::unique_ptr<process_plan> plan_;
-    process_control control_{id(), true};
+    process_control& control_ = *features().find<process_control>();
     std::unique_ptr<run> run_;
     error_code first_failure_ = error::died;
 };

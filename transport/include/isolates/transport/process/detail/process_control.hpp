@@ -11,10 +11,10 @@ namespace isolates::detail {
 /// Passes a handle's control to the isolate that runs a child's entry, inside the caller's call, so
 /// that it keeps its place ahead of the caller's later messages. What holds beyond one process, the
 /// pauses and whether errors are fatal, is told to the next one when it has started.
-class process_control final : public relay {
+class process_control : public relay {
 public:
-    process_control(isolate_id handles_id, bool errors_are_fatal) noexcept
-        : id_(handles_id), errors_are_fatal_(errors_are_fatal) {}
+    /// Called once, before there is a handle.
+    void set_id(isolate_id handles_id) noexcept { id_ = handles_id; }
 
     bool pass_on(control_order const& order) override {
         std::lock_guard const lock(mutex_);
@@ -33,8 +33,8 @@ public:
             }
             return false;
         case control_verb::kill:
-            // Any other kill lands in the parent's isolate, which kills the process outright.
-            if (!root_ || order.when == priority::immediate ||
+            // Any other kill is served by the parent's isolate, which kills the process outright.
+            if (!is_running_ || order.when == priority::immediate ||
                 order.held != capability_for(id_, right::terminate)) {
                 return false;
             }
@@ -42,7 +42,7 @@ public:
             root_.kill(order.when);
             return true;
         case control_verb::ping:
-            return pinged_ && access::inside(pinged_)->as_relay()->pass_on(order);
+            return root_ && relay::of(*access::inside(root_))->pass_on(order);
         default:
             return false;
         }
@@ -50,7 +50,8 @@ public:
 
     void attach(isolate root) {
         std::lock_guard const lock(mutex_);
-        pinged_ = root_ = std::move(root);
+        root_ = std::move(root);
+        is_running_ = true;
         root_.set_errors_fatal(errors_are_fatal_);
         for (capability const& each : pauses_) {
             root_.pause(each);
@@ -60,20 +61,20 @@ public:
     void detach() noexcept {
         std::lock_guard const lock(mutex_);
         on_roots_exit();
-        pinged_ = {};
+        root_ = {};
     }
 
     /// Returns whether a kill was on its way. Pings go on to reach the process.
     bool on_roots_exit() noexcept {
         std::lock_guard const lock(mutex_);
-        root_ = {};
+        is_running_ = false;
         return std::exchange(is_being_killed_, false);
     }
 
     void set_errors_fatal(bool fatal) {
         std::lock_guard const lock(mutex_);
         errors_are_fatal_ = fatal;
-        if (root_) {
+        if (is_running_) {
             root_.set_errors_fatal(fatal);
         }
     }
@@ -94,18 +95,18 @@ public:
 private:
     void set_paused(capability token, bool is_paused) {
         is_paused ? void(pauses_.insert(token)) : void(pauses_.erase(token));
-        if (root_) {
+        if (is_running_) {
             is_paused ? void(root_.pause(token)) : root_.resume(token);
         }
     }
 
-    isolate_id const id_;
+    isolate_id id_ = 0;
 
     std::recursive_mutex mutex_;  // Guards all below.
-    isolate root_;                // Empty unless it is running.
-    isolate pinged_;              // The same, until the process has ended.
+    isolate root_;                // Runs the entry. Empty unless the process is there.
+    bool is_running_ = false;     // Whether root_ has yet to exit.
     std::set<capability> pauses_;
-    bool errors_are_fatal_;
+    bool errors_are_fatal_ = true;
     bool is_being_killed_ = false;
 };
 

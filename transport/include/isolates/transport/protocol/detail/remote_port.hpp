@@ -20,7 +20,7 @@ enum class urgency { in_order, overtakes };
 class remote_port final : public foreign_port, public recycled {
 public:
     /// Sends without asking for credit.
-    inline error send(letter& mail, urgency lane) noexcept;
+    inline error send(envelope& mail, urgency lane) noexcept;
 
     inline error why_closed() const noexcept override;
 
@@ -33,7 +33,7 @@ public:
     struct {
         std::mutex mutex;
         isolate_cell* cell = nullptr;
-    } stand_in;
+    } proxy;
 
 private:
     friend session;
@@ -48,7 +48,7 @@ private:
 
     ~remote_port() = default;
 
-    error forward(letter_ptr& mail) noexcept override { return send(*mail, urgency::in_order); }
+    error forward(envelope_ptr& mail) noexcept override { return send(*mail, urgency::in_order); }
 
     inline admission admit_past_capacity() noexcept override;
     inline void on_unreferenced() noexcept override;
@@ -68,7 +68,7 @@ private:
     random_id const id_;
     std::string const name_;
     std::atomic<bool> had_room_{false};
-    std::atomic<bool> had_large_letter_{false};  // The last one. Relaxed: it is a hint.
+    std::atomic<bool> had_large_message_{false};  // The last one. Relaxed: it is a hint.
 
     // The session's mutex guards these.
     std::uint64_t times_received_ = 0;
@@ -77,8 +77,8 @@ private:
     bool is_starved_ = false;
     bool may_have_capacity_;  // It has a name, and the peer has not said that this has none.
 
-    /// Such a port keeps itself while it has unhandled letters. Otherwise a sender that asks for
-    /// it anew for each letter would never find it full.
+    /// Such a port keeps itself while it has unhandled messages. Otherwise a sender that asks for
+    /// it anew for each message would never find it full.
     ref<remote_port> while_loaded_;
 };
 

@@ -1,8 +1,8 @@
 // All that two ends of a link know of each other: ports, requests and credit. It takes frames and
 // gives frames, and does no I/O.
 //
-//   session_sending.ipp    Letters and replies become frames, on the sender's thread.
-//   session_receiving.ipp  Frames become letters and replies, inside the link's isolate.
+//   session_sending.ipp    Messages and replies become frames, on the sender's thread.
+//   session_receiving.ipp  Frames become messages and replies, inside the link's isolate.
 //   session_lifetime.ipp   Connections come and go, inside the link's isolate.
 //
 // One mutex guards the tables and the outbox. Dropping a port or answering a request may run other
@@ -70,18 +70,18 @@ public:
         may_reconnect_.store(false, std::memory_order_relaxed);
     }
 
-    /// Refuses further letters if there is no connection, and nothing that another one would bring
+    /// Refuses further messages if there is no connection, and nothing that another one would bring
     /// back. Returns whether it has.
     bool give_up_if_down() noexcept;
 
     // Inside the link
 
-    /// Accepts letters ahead of the first connection, from a peer that is known to have these
+    /// Accepts messages ahead of the first connection, from a peer that is known to have these
     /// limits.
     void open_early(link_limits const& peers_limits) noexcept;
 
     /// Says goodbye if no port is shared but by name, nothing is awaited or unhandled, and no
-    /// letter has been accepted since the last call. Returns whether it has.
+    /// message has been accepted since the last call. Returns whether it has.
     bool leave_if_unused() noexcept;
 
     /// Begins a connection. `peer` are the peer's name and limits.
@@ -119,7 +119,7 @@ public:
     /// not been answered.
     bool awaits_earlier_answers() noexcept;
 
-    /// Refuses further letters, and tells the peer after all that it has accepted.
+    /// Refuses further messages, and tells the peer after all that it has accepted.
     void say_goodbye() noexcept;
 
     /// The same unless it `awaits_answers`, in one step, so that no request gets in between.
@@ -156,7 +156,7 @@ private:
 
     struct pending_call {
         responder caller;
-        letter_reader read_reply = nullptr;
+        envelope_reader read_reply = nullptr;
         bool is_awaited = false;  // A join is not, nor one that has been abandoned.
         bool relays_reply = false;
     };
@@ -218,12 +218,13 @@ private:
 
     // session_sending.ipp
     admission admit(remote_port& to) noexcept;
-    error send(remote_port& to, letter& mail, urgency lane) noexcept;
+    error send(remote_port& to, envelope& mail, urgency lane) noexcept;
     error send_locked(remote_port& to, message_codec const& codec, parcel& sent, urgency lane);
-    void answer(remote_call& call, error_code failure, letter_ptr value) noexcept;
+    void answer(remote_call& call, error_code failure, envelope_ptr value) noexcept;
     bool is_congested_locked() const noexcept { return outbox_.size() >= agreed_.waiting; }
     std::vector<ref<remote_call>> shed_locked(remote_call const& answered);
-    error pack(parcel& packed, void (*write)(wire::writer&, letter&), letter* mail) const noexcept;
+    error pack(parcel& packed, void (*write)(wire::writer&, envelope&),
+               envelope* mail) const noexcept;
     bool fits_locked(parcel const& sent, urgency lane) const noexcept;
     void attach_locked(parcel& sent, urgency lane);
     void attach_port_locked(parcel& sent, port_offer const& offer);
@@ -324,7 +325,7 @@ public:
           session_(from),
           link_(&from.home_) {}
 
-    void settle(error_code const& failure, letter_ptr value) noexcept override {
+    void settle(error_code const& failure, envelope_ptr value) noexcept override {
         session_.answer(*this, refusal != no_error ? refusal : failure, std::move(value));
         release();
     }
@@ -358,7 +359,7 @@ private:
     ref_count refs_;
 };
 
-inline error remote_port::send(letter& mail, urgency lane) noexcept {
+inline error remote_port::send(envelope& mail, urgency lane) noexcept {
     return session_.send(*this, mail, lane);
 }
 

@@ -1,4 +1,4 @@
-// Frames become letters and replies, inside the link's isolate.
+// Frames become messages and replies, inside the link's isolate.
 
 namespace isolates::detail {
 
@@ -21,21 +21,21 @@ public:
     }
 
     /// Null if the payload is not what `read` expects.
-    letter_ptr decode(letter_reader read, receipt owed) noexcept {
-        letter_ptr mail = try_to_read(read, std::move(owed));
+    envelope_ptr decode(envelope_reader read, receipt owed) noexcept {
+        envelope_ptr mail = try_to_read(read, std::move(owed));
         if (mail) {
             refuse_calls(no_error);
         }
         return mail;
     }
 
-    /// Makes a letter for another process. `known` may be empty, and need not fit all of it.
-    letter_ptr relay(std::string_view type, message_codec const& known, receipt owed) {
+    /// Makes a message for another process. `known` may be empty, and need not fit all of it.
+    envelope_ptr relay(std::string_view type, message_codec const& known, receipt owed) {
         if (known.read != nullptr && !attachments_.items.empty()) {
             attachments_.is_survey = true;
             try_to_read(known.read, {});
         }
-        letter_ptr mail(new relayed_letter(known.content, std::move(owed)));
+        envelope_ptr mail(new relayed_envelope(known.content, std::move(owed)));
         content_of<relayed_message>(*mail).take(type, payload_, attachments_);
         refuse_calls(no_error);
         return mail;
@@ -59,7 +59,7 @@ public:
     }
 
 private:
-    letter_ptr try_to_read(letter_reader read, receipt owed) noexcept {
+    envelope_ptr try_to_read(envelope_reader read, receipt owed) noexcept {
         try {
             wire::reader in(payload_, session_.wire_limits(), &attachments_);
             return read(in, std::move(owed));
@@ -131,9 +131,9 @@ public:
     body_reader rest;  ///< What follows the attachments.
 };
 
-/// Queues a letter that has come over a link. Its credit stands in for a place in a local port. If
+/// Queues a message that has come over a link. Its credit stands in for a place in a local port. If
 /// it is to be passed on, it keeps that credit until the next link has room.
-inline void hand_over(port& target, letter_ptr mail) {
+inline void hand_over(port& target, envelope_ptr mail) {
     admission verdict = target.is_open() ? admission::granted : admission::closed;
     if (target.is_gateway) {
         verdict = target.admit(mail->weight, counting::always);
@@ -142,21 +142,21 @@ inline void hand_over(port& target, letter_ptr mail) {
     }
 
     if (verdict == admission::granted) {
-        queue_letter(target, std::move(mail));
+        queue_message(target, std::move(mail));
     } else if (verdict == admission::closed) {
-        refuse_letter(target, std::move(mail));
+        refuse_message(target, std::move(mail));
     } else {
         target.owner().post_control(*new waiting_send({&target, std::move(mail)}));
     }
 }
 
 /// The same for control, which needs no room on the next link either.
-inline void hand_over_urgently(port& target, letter_ptr mail) {
+inline void hand_over_urgently(port& target, envelope_ptr mail) {
     auto* const remote = target.is_gateway ? dynamic_cast<remote_port*>(&target) : nullptr;
     if (remote == nullptr) {
         hand_over(target, std::move(mail));
     } else if (error const refusal = remote->send(*mail, urgency::overtakes); refusal != no_error) {
-        letter::reject(std::move(mail), target.owner(), refusal);
+        envelope::reject(std::move(mail), target.owner(), refusal);
     }
 }
 
@@ -315,8 +315,8 @@ inline void session::deliver(arrival& arrived, address const& to, route const& w
     message_codec const& known = way.type.codec != nullptr ? *way.type.codec : no_codec;
     if (refusal != no_error) {
         arrived.refuse_calls(refusal);
-    } else if (letter_ptr mail = way.leads_on ? arrived.relay(to.type, known, std::move(owed))
-                                              : arrived.decode(known.read, std::move(owed))) {
+    } else if (envelope_ptr mail = way.leads_on ? arrived.relay(to.type, known, std::move(owed))
+                                                : arrived.decode(known.read, std::move(owed))) {
         mail->index = way.type.index;
         if (responder const* const caller = mail->caller();
             caller != nullptr && *caller && !way.target->is_gateway) {
@@ -347,7 +347,7 @@ inline void session::on_reply(byte_span body) {
         call.caller.succeed(arrived.relay({}, {nullptr, {}, nullptr, call.read_reply}, {}));
     } else if (call.read_reply == nullptr) {
         call.caller.succeed();
-    } else if (letter_ptr value = arrived.decode(call.read_reply, {})) {
+    } else if (envelope_ptr value = arrived.decode(call.read_reply, {})) {
         call.caller.succeed(std::move(value));
     } else {
         report_undecoded("reply", home_.id(), error::undecodable);
@@ -393,7 +393,7 @@ inline void session::on_credit(credit const& given) {
     if (auto const found = imports_.find(given.port); found != imports_.end()) {
         remote_port& credited = *found->second;
         load const left = credited.unhandled_ - given.amount;
-        // The credit may be for a predecessor, which was dropped with letters on their way.
+        // The credit may be for a predecessor, which was dropped with messages on their way.
         credited.unhandled_ = {std::clamp<std::int64_t>(left.messages, 0, absurd),
                                std::clamp<std::int64_t>(left.bytes, 0, absurd)};
         credited.peers_capacity_ = std::max(given.capacity, 1U);

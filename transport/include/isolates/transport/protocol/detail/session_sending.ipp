@@ -1,4 +1,4 @@
-// Letters and replies become frames. They are encoded on the sender's thread and outside the lock,
+// Messages and replies become frames. They are encoded on the sender's thread and outside the lock,
 // so that the sender hears of a failure, and the link never holds more than it has counted.
 
 namespace isolates::detail {
@@ -52,18 +52,18 @@ inline admission session::admit(remote_port& to) noexcept {
     return verdict;
 }
 
-inline error session::send(remote_port& to, letter& mail, urgency lane) noexcept {
+inline error session::send(remote_port& to, envelope& mail, urgency lane) noexcept {
     message_codec const* codec = to.codec_for(mail);
     codec = codec != nullptr ? codec : relayed_message::codec_for(mail);
     if (codec == nullptr || codec->name.size() > longest_name) {
         return error::not_serializable;
     }
     if (!home_.is_current()) {
-        home_.runtime().note_direct_effect();
+        home_.runtime().simulation->on_direct_effect();
     }
 
     parcel sent(home_);
-    if (to.had_large_letter_.load(std::memory_order_relaxed)) {
+    if (to.had_large_message_.load(std::memory_order_relaxed)) {
         std::lock_guard const lock(mutex_);
         sent.body = outbox_.take_spare();
     }
@@ -110,14 +110,14 @@ inline error session::send_locked(remote_port& to, message_codec const& codec, p
     if (lane == urgency::in_order && sent_ - credited_ > rule_.most_on_the_wire()) {
         outbox_.hold_until(sent_ - rule_.most_on_the_wire());
     }
-    to.had_large_letter_.store(sent.body.size() > largest_frame_body, std::memory_order_relaxed);
+    to.had_large_message_.store(sent.body.size() > largest_frame_body, std::memory_order_relaxed);
     outbox_.add(kind, sent.body);
     to.had_room_.store(rule_.allows(to.unhandled_, to.peers_capacity_, sent_ - credited_),
                        std::memory_order_relaxed);
     return no_error;
 }
 
-inline void session::answer(remote_call& call, error_code failure, letter_ptr value) noexcept {
+inline void session::answer(remote_call& call, error_code failure, envelope_ptr value) noexcept {
     parcel sent(home_);
     error refusal = no_error;
     if (!failure) {
@@ -160,7 +160,7 @@ inline void session::answer(remote_call& call, error_code failure, letter_ptr va
     watch_new_exports(sent);
 
     if (value && refusal != no_error) {
-        letter::reject(std::move(value), home_, refusal);
+        envelope::reject(std::move(value), home_, refusal);
     }
 }
 
@@ -187,8 +187,8 @@ inline void session::stop_awaiting_locked(bool& is_awaited) noexcept {
 }
 
 /// Without `write` or `mail`, the payload is empty.
-inline error session::pack(parcel& packed, void (*write)(wire::writer&, letter&),
-                           letter* mail) const noexcept {
+inline error session::pack(parcel& packed, void (*write)(wire::writer&, envelope&),
+                           envelope* mail) const noexcept {
     constexpr std::size_t usual_size = 256;
     try {
         packed.body.reserve(usual_size);
@@ -283,7 +283,7 @@ inline void session::watch_new_exports(parcel& sent) noexcept {
             watchers_of_port::add_close_listener(each->offer.target,
                                                  make_owned<export_watcher>(*this, each));
         }
-    } catch (std::bad_alloc const&) {  // The peer's letters are refused one by one instead.
+    } catch (std::bad_alloc const&) {  // The peer's messages are refused one by one instead.
     }
 }
 

@@ -108,14 +108,14 @@ private:
             return std::move(ours);
         }
 
-        std::shared_ptr<broker> stand_in_for_broker(scheduler& schedules) override {
+        std::shared_ptr<broker> make_simulated_broker(scheduler& schedules) override {
             return std::make_shared<simulated_broker>(
                 std::shared_ptr<simulated_hub>(all_, &all_->hub), schedules, name_);
         }
 
     private:
         /// Addresses change at once, and not through the simulation's queues.
-        static void note_use() noexcept { current_cell->runtime().note_direct_effect(); }
+        static void note_use() noexcept { current_cell->runtime().simulation->on_direct_effect(); }
 
         /// One that listens on all addresses of its host is found by the port alone.
         listening const& find_listener(node_address to, std::string const& key) const {

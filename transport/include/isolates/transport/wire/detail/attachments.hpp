@@ -64,10 +64,10 @@ struct port_offer {
 template <class... Ms>
 port_offer offer_of(send_port<Ms...> const& port) {
     [[maybe_unused]] message_codec const* codec = codecs_of<Ms...>().data();
-    return {access::inside(port), {{codec++, sealing::index_of<Ms>(port)}...}};
+    return {access::inside(port), {{codec++, message_factory::index_of<Ms>(port)}...}};
 }
 
-/// A gateway to other processes. It finds a letter's codec by the type, and so can be used through
+/// A gateway to other processes. It finds a message's codec by the type, and so can be used through
 /// a `send_port` of any types that it has learnt, in any order.
 class foreign_port : public port {
 public:
@@ -86,7 +86,7 @@ public:
     }
 
     /// Null if `mail` can't leave this process.
-    message_codec const* codec_for(letter const& mail) const noexcept {
+    message_codec const* codec_for(envelope const& mail) const noexcept {
         std::type_info const& content = mail.content_type();
         for (lesson const* each = lessons_.load(std::memory_order_acquire); each != nullptr;
              each = each->older) {
@@ -126,7 +126,7 @@ private:
 class foreign_caller : public reply_channel {
 public:
     /// Set by the request that takes it; null for a reply of `void`.
-    void (*write_reply)(wire::writer&, letter&) = nullptr;
+    void (*write_reply)(wire::writer&, envelope&) = nullptr;
 
 protected:
     ~foreign_caller() = default;
@@ -139,7 +139,7 @@ public:
     struct item {
         port_offer port{};
         responder* caller = nullptr;  ///< Inside the message.
-        letter_reader read_reply = nullptr;
+        envelope_reader read_reply = nullptr;
     };
 
     /// `link` is the isolate that the message leaves through.
@@ -174,7 +174,7 @@ public:
 
         // What a survey has found.
         port_offer read_as{};
-        letter_reader read_reply = nullptr;
+        envelope_reader read_reply = nullptr;
     };
 
     incoming_attachments() = default;

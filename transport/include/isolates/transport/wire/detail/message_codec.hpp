@@ -1,7 +1,7 @@
-// Encodes and decodes letters whose type is known only where their port was named.
+// Encodes and decodes messages whose type is known only where their port was named.
 #pragma once
 
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/ports/request.hpp>
 #include <isolates/serialization/wire.hpp>
 
@@ -47,39 +47,40 @@ private:
 };
 
 template <class T>
-class received_letter final : public letter_of<T> {
+class received_envelope final : public envelope_of<T> {
 public:
-    explicit received_letter(receipt owed) : letter_of<T>(std::in_place), owed_(std::move(owed)) {}
+    explicit received_envelope(receipt owed)
+        : envelope_of<T>(std::in_place), owed_(std::move(owed)) {}
 
 private:
     receipt owed_;
 };
 
-using letter_reader = letter_ptr (*)(wire::reader&, receipt);
+using envelope_reader = envelope_ptr (*)(wire::reader&, receipt);
 
 /// Both functions are null for a message that can't leave its process.
 struct message_codec {
     std::type_info const* content;
     std::string_view name{};
-    void (*write)(wire::writer&, letter&) = nullptr;
-    letter_reader read = nullptr;
+    void (*write)(wire::writer&, envelope&) = nullptr;
+    envelope_reader read = nullptr;
 };
 
 template <class T>
-void write_letter(wire::writer& out, letter& mail) {
+void write_envelope(wire::writer& out, envelope& mail) {
     out.write(content_of<T>(mail));
 }
 
 template <class T>
-letter_ptr read_letter(wire::reader& in, receipt owed) {
-    letter_ptr mail(new received_letter<T>(std::move(owed)));
+envelope_ptr read_envelope(wire::reader& in, receipt owed) {
+    envelope_ptr mail(new received_envelope<T>(std::move(owed)));
     in.read(content_of<T>(*mail));
     return mail;
 }
 
 template <class T>
 message_codec codec_of_content(std::string_view name = {}) noexcept {
-    return {&typeid(T), name, &write_letter<T>, &read_letter<T>};
+    return {&typeid(T), name, &write_envelope<T>, &read_envelope<T>};
 }
 
 template <class M>

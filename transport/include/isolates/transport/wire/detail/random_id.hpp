@@ -28,7 +28,7 @@ inline random_id make_random_id() {
 
 /// A simulation counts instead, so that its runs repeat.
 inline random_id make_random_id(runtime_state const& runtime) {
-    return runtime.tap != nullptr
+    return runtime.is_simulated()
                ? std::bit_cast<random_id>(std::array<std::uint64_t, 2>{next_capability_serial(), 0})
                : make_random_id();
 }

@@ -37,14 +37,14 @@ public:
     }
 
     /// Null if `mail` holds something else.
-    static message_codec const* codec_for(letter& mail) noexcept {
+    static message_codec const* codec_for(envelope& mail) noexcept {
         return mail.content_type() == typeid(relayed_message)
                    ? &content_of<relayed_message>(mail).codec_
                    : nullptr;
     }
 
     /// The attachments keep their positions, to which the payload refers.
-    static void write(wire::writer& out, letter& mail) {
+    static void write(wire::writer& out, envelope& mail) {
         auto& self = content_of<relayed_message>(mail);
         std::ranges::copy(self.payload_.bytes(),
                           encoding::access::as<encoding::output>(out).extend(self.payload_.size()));
@@ -73,7 +73,7 @@ private:
         port_offer port;
         ref<foreign_port> origin;  ///< Null for a port of this process.
         responder caller;
-        letter_reader read_reply = nullptr;
+        envelope_reader read_reply = nullptr;
     };
 
     static port_offer onward_offer(incoming_attachments::item& arrived) noexcept {
@@ -97,11 +97,11 @@ struct message_traits<relayed_message> {
     static responder* caller(relayed_message&) noexcept { return nullptr; }
 };
 
-class relayed_letter final : public letter_of<relayed_message> {
+class relayed_envelope final : public envelope_of<relayed_message> {
 public:
     /// As a dead letter it is named as `known`, if this program has a type for it.
-    relayed_letter(std::type_info const* known, receipt owed)
-        : letter_of(std::in_place), known_(known), owed_(std::move(owed)) {}
+    relayed_envelope(std::type_info const* known, receipt owed)
+        : envelope_of(std::in_place), known_(known), owed_(std::move(owed)) {}
 
 private:
     std::type_info const& type() const noexcept override {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/testing/detail/orders/order.hpp>
 #include <isolates/actors/testing/print.hpp>
 
@@ -17,7 +17,7 @@ struct parcel : recycled {
     lane way = lane::ordinary;
     event* posted = nullptr;
     runnable* completion = nullptr;
-    port_ref through;  // A letter's port, which its sender would still have had.
+    port_ref through;  // A message's port, which its sender would still have had.
 };
 
 struct agent {
@@ -71,7 +71,7 @@ public:
             std::size_t const open = type.find('<');
             std::size_t const last = type.find_last_not_of(' ', type.rfind('>') - 1);
             name = open != std::string::npos ? type.substr(open + 1, last - open)
-                   : cell.view.is_supervisor ? "supervisor"
+                   : is_parent(cell)         ? "supervisor"
                                              : "isolate";
         }
         return name + '#' + std::to_string(id - first_isolate_agent + 1);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 
 #include <list>
@@ -9,7 +9,7 @@
 
 namespace isolates::detail {
 
-/// Which letters a simulation loses or holds back, and those letters.
+/// Which messages a simulation loses or holds back, and those messages.
 class fault_table {
 public:
     struct rule {
@@ -29,7 +29,7 @@ public:
     }
 
     /// Takes `mail` unless it passes.
-    verdict judge(letter& mail, scheduler& clock) {
+    verdict judge(envelope& mail, scheduler& clock) {
         rule* const found = find(mail.target, mail.type());
         if (found == nullptr || found->is_spent()) {
             return verdict::passes;
@@ -41,7 +41,7 @@ public:
             forget_spent_rules();
             return verdict::dropped;
         }
-        held_letter& held = held_.emplace_back(*this, mail);
+        delayed_message& held = held_.emplace_back(*this, mail);
         held.place = std::prev(held_.end());
         clock.arm(held, found->delay.after(clock.now()));
         return verdict::delayed;
@@ -54,7 +54,7 @@ public:
 
     void clear(scheduler& clock) noexcept {
         rules_.clear();
-        for (held_letter& held : held_) {
+        for (delayed_message& held : held_) {
             clock.disarm(held);
         }
         held_.clear();
@@ -62,18 +62,18 @@ public:
     }
 
 private:
-    struct held_letter final : alarm {
-        held_letter(fault_table& all, letter& mail) noexcept
-            : table(all), sealed{mail.target, letter_ptr(&mail)} {}
+    struct delayed_message final : alarm {
+        delayed_message(fault_table& all, envelope& mail) noexcept
+            : table(all), prepared{mail.target, envelope_ptr(&mail)} {}
 
         void ring() noexcept override {
-            std::move(sealed).post();
+            std::move(prepared).post();
             table.held_.erase(place);
         }
 
         fault_table& table;
-        envelope sealed;
-        std::list<held_letter>::iterator place;
+        addressed_message prepared;
+        std::list<delayed_message>::iterator place;
     };
 
     rule* find(port const* target, std::type_info const& type) noexcept {
@@ -86,9 +86,9 @@ private:
     }
 
     std::vector<rule> rules_;
-    std::list<held_letter> held_;
+    std::list<delayed_message> held_;
     // Kept, so that a lost request times out, as on a network, instead of failing at once.
-    std::vector<letter_ptr> lost_;
+    std::vector<envelope_ptr> lost_;
 };
 
 }  // namespace isolates::detail

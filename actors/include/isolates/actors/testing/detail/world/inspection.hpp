@@ -1,7 +1,7 @@
 // Reads what a simulation's isolates are waiting for. None of them is running meanwhile.
 #pragma once
 
-#include <isolates/actors/inspection/detail/resident_text.hpp>
+#include <isolates/actors/inspection/detail/resource_text.hpp>
 #include <isolates/actors/testing/detail/world/agents.hpp>
 #include <isolates/actors/testing/report.hpp>
 
@@ -22,21 +22,21 @@ inline testing::live_isolate inspect(agents const& all, agent_id id) {
             seen.has_work |= is_work;
         }
     };
-    add(cell.is_paused(), "paused", false);
+    add(cell.is_paused, "paused", false);
     add(all[id].in_turn, "in a long handler", true);
     add(!all[id].outbox.empty(), "still sending", true);
     add(cell.has_queued_mail(), "mail in its queue", true);
-    add(cell.owes(debt::unread), "messages that nobody has received", true);
-    add(cell.owes(debt::unfinished), "an unfinished handler", true);
+    add(has_pending(cell, pending_work::unread), "messages that nobody has received", true);
+    add(has_pending(cell, pending_work::unfinished), "an unfinished handler", true);
 
     auto const label = [&](isolate_id awaited) { return all.label(all.of(awaited)); };
-    std::map<std::string, std::size_t> residents;
-    cell.for_each_resident([&](resident const& each) {
-        seen.has_work |= each.current_role() == resident::role::request;
-        ++residents[describe_resident(each.current_role(), each.awaited(), label)];
+    std::map<std::string, std::size_t> resources;
+    for_each_resource(cell, [&](resource const& each) {
+        seen.has_work |= each.current_role() == resource::role::request;
+        ++resources[describe_resource(each.current_role(), each.awaited(), label)];
     });
-    residents.erase("");
-    for (auto const& [reason, count] : residents) {
+    resources.erase("");
+    for (auto const& [reason, count] : resources) {
         seen.held_by.push_back(count == 1 ? reason : reason + " (" + std::to_string(count) + ')');
     }
     add(cell.is_referred_to(), "a reference to it", false);
@@ -82,7 +82,7 @@ private:
         }
         marks_[id] = mark::on_path;
         visit& added = path_.emplace_back(visit{id, {}});
-        all_[id].cell->for_each_resident([&](resident const& each) {
+        for_each_resource(*all_[id].cell, [&](resource const& each) {
             if (each.awaited() != 0) {
                 added.awaited.push_back(all_.of(each.awaited()));
             }

@@ -77,7 +77,7 @@ private:
 
     template <class M>
     void add_printer() {
-        printers_[typeid(arrival<M>)] = [](letter& mail) {
+        printers_[typeid(arrival<M>)] = [](envelope& mail) {
             return testing::to_text(content_of<arrival<M>>(mail));
         };
         if constexpr (request_message<M>) {
@@ -91,7 +91,7 @@ private:
     bool is_on_;
     std::vector<entry> entries_;
     std::size_t omitted_ = 0;
-    std::unordered_map<std::type_index, std::string (*)(letter&)> printers_;
+    std::unordered_map<std::type_index, std::string (*)(envelope&)> printers_;
 };
 
 }  // namespace isolates::detail

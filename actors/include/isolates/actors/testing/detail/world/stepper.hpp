@@ -7,7 +7,7 @@
 // none.
 #pragma once
 
-#include <isolates/actors/core/detail/event_tap.hpp>
+#include <isolates/actors/core/detail/simulation_hooks.hpp>
 #include <isolates/actors/testing/detail/world/agents.hpp>
 #include <isolates/actors/testing/detail/world/fault_table.hpp>
 #include <isolates/actors/testing/detail/world/journal.hpp>
@@ -17,13 +17,13 @@
 
 namespace isolates::detail {
 
-class stepper : public virtual_clock, public event_tap {
+class stepper : public virtual_clock, public simulation_hooks {
 public:
     stepper(isolate_id id_base, bool keeps_trace) : all(id_base), log(keeps_trace) {
         one_event_.end_after_each_event();
     }
 
-    /// The owner of the test's own ports, which has long exited. Their letters need no turn.
+    /// The owner of the test's own ports, which has long exited. Their messages need no turn.
     isolate_cell& test_cell() {
         if (!test_cell_) {
             cell_basics basics{*runtime};
@@ -38,7 +38,7 @@ public:
         return *test_cell_;
     }
 
-    isolate_id enlist(isolate_cell& cell) noexcept final {
+    isolate_id assign_id(isolate_cell& cell) noexcept final {
         return is_making_test_cell_ ? 0 : all.add(cell);
     }
 
@@ -49,10 +49,10 @@ public:
             return false;
         }
         auto* const sent = make_parcel({{}, nullptr, &target, way, posted, nullptr, nullptr});
-        if (letter* const mail = posted != nullptr ? as_letter(*posted) : nullptr) {
+        if (envelope* const mail = posted != nullptr ? as_envelope(*posted) : nullptr) {
             sent->through = mail->target;
         } else if (keeps_alive(*sent)) {
-            target.hold();
+            target.work_started();
         }
         if (posted != nullptr) {
             posted->set_held_back(true);
@@ -61,14 +61,14 @@ public:
         return true;
     }
 
-    bool holds_stop_for(isolate_cell const& target) noexcept final {
+    bool delays_stop_for(isolate_cell const& target) noexcept final {
         agent const& sender = all[is_closed_ ? test_agent : sending_agent()];
         return sender.stops != 0 && sender.outbox.any_of([&](parcel const& sent) {
             return sent.target == &target && begins_draining(sent);
         });
     }
 
-    bool holds_anything_for(isolate_cell const& target) noexcept final {
+    bool delays_anything_for(isolate_cell const& target) noexcept final {
         return all[agent_of(target)].expected != 0;
     }
 
@@ -79,7 +79,9 @@ public:
         }
     }
 
-    bool is_intercepting() const noexcept final { return !is_closed_; }
+    bool refuses_on_arrival(isolate_cell const& owner) const noexcept final {
+        return !is_closed_ && !owner.is_current();
+    }
 
     void schedule(runnable& ready) noexcept final {
         if (is_closed_) {
@@ -152,12 +154,12 @@ private:
     /// Posting can't fail, so a simulation that runs out of memory terminates.
     static parcel* make_parcel(parcel made) { return new parcel(std::move(made)); }
 
-    static letter* as_letter(event& posted) noexcept {
-        letter* const mail = posted.summary().mail;
+    static envelope* as_envelope(event& posted) noexcept {
+        envelope* const mail = posted.summary().mail;
         return mail == &posted ? mail : nullptr;
     }
 
-    /// The sender still had its hold on the target when it posted these.
+    /// The sender's outstanding work still kept the target alive when it posted these.
     static bool keeps_alive(parcel const& sent) noexcept {
         return sent.way == lane::signal ||
                (sent.way == lane::ordinary && sent.posted->kind() == event_kind::handler);
@@ -205,7 +207,7 @@ private:
 
         if (!had_exited && cell.has_exited()) {
             log.note(elapsed(), clock_agent, id, [&] {
-                exit_notice const notice = cell.notice();
+                exit_notice const notice = exit_notice_of(cell);
                 return notice.reason == exit_reason::normal  ? "exits"
                        : notice.reason == exit_reason::error ? "fails: " + printable(notice.detail)
                                                              : "is killed";
@@ -259,23 +261,23 @@ private:
             sent->completion->run_turn(one_event_);
             acting_ = sender;
         } else if (sent->through) {
-            deliver_letter(sender, *sent);
+            deliver_message(sender, *sent);
         } else {
             if (keeps_alive(*sent)) {
                 // As if by the isolate itself: it is about to be woken, and will look again.
                 current_scope const inside(sent->target);
-                sent->target->release_hold();
+                sent->target->work_finished();
             }
             note_arrival(sender, *sent, "");
             arrive(*sent);
         }
     }
 
-    void deliver_letter(agent_id sender, parcel& sent) noexcept {
-        auto& mail = static_cast<letter&>(*sent.posted);
+    void deliver_message(agent_id sender, parcel& sent) noexcept {
+        auto& mail = static_cast<envelope&>(*sent.posted);
 
         agent_id const owner = agent_of(*sent.target);
-        // A draining port waits for its own isolate's letters, and for those that it has counted.
+        // A draining port waits for its own isolate's messages, and for those that it has counted.
         bool const is_awaited = sender == owner || mail.weight != 0;
         if (mail.is_void || sent.through->is_closed() ||
             (!sent.through->is_open() && !is_awaited)) {
@@ -283,10 +285,10 @@ private:
                 empty_outbox(owner);  // The caller is about to learn of the closing.
             }
             note_arrival(sender, sent, " (the port is closed)");
-            letter::reject(letter_ptr(&mail), *sent.target, error::closed);
+            envelope::reject(envelope_ptr(&mail), *sent.target, error::closed);
             return;
         }
-        // Only a letter that has already been delayed comes from the clock.
+        // Only a message that has already been delayed comes from the clock.
         using verdict = fault_table::verdict;
         verdict const fate = sender == clock_agent ? verdict::passes : faults.judge(mail, *this);
         note_arrival(sender, sent,
@@ -301,7 +303,7 @@ private:
 
     void note_arrival(agent_id sender, parcel const& sent, char const* remark) noexcept {
         log.note(elapsed(), sender, agent_of(*sent.target), [&] {
-            return sent.way == lane::birth  ? std::string("spawn")
+            return sent.way == lane::spawn  ? std::string("spawn")
                    : sent.posted != nullptr ? log.describe(*sent.posted) + remark
                                             : std::string();
         });
@@ -310,7 +312,7 @@ private:
     void arrive(parcel const& sent) noexcept {
         isolate_cell& target = *sent.target;
         isolate_cell* const outer = std::exchange(arriving_at_, &target);
-        passes_next_ = sent.way != lane::birth;
+        passes_next_ = sent.way != lane::spawn;
         if (sent.posted != nullptr) {
             sent.posted->set_held_back(false);
         }
@@ -324,7 +326,7 @@ private:
         case lane::signal:
             target.nudge();
             break;
-        case lane::birth:
+        case lane::spawn:
             schedule(target);
             break;
         }

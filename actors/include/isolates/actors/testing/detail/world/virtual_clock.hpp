@@ -28,7 +28,7 @@ public:
         return context_ ? *context_ : context_.emplace();
     }
 
-    void hold() noexcept final {}
+    void work_started() noexcept final {}
     void release() noexcept final {}
     bool needs_this_thread() noexcept final { return false; }
     bool help(bool) noexcept final { return false; }

@@ -1,7 +1,7 @@
 // Drives a simulation: chooses steps, moves time, and tells when a run is stuck or endless.
 #pragma once
 
-#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/detail/serial.hpp>
 #include <isolates/actors/testing/detail/orders/random_orders.hpp>
 #include <isolates/actors/testing/detail/world/inspection.hpp>
@@ -132,7 +132,7 @@ public:
         at_checkpoint_ = below;
         refresh(self);
         if (failed_ || is_ending_) {
-            cell.land_muted(exit_reason::killed);
+            cell.request_abrupt_exit(exit_reason::killed);
         }
     }
 
@@ -238,7 +238,7 @@ public:
 private:
     static constexpr std::size_t most_nested_checkpoints = 64;
     static constexpr duration checkpoint_time = std::chrono::microseconds(10);
-    static constexpr std::chrono::milliseconds real_io_patience{5000};
+    static constexpr std::chrono::milliseconds real_io_timeout{5000};
 
     class driving_scope {
     public:
@@ -291,7 +291,7 @@ private:
     }
 
     bool wait_for_real_io() {
-        return horizon_ == time_point::max() && run_real_io(real_io_patience);
+        return horizon_ == time_point::max() && run_real_io(real_io_timeout);
     }
 
     agent_id choose() {
@@ -329,10 +329,10 @@ private:
     void kill_now(isolate_cell& cell) noexcept {
         if (!cell.has_exited()) {
             current_scope const inside(&cell);
-            cell.forbid_restart();
+            forbid_restart(cell);
         }
         if (!cell.has_exited()) {
-            cell.land_muted(exit_reason::killed);
+            cell.request_abrupt_exit(exit_reason::killed);
             cell.nudge();
         }
     }

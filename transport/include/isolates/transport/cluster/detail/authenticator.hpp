@@ -26,14 +26,14 @@ public:
 };
 
 /// Its owner guards it.
-class notary {
+class authenticator {
 public:
     struct admission {
         std::shared_ptr<verifier const> proofs{};  ///< Null if the node is refused.
         boost::system::error_code refusal{};       ///< OpenSSL's reason, if it has one.
     };
 
-    virtual ~notary() = default;
+    virtual ~authenticator() = default;
 
     virtual std::string prove(byte_span text) const = 0;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/transport/cluster/detail/notary.hpp>
+#include <isolates/transport/cluster/detail/authenticator.hpp>
 
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
@@ -17,11 +17,11 @@ namespace isolates::detail {
 ///
 /// A node that has two keys is heard by those that have either. Its proof is by the previous key,
 /// for version 1.0 reads no other, and its countersignature by the current one.
-class key_notary final : public notary,
-                         public verifier,
-                         public std::enable_shared_from_this<key_notary> {
+class key_authenticator final : public authenticator,
+                                public verifier,
+                                public std::enable_shared_from_this<key_authenticator> {
 public:
-    explicit key_notary(shared_keys const& given)
+    explicit key_authenticator(shared_keys const& given)
         : keys_{derived(given.current), derived(given.previous)} {}
 
     std::string prove(byte_span text) const override {

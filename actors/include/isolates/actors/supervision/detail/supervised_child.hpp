@@ -2,10 +2,9 @@
 // ordinary events, and takes orders on its control lane.
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
-#include <isolates/actors/core/detail/control_request.hpp>
-#include <isolates/actors/core/detail/port.hpp>
-#include <isolates/actors/spawn/detail/waiting_room.hpp>
+#include <isolates/actors/core/detail/core.hpp>
+#include <isolates/actors/shutdown/detail/stop_roles.hpp>
+#include <isolates/actors/spawn/detail/mail_buffer.hpp>
 #include <isolates/actors/spawn/spawn_options.hpp>
 
 #include <functional>
@@ -18,46 +17,44 @@ namespace isolates::detail {
 struct final_kill final : event {
     void run() override {
         event_ptr const self(this);
-        if (is_dismissal) {
-            current_cell->mark_dismissed();
+        if (is_by_shutdown) {
+            current_cell->is_ended_by_shutdown = true;
         }
-        current_cell->forbid_restart();
-        current_cell->land_muted(exit_reason::killed);
+        forbid_restart(*current_cell);
+        current_cell->request_abrupt_exit(exit_reason::killed);
     }
 
     event_summary summary() noexcept override { return {"kill"}; }
 
     /// False if the program itself has ended the supervisor, so that no shutdown answers for it.
-    bool is_dismissal = true;
+    bool is_by_shutdown = true;
 };
 
 /// What a supervisor has of a child.
-struct ward_link {
+struct child_handle {
     cell_ref cell;
     port_ref mailbox;  // So that a supervised actor is not forgotten.
     owner_ptr<final_kill>
         last_order;  // Ends it for good. Made in advance, so that giving it can't fail.
 
-    void end_child(bool is_dismissal) noexcept {
+    void end_child(bool is_by_shutdown) noexcept {
         if (last_order) {
-            last_order->is_dismissal = is_dismissal;
+            last_order->is_by_shutdown = is_by_shutdown;
             cell->post_control(*last_order.release());
         }
     }
 };
 
 /// A supervisor, as its children see it. Each call is made inside the supervisor.
-class guardian : public feature {
+class supervisor_base : public parent_role {
 public:
-    static constexpr feature_key key = feature_key::guardian;
-
-    guardian() noexcept : feature(key) {}
-
-    static guardian& current() noexcept { return *current_cell->features().find<guardian>(); }
+    static supervisor_base& current() noexcept {
+        return *current_cell->features().find<supervisor_base>();
+    }
 
     virtual bool has_children() const noexcept = 0;
 
-    virtual void on_child_born(ward_link& child) = 0;
+    virtual void on_child_spawned(child_handle& child) = 0;
     virtual void on_child_ended(exit_notice const& cause, std::string const& details) = 0;
     virtual void on_child_started(isolate_id child) = 0;
 
@@ -65,24 +62,25 @@ public:
     virtual void on_child_exited(isolate_id child, bool unwillingly) = 0;
 };
 
-class ward final : public restart_gate, embedded_event {
+class supervised_child final : public child_role, embedded_event {
 public:
     using feature::operator new;
     using feature::operator delete;
 
     /// `entry` begins an incarnation, each time that it is called.
-    ward(cell_ref supervisor, restart policy, bool errors_are_fatal, std::function<void()> entry)
+    supervised_child(cell_ref supervisor, restart policy, bool errors_are_fatal,
+                     std::function<void()> entry)
         : supervisor_(std::move(supervisor)),
           entry_(std::move(entry)),
           policy_(policy),
           errors_are_fatal_(errors_are_fatal),
-          born_(new birth_news),
-          exited_(new exit_news) {
-        born_->child.last_order = make_owned<final_kill>();
+          spawned_(new spawn_event),
+          exited_(new exit_event) {
+        spawned_->child.last_order = make_owned<final_kill>();
     }
 
-    static ward& of(isolate_cell& cell) noexcept {
-        return static_cast<ward&>(*cell.features().find<restart_gate>());
+    static supervised_child& of(isolate_cell& cell) noexcept {
+        return static_cast<supervised_child&>(*cell.features().find<restart_policy>());
     }
 
     /// The first incarnation's entry.
@@ -91,48 +89,41 @@ public:
         return make_event<event_kind::duty>([this] { run(); });
     }
 
-    /// Called before the start, since a feature's `on_birth` may show `child` to other threads.
-    void mark(isolate_cell& child) const noexcept {
-        child.view.is_supervised = true;
-        child.view.is_supervisor = child.features().find<guardian>() != nullptr;
-        child.view.restarts_always = policy_ == restart::always;
-    }
-
-    void keep_mailbox(port_ref mailbox) noexcept { born_->child.mailbox = std::move(mailbox); }
+    void keep_mailbox(port_ref mailbox) noexcept { spawned_->child.mailbox = std::move(mailbox); }
 
     // Orders
 
     /// Has a child that is running end its incarnation, and wait.
     static event_ptr make_suspension() {
         return make_control("suspend", [](isolate_cell& cell) {
-            ward& own = of(cell);
+            supervised_child& own = of(cell);
             if (cell.is_live()) {
                 own.is_suspended = true;
-                cell.land_muted(exit_reason::killed);
+                cell.request_abrupt_exit(exit_reason::killed);
             } else if (cell.awaits_restart() && std::exchange(own.may_start_, false)) {
                 // It never started, but the supervisor is waiting to hear of an end.
                 own.tell(cell, [cause = exit_notice{cell.id(), exit_reason::killed}] {
-                    guardian::current().on_child_ended(cause, {});
+                    supervisor_base::current().on_child_ended(cause, {});
                 });
             }
         });
     }
 
-    static event_ptr make_revival(bool reports_start) {
+    static event_ptr make_restart_order(bool reports_start) {
         return make_control("restart", [reports_start](isolate_cell& cell) {
             of(cell).may_start_ = true;
             of(cell).reports_start_ = reports_start;
         });
     }
 
-    isolate_cell const& supervisor() const noexcept override { return *supervisor_; }
+    isolate_cell const& parent() const noexcept override { return *supervisor_; }
 
     gauge restarts;
 
 private:
     /// A child whose supervisor has exited before it heard of it goes too.
-    struct birth_news final : event {
-        ~birth_news() override {
+    struct spawn_event final : event {
+        ~spawn_event() override {
             if (child.cell) {
                 child.end_child(true);
             }
@@ -140,18 +131,18 @@ private:
 
         void run() override {
             event_ptr const self(this);
-            guardian::current().on_child_born(child);
+            supervisor_base::current().on_child_spawned(child);
         }
 
         event_kind kind() const noexcept override { return event_kind::duty; }
 
-        ward_link child;
+        child_handle child;
     };
 
-    struct exit_news final : event {
+    struct exit_event final : event {
         void run() override {
             event_ptr const self(this);
-            guardian::current().on_child_exited(child, unwillingly);
+            supervisor_base::current().on_child_exited(child, unwillingly);
         }
 
         event_kind kind() const noexcept override { return event_kind::duty; }
@@ -160,9 +151,9 @@ private:
         bool unwillingly = false;
     };
 
-    void on_birth(isolate_cell& cell) noexcept override {
-        born_->child.cell = &cell;
-        supervisor_->post(*born_.release());
+    void on_spawn(isolate_cell& cell) noexcept override {
+        spawned_->child.cell = &cell;
+        supervisor_->post(*spawned_.release());
     }
 
     bool wants_restart(isolate_cell& cell, exit_reason reason) const noexcept override {
@@ -170,26 +161,29 @@ private:
             return false;
         }
         bool const was_cut_short = is_suspended || reason == exit_reason::error;
-        return survives_kills() || (was_cut_short && (!cell.is_stopping() || is_draining(cell)));
+        return restarts_after_kill() ||
+               (was_cut_short && (!cell.is_stopping() || is_draining(cell)));
     }
 
     /// Whether it is stopping, and still has mail or children to see to.
     static bool is_draining(isolate_cell& cell) noexcept {
-        auto const* const room = cell.features().find<waiting_room>();
-        auto const* const supervisor = cell.features().find<guardian>();
+        auto const* const room = cell.features().find<mail_buffer>();
+        auto const* const supervisor = cell.features().find<supervisor_base>();
         return cell.is_stopping() &&
                (!cell.is_winding_up() || (room != nullptr && !room->waiting().empty()) ||
                 (supervisor != nullptr && supervisor->has_children()));
     }
 
-    bool survives_kills() const noexcept override {
+    bool restarts_after_stop() const noexcept override { return policy_ == restart::always; }
+
+    bool restarts_after_kill() const noexcept override {
         return policy_ == restart::always && !is_retiring;
     }
 
     /// The supervisor reports the error, with the restart.
     bool on_error(uncaught_error const& uncaught) noexcept override {
         if (!uncaught.is_fatal || !current_cell->is_live() ||
-            !current_cell->would_restart(exit_reason::error)) {
+            !would_restart(*current_cell, exit_reason::error)) {
             return false;
         }
         try {
@@ -202,8 +196,8 @@ private:
 
     void report_end(isolate_cell& cell) noexcept {
         if (!std::exchange(has_reported_end_, true)) {
-            tell(cell, [cause = cell.notice(), details = std::move(details_)] {
-                guardian::current().on_child_ended(cause, details);
+            tell(cell, [cause = exit_notice_of(cell), details = std::move(details_)] {
+                supervisor_base::current().on_child_ended(cause, details);
             });
         }
     }
@@ -216,9 +210,9 @@ private:
         }
     }
 
-    bool is_open(isolate_cell& cell) noexcept override {
+    bool may_restart_now(isolate_cell& cell) noexcept override {
         report_end(cell);
-        resumes_stop_ = is_draining(cell) && !survives_kills();
+        resumes_stop_ = is_draining(cell) && !restarts_after_kill();
         return std::exchange(may_start_, false);
     }
 
@@ -226,7 +220,7 @@ private:
         restarts.add(1);
         has_reported_end_ = is_suspended = false;
         details_.clear();
-        cell.set_errors_fatal(errors_are_fatal_);
+        cell.errors_are_fatal = errors_are_fatal_;
         if (resumes_stop_) {
             cell.begin_stopping();
         }
@@ -234,7 +228,7 @@ private:
         if (!std::exchange(entry_is_queued_, true)) {
             cell.post_first(*this);
         }
-        if (cell.is_paused()) {
+        if (cell.is_paused) {
             report_start(cell);
         }
     }
@@ -242,7 +236,7 @@ private:
     void run() override {
         isolate_cell& cell = *current_cell;
         entry_is_queued_ = false;
-        cell.guard(entry_);
+        run_guarded(cell, entry_);
         report_start(cell);
     }
 
@@ -250,7 +244,7 @@ private:
 
     void report_start(isolate_cell& cell) noexcept {
         if (std::exchange(reports_start_, false)) {
-            tell(cell, [id = cell.id()] { guardian::current().on_child_started(id); });
+            tell(cell, [id = cell.id()] { supervisor_base::current().on_child_started(id); });
         }
     }
 
@@ -260,28 +254,29 @@ private:
         try {
             supervisor_->post(*make_event<event_kind::duty>(std::move(news)).release());
         } catch (std::bad_alloc const&) {
-            has_failed = true;
-            cell.forbid_restart();
-            cell.land(exit_reason::error);
+            has_failed_ = true;
+            forbid_restart(cell);
+            cell.request_exit(exit_reason::error);
         }
     }
 
     void on_exit(exit_notice const& notice) noexcept override {
         entry_ = nullptr;
         exited_->child = notice.id;
-        exited_->unwillingly = has_failed;
+        exited_->unwillingly = has_failed_;
         supervisor_->post(*exited_.release());
     }
 
     cell_ref const supervisor_;
     std::function<void()> entry_;
-    restart policy_;
+    restart const policy_;
     bool errors_are_fatal_;
-    owner_ptr<birth_news> born_;
-    owner_ptr<exit_news> exited_;
+    owner_ptr<spawn_event> spawned_;
+    owner_ptr<exit_event> exited_;
     std::string details_;  // The message and the stack of the error that ended this incarnation.
     bool entry_is_queued_ = false;
     bool has_reported_end_ = false;
+    bool has_failed_ = false;  // It should have been restarted, but could not be.
     bool may_start_ = false;
     bool resumes_stop_ = false;
     bool reports_start_ = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/letter.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/inspection/detail/type_names.hpp>
 #include <isolates/actors/inspection/recorded_trace.hpp>
 
@@ -14,11 +14,11 @@
 namespace isolates::detail {
 
 /// Where a runtime's trace is recorded. A send is matched to its receipt by the event's address,
-/// so letters carry nothing for it.
-class trace_tape {
+/// so messages carry nothing for it.
+class trace_buffer {
 public:
-    explicit trace_tape(runtime_state& runtime) noexcept
-        : clock_(*runtime.schedules), least_step_(runtime.tap != nullptr ? 1000 : 1) {}
+    explicit trace_buffer(runtime_state& runtime) noexcept
+        : clock_(*runtime.schedules), least_step_(runtime.is_simulated() ? 1000 : 1) {}
 
     void start(std::size_t limit) {
         std::lock_guard const lock(mutex_);
@@ -68,7 +68,7 @@ public:
             event_summary const summary = begun.summary();
             recorded_event noted{note_locked(cell), describe_locked(cell, begun, summary)};
 
-            // Another kind of event may have the address of a letter that was discarded.
+            // Another kind of event may have the address of a message that was discarded.
             if (auto const found = in_flight_.extract(&begun);
                 found && is_message_or_reply(begun)) {
                 noted.sent = found.mapped();
@@ -146,7 +146,7 @@ private:
             return text;
         }
         bool const is_entry =
-            begun.kind() == event_kind::duty && cell.handled.get() == 0 && !cell.view.is_supervisor;
+            begun.kind() == event_kind::duty && cell.handled.get() == 0 && !is_parent(cell);
         return is_entry ? "start" : begun.kind() == event_kind::handler ? "a completion" : "a task";
     }
 

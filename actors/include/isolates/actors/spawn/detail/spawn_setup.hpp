@@ -2,7 +2,7 @@
 
 #include <isolates/actors/control/detail/listeners.hpp>
 #include <isolates/actors/control/detail/pauses.hpp>
-#include <isolates/actors/core/detail/cell.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/spawn/spawn_options.hpp>
 #include <isolates/actors/state/detail/memory_limit.hpp>
 #include <isolates/serialization/sendable.hpp>
@@ -38,21 +38,21 @@ struct no_options {};
 
 /// Whatever a new isolate needs is allocated here before it exists, so a spawn that throws leaves
 /// no trace.
-class birth {
+class spawn_setup {
 public:
-    birth(runtime_state& runtime, no_options) : basics{runtime} { inherit(); }
+    spawn_setup(runtime_state& runtime, no_options) : basics{runtime} { inherit(); }
 
-    ISOLATES_COMPILED birth(runtime_state& runtime, spawn_options options);
+    ISOLATES_COMPILED spawn_setup(runtime_state& runtime, spawn_options options);
 
     void start(isolate_cell& cell, event_ptr entry) noexcept {
-        cell.set_errors_fatal(errors_are_fatal_);
+        cell.errors_are_fatal = errors_are_fatal_;
         while (event* const request = requests_.queue.pop()) {
             cell.post_control(*request);
         }
         // Arguments are sent, so a spawner that may no longer send gets a child that never runs.
         if (current_cell != nullptr && (current_cell->is_muted() || current_cell->has_exited())) {
-            cell.forbid_restart();
-            cell.land_muted(exit_reason::killed);
+            forbid_restart(cell);
+            cell.request_abrupt_exit(exit_reason::killed);
         }
         cell.start(std::move(entry));
     }
@@ -80,7 +80,7 @@ private:
         basics.runtime.require_same_library();
         if (current_cell != nullptr) {
             current_cell->features().for_each([this](feature const& each) {
-                if (owner_ptr<feature> inherited = each.bequeath(basics.runtime)) {
+                if (owner_ptr<feature> inherited = each.inherit(basics.runtime)) {
                     basics.features.find_or(std::move(inherited));
                 }
             });
@@ -94,5 +94,5 @@ private:
 }  // namespace isolates::detail
 
 #if !defined(ISOLATES_SEPARATE_COMPILATION)
-#include <isolates/actors/spawn/detail/birth.ipp>
+#include <isolates/actors/spawn/detail/spawn_setup.ipp>
 #endif

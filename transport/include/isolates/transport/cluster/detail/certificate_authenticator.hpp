@@ -1,6 +1,6 @@
 #pragma once
 
-#include <isolates/transport/cluster/detail/notary.hpp>
+#include <isolates/transport/cluster/detail/authenticator.hpp>
 #include <isolates/transport/node/detail/tls_credentials.hpp>
 
 #include <openssl/evp.h>
@@ -16,9 +16,9 @@
 namespace isolates::detail {
 
 /// Signatures by the node's private key, with its certificate to show for it.
-class certificate_notary final : public notary {
+class certificate_authenticator final : public authenticator {
 public:
-    explicit certificate_notary(std::shared_ptr<tls_credentials> credentials) noexcept
+    explicit certificate_authenticator(std::shared_ptr<tls_credentials> credentials) noexcept
         : credentials_(std::move(credentials)) {}
 
     std::string prove(byte_span text) const override {

@@ -11,28 +11,33 @@ namespace isolates::detail {
 
 /// What a handle refers to when its isolate is in another process. It passes control on, and keeps
 /// the listeners. It is also the port that errors and restarts come back to.
-class stand_in final : public isolate_cell, relay, port {
+class isolate_proxy final : public isolate_cell, port {
 public:
     /// There is one for each control port at a time, so that handles compare equal.
     static cell_ref of(remote_port& control, std::string name) {
-        std::lock_guard const lock(control.stand_in.mutex);
-        if (isolate_cell* const known = control.stand_in.cell; known && known->try_add_ref()) {
+        std::lock_guard const lock(control.proxy.mutex);
+        if (isolate_cell* const known = control.proxy.cell; known && known->try_add_ref()) {
             return adopt(known);
         }
         control.learn(codecs_of<remote_order, remote_join>());
         cell_basics basics{control.owner().runtime()};
         basics.set_name(std::move(name));
+        basics.features.find_or(make_owned<proxy_relay>());
 
-        cell_ref made(new stand_in(basics, control));
-        made->start_as_stand_in();
-        control.stand_in.cell = made.get();
+        cell_ref made(new isolate_proxy(basics, control));
+        made->start_retired();
+        control.proxy.cell = made.get();
         return made;
+    }
+
+    static bool is(isolate_cell const& cell) noexcept {
+        return typeid(cell) == typeid(isolate_proxy);
     }
 
     /// What `cell` is sent as, over the link whose isolate is `link`.
     static port_offer offer_for(isolate_cell& cell, isolate_cell const& link) {
-        if (cell.view.is_stand_in) {
-            if (remote_port& control = *static_cast<stand_in&>(cell).control_;
+        if (is(cell)) {
+            if (remote_port& control = *static_cast<isolate_proxy&>(cell).control_;
                 &control.owner() == &link) {
                 return {&control};
             }
@@ -41,23 +46,30 @@ public:
     }
 
 private:
-    stand_in(cell_basics& basics, remote_port& control) noexcept
+    struct proxy_relay final : relay {
+        bool is_proxy() const noexcept override { return true; }
+        bool pass_on(control_order const& order) override { return proxy->pass_on(order); }
+        void watch_exit() noexcept override { proxy->watch_exit(); }
+
+        isolate_proxy* proxy = nullptr;
+    };
+
+    isolate_proxy(cell_basics& basics, remote_port& control) noexcept
         : isolate_cell(basics), port(static_cast<isolate_cell&>(*this), 0), control_(&control) {
+        features().find<proxy_relay>()->proxy = this;
         static_cast<void>(refs.drop());  // As a port, it is referred to by nobody yet.
     }
 
-    ~stand_in() override {
-        std::lock_guard const lock(control_->stand_in.mutex);
-        if (control_->stand_in.cell == this) {
-            control_->stand_in.cell = nullptr;
+    ~isolate_proxy() override {
+        std::lock_guard const lock(control_->proxy.mutex);
+        if (control_->proxy.cell == this) {
+            control_->proxy.cell = nullptr;
         }
     }
 
     // Control
 
-    relay* as_relay() noexcept override { return this; }
-
-    bool pass_on(control_order const& order) override {
+    bool pass_on(control_order const& order) {
         remote_order sent{order.verb, order.when == priority::immediate, capability_of(order.held),
                           capability_of(order.token)};
         if (order.verb == control_verb::ping) {
@@ -68,16 +80,16 @@ private:
         }
 
         // A stop follows the mail. An order for an isolate that is gone is no loss.
-        letter_ptr mail = make_letter<remote_order>(std::move(sent));
+        envelope_ptr mail = make_envelope<remote_order>(std::move(sent));
         error const refusal = control_->send(
             *mail, order.verb == control_verb::stop ? urgency::in_order : urgency::overtakes);
         if (refusal != no_error && refusal != error::closed) {
-            letter::reject(std::move(mail), *this, refusal);
+            envelope::reject(std::move(mail), *this, refusal);
         }
         return true;
     }
 
-    send_port<remote_pong> port_for_pong(envelope response) {
+    send_port<remote_pong> port_for_pong(addressed_message response) {
         // Only the link calls it.
         auto respond = [response = std::move(response)](remote_pong) mutable {
             if (response.mail) {
@@ -89,15 +101,15 @@ private:
 
     // The exit
 
-    void watch_exit() noexcept override {
+    void watch_exit() noexcept {
         if (std::exchange(is_watching_, true)) {
             return;
         }
-        letter_ptr const mail = make_letter<request<remote_join>>(std::in_place, remote_join{});
+        envelope_ptr const mail = make_envelope<request<remote_join>>(std::in_place, remote_join{});
         mail->index = 1;
         responder& caller = *mail->caller();
         caller = make_calling_responder(
-            [this, kept = cell_ref(this)](error_code const& failure, letter_ptr told) {
+            [this, kept = cell_ref(this)](error_code const& failure, envelope_ptr told) {
                 exit_notice notice = told ? std::move(content_of<exit_notice>(*told))
                                           : exit_notice{0, exit_reason::disconnected};
                 notice.detail = failure ? make_error_code(error::disconnected).message()
@@ -128,7 +140,7 @@ private:
 
     admission admit_past_capacity() noexcept override { return admission::granted; }
 
-    error forward(letter_ptr& mail) noexcept override {
+    error forward(envelope_ptr& mail) noexcept override {
         call_inside(*this, [this, told = std::move(mail)] {
             told->index == 0 ? tell(content_of<error_notice>(*told))
                              : tell(content_of<restart_notice>(*told));
@@ -138,7 +150,7 @@ private:
 
     void tell(error_notice& notice) noexcept {
         notice.id = id();
-        report_error({std::move(notice), nullptr, false});
+        report_error(*this, {std::move(notice), nullptr, false});
     }
 
     void tell(restart_notice& notice) noexcept {

@@ -36,10 +36,10 @@ inline std::pair<std::string_view, std::string_view> split_authority(std::string
     return {host, colon != text.npos ? text.substr(colon + 1) : std::string_view{}};
 }
 
-class doorkeeper {
+class access_control {
 public:
     /// An empty `given` stands for a random token.
-    doorkeeper(std::string const& given, std::vector<std::string> const& hosts)
+    access_control(std::string const& given, std::vector<std::string> const& hosts)
         : token(given.empty() ? random_secret() : boost::trim_copy(given)) {
         constexpr std::string_view safe_in_urls =
             "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~";

@@ -1,7 +1,7 @@
 // A supervisor's side of supervision: its children, and what it is doing to them.
 //
-// The roster is a feature, not the isolate's state, so it outlasts a restart of the supervisor
-// itself: its children are suspended when it ends, and started again when it starts.
+// The `supervisor_state` is a feature, not the isolate's state, so it outlasts a restart of the
+// supervisor itself: its children are suspended when it ends, and started again when it starts.
 #pragma once
 
 #include <isolates/actors/async/timer.hpp>
@@ -9,7 +9,7 @@
 #include <isolates/actors/shutdown/detail/loss_record.hpp>
 #include <isolates/actors/shutdown/detail/stop_pace.hpp>
 #include <isolates/actors/supervision/detail/restart_budget.hpp>
-#include <isolates/actors/supervision/detail/ward.hpp>
+#include <isolates/actors/supervision/detail/supervised_child.hpp>
 
 #include <map>
 #include <set>
@@ -21,17 +21,19 @@
 namespace isolates::detail {
 
 template <class = void>  // So that only programs with supervisors compile it.
-class roster final : public guardian, resident, shutdown_scope {
+class supervisor_state final : public supervisor_base, resource, shutdown_scope {
 public:
-    explicit roster(supervisor_options options) noexcept : options_(options) {}
+    explicit supervisor_state(supervisor_options options) noexcept : options_(options) {}
 
-    static roster& current() noexcept { return static_cast<roster&>(guardian::current()); }
+    static supervisor_state& current() noexcept {
+        return static_cast<supervisor_state&>(supervisor_base::current());
+    }
 
     /// The supervisor's entry.
     void start() {
         cell_ = current_cell;
-        cell_->household().residents.push_back(*this);
-        cell_->household().last_words.push_front(*make_event([this] { drain(); }).release());
+        cell_->async_state().resources.push_back(*this);
+        cell_->async_state().stop_hooks.push_front(*make_event([this] { drain(); }).release());
         failure_.clear();
         for (auto& [ordinal, each] : children_) {
             each.budget.reset();
@@ -46,7 +48,7 @@ public:
         losses_.open(cell_->runtime());
         after(grace, [this, grace] { end_grace(grace); });
         on_shutdown(grace.after(cell_->schedules().now()));
-        cell_->forbid_restart();
+        forbid_restart(*cell_);
         cell_->begin_stopping();
     }
 
@@ -56,7 +58,7 @@ private:
     using ordinal_type = std::uint64_t;  // The order of spawning.
 
     struct child {
-        ward_link link;
+        child_handle link;
         state now = state::running;
         restart_budget budget{};
         backoff delay{};
@@ -72,15 +74,15 @@ private:
 
     // News from the children
 
-    void on_child_born(ward_link& born) override {
-        ordinals_.emplace(born.cell->id(), ++births_);
-        children_[births_].link = std::move(born);
-        cell_->hold();
+    void on_child_spawned(child_handle& spawned) override {
+        ordinals_.emplace(spawned.cell->id(), ++spawn_count_);
+        children_[spawn_count_].link = std::move(spawned);
+        cell_->work_started();
         ++unasked_;
         if (is_overdue_) {
             kill_the_rest();
         } else if (waves_.is_hurried()) {
-            ask_to_stop(children_[births_]);
+            ask_to_stop(children_[spawn_count_]);
         }
     }
 
@@ -115,7 +117,7 @@ private:
         unasked_ -= found->second.is_stopping ? 0U : 1U;
         children_.erase(found);
         ordinals_.erase(id);
-        cell_->release_hold();
+        cell_->work_finished();
         follow_plan();
         stop_next();
     }
@@ -156,21 +158,21 @@ private:
     }
 
     void restart_alone(ordinal_type ordinal, duration delay) {
-        auto const revive = [this, ordinal] {
+        auto const start_again = [this, ordinal] {
             auto const found = children_.find(ordinal);
             if (found != children_.end() && found->second.now == state::dormant &&
                 !plan_.contains(ordinal)) {
-                order(found->second, ward::make_revival(false), state::running);
+                order(found->second, supervised_child::make_restart_order(false), state::running);
             }
         };
-        delay.is_zero() ? revive() : void(after(delay, revive));
+        delay.is_zero() ? start_again() : void(after(delay, start_again));
     }
 
     void plan_from(ordinal_type first) {
         for (auto each = children_.lower_bound(first); each != children_.end(); ++each) {
             plan_.insert(each->first);
         }
-        suspended_from_ = births_ + 1;
+        suspended_from_ = spawn_count_ + 1;
     }
 
     void plan_failure(std::string why) {
@@ -184,7 +186,7 @@ private:
         for (auto each = plan_.lower_bound(suspended_from_); each != plan_.begin();) {
             child& next = children_.at(*--each);
             if (next.now == state::running || next.now == state::starting) {
-                order(next, ward::make_suspension(), state::suspending);
+                order(next, supervised_child::make_suspension(), state::suspending);
             }
             if (next.now != state::dormant) {
                 return;
@@ -192,7 +194,7 @@ private:
             suspended_from_ = *each;
         }
         if (!failure_.empty()) {
-            cell_->set_errors_fatal(true);
+            cell_->errors_are_fatal = true;
             throw std::runtime_error("the supervisor gave up: " + failure_);
         }
         if (!plan_.empty() && !pause_.active()) {
@@ -203,7 +205,7 @@ private:
     void start_oldest() {
         child& oldest = children_.at(*plan_.begin());
         if (oldest.now == state::dormant) {
-            order(oldest, ward::make_revival(true), state::starting);
+            order(oldest, supervised_child::make_restart_order(true), state::starting);
         } else if (oldest.now == state::running) {
             plan_.erase(plan_.begin());
             follow_plan();
@@ -218,9 +220,9 @@ private:
     // Stopping
 
     bool includes(isolate_cell const& cell) const noexcept override {
-        isolate_cell const* above = cell.supervisor();
+        isolate_cell const* above = parent_of(cell);
         while (above != nullptr && above != cell_) {
-            above = above->supervisor();
+            above = parent_of(*above);
         }
         return above != nullptr;
     }
@@ -233,7 +235,7 @@ private:
         }
     }
 
-    /// The supervisor's last word. Nobody waits out a back-off from here on.
+    /// The supervisor's stop hook. Nobody waits out a back-off from here on.
     void drain() {
         is_draining_ = true;
         pause_.cancel();
@@ -249,7 +251,8 @@ private:
         if (!is_draining_) {
             return;
         }
-        cell_->household().set_debt(debt::unfinished, owes_drain_, !children_.empty());
+        cell_->async_state().set_pending(pending_work::unfinished, counts_drain_,
+                                         !children_.empty());
         if (unasked_ != 0 && !children_.rbegin()->second.is_stopping) {
             // Any others that are stopping belong to a hurried wave, which may not be over.
             if (!waves_.is_hurried() || unasked_ == children_.size()) {
@@ -312,8 +315,8 @@ private:
         for (auto each = children_.rbegin(); each != children_.rend(); ++each) {
             isolate_cell& left = *each->second.link.cell;
             event_ptr kill = make_kill_request(is_in_turn(left));
-            if (left.view.is_supervisor) {
-                kill = make_ultimatum(std::move(kill));
+            if (is_parent(left)) {
+                kill = make_kill_of_subtree(std::move(kill));
             }
             left.post_control(*kill.release());
         }
@@ -321,13 +324,13 @@ private:
 
     /// Has a nested supervisor kill its own children and exit after them, so that the report waits
     /// for what they lose.
-    event_ptr make_ultimatum(event_ptr otherwise) const {
+    event_ptr make_kill_of_subtree(event_ptr otherwise) const {
         auto serve = [stop = make_stop_request(deadline_),
                       kill = std::move(otherwise)](isolate_cell& cell) mutable {
             try {
                 current().kill_the_rest();
                 if (cell.is_live()) {
-                    cell.forbid_restart();
+                    forbid_restart(cell);
                     pauses::lift_all(cell);
                     stop.release()->run();
                     return;
@@ -343,15 +346,15 @@ private:
 
     void interrupt() noexcept override {
         is_draining_ = false;
-        cell_->household().set_debt(debt::unfinished, owes_drain_, false);
+        cell_->async_state().set_pending(pending_work::unfinished, counts_drain_, false);
         pause_ = pace_ = {};
         plan_.clear();
-        suspended_from_ = births_ + 1;
+        suspended_from_ = spawn_count_ + 1;
         try {
             for (auto each = children_.rbegin();
                  each != children_.rend() && cell_->awaits_restart(); ++each) {
                 if (each->second.now == state::running || each->second.now == state::starting) {
-                    order(each->second, ward::make_suspension(), state::suspending);
+                    order(each->second, supervised_child::make_suspension(), state::suspending);
                 }
             }
         } catch (std::bad_alloc const&) {  // The next start suspends the rest.
@@ -361,8 +364,8 @@ private:
     void on_exit(exit_notice const& notice) noexcept override {
         for (auto each = children_.rbegin(); each != children_.rend(); ++each) {
             each->second.link.end_child(notice.reason != exit_reason::killed ||
-                                        current_cell->is_dismissed());
-            current_cell->release_hold();
+                                        current_cell->is_ended_by_shutdown);
+            current_cell->work_finished();
         }
         children_.clear();
         shutdown_report const report = waiters_.empty() ? shutdown_report{} : losses_.close();
@@ -378,7 +381,7 @@ private:
 
     std::map<ordinal_type, child> children_;
     std::unordered_map<isolate_id, ordinal_type> ordinals_;
-    ordinal_type births_ = 0;
+    ordinal_type spawn_count_ = 0;
 
     std::set<ordinal_type> plan_;      // Who is to be suspended, and then started in order.
     ordinal_type suspended_from_ = 0;  // All of the plan from here on have been suspended.
@@ -393,7 +396,7 @@ private:
     std::size_t unasked_ = 0;  // How many of the children have yet to be asked to stop.
     timer pace_;               // Begins a wave that is overdue.
     bool is_draining_ = false;
-    bool owes_drain_ = false;
+    bool counts_drain_ = false;
     bool is_overdue_ = false;
 };
 

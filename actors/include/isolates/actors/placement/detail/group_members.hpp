@@ -1,7 +1,6 @@
 #pragma once
 
-#include <isolates/actors/core/detail/cell.hpp>
-#include <isolates/actors/core/detail/control_request.hpp>
+#include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/shutdown/detail/population.hpp>
 #include <isolates/actors/shutdown/detail/shutdown_sequence.hpp>
 
@@ -19,7 +18,7 @@ struct group_member : boost::intrusive::list_base_hook<> {
 };
 
 /// Who is in a group. A member leaves at its exit, and so before it retires.
-class group_roll : public population {
+class group_members : public population {
 public:
     /// A group belongs to the runtime of its first member. Throws for any other.
     void bind_to(runtime_state& runtime) {
@@ -48,8 +47,8 @@ public:
         members_.push_back(member);
         ++changes_;
         if (parent != nullptr && parent->is_doomed) {
-            cell.forbid_restart();
-            cell.land_muted(exit_reason::killed);
+            forbid_restart(cell);
+            cell.request_abrupt_exit(exit_reason::killed);
         }
     }
 
@@ -101,8 +100,8 @@ public:
     }
 
 protected:
-    group_roll() = default;
-    ~group_roll() { shutdown_.reset(); }
+    group_members() = default;
+    ~group_members() { shutdown_.reset(); }
 
 private:
     std::mutex mutex_;  // Guards all below.

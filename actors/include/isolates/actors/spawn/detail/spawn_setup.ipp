@@ -1,13 +1,13 @@
 // What the options of a spawn give the new isolate.
 #pragma once
 
-#include <isolates/actors/spawn/detail/birth.hpp>
+#include <isolates/actors/spawn/detail/spawn_setup.hpp>
 
 #include <utility>
 
 namespace isolates::detail {
 
-birth::birth(runtime_state& runtime, spawn_options options)
+spawn_setup::spawn_setup(runtime_state& runtime, spawn_options options)
     : basics{runtime}, errors_are_fatal_(options.errors_are_fatal) {
     if (options.restart == restart::always) {
         throw_usage_error("restart::always", "needs a supervisor; spawn through one");
@@ -31,7 +31,7 @@ birth::birth(runtime_state& runtime, spawn_options options)
     inherit();
 }
 
-void birth::prepare_control(spawn_options& options) {
+void spawn_setup::prepare_control(spawn_options& options) {
     using topic = listeners::topic;
     if (options.paused) {
         requests_.add(pauses::make_pause());
@@ -46,7 +46,7 @@ void birth::prepare_control(spawn_options& options) {
     }
 }
 
-void birth::place_on(runner_state const& runner) {
+void spawn_setup::place_on(runner_state const& runner) {
     if (runner.runtime != &basics.runtime) {
         throw_usage_error("spawn_options::runner", "belongs to another runtime");
     }

@@ -11,18 +11,18 @@ namespace isolates::detail {
 
 /// An actor's messages that have left the queue and are not handled yet: those that wait while a
 /// coroutine handler is suspended, and those that are stashed.
-class waiting_room final : public mail_keeper, public coroutine_host, embedded_event {
+class mail_buffer final : public mail_buffer_base, public coroutine_host, embedded_event {
 public:
     using feature::operator new;
     using feature::operator delete;
 
-    static waiting_room& of(mailbox& box) {
-        mail_keeper* const present = box.room();
-        return static_cast<waiting_room&>(
-            present != nullptr ? *present : box.add_room(make_owned<waiting_room>(box)));
+    static mail_buffer& of(mailbox& box) {
+        mail_buffer_base* const present = box.room();
+        return static_cast<mail_buffer&>(
+            present != nullptr ? *present : box.add_buffer(make_owned<mail_buffer>(box)));
     }
 
-    explicit waiting_room(mailbox& box) : box_(box), cell_(box.owner()) { cell_.make_household(); }
+    explicit mail_buffer(mailbox& box) : box_(box), cell_(box.owner()) { cell_.make_async_state(); }
 
     /// Makes the actor busy for as long as it exists.
     class busy_scope {
@@ -30,7 +30,7 @@ public:
         coroutine_host* host() const noexcept { return room_; }
 
         explicit busy_scope(mailbox& box) : room_(&of(box)) { room_->set_busy(true); }
-        ISOLATES_INLINE busy_scope(mailbox& box, letter& handled) : busy_scope(box) {
+        ISOLATES_INLINE busy_scope(mailbox& box, envelope& handled) : busy_scope(box) {
             room_->handling = &handled;
             room_->standby_.count_handler();
         }
@@ -45,7 +45,7 @@ public:
         }
 
     private:
-        waiting_room* room_;
+        mail_buffer* room_;
     };
 
     bool is_occupied() const noexcept { return is_busy_ || !waiting_.empty(); }
@@ -55,7 +55,7 @@ public:
 
     bool expects_handler() const noexcept override { return !waiting_.empty() || standby_.is_on(); }
 
-    bool holds_back(letter_ptr& mail) noexcept override {
+    bool holds_back(envelope_ptr& mail) noexcept override {
         if (!is_occupied()) {
             return false;
         }
@@ -65,7 +65,7 @@ public:
         return true;
     }
 
-    void stash(letter_ptr mail, std::size_t bytes) noexcept {
+    void stash(envelope_ptr mail, std::size_t bytes) noexcept {
         mail->weight = box_.readmit();
         box_.add_bulk(mail->weight, bytes);
         stashed_weight_ += static_cast<std::int32_t>(weights::count_of(mail->weight));
@@ -99,8 +99,8 @@ public:
         if (finder != nullptr) {
             finder->on_given_up();
         }
-        cell_.add_to_backlog(std::move(stashed_));
-        cell_.add_to_backlog(std::move(waiting_));
+        add_to_backlog(cell_, std::move(stashed_));
+        add_to_backlog(cell_, std::move(waiting_));
         update();
     }
 
@@ -119,12 +119,13 @@ private:
     }
 
     void update() noexcept {
-        cell_.household().set_debt(debt::unread, owes_unread_, !stashed_.empty());
+        cell_.async_state().set_pending(pending_work::unread, counts_unread_, !stashed_.empty());
         update_waiting();
     }
 
     ISOLATES_INLINE void update_waiting() noexcept {
-        cell_.household().set_debt(debt::unfinished, owes_unfinished_, is_occupied());
+        cell_.async_state().set_pending(pending_work::unfinished, counts_unfinished_,
+                                        is_occupied());
         if (!is_busy_ && !waiting_.empty() && !std::exchange(is_queued_, true)) {
             cell_.post_first(*this);
         }
@@ -134,23 +135,23 @@ private:
     void run() override {
         is_queued_ = false;
         if (!is_busy_) {
-            letter_ptr mail(static_cast<letter*>(waiting_.pop()));
+            envelope_ptr mail(static_cast<envelope*>(waiting_.pop()));
             if (finder != nullptr) {
                 finder->on_released(*mail);
             }
             box_.vacate(mail->weight);
             if (!mail->is_void) {
-                cell_.guard([&] { box_.handle(std::move(mail)); });
+                run_guarded(cell_, [&] { box_.handle(std::move(mail)); });
             }
         }
-        dismiss_needless_spare();
+        finish_needless_spare();
         update();
     }
 
     event_kind kind() const noexcept override { return event_kind::duty; }
 
     event_summary summary() noexcept override {
-        return {"dequeues", is_busy_ ? nullptr : static_cast<letter*>(waiting_.front())};
+        return {"dequeues", is_busy_ ? nullptr : static_cast<envelope*>(waiting_.front())};
     }
 
     mailbox& box_;
@@ -161,8 +162,8 @@ private:
     std::int32_t stashed_weight_ = 0;
     bool is_busy_ = false;
     bool is_queued_ = false;
-    bool owes_unfinished_ = false;
-    bool owes_unread_ = false;
+    bool counts_unfinished_ = false;
+    bool counts_unread_ = false;
 };
 
 }  // namespace isolates::detail

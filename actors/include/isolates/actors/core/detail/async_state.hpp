@@ -1,13 +1,14 @@
 // What an isolate has only once it does more than take mail: once it opens a port, starts a timer
 // or a coroutine, or has an event that waits outside its lanes.
 //
-// Whatever needs the household makes it first, at a point that may throw anyway, and a control
+// Whatever needs the `async_state` makes it first, at a point that may throw anyway, and a control
 // request brings a spare along. It stays as long as the cell, so nothing fails for lack of it
 // later.
 #pragma once
 
 #include <isolates/actors/core/detail/event.hpp>
-#include <isolates/actors/core/detail/plug_ins.hpp>
+#include <isolates/actors/core/detail/feature.hpp>
+#include <isolates/actors/core/detail/resource.hpp>
 
 #include <array>
 #include <atomic>
@@ -17,31 +18,31 @@
 namespace isolates::detail {
 
 /// Work that is in no queue, and that an isolate should not end without doing.
-enum class debt {
-    unfinished,  ///< Any stop waits for it, before the last words.
-    in_hand,     ///< A shutdown's stop waits for it after the last words, which may end it.
-    unread,      ///< A shutdown waits for it before it asks for the stop.
+enum class pending_work {
+    unfinished,   ///< Any stop waits for it, before the stop hooks run.
+    in_progress,  ///< A shutdown's stop waits for it after the stop hooks, which may end it.
+    unread,       ///< A shutdown waits for it before it asks for the stop.
 };
 
 /// Incarnations are numbered in 31 bits.
 inline constexpr std::uint32_t incarnation_mask = 0x7fff'ffff;
 
 /// Used inside its isolate only, unless said otherwise.
-class household final : public feature {
+class async_state final : public keyed_feature<"async state"> {
 public:
-    static constexpr feature_key key = feature_key::household;
+    void add_pending(pending_work kind) noexcept { ++pending_counts_[index_of(kind)]; }
+    void remove_pending(pending_work kind) noexcept { --pending_counts_[index_of(kind)]; }
+    bool has_pending(pending_work kind) const noexcept {
+        return pending_counts_[index_of(kind)] != 0;
+    }
+    bool has_any_pending() const noexcept {
+        return (pending_counts_[0] | pending_counts_[1] | pending_counts_[2]) != 0;
+    }
 
-    household() noexcept : feature(key) {}
-
-    void owe(debt kind) noexcept { ++debts_[index_of(kind)]; }
-    void repay(debt kind) noexcept { --debts_[index_of(kind)]; }
-    bool owes(debt kind) const noexcept { return debts_[index_of(kind)] != 0; }
-    bool owes_anything() const noexcept { return (debts_[0] | debts_[1] | debts_[2]) != 0; }
-
-    /// For a debt that comes and goes. `is_owed` is the caller's record of it.
-    void set_debt(debt kind, bool& is_owed, bool should_be) noexcept {
-        if (std::exchange(is_owed, should_be) != should_be) {
-            should_be ? owe(kind) : repay(kind);
+    /// For work that comes and goes. `is_counted` is the caller's record of whether it is counted.
+    void set_pending(pending_work kind, bool& is_counted, bool should_be) noexcept {
+        if (std::exchange(is_counted, should_be) != should_be) {
+            should_be ? add_pending(kind) : remove_pending(kind);
         }
     }
 
@@ -72,28 +73,28 @@ public:
         }
     }
 
-    BOOST_NOINLINE void interrupt_residents() noexcept {
-        // Telling one resident may destroy others.
-        resident_list untold;
-        untold.swap(residents);
+    BOOST_NOINLINE void interrupt_resources() noexcept {
+        // Telling one resource may destroy others.
+        resource_list untold;
+        untold.swap(resources);
         while (!untold.empty()) {
-            resident& told = untold.front();
+            resource& told = untold.front();
             untold.pop_front();
-            residents.push_back(told);
+            resources.push_back(told);
             told.interrupt();
         }
     }
 
-    /// Evicts the residents, and discards the microtasks and the last words.
+    /// Tells each resource that the state is gone, and discards the microtasks and the stop hooks.
     BOOST_NOINLINE void clear_out(bool awaits_restart) noexcept {
         // Each of these may own more of any of them.
-        while (!residents.empty() || !microtasks.empty() || !last_words.empty()) {
-            microtasks.append(std::move(last_words));
+        while (!resources.empty() || !microtasks.empty() || !stop_hooks.empty()) {
+            microtasks.append(std::move(stop_hooks));
             discard_urgent_events(awaits_restart);
-            if (!residents.empty()) {
-                resident& evicted = residents.front();
-                residents.pop_front();
-                evicted.evict();
+            if (!resources.empty()) {
+                resource& told = resources.front();
+                resources.pop_front();
+                told.on_state_destroyed();
             }
         }
     }
@@ -110,7 +111,7 @@ public:
     /// The isolate's state is not destroyed while a coroutine's frames exist.
     std::uint32_t coroutines = 0;
 
-    resident_list residents;
+    resource_list resources;
 
     /// They run after the current event, ahead of any other. If the isolate is ending, they are
     /// destroyed ahead of the backlog.
@@ -122,8 +123,8 @@ public:
     /// Runs before the next event, unless the isolate is paused.
     event_queue deferred_control;
 
-    /// They run one by one, from the front, when the isolate is about to end normally.
-    event_queue last_words;
+    /// The `on_stop` functions. They run one by one, from the front, before a normal exit.
+    event_queue stop_hooks;
 
     /// Kept for the next incarnation, or else discarded after the exit notice.
     event_queue backlog;
@@ -132,21 +133,23 @@ public:
     std::uint32_t incarnation = 0;
 
 private:
-    static std::size_t index_of(debt kind) noexcept { return static_cast<std::size_t>(kind); }
+    static std::size_t index_of(pending_work kind) noexcept {
+        return static_cast<std::size_t>(kind);
+    }
 
-    std::array<std::uint32_t, 3> debts_{};
+    std::array<std::uint32_t, 3> pending_counts_{};
 };
 
-/// Sets `household::is_in_on_stop` while it lives.
+/// Sets `async_state::is_in_on_stop` while it lives.
 class on_stop_scope {
 public:
-    explicit on_stop_scope(household& own) noexcept : own_(own) { own_.is_in_on_stop = true; }
+    explicit on_stop_scope(async_state& own) noexcept : own_(own) { own_.is_in_on_stop = true; }
     on_stop_scope(on_stop_scope const&) = delete;
     on_stop_scope& operator=(on_stop_scope const&) = delete;
     ~on_stop_scope() { own_.is_in_on_stop = false; }
 
 private:
-    household& own_;
+    async_state& own_;
 };
 
 }  // namespace isolates::detail
