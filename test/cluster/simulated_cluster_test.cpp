@@ -29,7 +29,7 @@ class eavesdropper final : iso::detail::broker_listener {
 public:
     eavesdropper(iso::node& beside, std::string subject)
         : subject_(std::move(subject)),
-          broker_(iso::detail::access::inside(beside)->setup.reach->stand_in_for_broker(
+          broker_(iso::detail::access::inside(beside)->setup.reach->make_simulated_broker(
               *iso::detail::access::inside(beside)->runtime->schedules)) {
         broker_->start(*this, {subject_});
     }
@@ -376,7 +376,7 @@ TEST_CASE_FIXTURE(simulated_cluster, "a member that claims another's id does not
                                      .to = of_a.id,
                                      .answers = of_a.stamp,
                                      .page = detail::profile_page{.total = 1, .names = {"bait"}}};
-    to_a.say(codec.seal(claim, *make_notary(detail::access::inside(a.node)->setup)).bytes());
+    to_a.say(codec.seal(claim, *make_authenticator(detail::access::inside(a.node)->setup)).bytes());
     sim.run_until_idle();
     REQUIRE(names_in(a.cluster) == "a b impostor");
 

@@ -131,7 +131,7 @@ struct tallier {
     }
 
     unsigned operator()(count_coroutines) const {
-        return iso::detail::current_cell->household().coroutines;
+        return iso::detail::current_cell->async_state().coroutines;
     }
 
     /// A hand-written operation resumes in its waker's zone.
