@@ -43,6 +43,7 @@
 #include <isolates/actors/values/transferable_bytes.hpp>
 #include <isolates/actors/zones/zone.hpp>
 #include <isolates/actors/zones/zone_key.hpp>
+#include <isolates/fwd.hpp>
 #include <isolates/serialization/immutable.hpp>
 #include <isolates/serialization/sendable.hpp>
 #include <isolates/serialization/shared.hpp>

@@ -3,7 +3,6 @@
 #include <isolates/scheduler/detail/turn_meter.hpp>
 #include <isolates/scheduler/time.hpp>
 
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <limits>
@@ -49,7 +48,8 @@ public:
         is_over_ = now >= end_;
 
         bool const were_short = !is_over_ && now - last_reading() < length_ / readings_per_slice;
-        count_from(now, were_short ? std::min(2 * events_, longest_stride) : 1);
+        std::uint32_t const doubled = 2 * events_ < longest_stride ? 2 * events_ : longest_stride;
+        count_from(now, were_short ? doubled : 1);
         return charge;
     }
 

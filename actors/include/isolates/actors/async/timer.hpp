@@ -114,31 +114,6 @@ timer start_timer(char const* caller, bool periodic, duration delay, Callback ca
     return access::make<timer>(std::move(state));
 }
 
-class sleep final : wait, timed, public recycled {
-public:
-    /// It deletes itself when it is over.
-    static void start(completion_ptr waiting, duration delay) {
-        new sleep(require_isolate("async_sleep"), std::move(waiting), delay);
-    }
-
-private:
-    sleep(isolate_cell& cell, completion_ptr waiting, duration delay)
-        : wait(cell, std::move(waiting)), deadlines_(deadlines::of(cell)) {
-        deadlines_.add(*this, delay);
-    }
-
-    role current_role() const noexcept override { return role::sleep; }
-
-    void expire() override { complete({}); }
-
-    void withdraw() noexcept override {
-        deadlines_.remove(*this);
-        delete this;
-    }
-
-    deadlines& deadlines_;
-};
-
 }  // namespace detail
 
 /// The time on the current isolate's clock.
@@ -166,9 +141,7 @@ template <class Token = boost::asio::deferred_t>
 [[nodiscard]] auto async_sleep(duration delay, Token&& token = {}) {
     detail::require_isolate("async_sleep");
     return detail::async_operation<detail::result_of_envelope<void>>(
-        [delay](detail::completion_ptr waiting) {
-            detail::sleep::start(std::move(waiting), delay);
-        },
+        [delay](detail::completion_ptr waiting) { detail::start_sleep(std::move(waiting), delay); },
         std::forward<Token>(token));
 }
 

@@ -3,8 +3,6 @@
 #include <isolates/actors/async/detail/completion.hpp>
 #include <isolates/actors/control/capability.hpp>
 #include <isolates/actors/control/detail/listeners.hpp>
-#include <isolates/actors/control/detail/pauses.hpp>
-#include <isolates/actors/control/detail/ping.hpp>
 #include <isolates/actors/control/detail/relay.hpp>
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/notices.hpp>
@@ -77,38 +75,19 @@ public:
 
     /// Holds back every event after the current one, until `resume` is called with the result.
     /// Pauses form a set: each distinct capability must be resumed. Needs the pause capability.
-    capability pause(capability resume_with = {}) const {
-        auto const token = detail::access::inside(resume_with);
-        if (is_ours_to_serve(detail::right::pause, {.verb = verb::pause, .token = token})) {
-            post(detail::pauses::make_pause(token));
-        }
-        return resume_with;
-    }
+    ISOLATES_COMPILED capability pause(capability resume_with = {}) const;
 
     /// Ends one pause; an unknown capability is ignored. Needs the pause capability.
-    void resume(capability paused_with) const {
-        auto const token = detail::access::inside(paused_with);
-        if (is_ours_to_serve(detail::right::pause, {.verb = verb::resume, .token = token})) {
-            post(detail::pauses::make_resume(token));
-        }
-    }
+    ISOLATES_COMPILED void resume(capability paused_with) const;
 
     /// Ends the isolate without running its queued events or `on_stop`. An immediate kill of
     /// oneself does not return. Needs the terminate capability.
-    void kill(priority when = priority::before_next_event) const {
-        if (is_ours_to_serve(detail::right::terminate, {.verb = verb::kill, .when = when})) {
-            post_and_serve(detail::make_kill(when), when);
-        }
-    }
+    ISOLATES_COMPILED void kill(priority when = priority::before_next_event) const;
 
     /// Has the isolate finish what is queued now, run its `on_stop`, and exit despite its ports,
     /// timers and I/O. An actor's mailbox is closed from this call on. A paused isolate does so
     /// once resumed. Needs the terminate capability.
-    void stop() const {
-        if (is_ours_to_serve(detail::right::terminate, {.verb = verb::stop})) {
-            detail::stop_event::post(*inside_, detail::make_stop());
-        }
-    }
+    ISOLATES_COMPILED void stop() const;
 
     /// Has the isolate send `response` to `port`, unless it has ended.
     template <class Port, class Response>
@@ -117,20 +96,11 @@ public:
     }
 
     /// Whether an uncaught error ends the isolate. Needs the terminate capability.
-    void set_errors_fatal(bool fatal) const {
-        verb const wanted = fatal ? verb::make_errors_fatal : verb::make_errors_harmless;
-        if (is_ours_to_serve(detail::right::terminate, {.verb = wanted})) {
-            configure(detail::make_control("set_errors_fatal", [fatal](detail::isolate_cell& cell) {
-                cell.errors_are_fatal = fatal;
-            }));
-        }
-    }
+    ISOLATES_COMPILED void set_errors_fatal(bool fatal) const;
 
     /// Has `port` sent the `exit_notice`, exactly once, also if the isolate has already exited.
     /// Listeners are told in the order first added; adding a port again replaces what it is sent.
-    void add_exit_listener(send_port<exit_notice> const& port) const {
-        add(topic::exits, detail::make_owned<detail::exit_listener>(port));
-    }
+    ISOLATES_COMPILED void add_exit_listener(send_port<exit_notice> const& port) const;
 
     /// The same, with `response` in place of the notice.
     template <class Port, class Response>
@@ -144,20 +114,14 @@ public:
 
     /// Has `port` sent an `error_notice` for each uncaught error from now on, ahead of the exit
     /// notice. To miss none, use `spawn_options::on_error`.
-    void add_error_listener(send_port<error_notice> port) const {
-        add(topic::errors,
-            detail::make_owned<detail::notice_listener<error_notice>>(std::move(port)));
-    }
+    ISOLATES_COMPILED void add_error_listener(send_port<error_notice> port) const;
 
     void remove_error_listener(detail::any_sender const& port) const {
         remove(topic::errors, port);
     }
 
     /// Has `port` sent a `restart_notice` each time that a supervisor starts the isolate again.
-    void add_restart_listener(send_port<restart_notice> port) const {
-        add(topic::restarts,
-            detail::make_owned<detail::notice_listener<restart_notice>>(std::move(port)));
-    }
+    ISOLATES_COMPILED void add_restart_listener(send_port<restart_notice> port) const;
 
     /// The same, with a copy of `response` in place of the notice.
     template <class Port, class Response>
@@ -191,15 +155,7 @@ public:
     /// Blocks until the isolate has exited.
     ///
     /// Throws `boost::system::system_error` with `would_deadlock` on a thread that runs isolates.
-    exit_notice blocking_join() const {
-        detail::isolate_cell& joined = cell();
-        detail::require_blockable(joined, "blocking_join");
-        detail::envelope_ptr const notice = detail::block_on(
-            joined.runtime(), "blocking_join", [&joined](detail::completion_ptr waiting) {
-                detail::start_join(joined, std::move(waiting));
-            });
-        return std::move(detail::content_of<exit_notice>(*notice));
-    }
+    ISOLATES_COMPILED exit_notice blocking_join() const;
 
 private:
     friend detail::access;
@@ -225,65 +181,24 @@ private:
         return *inside_;
     }
 
-    bool is_relayed(detail::control_order const& order) const {
-        detail::relay* const relay = detail::relay::of(cell());
-        return relay != nullptr && relay->pass_on(order);
-    }
+    ISOLATES_COMPILED bool is_relayed(detail::control_order const& order) const;
 
     /// False if `order` has gone to another process, or if this handle lacks the right.
-    bool is_ours_to_serve(detail::right needed, detail::control_order order) const {
-        order.held = needed == detail::right::pause ? pause_ : terminate_;
-        if (is_relayed(order)) {
-            return false;
-        }
-        if (order.held == detail::capability_for(id(), needed)) {
-            return true;
-        }
-        inside_->runtime().reports.refused_control.add();
-        return false;
-    }
+    ISOLATES_COMPILED bool is_ours_to_serve(detail::right needed,
+                                            detail::control_order order) const;
 
-    void send_ping(detail::addressed_message pong, priority when) const {
-        if (detail::sender_is_muted() ||
-            is_relayed({.verb = verb::ping, .when = when, .pong = &pong})) {
-            return;
-        }
-        post_and_serve(detail::make_owned<detail::ping_request>(std::move(pong), when), when);
-    }
+    ISOLATES_COMPILED void send_ping(detail::addressed_message pong, priority when) const;
 
-    void post(detail::event_ptr request) const {
-        // Serving the request may destroy this handle.
-        detail::cell_ref const target(&cell());
-        target->post_control(*request.release());
-    }
+    ISOLATES_COMPILED void post(detail::event_ptr request) const;
 
-    void post_and_serve(detail::event_ptr request, priority when) const {
-        bool const inside_the_call = when == priority::immediate && cell().is_current();
-        post(std::move(request));
-        if (inside_the_call) {
-            detail::checkpoint(*detail::current_cell);
-        }
-    }
+    ISOLATES_COMPILED void post_and_serve(detail::event_ptr request, priority when) const;
 
     /// An isolate's own settings apply at once, so that they hold for an error in the same event.
-    void configure(detail::event_ptr request) const {
-        if (cell().is_current() && cell().is_live()) {
-            request.release()->run();
-        } else {
-            post(std::move(request));
-        }
-    }
+    ISOLATES_COMPILED void configure(detail::event_ptr request) const;
 
-    void add(topic about, detail::owner_ptr<detail::listener> added) const {
-        configure(detail::listeners::make_add(about, std::move(added)));
-        if (about != topic::exits) {
-            is_relayed({about == topic::errors ? verb::watch_errors : verb::watch_restarts});
-        }
-    }
+    ISOLATES_COMPILED void add(topic about, detail::owner_ptr<detail::listener> added) const;
 
-    void remove(topic about, detail::any_sender const& port) const {
-        configure(detail::listeners::make_remove(about, detail::access::inside(port)));
-    }
+    ISOLATES_COMPILED void remove(topic about, detail::any_sender const& port) const;
 
     detail::cell_ref inside_;
     detail::capability_bits pause_;
@@ -304,3 +219,7 @@ struct std::hash<isolates::isolate> {
         return std::hash<void const*>{}(isolates::detail::access::inside(handle).get());
     }
 };
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/control/detail/isolate.ipp>
+#endif

@@ -6,7 +6,6 @@
 #include <isolates/actors/runtime/detail/set_up.hpp>
 #include <isolates/actors/runtime/runtime_metrics.hpp>
 #include <isolates/actors/runtime/runtime_options.hpp>
-#include <isolates/actors/shutdown/detail/shutdown_sequence.hpp>
 #include <isolates/actors/shutdown/shutdown_report.hpp>
 #include <isolates/actors/spawn/spawn.hpp>
 #include <isolates/actors/spawn/spawn_actor.hpp>
@@ -82,9 +81,9 @@ public:
 
     /// Starts a thread called `name`, for the isolates that are spawned with the result as their
     /// `.runner`. They take turns on it, so one that blocks holds up the others there, and no more.
-    template <class Loop = detail::own_thread>
+    template <class Void = void>
     runner add_runner(std::string name) {
-        return add_runner(std::move(name), Loop{});
+        return detail::runners<Void>::on_own_thread(*inside_, std::move(name));
     }
 
     /// The same, on a loop of the application's: any Asio executor, an `asio::strand` too, or a
@@ -108,7 +107,10 @@ public:
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_join(Token&& token = {}) {
         return detail::async_operation<detail::result_of_envelope<void>>(
-            join_start{inside_}, std::forward<Token>(token));
+            [state = inside_](detail::completion_ptr waiting) {
+                start_join(*state, std::move(waiting));
+            },
+            std::forward<Token>(token));
     }
 
     /// Lets the isolates finish their work, and stops them, each ahead of those that it may send
@@ -130,7 +132,7 @@ public:
     [[nodiscard]] auto async_shutdown(duration grace, Token&& token = {}) {
         return detail::async_operation<detail::result_of_envelope<shutdown_report>>(
             [this, grace](detail::completion_ptr waiting) {
-                shutdown_.begin(grace, std::move(waiting));
+                start_shutdown(grace, std::move(waiting));
             },
             std::forward<Token>(token));
     }
@@ -154,27 +156,11 @@ public:
     }
 
 protected:
-    /// `make_scheduler(state)` gives the main scheduler.
-    template <class Make>
-    runtime(runtime_options&& options, Make make_scheduler)
-        : grace_(options.grace),
-          inside_(detail::make_runtime_state(options, make_scheduler)),
-          everyone_(*inside_),
-          shutdown_(*inside_, everyone_) {}
+    ISOLATES_COMPILED_COLD runtime(runtime_options&& options,
+                                   detail::scheduler_factory const& make_scheduler);
 
 private:
-    struct join_start {
-        void operator()(detail::completion_ptr waiting) const {
-            detail::responder reply = detail::open_reply(*state, std::move(waiting));
-            if (detail::current_cell != nullptr && &detail::current_cell->runtime() == state) {
-                reply.fail(error::would_deadlock);
-                return;
-            }
-            state->live.when_empty(detail::make_owned<detail::replying_joiner>(std::move(reply)));
-        }
-
-        detail::ref<detail::runtime_state> state;
-    };
+    struct shutdown_state;
 
     friend detail::access;
 
@@ -199,12 +185,14 @@ private:
         require_free_thread(caller);
     }
 
+    ISOLATES_COMPILED static void start_join(detail::runtime_state& state,
+                                             detail::completion_ptr waiting);
+    ISOLATES_COMPILED void start_shutdown(duration grace, detail::completion_ptr waiting);
     ISOLATES_COMPILED_COLD shutdown_report end_all(duration grace);
 
     duration grace_;
     detail::ref<detail::runtime_state> inside_;
-    detail::all_isolates everyone_;
-    detail::shutdown_sequence shutdown_;
+    detail::owner_ptr<shutdown_state> shutdown_;
 };
 
 /// Makes a runtime, runs `entry(args...)` as its root isolate, and shuts it down.

@@ -16,6 +16,10 @@ namespace isolates {
 
 namespace detail {
 
+/// Keeps the compiler from instantiating the table before a program uses a name.
+template <class... Ms>
+using dependent_void = typename std::conditional<true, void, messages<Ms...>>::type;  // NOLINT
+
 template <class Void>
 auto names_to_change(runtime_state& runtime) {
     runtime.simulation->on_direct_effect();
@@ -28,7 +32,7 @@ void register_in(runtime_state& runtime, std::string const& name, send_port<Ms..
         throw_usage_error("register_name", "was given an empty port");
     }
     named_port entry{access::inside(port), {{&typeid(Ms), message_factory::index_of<Ms>(port)}...}};
-    if (!names_to_change<std::void_t<Ms...>>(runtime)->add(name, std::move(entry))) {
+    if (!names_to_change<dependent_void<Ms...>>(runtime)->add(name, std::move(entry))) {
         throw boost::system::system_error(error::name_taken, '"' + printable(name) + '"');
     }
 }
@@ -40,15 +44,17 @@ void register_in(runtime_state& runtime, std::string const& name, actor_ref<A> c
 
 template <class... Ms>
 boost::system::result<send_port<Ms...>> lookup_in(runtime_state& runtime, std::string_view name) {
-    auto const entry = name_table<std::void_t<Ms...>>::of(runtime)->find(name);
+    auto const entry = name_table<dependent_void<Ms...>>::of(runtime)->find(name);
     if (!entry) {
         return make_error_code(error::unknown_name);
     }
     std::array<std::type_info const*, sizeof...(Ms)> const wanted{&typeid(Ms)...};
     std::array<std::uint8_t, sizeof...(Ms)> indices{};
     for (std::size_t i = 0; i < wanted.size(); ++i) {
-        auto const found = std::find_if(entry->types.begin(), entry->types.end(),
-                                        [&](auto const& each) { return *each.type == *wanted[i]; });
+        auto found = entry->types.begin();
+        while (found != entry->types.end() && *found->type != *wanted[i]) {
+            ++found;
+        }
         if (found == entry->types.end()) {
             return make_error_code(error::unknown_message);
         }

@@ -5,8 +5,6 @@
 #include <isolates/actors/spawn/detail/spawn_setup.hpp>
 #include <isolates/actors/spawn/spawn_options.hpp>
 
-#include <algorithm>
-#include <functional>
 #include <span>
 #include <type_traits>
 #include <typeinfo>
@@ -47,23 +45,8 @@ auto spawn_actor_in(runtime_state& runtime, Options options, Args&&... args) {
 
 /// The mailbox of `cell`, if its actor has `base` as a part, and takes messages by the same indices
 /// as `expected` gives them. Otherwise it throws.
-ISOLATES_OUT_OF_LINE mailbox& mailbox_of_derived(isolate_cell& cell, void const* base,
-                                                 std::span<std::type_info const* const> expected) {
-    auto* const box = dynamic_cast<mailbox*>(&cell);
-    std::less<void const*> const is_before;
-    if (box == nullptr || is_before(base, box->storage().data()) ||
-        !is_before(base, box->storage().data() + box->storage().size())) {
-        throw_usage_error("self", "was not given the current actor's `this`");
-    }
-    auto const taken = box->arrival_types();
-    if (taken.size() < expected.size() ||
-        !std::equal(expected.begin(), expected.end(), taken.begin(),
-                    [](auto const* a, auto const* b) { return *a == *b; })) {
-        throw_usage_error("self", "was called in a base class of the actor; list that class's "
-                                  "messages first among the actor's, in the same order");
-    }
-    return *box;
-}
+ISOLATES_COMPILED mailbox& mailbox_of_derived(isolate_cell& cell, void const* base,
+                                              std::span<std::type_info const* const> expected);
 
 template <class A>
 mailbox& mailbox_of_self(isolate_cell& cell, A const* actor) {
@@ -114,3 +97,7 @@ actor_ref<A> const self(A const* actor) {  // NOLINT(readability-const-return-ty
 }
 
 }  // namespace isolates
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/spawn/detail/spawn_actor.ipp>
+#endif

@@ -4,7 +4,6 @@
 #include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/spawn/detail/mail_buffer.hpp>
 
-#include <algorithm>
 #include <type_traits>
 #include <utility>
 
@@ -35,15 +34,17 @@ void stash(Message&& message) {
                   "iso::request<M>, and stash that");
     detail::mailbox& box = detail::require_mailbox("stash");
     auto const types = box.arrival_types();
-    auto const found = std::find_if(types.begin(), types.end(),
-                                    [](auto const* each) { return *each == typeid(content); });
-    if (found == types.end()) {
+    std::size_t index = 0;
+    while (index < types.size() && *types[index] != typeid(content)) {
+        ++index;
+    }
+    if (index == types.size()) {
         detail::throw_usage_error("stash",
                                   "was given a type that is not among the actor's messages");
     }
     detail::mail_buffer& room = detail::mail_buffer::of(box);
     detail::envelope_ptr mail = detail::make_envelope<content>(std::forward<Message>(message));
-    mail->index = static_cast<std::uint8_t>(found - types.begin());
+    mail->index = static_cast<std::uint8_t>(index);
     std::size_t const bytes =
         sizeof(detail::envelope) + detail::footprint_of(detail::content_of<content>(*mail));
     !box.is_closed() ? room.stash(std::move(mail), bytes)

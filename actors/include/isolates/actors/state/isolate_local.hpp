@@ -3,12 +3,10 @@
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
-#include <algorithm>
 #include <functional>
 #include <memory>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace isolates {
 
@@ -20,62 +18,17 @@ public:
     virtual ~local_value() = default;
 
     void interrupt() noexcept override {}
-    inline void on_state_destroyed() noexcept override;
+    ISOLATES_COMPILED void on_state_destroyed() noexcept override;
 
     std::uint64_t variable = 0;
 };
 
-/// An isolate's values, sorted by variable. A null value is being built.
-class local_values final : public keyed_feature<"locals"> {
-public:
-    /// Returns the value of `variable`, which `make()` allocates the first time.
-    template <class Make>
-    local_value& get(isolate_cell& cell, std::uint64_t variable, Make make) {
-        auto const found = place_of(variable);
-        if (found == values_.end() || found->first != variable) {
-            values_.emplace(found, variable, nullptr);
-            return build(cell, variable, make);
-        }
-        if (found->second == nullptr) {
-            throw_usage_error("an isolate_local", "was used by its own initializer");
-        }
-        return *found->second;
-    }
+using local_factory = local_value* (*)(void const* variable);
 
-    void forget(std::uint64_t variable) noexcept { values_.erase(place_of(variable)); }
-
-private:
-    using table = std::vector<std::pair<std::uint64_t, local_value*>>;
-
-    table::iterator place_of(std::uint64_t variable) noexcept {
-        return std::partition_point(values_.begin(), values_.end(),
-                                    [&](auto const& each) { return each.first < variable; });
-    }
-
-    template <class Make>
-    local_value& build(isolate_cell& cell, std::uint64_t variable, Make& make) {
-        try {
-            async_state& own = cell.make_async_state();
-            local_value& value = *make();
-            value.variable = variable;
-            place_of(variable)->second = &value;
-            own.resources.push_front(value);  // The last built is the first destroyed.
-            return value;
-        } catch (...) {
-            forget(variable);
-            throw;
-        }
-    }
-
-    table values_;
-};
-
-/// It is forgotten last, or a destructor that uses its own variable would build copies for ever.
-inline void local_value::on_state_destroyed() noexcept {
-    std::uint64_t const evicted = variable;
-    delete this;
-    current_cell->features().find<local_values>()->forget(evicted);
-}
+/// The current isolate's value of the variable numbered `id`. The first time, `make(variable)`
+/// allocates it.
+ISOLATES_COMPILED local_value& local_value_of(std::uint64_t id, void const* variable,
+                                              local_factory make);
 
 }  // namespace detail
 
@@ -106,9 +59,10 @@ public:
     isolate_local& operator=(isolate_local const&) = delete;
 
     T& operator*() const {
-        detail::isolate_cell& cell = detail::require_isolate("isolate_local");
-        auto& values = cell.features().find_or_make<detail::local_values>();
-        return static_cast<copy&>(values.get(cell, id_, [this] { return new copy(make_); })).value;
+        auto const make = [](void const* self) -> detail::local_value* {
+            return new copy(static_cast<isolate_local const*>(self)->make_);
+        };
+        return static_cast<copy&>(detail::local_value_of(id_, this, make)).value;
     }
 
     T* operator->() const { return std::addressof(**this); }
@@ -125,3 +79,7 @@ private:
 };
 
 }  // namespace isolates
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/state/detail/isolate_local.ipp>
+#endif

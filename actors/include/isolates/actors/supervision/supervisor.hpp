@@ -1,10 +1,10 @@
 #pragma once
 
 #include <isolates/actors/runtime/runtime.hpp>
-#include <isolates/actors/supervision/detail/supervised_child.hpp>
-#include <isolates/actors/supervision/detail/supervisor_state.hpp>
 #include <isolates/actors/supervision/supervisor_options.hpp>
 
+#include <functional>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -17,6 +17,22 @@ namespace detail {
 /// Defined by <isolates/transport/process.hpp>.
 template <class Void>
 struct process_spawner;
+
+/// The part of a supervisor that depends on no user's type. It is a template only so that a
+/// header-only program without supervisors does not compile it.
+template <class Void>
+struct supervision {
+    /// A supervisor's feature, and its entry.
+    static owner_ptr<feature> make_state(supervisor_options options);
+    static void start();
+
+    /// Makes the isolate of `child` one of `supervisor`'s, and returns its first event. `entry`
+    /// begins an incarnation, each time that it is called.
+    static event_ptr adopt_child(cell_basics& child, isolate_cell& supervisor, restart policy,
+                                 bool errors_are_fatal, std::function<void()> entry);
+
+    static void shut_down(isolate_cell& supervisor, duration grace, completion_ptr waiting);
+};
 
 /// Sends a copy of each of the arguments that a supervisor keeps.
 template <class... Args>
@@ -68,7 +84,7 @@ public:
         };
         return spawn_child<detail::isolate_cell>(
             std::move(options), std::move(begin), nullptr,
-            [](auto& spawned, auto&) { return detail::access::make<isolates::isolate>(spawned); });
+            [](auto& spawned) { return detail::access::make<isolates::isolate>(spawned); });
     }
 
     template <class Entry, class... Args>
@@ -86,12 +102,10 @@ public:
             auto sent = detail::copy_arguments(kept);
             static_cast<cell_type&>(*detail::current_cell).create(sent);
         };
-        return spawn_child<cell_type>(std::move(options), std::move(begin), nullptr,
-                                      [](cell_type& spawned, detail::supervised_child& link) {
-                                          link.keep_mailbox(detail::port_ref(&spawned));
-                                          return detail::access::make<actor_ref<A>>(
-                                              detail::adopt<detail::port>(&spawned));
-                                      });
+        return spawn_child<cell_type>(
+            std::move(options), std::move(begin), nullptr, [](cell_type& spawned) {
+                return detail::access::make<actor_ref<A>>(detail::adopt<detail::port>(&spawned));
+            });
     }
 
     template <class A, class... Args>
@@ -112,8 +126,8 @@ public:
     basic_supervisor spawn_supervisor(supervisor_options options = {},
                                       spawn_options as = {}) const {
         return spawn_child<detail::isolate_cell>(
-            std::move(as), &start, detail::make_owned<supervisor_state>(options),
-            [](auto& spawned, auto&) { return basic_supervisor(spawned); });
+            std::move(as), &supervision::start, supervision::make_state(options),
+            [](auto& spawned) { return basic_supervisor(spawned); });
     }
 
     /// Stops the children, youngest first, each after it has finished its mail, and then the
@@ -126,11 +140,7 @@ public:
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_shutdown(duration grace, Token&& token = {}) const {
         auto begin = [own = detail::cell_ref(&cell()), grace](detail::completion_ptr waiting) {
-            auto request = detail::make_owned<shutdown_request>(grace);
-            request->reply = detail::open_reply(own->runtime(), std::move(waiting),
-                                                {detail::resource::role::join, own->id()});
-            own->post_control(*detail::make_control("resume", &detail::pauses::lift_all).release());
-            own->post(*request.release());
+            supervision::shut_down(*own, grace, std::move(waiting));
         };
         return detail::async_operation<detail::result_of_envelope<shutdown_report>>(
             std::move(begin), std::forward<Token>(token));
@@ -140,23 +150,7 @@ private:
     friend detail::access;
     friend detail::process_spawner<Void>;
 
-    using supervisor_state = detail::supervisor_state<Void>;
-
-    /// A supervisor that has exited has nothing left to shut down.
-    struct shutdown_request final : detail::event {
-        explicit shutdown_request(duration allowed) noexcept : grace(allowed) {}
-        ~shutdown_request() override { reply.succeed(); }
-
-        void run() override {
-            detail::event_ptr const self(this);
-            supervisor_state::current().shut_down(grace, std::move(reply));
-        }
-
-        detail::event_kind kind() const noexcept override { return detail::event_kind::duty; }
-
-        duration grace;
-        detail::responder reply;
-    };
+    using supervision = detail::supervision<Void>;
 
     explicit basic_supervisor(detail::isolate_cell& spawned) noexcept
         : cell_(&spawned),
@@ -166,15 +160,13 @@ private:
 
     /// A supervisor that has none of its own.
     basic_supervisor(detail::runtime_state& runtime, supervisor_options options, spawn_options as) {
-        detail::event_ptr first = detail::make_entry(&start);
+        detail::event_ptr first = detail::make_entry(&supervision::start);
         detail::spawn_setup setup(runtime, std::move(as));
         setup.basics.add_async_state();
-        setup.basics.features.find_or(detail::make_owned<supervisor_state>(options));
+        setup.basics.features.find_or(supervision::make_state(options));
         *this = basic_supervisor(*new detail::isolate_cell(setup.basics));
         setup.start(*cell_, std::move(first));
     }
-
-    static void start() { supervisor_state::current().start(); }
 
     detail::isolate_cell& cell() const {
         if (!cell_) {
@@ -183,25 +175,23 @@ private:
         return *cell_;
     }
 
-    /// `refer(cell, supervised_child)` makes the result, and must not throw.
+    /// `refer(cell)` makes the result, and must not throw.
     template <class Cell, class Refer>
     auto spawn_child(spawn_options options, std::function<void()> begin,
                      detail::owner_ptr<detail::feature> extra, Refer refer) const {
         if (cell().has_exited()) {
             throw boost::system::system_error(error::died, "the supervisor");
         }
-        auto link = detail::make_owned<detail::supervised_child>(
-            cell_, std::exchange(options.restart, restart::on_error), options.errors_are_fatal,
-            std::move(begin));
-        detail::event_ptr first = link->first_entry();
+        restart const policy = std::exchange(options.restart, restart::on_error);
+        bool const errors_are_fatal = options.errors_are_fatal;
         detail::spawn_setup setup(cell_->runtime(), std::move(options));
-        setup.basics.add_async_state();
-        detail::supervised_child& placed = setup.basics.features.find_or(std::move(link));
+        detail::event_ptr first = supervision::adopt_child(setup.basics, *cell_, policy,
+                                                           errors_are_fatal, std::move(begin));
         if (extra) {
             setup.basics.features.find_or(std::move(extra));
         }
         Cell& spawned = *new Cell(setup.basics);
-        auto handle = refer(spawned, placed);
+        auto handle = refer(spawned);
         setup.start(spawned, std::move(first));
         return handle;
     }
@@ -231,3 +221,7 @@ basic_supervisor<Void> spawn_supervisor(runtime& rt, supervisor_options options 
 }
 
 }  // namespace isolates
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/supervision/detail/supervisor.ipp>
+#endif

@@ -61,7 +61,7 @@ public:
         (detail::visit_bytes(buffers, measure), ...);
         inside_->reserve(total);
 
-        auto const append = [&](std::byte const* first, std::size_t count) {
+        auto const append = [&](auto const* first, std::size_t count) {
             inside_->insert(inside_->end(), first, first + count);
         };
         (detail::visit_bytes(buffers, append), ...);

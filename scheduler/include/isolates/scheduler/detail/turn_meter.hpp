@@ -8,7 +8,6 @@
 #include <isolates/scheduler/detail/gauge.hpp>
 #include <isolates/scheduler/time.hpp>
 
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
@@ -57,16 +56,17 @@ public:
             return {};
         }
         std::uint64_t const end = ticks_of(now);
-        std::uint64_t const measured = end - std::min(first, end);
+        std::uint64_t const measured = end > first ? end - first : 0;
 
         std::uint64_t share = measured;
         if (!is_exact_ || measured < static_cast<std::uint64_t>(long_event.count())) {
             // A sample may reach back into time that has been charged already.
-            share = std::min(sampled_.load(std::memory_order_relaxed), end - charged_until_);
+            share = sampled_.load(std::memory_order_relaxed);
+            share = share < end - charged_until_ ? share : end - charged_until_;
             if (share == 0) {
                 return {};
             }
-            share = std::max(share, measured);
+            share = share > measured ? share : measured;
         }
         charged_until_ = end;
         busy.add(share);

@@ -145,12 +145,12 @@ private:
 
     static void spawn_under(supervisor const& parent, std::unique_ptr<process_plan> plan) {
         try {
-            parent.template spawn_child<process_cell>(
-                options_of_cell(*plan), &process_cell::begin, process_cell::make_feature(),
-                [&](process_cell& spawned, supervised_child&) {
-                    spawned.follow(std::move(plan));
-                    return &spawned;
-                });
+            parent.template spawn_child<process_cell>(options_of_cell(*plan), &process_cell::begin,
+                                                      process_cell::make_feature(),
+                                                      [&](process_cell& spawned) {
+                                                          spawned.follow(std::move(plan));
+                                                          return &spawned;
+                                                      });
         } catch (boost::system::system_error const& failed) {
             plan->spawner.fail(failed.code());
         }

@@ -26,27 +26,14 @@ public:
         }
     }
 
-    completion_ptr make_completion() { return completion_ptr(pending_ = new wake_up(*this)); }
+    ISOLATES_COMPILED completion_ptr make_completion();
 
     /// Returns whether it has completed.
-    bool wait_for(std::chrono::milliseconds longest) {
-        std::unique_lock<std::mutex> lock(mutex_);
-        return finished_.wait_for(lock, longest, [this] { return is_done(); });
-    }
+    ISOLATES_COMPILED bool wait_for(std::chrono::milliseconds longest);
 
     /// Returns the result, or throws the error as coming from `caller`.
-    envelope_ptr get(runtime_state const& runtime, char const* caller, lending lends) {
-        auto const is_over = [this] { return is_done(); };
-        runtime.simulation->drive_until(is_over, caller);
-        spin_until(is_over, lends);
-        mutex_.lock();  // The thread that has set the flag is about to unlock.
-        std::unique_lock<std::mutex> lock(mutex_, std::adopt_lock);
-        finished_.wait(lock, is_over);
-        if (error_) {
-            throw boost::system::system_error(error_, caller);
-        }
-        return std::move(result_);
-    }
+    ISOLATES_COMPILED envelope_ptr get(runtime_state const& runtime, char const* caller,
+                                       lending lends);
 
 private:
     struct wake_up final : completion {
@@ -103,3 +90,7 @@ inline void require_blockable(isolate_cell const& awaited, char const* caller) {
 }
 
 }  // namespace isolates::detail
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/async/detail/blocking.ipp>
+#endif

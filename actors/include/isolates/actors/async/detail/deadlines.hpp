@@ -7,30 +7,12 @@
 // a batch, and the rest of it runs in a later event.
 #pragma once
 
+#include <isolates/actors/async/detail/timed.hpp>
 #include <isolates/actors/core/detail/core.hpp>
-#include <isolates/scheduler/detail/deadline_queue.hpp>
 
 #include <atomic>
 
 namespace isolates::detail {
-
-class deadlines;
-
-/// Something that happens inside an isolate at a deadline.
-class timed : public deadline_entry {
-public:
-    /// Called after the entry has left its `deadlines`.
-    virtual void expire() = 0;
-
-protected:
-    timed() = default;
-    ~timed() = default;
-
-private:
-    friend class deadlines;
-
-    timed** undelayed_ = nullptr;  // The pointer to this in its event, if it has no delay.
-};
 
 class deadlines final : public keyed_feature<"deadlines">, alarm {
 public:
@@ -42,6 +24,7 @@ public:
 
     /// @pre `entry` is not waiting.
     void add(timed& entry, duration delay) {
+        BOOST_ASSERT(!entry.is_linked() && entry.undelayed_ == nullptr && unsorted_ != &entry);
         time_point const now = cell_.schedules().now();
         if (delay.is_zero()) {
             if (waiting().earliest() <= now) {

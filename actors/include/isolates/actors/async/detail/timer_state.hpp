@@ -1,6 +1,7 @@
 #pragma once
 
-#include <isolates/actors/async/detail/deadlines.hpp>
+#include <isolates/actors/async/detail/timed.hpp>
+#include <isolates/actors/async/detail/wait.hpp>
 #include <isolates/actors/core/detail/core.hpp>
 
 #include <cstdint>
@@ -17,26 +18,9 @@ public:
     bool is_active() const noexcept { return active_; }
     std::uint64_t ticks() const noexcept { return ticks_; }
 
-    void start(duration delay) {
-        if (!cell_->is_live() || !has_callback) {
-            return;
-        }
-        stop();
-        deadlines::of(*cell_).add(*this, delay);
-        period_ = delay;
-        ticks_ = 0;
-        active_ = true;
-        cell_->work_started();
-    }
+    ISOLATES_COMPILED void start(duration delay);
 
-    void stop() noexcept {
-        if (active_) {
-            active_ = false;
-            deadlines::of(*cell_).remove(*this);
-            cell_->work_finished();
-        }
-        repeats_after_call_ = false;
-    }
+    ISOLATES_COMPILED void stop() noexcept;
 
     void add_ref() noexcept { refs_.add(); }
 
@@ -48,11 +32,7 @@ public:
 
 protected:
     /// It starts with the isolate's reference and its creator's.
-    timer_state(isolate_cell& cell, bool periodic) : cell_(&cell), periodic_(periodic) {
-        async_state& own = cell.make_async_state();
-        own.resources.push_back(*this);
-        own.acts_by_itself.store(true, std::memory_order_relaxed);
-    }
+    ISOLATES_COMPILED timer_state(isolate_cell& cell, bool periodic);
 
     virtual ~timer_state() = default;
 
@@ -66,42 +46,11 @@ private:
                refs_.is(1 + leaving);
     }
 
-    void expire() final {
-        deadlines& all = deadlines::of(*cell_);
-        in_call_ = all.is_calling_timer = true;
-        home_.run(*cell_, [this] { periodic_ ? expire_period() : expire_once(); });
-        in_call_ = all.is_calling_timer = false;
-        if (is_forgotten(0)) {
-            delete this;
-        }
-    }
+    ISOLATES_COMPILED void expire() final;
 
-    void expire_once() {
-        stop();
-        ticks_ = 1;
-        call();
-    }
+    ISOLATES_COMPILED void expire_once();
 
-    void expire_period() {
-        // Periods that were missed give one call, and the count jumps over them.
-        auto const period = period_.as_ticks();
-        auto const missed = period_.is_zero() ? 0 : (cell_->schedules().now() - deadline) / period;
-        ticks_ += static_cast<std::uint64_t>(missed) + 1;
-        time_point const next_deadline = period_.after(deadline + missed * period);
-
-        repeats_after_call_ = true;
-        run_guarded(*cell_, [this] { call(); });
-        if (!repeats_after_call_) {
-            return;
-        }
-        if (period_.is_zero()) {
-            auto const ticks_so_far = ticks_;
-            start(period_);
-            ticks_ = ticks_so_far;
-        } else {
-            deadlines::of(*cell_).add_at(*this, next_deadline);
-        }
-    }
+    ISOLATES_COMPILED void expire_period();
 
     role current_role() const noexcept final { return active_ ? role::timer : role::other; }
 
@@ -127,4 +76,10 @@ protected:
     bool has_callback = true;  // Here, where it takes no space of its own.
 };
 
+ISOLATES_COMPILED void start_sleep(completion_ptr waiting, duration delay);
+
 }  // namespace isolates::detail
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/async/detail/timer_state.ipp>
+#endif

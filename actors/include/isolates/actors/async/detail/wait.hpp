@@ -24,23 +24,14 @@ public:
     }
 
     /// Calls the handler in a later event.
-    ISOLATES_OUT_OF_LINE void complete_later(error_code error) noexcept {
-        isolate_cell& cell = cell_;
-        cell.post(*finish(error));
-    }
+    ISOLATES_COMPILED_OUT_OF_LINE void complete_later(error_code error) noexcept;
 
     void interrupt() noexcept final { finish({})->discard(); }
 
     void on_state_destroyed() noexcept final { interrupt(); }
 
 protected:
-    wait(isolate_cell& cell, completion_ptr waiting) : cell_(cell) {
-        async_state& own = cell.make_async_state();
-        connect(*waiting);
-        completion_ = std::move(waiting);
-        own.resources.push_back(*this);
-        cell_.work_started();
-    }
+    ISOLATES_COMPILED wait(isolate_cell& cell, completion_ptr waiting);
 
     /// Only a constructor that throws leaves the wait unfinished.
     virtual ~wait() {
@@ -64,46 +55,12 @@ protected:
 private:
     /// The handler is called ahead of the next event. In `a || b || c`, Asio cancels `c` only when
     /// `b` has come back from its cancellation, and would drop what `c` got in between.
-    void cancel() noexcept {
-        if (!try_abandon()) {
-            return;
-        }
-        if (cell_.is_current() && cell_.is_live()) {
-            async_state& own = cell_.async_state();
-            own.microtasks.push_back(*finish(boost::asio::error::operation_aborted));
-        } else {
-            complete_later(boost::asio::error::operation_aborted);
-        }
-    }
+    ISOLATES_COMPILED void cancel() noexcept;
 
-    void connect(completion& waiting) {
-        if (!waiting.slot.is_connected()) {
-            return;
-        }
-        if (waiting.where == runs_in::initiator) {
-            waiting.slot.assign([this](boost::asio::cancellation_type type) {
-                if (type != boost::asio::cancellation_type::none) {
-                    cancel();
-                }
-            });
-        } else {
-            connect_from_elsewhere(waiting.slot);
-        }
-    }
+    ISOLATES_COMPILED void connect(completion& waiting);
 
     /// The signal is emitted on another executor, so it has to travel here.
-    ISOLATES_COLD void connect_from_elsewhere(boost::asio::cancellation_slot slot) {
-        relay_ = std::make_shared<wait*>(this);
-        slot.assign([relay = relay_, cell = cell_ref(&cell_)](boost::asio::cancellation_type type) {
-            if (type != boost::asio::cancellation_type::none) {
-                cell->post(*make_event([relay] {
-                                if (*relay != nullptr) {
-                                    (*relay)->cancel();
-                                }
-                            }).release());
-            }
-        });
-    }
+    ISOLATES_COMPILED_COLD void connect_from_elsewhere(boost::asio::cancellation_slot slot);
 
     void disconnect() noexcept {
         if (relay_) {
@@ -157,3 +114,7 @@ using wait_list = boost::intrusive::list<
     boost::intrusive::constant_time_size<false>>;
 
 }  // namespace isolates::detail
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/async/detail/wait.ipp>
+#endif

@@ -52,15 +52,7 @@ struct cell_view {
 /// has an actor's mailbox.
 class isolate_cell : public strand<event, registry_entry>, public recycled {
 public:
-    ISOLATES_HOT explicit isolate_cell(cell_basics& basics) noexcept
-        : has_async_state_(basics.has_async_state),
-          features_(std::move(basics.features)),
-          runtime_(basics.runtime),
-          is_simulated_(basics.runtime.is_simulated()),
-          has_other_scheduler_(basics.has_other_scheduler) {
-        shard = runtime_.attach();
-        id_ = runtime_.simulation->assign_id(*this);
-    }
+    ISOLATES_COMPILED explicit isolate_cell(cell_basics& basics) noexcept;
 
     /// Queues `entry` and hands the new isolate to the scheduler.
     ISOLATES_COMPILED void start(event_ptr entry) noexcept;
@@ -371,6 +363,11 @@ private:
 };
 
 using cell_ref = ref<isolate_cell>;
+
+/// Any thread may ask. The answer may be out of date at once.
+inline bool is_in_turn(isolate_cell const& cell) noexcept {
+    return cell.view.status.load(std::memory_order_relaxed) == cell_view::state::in_turn;
+}
 
 // An isolate without an `async_state` answers these as one with an empty `async_state` would.
 

@@ -7,6 +7,16 @@
 
 namespace isolates::detail {
 
+ISOLATES_FLATTEN isolate_cell::isolate_cell(cell_basics& basics) noexcept
+    : has_async_state_(basics.has_async_state),
+      features_(std::move(basics.features)),
+      runtime_(basics.runtime),
+      is_simulated_(basics.runtime.is_simulated()),
+      has_other_scheduler_(basics.has_other_scheduler) {
+    shard = runtime_.attach();
+    id_ = runtime_.simulation->assign_id(*this);
+}
+
 isolate_cell::~isolate_cell() {
     runtime_.detach(shard);
 }

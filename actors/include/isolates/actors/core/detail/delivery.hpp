@@ -37,20 +37,9 @@ ISOLATES_INLINE error queue_message(port& target, envelope_ptr mail) noexcept {
 }
 
 /// Disposes of a message that `target` has refused as closed.
-ISOLATES_COLD void refuse_message(port& target, envelope_ptr mail) noexcept {
-    if (!target.is_gateway && !sender_is_muted() &&
-        target.owner().runtime().simulation->refuses_on_arrival(target.owner())) {
-        mail->is_void = true;
-        queue_message(target, std::move(mail));
-    } else {
-        envelope::reject(std::move(mail), target.owner(), target.why_closed());
-    }
-}
+ISOLATES_COMPILED_COLD void refuse_message(port& target, envelope_ptr mail) noexcept;
 
-ISOLATES_COLD void drop_muted_message(port& target, envelope_ptr mail) noexcept {
-    target.cancel_admission(mail->weight);
-    envelope::reject(std::move(mail), target.owner(), error::died);
-}
+ISOLATES_COMPILED_COLD void drop_muted_message(port& target, envelope_ptr mail) noexcept;
 
 /// Sends `mail`, whose index is set, and which has been admitted. The caller keeps `target` alive.
 ISOLATES_INLINE error post_message(port& target, envelope_ptr mail) noexcept {
@@ -77,3 +66,7 @@ struct addressed_message {
 };
 
 }  // namespace isolates::detail
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/core/detail/delivery.ipp>
+#endif

@@ -36,15 +36,8 @@ public:
         reject(std::move(mail), addressee.runtime(), addressee.id(), reason);
     }
 
-    BOOST_NOINLINE static void reject(envelope_ptr mail, runtime_state& runtime,
-                                      isolate_id addressee, error reason) noexcept {
-        if (!mail->is_notice) {
-            runtime.reports.report(dead_letter{addressee, &mail->type(), reason});
-        } else if (error_notice const* const unheard = mail->as_error_notice()) {
-            runtime.report_unheard(*unheard, {});
-        }
-        mail->fail_request(reason);
-    }
+    ISOLATES_COMPILED_OUT_OF_LINE static void reject(envelope_ptr mail, runtime_state& runtime,
+                                                     isolate_id addressee, error reason) noexcept;
 
     port* target = nullptr;
     std::uint8_t index = 0;  ///< Of the message's type, among the target's.

@@ -72,12 +72,8 @@ public:
     }
 
     /// The same for the sender that has waited longest.
-    [[nodiscard]] admission admit_next(std::uint8_t& weight, counting how) noexcept {
-        std::uint8_t const wanted = port_load::next_weight(how, load_.limit());
-        admission const verdict = take_place(weights::count_of(wanted), load_.limit());
-        weight = verdict == admission::granted ? wanted : 0;
-        return verdict;
-    }
+    [[nodiscard]] ISOLATES_COMPILED admission admit_next(std::uint8_t& weight,
+                                                         counting how) noexcept;
 
     /// Takes a place for a message that has been let in before, and returns its weight.
     std::uint8_t readmit() noexcept {
@@ -89,11 +85,7 @@ public:
     /// For a message that has found the port full. Its owner can't make room while it sends, and is
     /// not who the capacity is there to slow down, so the owner's messages go in all the same. One
     /// that is admitted weighs `weights::single`.
-    [[nodiscard]] ISOLATES_COLD admission admit_if_own() noexcept {
-        return is_gateway || !owner_.is_current()
-                   ? admission::full
-                   : take_place(1, load_.limit() + places_for_own_sends);
-    }
+    [[nodiscard]] ISOLATES_COMPILED_COLD admission admit_if_own() noexcept;
 
     /// Adds the size of a message that has been admitted to its `weight`, and to the load.
     ISOLATES_INLINE void add_bulk(std::uint8_t& weight, std::size_t bytes) noexcept {
@@ -103,23 +95,7 @@ public:
     }
 
     /// Gives back a place whose message won't reach the owner.
-    ISOLATES_COLD void cancel_admission(std::uint8_t weight) noexcept {
-        if (weight == 0) {
-            return;
-        }
-        // Sequential, as is add_waiter: either we see the waiter, or the owner sees the room.
-        load_.cancel(weight);
-        if (status_.load() == status::draining) {
-            owner_.nudge();
-        }
-        try {
-            if (waiters_.load() != 0) {
-                owner_.post_control(
-                    *make_event([self = ref<port>(this)] { self->offer_room(); }).release());
-            }
-        } catch (std::bad_alloc const&) {  // The next message that is taken offers the room.
-        }
-    }
+    ISOLATES_COMPILED_COLD void cancel_admission(std::uint8_t weight) noexcept;
 
     void add_waiter() noexcept { waiters_.fetch_add(1); }
 
@@ -196,17 +172,8 @@ private:
         return is_open() && !owner_.is_simulated() && !has_waiters() && load_.is_below(most);
     }
 
-    ISOLATES_OUT_OF_LINE admission admit_slowly(std::uint32_t count, counting how) noexcept {
-        simulation_hooks& simulation = *owner_.runtime().simulation;
-        if (!is_open() || (owner_.is_simulated() && simulation.delays_stop_for(owner_)))
-            [[unlikely]] {
-            if (how == counting::always) {
-                simulation.on_direct_effect(&owner_);
-            }
-            return admission::closed;
-        }
-        return has_waiters() ? admission::full : take_place(count, load_.limit());
-    }
+    ISOLATES_COMPILED_OUT_OF_LINE admission admit_slowly(std::uint32_t count,
+                                                         counting how) noexcept;
 
     ISOLATES_INLINE admission take_place(std::uint32_t count, std::int32_t most) noexcept {
         if (!load_.try_add(count, most)) {

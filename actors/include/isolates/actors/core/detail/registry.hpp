@@ -55,11 +55,7 @@ public:
     ~registry() { delete[] shards_.data(); }
 
     /// Makes a shard for each thread of `main`, and as many again for other threads. Called once.
-    ISOLATES_COLD void open(scheduler& main) {
-        std::size_t const count = std::bit_ceil(2 * main.thread_count());
-        shards_ = {new registry_shard[count], count};
-        main_ = &main;
-    }
+    ISOLATES_COMPILED_COLD void open(scheduler& main);
 
     std::span<registry_shard> shards() noexcept { return shards_; }
 
@@ -71,47 +67,12 @@ public:
         return number_of_this_thread & (shards_.size() - 1);
     }
 
-    void add(registry_entry& isolate) noexcept {
-        registry_shard& shard = shards_[isolate.shard];
-        std::lock_guard const lock(shard.mutex);
-        shard.live.push_back(isolate);
-        ++shard.changes;
-        if (shard.live.size() == 1) {
-            shard.is_occupied.store(true);
-            if (!is_holding_.load()) {
-                work_started();
-            }
-        }
-    }
+    ISOLATES_COMPILED void add(registry_entry& isolate) noexcept;
 
-    void remove(registry_entry& isolate, std::uint64_t messages_handled) noexcept {
-        registry_shard& shard = shards_[isolate.shard];
-        std::unique_lock lock(shard.mutex);
-        auto const place = shard.live.iterator_to(isolate);
-        if (shard.bookmark == place) {
-            ++shard.bookmark;
-        }
-        shard.live.erase(place);
-        shard.handled_by_retired += messages_handled;
-        ++shard.changes;
-        if (shard.live.empty()) {
-            shard.is_occupied.store(false);
-            if (!find_occupied(shard.last_found_occupied)) {
-                release_if_empty(lock);
-            }
-        }
-    }
+    ISOLATES_COMPILED void remove(registry_entry& isolate, std::uint64_t messages_handled) noexcept;
 
     /// Tells `waiter` as soon as no isolate is left.
-    void when_empty(owner_ptr<joiner> waiter) noexcept {
-        std::unique_lock lock(mutex_);
-        if (is_holding_.load()) {
-            when_empty_.add(std::move(waiter));
-        } else {
-            lock.unlock();
-            waiter->tell();
-        }
-    }
+    ISOLATES_COMPILED void when_empty(owner_ptr<joiner> waiter) noexcept;
 
     /// Calls `visit` for each live isolate, which can't retire meanwhile.
     template <class Visit>
@@ -129,14 +90,10 @@ public:
         return !is_holding_.load();
     }
 
-    std::uint64_t size() noexcept {
-        return sum([](registry_shard const& shard) { return shard.live.size(); });
-    }
+    ISOLATES_COMPILED std::uint64_t size() noexcept;
 
     /// Grows with every spawn and every retirement.
-    std::uint64_t change_count() noexcept {
-        return sum([](registry_shard const& shard) { return shard.changes; });
-    }
+    ISOLATES_COMPILED std::uint64_t change_count() noexcept;
 
 private:
     /// Begins at `index`, and leaves that at the shard that it finds.
@@ -150,30 +107,10 @@ private:
         return false;
     }
 
-    BOOST_NOINLINE void work_started() noexcept {
-        std::lock_guard const lock(mutex_);
-        if (!is_holding_.exchange(true)) {
-            main_->work_started();
-        }
-    }
+    ISOLATES_COMPILED_OUT_OF_LINE void work_started() noexcept;
 
-    BOOST_NOINLINE void release_if_empty(std::unique_lock<brief_lock>& shard_lock) noexcept {
-        std::unique_lock lock(mutex_);
-        if (!is_holding_.exchange(false)) {
-            return;
-        }
-        if (std::size_t first = 0; find_occupied(first)) {
-            is_holding_.store(true);
-            return;
-        }
-        job_queue<joiner> waiting = when_empty_.take();
-        lock.unlock();
-        shard_lock.unlock();
-
-        // The waiters queue their completions before the context may run out of work.
-        joiner_list::tell_all(std::move(waiting));
-        main_->release();
-    }
+    ISOLATES_COMPILED_OUT_OF_LINE void
+    release_if_empty(std::unique_lock<brief_lock>& shard_lock) noexcept;
 
     template <class Figure>
     ISOLATES_COLD std::uint64_t sum(Figure figure_of) noexcept {

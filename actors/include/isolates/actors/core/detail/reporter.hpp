@@ -38,13 +38,11 @@ inline void print_diagnostic(diagnostic const& said) noexcept {
 class reporter final : alarm, runnable {
 public:
     /// `clock` is set before the first report, and closed before this is.
-    reporter(scheduler* const& clock, std::function<void(diagnostic const&)> on_diagnostic,
-             std::function<void(dead_letter const&)> on_dead_letter) noexcept
-        : clock_(clock),
-          on_diagnostic_(std::move(on_diagnostic)),
-          on_dead_letter_(std::move(on_dead_letter)) {}
+    ISOLATES_COMPILED reporter(scheduler* const& clock,
+                               std::function<void(diagnostic const&)> on_diagnostic,
+                               std::function<void(dead_letter const&)> on_dead_letter) noexcept;
 
-    ~reporter() { delete watcher(); }
+    ISOLATES_COMPILED ~reporter();
 
     /// Null until somebody looks at the runtime. Acquire pairs with `watcher_or`.
     observer* watcher() const noexcept { return watcher_.load(std::memory_order_acquire); }
@@ -64,26 +62,9 @@ public:
         call_handler([&] { pass_on({kind, id, compose()}); });
     }
 
-    void report(dead_letter const& envelope) noexcept {
-        losses.tell([&](loss_watcher& each) { each.on_dead_letter(envelope); });
-        dead_letters.add();
-        if (observer* const watching = watcher()) {
-            watching->on_dead_letter(envelope);
-        }
-        // Sequential, as is the count: either we see that a summary has taken the example, or that
-        // summary sees our count.
-        if (!has_example_.load()) {
-            call_handler([&] { on_dead_letter_ ? on_dead_letter_(envelope) : note(envelope); });
-        }
-    }
+    ISOLATES_COMPILED void report(dead_letter const& envelope) noexcept;
 
-    ISOLATES_COLD void close() noexcept {
-        call_handler([&] { summarize(); });
-        std::lock_guard const lock(mutex_);
-        closed_ = true;
-        on_diagnostic_ = nullptr;
-        on_dead_letter_ = nullptr;
-    }
+    ISOLATES_COMPILED_COLD void close() noexcept;
 
     loss_watchers losses;
     tally dead_letters;
@@ -107,56 +88,18 @@ private:
         in_handler_ = false;
     }
 
-    ISOLATES_COLD void pass_on(diagnostic const& said) const {
-        if (observer* const watching = watcher()) {
-            watching->on_diagnostic(said);
-        }
-        on_diagnostic_ ? on_diagnostic_(said) : print_diagnostic(said);
-    }
+    ISOLATES_COMPILED_COLD void pass_on(diagnostic const& said) const;
 
-    ISOLATES_COLD void note(dead_letter const& envelope) {
-        example_ = envelope;
-        if (is_counting_) {
-            has_example_.store(true);
-        } else {
-            summarize_and_count_on();
-        }
-    }
+    ISOLATES_COMPILED_COLD void note(dead_letter const& envelope);
 
-    void summarize_and_count_on() {
-        is_counting_ = true;
-        clock_->arm(*this, clock_->now() + std::chrono::seconds(1));
-        summarize();
-    }
+    ISOLATES_COMPILED void summarize_and_count_on();
 
     // The handler may be slow, which an alarm must not be.
-    void ring() noexcept override { clock_->schedule(*this); }
+    ISOLATES_COMPILED void ring() noexcept override;
 
-    turn_result run_turn(time_slice&) noexcept override {
-        call_handler([this] {
-            is_counting_ = false;
-            if (has_example_.exchange(false)) {
-                summarize_and_count_on();
-            }
-        });
-        return turn_result::finished;
-    }
+    ISOLATES_COMPILED turn_result run_turn(time_slice&) noexcept override;
 
-    ISOLATES_COLD void summarize() {
-        std::uint64_t const total = dead_letters.get();
-        std::uint64_t const count = total - std::exchange(summarized_, total);
-        if (count == 0 || on_dead_letter_) {
-            return;
-        }
-        std::string text = std::to_string(count);
-        text.append(count == 1 ? " undelivered message or reply, of type "
-                               : " undelivered messages or replies, such as one of type ");
-        text.append(example_.type_name());
-        text.append(example_.sender.empty() ? "" : " from ").append(example_.sender);
-        text.append(" for ").append(describe_isolate(example_.target, {}));
-        text.append(": ").append(make_error_code(example_.reason).message());
-        pass_on({diagnostic_kind::dead_letters, example_.target, std::move(text)});
-    }
+    ISOLATES_COMPILED_COLD void summarize();
 
     scheduler* const& clock_;
     std::atomic<observer*> watcher_{nullptr};  // Owned.
@@ -173,3 +116,7 @@ private:
 };
 
 }  // namespace isolates::detail
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/core/detail/reporter.ipp>
+#endif

@@ -22,9 +22,9 @@ ISOLATES_VISIBLE inline constinit char library_mark = 0;
 /// scheduler and reporter are closed; it owns no piece of the context.
 class runtime_state {
 public:
-    ISOLATES_COLD runtime_state(std::function<void(diagnostic const&)> on_diagnostic,
-                                std::function<void(dead_letter const&)> on_dead_letter) noexcept
-        : reports(schedules, std::move(on_diagnostic), std::move(on_dead_letter)) {}
+    ISOLATES_COMPILED_COLD
+    runtime_state(std::function<void(diagnostic const&)> on_diagnostic,
+                  std::function<void(dead_letter const&)> on_dead_letter) noexcept;
 
     /// Two copies of the library's state would race, so a caller with another is refused.
     ISOLATES_INLINE void require_same_library() const {
@@ -45,13 +45,7 @@ public:
     }
 
     /// Gives it its main scheduler. Called once, before the first isolate.
-    ISOLATES_COLD void open(scheduler& main) {
-        schedules = &main;
-        live.open(main);
-        for (std::size_t left = live.shards().size(); left > 0; --left) {
-            add_ref();
-        }
-    }
+    ISOLATES_COMPILED_COLD void open(scheduler& main);
 
     /// Counts a new cell in the calling thread's shard, until `detach`. Returns the shard's index.
     ///
@@ -72,36 +66,17 @@ public:
 
     /// Lets go of all that could refer back to this, or to the application.
     /// The caller has a reference, so this outlives the call.
-    ISOLATES_COLD void close() noexcept {
-        is_closed_.store(true, std::memory_order_relaxed);
-        all_schedulers.close();
-        hooks = {};
-        services.clear();
-        reports.close();
-        for (std::size_t index = 0; index < live.shards().size(); ++index) {
-            detach(index);
-        }
-    }
+    ISOLATES_COMPILED_COLD void close() noexcept;
 
     /// Whether the `runtime` is gone. Relaxed: no caller may race with its destruction.
     bool is_closed() const noexcept { return is_closed_.load(std::memory_order_relaxed); }
 
     /// For an isolate's error that had no listener, or whose listener did not take the notice.
-    ISOLATES_COLD void report_unheard(error_notice const& error, std::string_view name) noexcept {
-        reports.report(diagnostic_kind::uncaught_error, error.id, [&] {
-            return "uncaught error in " + describe_isolate(error.id, name) +
-                   describe_handling(error) + ": " + printable(error.what) +
-                   (error.stack.empty() ? "" : "\n") + error.stack;
-        });
-    }
+    ISOLATES_COMPILED_COLD void report_unheard(error_notice const& error,
+                                               std::string_view name) noexcept;
 
     /// For a handler that ran on the runtime's threads, but in no isolate.
-    ISOLATES_COLD void report_stray_exception(std::exception_ptr const& thrown) noexcept {
-        reports.uncaught_errors.add();
-        reports.report(diagnostic_kind::uncaught_error, 0, [&] {
-            return "uncaught error outside any isolate: " + printable(describe_exception(thrown));
-        });
-    }
+    ISOLATES_COMPILED_COLD void report_stray_exception(std::exception_ptr const& thrown) noexcept;
 
     bool is_simulated() const noexcept { return simulation != &no_simulation_; }
 
@@ -121,7 +96,7 @@ public:
     std::atomic<duration> cancellation_timeout{std::chrono::seconds(1)};
 
 private:
-    ISOLATES_COLD ~runtime_state() = default;
+    ISOLATES_COMPILED_COLD ~runtime_state();
 
     char const* const library_ = &library_mark;
     ref_count refs_;
@@ -131,3 +106,7 @@ private:
 };
 
 }  // namespace isolates::detail
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/core/detail/runtime_state.ipp>
+#endif

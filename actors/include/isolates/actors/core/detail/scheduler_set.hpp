@@ -1,10 +1,10 @@
 #pragma once
 
+#include <isolates/scheduler/detail/owner_ptr.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 
 #include <memory>
 #include <mutex>
-#include <vector>
 
 namespace isolates::detail {
 
@@ -28,56 +28,68 @@ public:
         return *background_;
     }
 
-    /// Lends the calling thread to each scheduler that needs one, for one pass or more. See
+    /// Lends the calling thread to the schedulers until none has a turn for it. See
     /// `scheduler::help`.
     void run_ready_turns(bool overdue) noexcept {
         for (bool has_run = true; has_run;) {
             has_run = false;
-            for (std::size_t i = 0; scheduler* const each = at(i); ++i) {
-                has_run |= each->help(overdue);
-            }
+            for_each(first_, [&](scheduler& each) { has_run |= each.help(overdue); });
         }
     }
 
     bool need_this_thread() noexcept {
         bool is_needed = false;
-        for (std::size_t i = 0; scheduler* const each = at(i); ++i) {
-            is_needed |= each->needs_this_thread();
-        }
+        for_each(first_, [&](scheduler& each) { is_needed |= each.needs_this_thread(); });
         return is_needed;
     }
 
     template <class Visit>
     void for_each_meter(Visit visit) {
-        for (std::size_t i = 0; scheduler const* const each = at(i); ++i) {
-            for (std::size_t worker = 0; turn_meter const* meter = each->meter(worker); ++worker) {
+        for_each(first_, [&](scheduler const& each) {
+            for (std::size_t worker = 0; turn_meter const* meter = each.meter(worker); ++worker) {
                 visit(*meter);
             }
-        }
+        });
     }
 
     /// The main one closes last, for the others use its clock and its context.
     void close() noexcept {
-        for (std::size_t i = 1; scheduler* const each = at(i); ++i) {
-            each->close();
-        }
-        at(0)->close();
+        for_each(first_->next, [](scheduler& each) { each.close(); });
+        first_->schedules->close();
     }
 
 private:
+    struct entry {
+        std::shared_ptr<scheduler> schedules;
+        owner_ptr<entry> next;
+    };
+
+    /// The entry comes first, since a scheduler that has started must not be dropped unclosed.
     template <class Make>
     scheduler& add_locked(Make& make) {
-        all_.reserve(all_.size() + 1);
-        return *all_.emplace_back(make());
+        auto added = make_owned<entry>();
+        added->schedules = make();
+        entry& last = *(*end_ = std::move(added));
+        end_ = &last.next;
+        return *last.schedules;
     }
 
-    scheduler* at(std::size_t index) noexcept {
+    entry const* follow(owner_ptr<entry> const& link) noexcept {
         std::lock_guard const lock(mutex_);
-        return index < all_.size() ? all_[index].get() : nullptr;
+        return link.get();
+    }
+
+    /// `visit` is called without the lock.
+    template <class Visit>
+    void for_each(owner_ptr<entry> const& first, Visit visit) {
+        for (entry const* each = follow(first); each != nullptr; each = follow(each->next)) {
+            visit(*each->schedules);
+        }
     }
 
     std::mutex mutex_;  // Guards all below.
-    std::vector<std::shared_ptr<scheduler>> all_;
+    owner_ptr<entry> first_;
+    owner_ptr<entry>* end_ = &first_;
     scheduler* background_ = nullptr;
 };
 

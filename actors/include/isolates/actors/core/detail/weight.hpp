@@ -7,7 +7,6 @@
 
 #include <isolates/scheduler/config.hpp>
 
-#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstddef>
@@ -69,8 +68,8 @@ struct weights {
 
     /// A weight of no count and about `places` of bulk, rounded up.
     static constexpr std::uint8_t of_bulk(std::size_t places) noexcept {
-        auto const below =
-            static_cast<std::uint32_t>(std::clamp<std::size_t>(places, least_bulk, most_bulk)) - 1;
+        places = places < least_bulk ? least_bulk : places > most_bulk ? most_bulk : places;
+        auto const below = static_cast<std::uint32_t>(places) - 1;
         auto const shift = static_cast<std::uint32_t>(32 - std::countl_zero(below)) - 3;
         return static_cast<std::uint8_t>((4 * (shift - 3) + (below >> shift) - 3) << 2U);
     }

@@ -9,6 +9,7 @@
 #include <isolates/actors/core/detail/time_spent.hpp>
 #include <isolates/actors/inspection/isolate_info.hpp>
 #include <isolates/actors/placement/group.hpp>
+#include <isolates/actors/shutdown/detail/stop_roles.hpp>
 #include <isolates/actors/state/memory.hpp>
 #include <isolates/actors/supervision/detail/supervised_child.hpp>
 
@@ -49,8 +50,8 @@ public:
     }
 
     static std::string_view group_of(isolate_cell& cell) {
-        auto const* const member = cell.features().find<membership>();
-        return member != nullptr ? member->joined().name() : std::string_view{};
+        group const* const joined = detail::group_of(cell);
+        return joined != nullptr ? joined->name() : std::string_view{};
     }
 
     /// Calls `read` as the owner of the cell's strand. Returns false if another has it.

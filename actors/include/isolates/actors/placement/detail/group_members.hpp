@@ -38,9 +38,13 @@ public:
     }
 
     /// @pre The group is bound.
-    shutdown_sequence& shutdown() noexcept { return *shutdown_; }  // NOLINT(*-optional-access)
+    shutdown_sequence& shutdown() noexcept {
+        BOOST_ASSERT(shutdown_);
+        return *shutdown_;  // NOLINT(*-optional-access)
+    }
 
-    /// The child of a member that is being killed is born dead, so that none escapes the kill.
+    /// The child of a member that is being killed is killed at its spawn, so that none escapes the
+    /// kill.
     void enter(group_member& member, isolate_cell& cell, group_member const* parent) noexcept {
         std::lock_guard const lock(mutex_);
         member.cell = &cell;

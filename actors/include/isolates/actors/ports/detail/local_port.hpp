@@ -68,13 +68,8 @@ auto make_receiver(Handler handler) {
 class local_port final : public port, resource, public event {
 public:
     /// A `capacity` of zero stands for the isolate's.
-    static ref<local_port> open(isolate_cell& cell, ref<receiver> handler,
-                                std::size_t capacity = 0) {
-        std::uint32_t const most =
-            capacity != 0 ? checked_capacity(capacity) : port_capacity::of(cell);
-        cell.make_async_state();
-        return ref<local_port>(new local_port(cell, std::move(handler), most));
-    }
+    ISOLATES_COMPILED static ref<local_port> open(isolate_cell& cell, ref<receiver> handler,
+                                                  std::size_t capacity = 0);
 
     receiver* current_receiver() const noexcept { return receiver_.get(); }
 
@@ -88,40 +83,16 @@ public:
         }
     }
 
-    void close() noexcept {
-        if (!is_open()) {
-            return;
-        }
-        set_keeps_alive(false);
-        mark_closed();
-        if (ref<receiver> const told = receiver_; told && told->on_close()) {
-            receiver_ = nullptr;
-        }
-        release();
-    }
+    ISOLATES_COMPILED void close() noexcept;
 
-    void deliver(envelope& arrived) override {
-        envelope_ptr mail(&arrived);
-        if (!is_adopted) {
-            vacate(mail->weight);  // A buffer does that when it hands the message on.
-        }
-        if (!is_open() || !receiver_) {
-            envelope::reject(std::move(mail), *cell_, is_open() ? error::dropped : error::closed);
-            return;
-        }
-        ref<receiver> const handler = receiver_;
-        handler->take(std::move(mail));
-    }
+    ISOLATES_COMPILED void deliver(envelope& arrived) override;
 
     /// Whether a `receive_port` has taken this over.
     bool is_adopted = false;
 
 private:
-    local_port(isolate_cell& cell, ref<receiver> handler, std::uint32_t capacity) noexcept
-        : port(cell, capacity), cell_(&cell), receiver_(std::move(handler)) {
-        cell.async_state().resources.push_back(*this);
-        set_keeps_alive(true);
-    }
+    ISOLATES_COMPILED local_port(isolate_cell& cell, ref<receiver> handler,
+                                 std::uint32_t capacity) noexcept;
 
     void on_unreferenced() noexcept override {
         if (cell_->is_current() && cell_->is_live() && !cell_->has_queued_events()) {
@@ -138,16 +109,7 @@ private:
     local_port const* as_port() const noexcept override { return this; }
 
     /// Closes the port, but keeps the handler, which a coroutine may still be running in.
-    void interrupt() noexcept override {
-        if (receiver_) {
-            receiver_->on_interrupt();
-        }
-        if (is_open()) {
-            set_keeps_alive(false);
-            mark_closed();
-            release();
-        }
-    }
+    ISOLATES_COMPILED void interrupt() noexcept override;
 
     void on_state_destroyed() noexcept override {
         interrupt();
@@ -160,3 +122,7 @@ private:
 };
 
 }  // namespace isolates::detail
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/ports/detail/local_port.ipp>
+#endif

@@ -26,33 +26,11 @@ namespace detail {
     throw boost::system::system_error(why, "a send to " + target.owner().describe());
 }
 
-ISOLATES_COLD admission admit_own_or_throw(port& full) {
-    admission const verdict = full.admit_if_own();
-    if (verdict == admission::full) {
-        throw_refusal(full, error::full);
-    }
-    return verdict;
-}
+ISOLATES_COMPILED_COLD admission admit_own_or_throw(port& full);
 
 /// Begins a request whose message is ready.
 struct request_start {
-    ISOLATES_HOT void operator()(completion_ptr waiting) {
-        isolate_cell const& asked = prepared.target->owner();
-        *caller = open_reply(asked.runtime(), std::move(waiting),
-                             {resource::role::request, asked.id()}, timeout);
-        switch (prepared.target->admit(prepared.mail->weight, counting::by_capacity)) {
-        case admission::granted:
-            prepared.target->add_bulk(prepared.mail->weight, bytes);
-            std::move(prepared).post();
-            break;
-        case admission::full:
-            caller->fail(error::full);
-            break;
-        case admission::closed:
-            refuse_message(*prepared.target, std::move(prepared.mail));
-            break;
-        }
-    }
+    ISOLATES_COMPILED void operator()(completion_ptr waiting);
 
     addressed_message prepared;
     responder* caller;  // Inside the message.
@@ -340,3 +318,7 @@ void add_close_listener_to(port_ref const& watched, Port const& listener, Respon
 }  // namespace detail
 
 }  // namespace isolates
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/ports/detail/sender.ipp>
+#endif

@@ -1,7 +1,9 @@
 // The beginning and the end of a runtime.
 #pragma once
 
+#include <isolates/actors/runtime/detail/context_end.hpp>
 #include <isolates/actors/runtime/runtime.hpp>
+#include <isolates/actors/shutdown/detail/shutdown_sequence.hpp>
 #include <isolates/scheduler/pool/thread_pool.hpp>
 
 #include <algorithm>
@@ -38,7 +40,44 @@ ISOLATES_COLD void guard_end_of_context(runtime_state& runtime) noexcept {
     }
 }
 
+class all_isolates final : public population {
+public:
+    explicit all_isolates(runtime_state& runtime) noexcept : runtime_(runtime) {}
+
+    void for_each_isolate(std::function<void(isolate_cell&)> const& visit) override {
+        runtime_.live.for_each(
+            [&](registry_entry& entry) { visit(static_cast<isolate_cell&>(entry)); });
+    }
+
+    bool includes(isolate_cell const&) const noexcept override { return true; }
+
+    surveyor surveyed_by() const noexcept override { return surveyor::runtime; }
+
+    std::uint64_t change_count() noexcept override { return runtime_.live.change_count(); }
+
+private:
+    runtime_state& runtime_;
+};
+
 }  // namespace detail
+
+struct runtime::shutdown_state {
+    explicit shutdown_state(detail::runtime_state& runtime) noexcept
+        : everyone(runtime), sequence(runtime, everyone) {}
+
+    detail::all_isolates everyone;
+    detail::shutdown_sequence sequence;
+};
+
+runtime::runtime(runtime_options&& options, detail::scheduler_factory const& make_scheduler)
+    : grace_(options.grace), inside_(detail::make_runtime_state(options, make_scheduler)) {
+    try {
+        shutdown_ = detail::make_owned<shutdown_state>(*inside_);
+    } catch (std::bad_alloc const&) {
+        inside_->close();
+        throw;
+    }
+}
 
 runtime::runtime(runtime_options options)
     : runtime(std::move(options), [threads = options.threads,
@@ -75,7 +114,7 @@ runtime::~runtime() {
 void runtime::join() {
     require_own_context("runtime::join");
     detail::blocking_wait wait;
-    join_start{inside_}(wait.make_completion());
+    start_join(*inside_, wait.make_completion());
 
     // A runner's loop stands still while its thread is here.
     if (inside_->all_schedulers.need_this_thread()) {
@@ -86,19 +125,32 @@ void runtime::join() {
     wait.get(*inside_, "runtime::join", detail::lending::no);
 }
 
+void runtime::start_join(detail::runtime_state& state, detail::completion_ptr waiting) {
+    detail::responder reply = detail::open_reply(state, std::move(waiting));
+    if (detail::current_cell != nullptr && &detail::current_cell->runtime() == &state) {
+        reply.fail(error::would_deadlock);
+        return;
+    }
+    state.live.when_empty(detail::make_owned<detail::replying_joiner>(std::move(reply)));
+}
+
+void runtime::start_shutdown(duration grace, detail::completion_ptr waiting) {
+    shutdown_->sequence.begin(grace, std::move(waiting));
+}
+
 shutdown_report runtime::end_all(duration grace) {
     using namespace std::chrono_literals;
     scheduler const& clock = *inside_->schedules;
     time_point const deadline = grace.after(clock.now());
-    if (inside_->live.is_empty() && !shutdown_.is_under_way()) {
+    if (inside_->live.is_empty() && !shutdown_->sequence.is_under_way()) {
         return {};
     }
     detail::shutdown_sequence::blocked_thread result;
-    shutdown_.begin(grace, result);
+    shutdown_->sequence.begin(grace, result);
     inside_->simulation->drive_shutdown([&result] { return result.is_told; });
     do {
         inside_->all_schedulers.run_ready_turns(clock.now() >= deadline);
-    } while (!shutdown_.wait_for(result, 1ms));
+    } while (!shutdown_->sequence.wait_for(result, 1ms));
     return std::move(result.report);
 }
 

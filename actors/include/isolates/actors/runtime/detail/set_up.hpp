@@ -3,9 +3,9 @@
 
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/runtime/runtime_options.hpp>
-#include <isolates/actors/shutdown/detail/population.hpp>
 #include <isolates/scheduler/thread_hooks.hpp>
 
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -25,51 +25,14 @@ inline std::size_t checked_thread_count(std::size_t threads) {
 ISOLATES_COMPILED_COLD std::shared_ptr<scheduler> start_pool(std::size_t threads, std::size_t most,
                                                              thread_hooks hooks);
 
-/// `make_scheduler(state)` gives the main scheduler.
-template <class Make>
-ISOLATES_COLD ref<runtime_state> make_runtime_state(runtime_options& options, Make make_scheduler) {
-    auto state = adopt(
-        new runtime_state(std::move(options.on_diagnostic), std::move(options.on_dead_letter)));
-    state->hooks = {std::move(options.on_thread_start), std::move(options.on_thread_exit),
-                    [owner = state.get()](std::exception_ptr const& thrown) {
-                        owner->report_stray_exception(thrown);
-                    }};
-    scheduler& main = state->all_schedulers.add([&] { return make_scheduler(*state); });
-    try {
-        state->open(main);
-    } catch (std::bad_alloc const&) {
-        state->close();
-        throw;
-    }
-    return state;
-}
+using scheduler_factory = std::function<std::shared_ptr<scheduler>(runtime_state&)>;
+
+/// `make_scheduler` gives the main scheduler.
+ISOLATES_COMPILED_COLD ref<runtime_state>
+make_runtime_state(runtime_options& options, scheduler_factory const& make_scheduler);
 
 /// Where a computation runs: the runtime's pool, or if that is borrowed, one that starts now.
-inline scheduler& background_scheduler(runtime_state& runtime) {
-    if (!runtime.borrows_threads) {
-        return *runtime.schedules;
-    }
-    return runtime.all_schedulers.background([&] { return start_pool(0, 0, runtime.hooks); });
-}
-
-class all_isolates final : public population {
-public:
-    explicit all_isolates(runtime_state& runtime) noexcept : runtime_(runtime) {}
-
-    void for_each_isolate(std::function<void(isolate_cell&)> const& visit) override {
-        runtime_.live.for_each(
-            [&](registry_entry& entry) { visit(static_cast<isolate_cell&>(entry)); });
-    }
-
-    bool includes(isolate_cell const&) const noexcept override { return true; }
-
-    surveyor surveyed_by() const noexcept override { return surveyor::runtime; }
-
-    std::uint64_t change_count() noexcept override { return runtime_.live.change_count(); }
-
-private:
-    runtime_state& runtime_;
-};
+ISOLATES_COMPILED scheduler& background_scheduler(runtime_state& runtime);
 
 }  // namespace isolates::detail
 

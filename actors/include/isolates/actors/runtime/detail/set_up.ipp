@@ -23,4 +23,29 @@ std::shared_ptr<scheduler> start_pool(std::size_t threads, std::size_t most, thr
     return thread_pool::start(threads, most, std::move(hooks));
 }
 
+ref<runtime_state> make_runtime_state(runtime_options& options,
+                                      scheduler_factory const& make_scheduler) {
+    auto state = adopt(
+        new runtime_state(std::move(options.on_diagnostic), std::move(options.on_dead_letter)));
+    state->hooks = {std::move(options.on_thread_start), std::move(options.on_thread_exit),
+                    [owner = state.get()](std::exception_ptr const& thrown) {
+                        owner->report_stray_exception(thrown);
+                    }};
+    scheduler& main = state->all_schedulers.add([&] { return make_scheduler(*state); });
+    try {
+        state->open(main);
+    } catch (std::bad_alloc const&) {
+        state->close();
+        throw;
+    }
+    return state;
+}
+
+scheduler& background_scheduler(runtime_state& runtime) {
+    if (!runtime.borrows_threads) {
+        return *runtime.schedules;
+    }
+    return runtime.all_schedulers.background([&] { return start_pool(0, 0, runtime.hooks); });
+}
+
 }  // namespace isolates::detail

@@ -23,10 +23,6 @@ inline void send_report(shutdown_report const& report, responder& waiting) noexc
     }
 }
 
-inline bool is_in_turn(isolate_cell const& cell) noexcept {
-    return cell.view.status.load(std::memory_order_relaxed) == cell_view::state::in_turn;
-}
-
 /// Names in a diagnostic the coroutines that have no work in hand, and so are in no report.
 class cut_short_notice final : public keyed_feature<"cut short"> {
     ISOLATES_COLD void on_ending_by_shutdown() noexcept override {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <isolates/actors/async/detail/coroutine.hpp>
-#include <isolates/actors/spawn/detail/cycle_finder.hpp>
 #include <isolates/actors/spawn/detail/mailbox.hpp>
 #include <isolates/actors/spawn/detail/standby.hpp>
 
@@ -22,7 +21,7 @@ public:
             present != nullptr ? *present : box.add_buffer(make_owned<mail_buffer>(box)));
     }
 
-    explicit mail_buffer(mailbox& box) : box_(box), cell_(box.owner()) { cell_.make_async_state(); }
+    ISOLATES_COMPILED explicit mail_buffer(mailbox& box);
 
     /// Makes the actor busy for as long as it exists.
     class busy_scope {
@@ -55,63 +54,21 @@ public:
 
     bool expects_handler() const noexcept override { return !waiting_.empty() || standby_.is_on(); }
 
-    bool holds_back(envelope_ptr& mail) noexcept override {
-        if (!is_occupied()) {
-            return false;
-        }
-        cycle_finder::on_held_back(*this, *mail);
-        waiting_.push_back(*mail.release());
-        update();
-        return true;
-    }
+    ISOLATES_COMPILED bool holds_back(envelope_ptr& mail) noexcept override;
 
-    void stash(envelope_ptr mail, std::size_t bytes) noexcept {
-        mail->weight = box_.readmit();
-        box_.add_bulk(mail->weight, bytes);
-        stashed_weight_ += static_cast<std::int32_t>(weights::count_of(mail->weight));
-        stashed_.push_back(*mail.release());
-        update();
-    }
+    ISOLATES_COMPILED void stash(envelope_ptr mail, std::size_t bytes) noexcept;
 
     std::int32_t stashed_weight() const noexcept override { return stashed_weight_; }
 
-    void unstash() noexcept {
-        if (stashed_.empty()) {
-            return;
-        }
-        stashed_weight_ = 0;
-        waiting_.prepend(std::move(stashed_));
-        if (finder != nullptr) {
-            finder->on_reordered();
-        }
-        update();
-    }
+    ISOLATES_COMPILED void unstash() noexcept;
 
     /// A new incarnation has not seen what the old one set aside.
-    void on_restart(restart_notice const&) noexcept override {
-        standby_.turn_off();
-        unstash();
-        update();
-    }
+    ISOLATES_COMPILED void on_restart(restart_notice const&) noexcept override;
 
-    void give_up() noexcept override {
-        standby_.turn_off();
-        if (finder != nullptr) {
-            finder->on_given_up();
-        }
-        add_to_backlog(cell_, std::move(stashed_));
-        add_to_backlog(cell_, std::move(waiting_));
-        update();
-    }
+    ISOLATES_COMPILED void give_up() noexcept override;
 
 private:
-    void end_handler() noexcept {
-        handling = nullptr;
-        if (finder != nullptr) {
-            finder->on_handled();
-        }
-        set_busy(false);
-    }
+    ISOLATES_COMPILED void end_handler() noexcept;
 
     ISOLATES_INLINE void set_busy(bool busy) noexcept {
         is_busy_ = busy;
@@ -132,21 +89,7 @@ private:
     }
 
     /// Handles the oldest message that is waiting.
-    void run() override {
-        is_queued_ = false;
-        if (!is_busy_) {
-            envelope_ptr mail(static_cast<envelope*>(waiting_.pop()));
-            if (finder != nullptr) {
-                finder->on_released(*mail);
-            }
-            box_.vacate(mail->weight);
-            if (!mail->is_void) {
-                run_guarded(cell_, [&] { box_.handle(std::move(mail)); });
-            }
-        }
-        finish_needless_spare();
-        update();
-    }
+    ISOLATES_COMPILED void run() override;
 
     event_kind kind() const noexcept override { return event_kind::duty; }
 
@@ -167,3 +110,7 @@ private:
 };
 
 }  // namespace isolates::detail
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/spawn/detail/mail_buffer.ipp>
+#endif

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <isolates/actors/control/detail/listeners.hpp>
-#include <isolates/actors/control/detail/pauses.hpp>
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/spawn/spawn_options.hpp>
 #include <isolates/actors/state/detail/memory_limit.hpp>
@@ -44,18 +43,7 @@ public:
 
     ISOLATES_COMPILED spawn_setup(runtime_state& runtime, spawn_options options);
 
-    void start(isolate_cell& cell, event_ptr entry) noexcept {
-        cell.errors_are_fatal = errors_are_fatal_;
-        while (event* const request = requests_.queue.pop()) {
-            cell.post_control(*request);
-        }
-        // Arguments are sent, so a spawner that may no longer send gets a child that never runs.
-        if (current_cell != nullptr && (current_cell->is_muted() || current_cell->has_exited())) {
-            forbid_restart(cell);
-            cell.request_abrupt_exit(exit_reason::killed);
-        }
-        cell.start(std::move(entry));
-    }
+    ISOLATES_COMPILED void start(isolate_cell& cell, event_ptr entry) noexcept;
 
     cell_basics basics;
 
@@ -76,16 +64,7 @@ private:
     ISOLATES_COMPILED void prepare_control(spawn_options& options);
     ISOLATES_COMPILED void place_on(runner_state const& runner);
 
-    void inherit() {
-        basics.runtime.require_same_library();
-        if (current_cell != nullptr) {
-            current_cell->features().for_each([this](feature const& each) {
-                if (owner_ptr<feature> inherited = each.inherit(basics.runtime)) {
-                    basics.features.find_or(std::move(inherited));
-                }
-            });
-        }
-    }
+    ISOLATES_COMPILED void inherit();
 
     request_list requests_;
     bool errors_are_fatal_ = true;

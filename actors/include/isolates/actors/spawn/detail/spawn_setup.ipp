@@ -1,6 +1,7 @@
 // What the options of a spawn give the new isolate.
 #pragma once
 
+#include <isolates/actors/control/detail/pauses.hpp>
 #include <isolates/actors/spawn/detail/spawn_setup.hpp>
 
 #include <utility>
@@ -20,7 +21,7 @@ spawn_setup::spawn_setup(runtime_state& runtime, spawn_options options)
         basics.features.find_or(make_owned<port_capacity>(options.capacity));
     }
     if (options.group) {
-        basics.features.find_or(make_owned<membership>(std::move(options.group), runtime));
+        basics.features.find_or(make_membership(std::move(options.group), runtime));
     }
     if (options.runner) {
         place_on(*access::inside(options.runner));
@@ -53,6 +54,30 @@ void spawn_setup::place_on(runner_state const& runner) {
     basics.place_on(*runner.schedules);
     if (runner.make_work) {
         basics.features.find_or(make_owned<runner_work>(runner.make_work()));
+    }
+}
+
+ISOLATES_FLATTEN void spawn_setup::start(isolate_cell& cell, event_ptr entry) noexcept {
+    cell.errors_are_fatal = errors_are_fatal_;
+    while (event* const request = requests_.queue.pop()) {
+        cell.post_control(*request);
+    }
+    // Arguments are sent, so a spawner that may no longer send gets a child that never runs.
+    if (current_cell != nullptr && (current_cell->is_muted() || current_cell->has_exited())) {
+        forbid_restart(cell);
+        cell.request_abrupt_exit(exit_reason::killed);
+    }
+    cell.start(std::move(entry));
+}
+
+void spawn_setup::inherit() {
+    basics.runtime.require_same_library();
+    if (current_cell != nullptr) {
+        current_cell->features().for_each([this](feature const& each) {
+            if (owner_ptr<feature> inherited = each.inherit(basics.runtime)) {
+                basics.features.find_or(std::move(inherited));
+            }
+        });
     }
 }
 

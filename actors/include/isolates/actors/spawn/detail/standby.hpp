@@ -1,7 +1,7 @@
 #pragma once
 
 #include <isolates/actors/async/detail/coroutine.hpp>
-#include <isolates/actors/async/detail/deadlines.hpp>
+#include <isolates/actors/async/detail/timed.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -26,35 +26,16 @@ public:
         }
     }
 
-    void turn_off() noexcept {
-        if (std::exchange(is_on_, false)) {
-            cell_.features().find<deadlines>()->remove(*this);
-        }
-        handlers_ = 0;
-    }
+    ISOLATES_COMPILED void turn_off() noexcept;
 
 private:
     // Fewer would save less time than the timer takes.
     static constexpr std::uint32_t busy_handlers = 32;
     static constexpr std::chrono::milliseconds period{20};
 
-    void begin_period(time_point now, bool is_busy) noexcept {
-        handlers_ = 0;
-        deadline = now + period;
-        is_on_ = false;
-        try {
-            if (is_busy) {
-                deadlines::of(cell_).add_at(*this, deadline);
-                is_on_ = true;
-            }
-        } catch (std::bad_alloc const&) {  // It only saves time.
-        }
-    }
+    ISOLATES_COMPILED void begin_period(time_point now, bool is_busy) noexcept;
 
-    void expire() override {
-        begin_period(cell_.schedules().now(), handlers_ >= busy_handlers);
-        host_.finish_needless_spare();
-    }
+    ISOLATES_COMPILED void expire() override;
 
     isolate_cell& cell_;
     coroutine_host& host_;

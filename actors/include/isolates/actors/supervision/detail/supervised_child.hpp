@@ -89,8 +89,6 @@ public:
         return make_event<event_kind::duty>([this] { run(); });
     }
 
-    void keep_mailbox(port_ref mailbox) noexcept { spawned_->child.mailbox = std::move(mailbox); }
-
     // Orders
 
     /// Has a child that is running end its incarnation, and wait.
@@ -153,6 +151,7 @@ private:
 
     void on_spawn(isolate_cell& cell) noexcept override {
         spawned_->child.cell = &cell;
+        spawned_->child.mailbox = dynamic_cast<mailbox*>(&cell);
         supervisor_->post(*spawned_.release());
     }
 

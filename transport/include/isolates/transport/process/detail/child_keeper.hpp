@@ -1,5 +1,6 @@
 #pragma once
 
+#include <isolates/actors/control/detail/ping.hpp>
 #include <isolates/actors/placement/group.hpp>
 #include <isolates/actors/ports/raw_receive_port.hpp>
 #include <isolates/actors/runtime/runtime.hpp>

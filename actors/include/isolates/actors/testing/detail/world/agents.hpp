@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/actors/core/detail/core.hpp>
+#include <isolates/actors/shutdown/detail/stop_roles.hpp>
 #include <isolates/actors/testing/detail/orders/order.hpp>
 #include <isolates/actors/testing/print.hpp>
 

@@ -1,0 +1,74 @@
+// The less travelled paths of a send: a port that is counted exactly, full or closed.
+#pragma once
+
+#include <isolates/actors/core/detail/delivery.hpp>
+
+namespace isolates::detail {
+
+void refuse_message(port& target, envelope_ptr mail) noexcept {
+    if (!target.is_gateway && !sender_is_muted() &&
+        target.owner().runtime().simulation->refuses_on_arrival(target.owner())) {
+        mail->is_void = true;
+        queue_message(target, std::move(mail));
+    } else {
+        envelope::reject(std::move(mail), target.owner(), target.why_closed());
+    }
+}
+
+void drop_muted_message(port& target, envelope_ptr mail) noexcept {
+    target.cancel_admission(mail->weight);
+    envelope::reject(std::move(mail), target.owner(), error::died);
+}
+
+admission port::admit_next(std::uint8_t& weight, counting how) noexcept {
+    std::uint8_t const wanted = port_load::next_weight(how, load_.limit());
+    admission const verdict = take_place(weights::count_of(wanted), load_.limit());
+    weight = verdict == admission::granted ? wanted : 0;
+    return verdict;
+}
+
+admission port::admit_if_own() noexcept {
+    return is_gateway || !owner_.is_current() ? admission::full
+                                              : take_place(1, load_.limit() + places_for_own_sends);
+}
+
+void port::cancel_admission(std::uint8_t weight) noexcept {
+    if (weight == 0) {
+        return;
+    }
+    // Sequential, as is add_waiter: either we see the waiter, or the owner sees the room.
+    load_.cancel(weight);
+    if (status_.load() == status::draining) {
+        owner_.nudge();
+    }
+    try {
+        if (waiters_.load() != 0) {
+            owner_.post_control(
+                *make_event([self = ref<port>(this)] { self->offer_room(); }).release());
+        }
+    } catch (std::bad_alloc const&) {  // The next message that is taken offers the room.
+    }
+}
+
+admission port::admit_slowly(std::uint32_t count, counting how) noexcept {
+    simulation_hooks& simulation = *owner_.runtime().simulation;
+    if (!is_open() || (owner_.is_simulated() && simulation.delays_stop_for(owner_))) [[unlikely]] {
+        if (how == counting::always) {
+            simulation.on_direct_effect(&owner_);
+        }
+        return admission::closed;
+    }
+    return has_waiters() ? admission::full : take_place(count, load_.limit());
+}
+
+void envelope::reject(envelope_ptr mail, runtime_state& runtime, isolate_id addressee,
+                      error reason) noexcept {
+    if (!mail->is_notice) {
+        runtime.reports.report(dead_letter{addressee, &mail->type(), reason});
+    } else if (error_notice const* const unheard = mail->as_error_notice()) {
+        runtime.report_unheard(*unheard, {});
+    }
+    mail->fail_request(reason);
+}
+
+}  // namespace isolates::detail
