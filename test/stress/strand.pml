@@ -4,15 +4,15 @@
  * Each access to an atomic is one step, and a compare-and-swap that fails tries again with what it
  * saw. Memory is sequentially consistent, so the orderings are not checked.
  *
- *   holder      posts two Asio handlers under a hold, then releases it, which signals
- *   sender      sends a message, and has no hold
+ *   holder      posts two Asio handlers with outstanding work, then finishes that, which signals
+ *   sender      sends a message, and has no outstanding work
  *   controller  pauses, sends a message, and resumes
  *   inspector   borrows the strand if it is parked, and gives it back
  *   worker      gives the strand its turns, which may yield after any event
  *
  * Turns could overlap only if the strand had two owners, so the model counts those.
  *
- * The isolate either has an open port, and must then run everything, or exits once the hold is
+ * The isolate either has an open port, and must then run everything, or exits once the work is
  * gone, and must then have run both handlers and discard the rest. The turns of a retired isolate,
  * which its wakers take on the spot, are given by the worker here.
  */
@@ -39,7 +39,7 @@
 byte word = OWNED;
 byte control;
 byte next[7];
-byte outside_holds = 1;
+byte outside_work = 1;
 byte scheduled = 1;
 
 /* The owner's. */
@@ -183,7 +183,7 @@ inline try_park() {
     fi
 }
 
-inline try_hold() {
+inline try_park_until_control() {
     seen = word;
     do
     :: atomic {
@@ -228,16 +228,16 @@ inline run_event() {
     job = 0
 }
 
-inline land() {
+inline request_exit() {
     assert(!has_port && (finished & HANDLERS) == HANDLERS);
     exited = true
 }
 
 inline idle() {
     if
-    :: stopping -> land()
+    :: stopping -> request_exit()
     :: else ->
-        alive = has_port || outside_holds != 0;
+        alive = has_port || outside_work != 0;
         collect(found);
         if
         :: atomic { found -> found = false; alive = false }
@@ -248,7 +248,7 @@ inline idle() {
 }
 
 inline idle_paused() {
-    alive = has_port || outside_holds != 0;
+    alive = has_port || outside_work != 0;
     if
     :: !alive -> any_handler(alive)
     :: else
@@ -258,7 +258,7 @@ inline idle_paused() {
     :: atomic { control != 0 -> alive = false }
     :: control == 0 ->
         if
-        :: !alive -> land()
+        :: !alive -> request_exit()
         :: atomic { alive -> alive = false };
             /* The code collects only if it sees no mail. Either way must be safe. */
             if
@@ -267,7 +267,7 @@ inline idle_paused() {
             fi;
             if
             :: atomic { found -> found = false }
-            :: else -> try_hold()
+            :: else -> try_park_until_control()
             fi
         fi
     fi
@@ -309,7 +309,7 @@ proctype holder() {
 
     push(HANDLER_1);
     push(HANDLER_2);
-    outside_holds--;
+    outside_work--;
     signal()
 }
 

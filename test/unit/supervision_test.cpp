@@ -249,6 +249,15 @@ TEST_CASE("each start gets its own copy of the arguments") {
     });
 }
 
+TEST_CASE("a supervisor that gives up during a shutdown has lost nothing of its own") {
+    iso::testing::simulation sim;
+    iso::spawn_supervisor(sim, {.max_restarts = 0}).spawn([] {
+        throw std::runtime_error("crashed");
+    });
+
+    CHECK(sim.shutdown().killed.empty());
+}
+
 TEST_CASE("past its limit a supervisor ends its children and fails") {
     on_both([]() -> coroutine {
         auto const boss = iso::spawn_supervisor({.max_restarts = 1, .within = 1h});

@@ -85,7 +85,7 @@ public:
     virtual ~scheduler() = default;
 
     /// Gives `ready` a turn soon. Once closed, the turn runs inside the call.
-    /// @pre `ready` is not already waiting for a turn or in one.
+    /// The caller owns `ready`, so that is neither waiting for a turn nor in one.
     virtual void schedule(runnable& ready) noexcept = 0;
 
     /// The same for its first turn.
@@ -99,23 +99,23 @@ public:
     /// The deadline of a timeout. One of a second or more may be a little late, never early.
     virtual time_point deadline_for(duration timeout) const noexcept = 0;
 
-    /// Rings `bell` once at `deadline`, in place of any deadline that it had. Such alarms ring one
+    /// Rings `due` once at `deadline`, in place of any deadline that it had. Such alarms ring one
     /// at a time, and also while every thread that gives turns is stuck.
-    virtual void arm(alarm& bell, time_point deadline) noexcept = 0;
+    virtual void arm(alarm& due, time_point deadline) noexcept = 0;
 
     /// The same at less cost, for an alarm that only wakes a strand, and that only that strand arms
     /// and disarms. It may ring beside other alarms, and waits while no thread could give the turn.
-    virtual void arm_timer(alarm& bell, time_point deadline) noexcept { arm(bell, deadline); }
+    virtual void arm_timer(alarm& due, time_point deadline) noexcept { arm(due, deadline); }
 
-    /// On return `bell` is neither armed nor ringing, unless the call comes from its own `ring`.
-    virtual void disarm(alarm& bell) noexcept = 0;
+    /// On return `due` is neither armed nor ringing, unless the call comes from its own `ring`.
+    virtual void disarm(alarm& due) noexcept = 0;
 
     /// The context that I/O objects belong to.
     virtual boost::asio::io_context& context() noexcept = 0;
 
-    /// Keeps `context().run()` from returning until the matching `release`.
+    /// Keeps `context().run()` from returning until the matching `work_finished`.
     virtual void work_started() noexcept = 0;
-    virtual void release() noexcept = 0;
+    virtual void work_finished() noexcept = 0;
 
     /// Whether blocking the calling thread could keep turns from running.
     virtual bool needs_this_thread() noexcept = 0;

@@ -6,7 +6,7 @@
 //              must see to it that the strand gets that turn.
 //   signalled  Something happened that the ordinary lane does not show. The owner can't park
 //              until it has cleared the flag and looked again.
-//   held       The strand is parked, and ordinary jobs are not to wake it.
+//   suspended  The strand is parked, and ordinary jobs are not to wake it.
 //
 // The control lane is a second word. A control job is pushed first and signalled afterwards, so an
 // owner that missed the job can't miss the signal.
@@ -17,6 +17,8 @@
 
 #include <isolates/scheduler/detail/job_queue.hpp>
 #include <isolates/scheduler/scheduler.hpp>
+
+#include <boost/assert.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -70,7 +72,7 @@ public:
         return signal();
     }
 
-    /// Makes the owner look again before it parks, even if the strand is held. Any thread.
+    /// Makes the owner look again before it parks, even if the strand is suspended. Any thread.
     [[nodiscard]] wake signal() noexcept {
         // Release publishes the cause to the acquire in clear_signal. Acquire is as in push.
         auto const before = word_.fetch_or(owned | signalled, std::memory_order_acq_rel);
@@ -78,7 +80,7 @@ public:
     }
 
     /// What another thread can see of a strand.
-    enum class activity { parked, held_with_new_jobs, owned };
+    enum class activity { parked, suspended_with_new_jobs, owned };
 
     activity observe() const noexcept {
         // Acquire sees what the last owner wrote before it parked.
@@ -86,7 +88,7 @@ public:
         if ((word & owned) != 0) {
             return activity::owned;
         }
-        return newest(word) != nullptr ? activity::held_with_new_jobs : activity::parked;
+        return newest(word) != nullptr ? activity::suspended_with_new_jobs : activity::parked;
     }
 
 protected:
@@ -141,6 +143,7 @@ protected:
     /// touch it again.
     /// @pre `collected()` is empty.
     [[nodiscard]] bool try_park() noexcept {
+        BOOST_ASSERT(collected_.empty());
         // Release publishes this turn's writes to the next owner.
         std::uintptr_t word = owned;
         if (try_change(word, 0)) {
@@ -155,7 +158,7 @@ protected:
         std::uintptr_t word = word_.load(std::memory_order_relaxed);
         while ((word & signalled) == 0) {
             // Release as in try_park.
-            if (try_change(word, (word & ~flags) | held)) {
+            if (try_change(word, (word & ~flags) | suspended)) {
                 return true;
             }
         }
@@ -179,7 +182,7 @@ protected:
     [[nodiscard]] wake give_back() noexcept {
         // Release puts the borrower's reads before the next owner's writes.
         std::uintptr_t word = word_.load(std::memory_order_relaxed);
-        while (word == owned || (word & flags) == (owned | held)) {
+        while (word == owned || (word & flags) == (owned | suspended)) {
             if (try_change(word, word & ~owned)) {
                 return wake::nothing;
             }
@@ -188,7 +191,7 @@ protected:
     }
 
 private:
-    static constexpr std::uintptr_t owned = 1, signalled = 2, held = 4, flags = 7;
+    static constexpr std::uintptr_t owned = 1, signalled = 2, suspended = 4, flags = 7;
 
     static Job* newest(std::uintptr_t word) noexcept {
         static_assert(alignof(Job) > flags, "the flags live in a job's address");
@@ -203,7 +206,7 @@ private:
 
     // Acquire sees whatever was signalled.
     void clear_signal() noexcept {
-        word_.fetch_and(~(signalled | held), std::memory_order_acq_rel);
+        word_.fetch_and(~(signalled | suspended), std::memory_order_acq_rel);
     }
 
     std::atomic<std::uintptr_t> word_{owned};

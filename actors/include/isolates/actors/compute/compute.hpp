@@ -30,7 +30,7 @@ concept not_compute_options = !std::is_same_v<std::remove_cvref_t<T>, compute_op
 /// Completes with `(exception_ptr, R)`, or `(exception_ptr)` for `void`. The exception is the
 /// function's own, or a `remote_error` if the isolate ended first. Cancellation completes at once
 /// with a `system_error` of `operation_aborted` and kills the isolate, as the caller's end does. A
-/// long function should call `this_isolate::checkpoint()` to let that kill land.
+/// long function should call `this_isolate::checkpoint()` to let that kill take effect.
 template <class Function, class... Args>
 [[nodiscard]] auto async_compute(compute_options options, Function function, Args&&... args) {
     detail::runtime_state& current = detail::require_isolate("async_compute").runtime();

@@ -87,6 +87,10 @@ public:
     /// Has the isolate finish what is queued now, run its `on_stop`, and exit despite its ports,
     /// timers and I/O. An actor's mailbox is closed from this call on. A paused isolate does so
     /// once resumed. Needs the terminate capability.
+    ///
+    /// Before `on_stop`, the isolate waits for an actor's suspended handler and for each timer
+    /// callback that has begun. Meanwhile a periodic coroutine is not begun again while one of
+    /// those callbacks is suspended.
     ISOLATES_COMPILED void stop() const;
 
     /// Has the isolate send `response` to `port`, unless it has ended.

@@ -29,8 +29,8 @@ inline isolate handle() {
     return detail::access::make<isolate>(detail::require_isolate("this_isolate::handle"));
 }
 
-/// Serves immediate control in the middle of a long handler. If a kill has landed, it unwinds the
-/// stack with an exception that is no `std::exception`.
+/// Serves immediate control in the middle of a long handler. If that includes a kill, it unwinds
+/// the stack with an exception that is no `std::exception`.
 inline void checkpoint() {
     detail::isolate_cell& cell = detail::require_isolate("this_isolate::checkpoint");
     if (cell.is_live()) {
@@ -57,6 +57,10 @@ template <class Port, class Message>
 /// Has `function` called when the current isolate runs out of work or is stopped, but not when it
 /// is killed, fails or calls `exit`. It may be a coroutine, which the isolate waits for. Several
 /// run one after the other, the last registered first.
+///
+/// The isolate also waits for each request that `function` makes before it first suspends, even if
+/// a callback or a launched task takes the reply, and for requests that are made on such a reply.
+/// The same holds for an actor's `on_stop`.
 template <class Function>
 void on_stop(Function function) {
     detail::isolate_cell& cell = detail::require_isolate("this_isolate::on_stop");

@@ -48,7 +48,7 @@ private:
     friend detail::sender<send_port>;
     friend detail::access;
 
-    /// @pre `target` takes exactly `Ms`.
+    /// For a `target` that takes exactly `Ms`, in this order.
     explicit send_port(detail::port_ref target) noexcept
         : detail::sender<send_port>(std::move(target)) {
         for (std::size_t i = 0; i < indices_.size(); ++i) {

@@ -44,7 +44,9 @@ public:
     }
 
     /// Closes the port. Buffered messages are still delivered, and then `on_done` is called: inside
-    /// this call, if nothing is buffered and the listener is neither paused nor running.
+    /// this call, if nothing is buffered and the listener is neither paused nor running. If
+    /// `on_done` throws inside this call and no zone's guard takes the exception, the call returns,
+    /// and the error is raised after the current event, ahead of its microtasks.
     void close() const {
         if (stream("subscription::close") != nullptr) {
             port_->close();

@@ -119,6 +119,15 @@ public:
     /// It waits for the work for half of `grace` at most, and has asked every isolate to stop well
     /// before the end. It returns when all have exited, and the runtime can then be used again.
     /// With a borrowed context, the calling thread helps to run the isolates.
+    ///
+    /// Each batch of stops waits for the one before it, for as long as the remaining batches will
+    /// fit into `grace`. Otherwise the batches double in size, youngest isolates first, and the
+    /// oldest still stop last, one by one. Many actors of one type that don't send to each other
+    /// also stop in growing batches. Time for which the process was frozen does not count against
+    /// `grace`.
+    ///
+    /// After its `on_stop`, an isolate still finishes its waiting `async_send`s, the coroutine
+    /// handlers of its ports, and the requests that it made while `on_stop` was suspended.
     shutdown_report shutdown(duration grace) {
         require_free_thread("runtime::shutdown");
         return end_all(grace);

@@ -18,7 +18,8 @@ struct killed_isolate {
 };
 
 /// Names each isolate once whose mail was discarded, whose `on_stop` was skipped or failed, or
-/// whose coroutine was cut short with work in hand. So it is empty only if nothing was lost.
+/// whose coroutine was cut short with work in progress. So it is empty only if nothing was lost. A
+/// message that an actor's own timer sends to it after its stop does not count as lost.
 struct shutdown_report {
     std::vector<killed_isolate> killed{};
 };

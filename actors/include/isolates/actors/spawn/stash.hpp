@@ -42,18 +42,18 @@ void stash(Message&& message) {
         detail::throw_usage_error("stash",
                                   "was given a type that is not among the actor's messages");
     }
-    detail::mail_buffer& room = detail::mail_buffer::of(box);
+    detail::mail_buffer& buffer = detail::mail_buffer::of(box);
     detail::envelope_ptr mail = detail::make_envelope<content>(std::forward<Message>(message));
     mail->index = static_cast<std::uint8_t>(index);
     std::size_t const bytes =
         sizeof(detail::envelope) + detail::footprint_of(detail::content_of<content>(*mail));
-    !box.is_closed() ? room.stash(std::move(mail), bytes)
+    !box.is_closed() ? buffer.stash(std::move(mail), bytes)
                      : detail::envelope::reject(std::move(mail), box.owner(), error::died);
 }
 
 /// Puts every stashed message back, in order, ahead of the actor's other mail.
 inline void unstash() {
-    if (detail::mailbox& box = detail::require_mailbox("unstash"); box.room() != nullptr) {
+    if (detail::mailbox& box = detail::require_mailbox("unstash"); box.buffer() != nullptr) {
         detail::mail_buffer::of(box).unstash();
     }
 }

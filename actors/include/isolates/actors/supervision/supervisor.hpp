@@ -131,9 +131,9 @@ public:
     }
 
     /// Stops the children, youngest first, each after it has finished its mail, and then the
-    /// supervisor. If they won't fit into `grace` at the pace so far, it asks the rest at once.
-    /// Kills those that are left after `grace`. A child that calls it is stopped too, and a paused
-    /// supervisor is resumed.
+    /// supervisor. If they won't fit into `grace` at the pace so far, it stops them in growing
+    /// batches, with the oldest still last. Kills those that are left after `grace`. A child that
+    /// calls it is stopped too, and a paused supervisor is resumed.
     ///
     /// Completes with `(error_code, shutdown_report)`; `died` if the supervisor fails or is killed
     /// meanwhile. Cancelling abandons the wait, not the shutdown.

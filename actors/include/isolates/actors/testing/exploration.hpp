@@ -17,7 +17,9 @@ inline constexpr struct passed_t {
 struct exploration {
     std::size_t runs = 0;  ///< Up to and including the first that failed.
 
-    /// Whether every order was tried, but for those that differ only in independent steps.
+    /// Whether every order was tried, but for those that differ only in independent steps. The
+    /// search assumes that steps affect each other only through queues and the clock. The other
+    /// strategies use their share of the runs whether or not it finishes.
     bool exhaustive = false;
 
     /// Whether a replay failed because the code no longer takes the steps of its schedule.

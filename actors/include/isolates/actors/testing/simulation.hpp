@@ -34,6 +34,16 @@ struct simulation_options {
 ///
 /// It, and every handle of its isolates, must be used on one thread only. Its destructor kills what
 /// is left, and reports nothing.
+///
+/// The handlers of real sockets and Asio timers run when no isolate is ready. Only a call without a
+/// time limit waits for them, for 5 s at most, and only if no virtual timer is set.
+///
+/// At a `checkpoint()`, other isolates run on top of the handler's stack, at most 64 deep, and the
+/// handler goes on only when they have returned. So whoever kills an endless handler must not be
+/// waiting at a checkpoint itself.
+///
+/// What an isolate has sent arrives before anyone sees that isolate register a name or close a
+/// port, which leaves out some orders that real threads allow.
 class simulation : public runtime {
 public:
     ISOLATES_COMPILED explicit simulation(simulation_options options = {});

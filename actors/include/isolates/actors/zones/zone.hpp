@@ -63,7 +63,9 @@ public:
     }
 
     /// Wraps `function` so that it runs in this zone wherever it is called, and what it throws is
-    /// an uncaught error of this zone. It must not return anything.
+    /// an uncaught error of this zone. It must not return anything. If the function throws and no
+    /// guard takes the exception, the call returns, and the error is raised after the current
+    /// event, ahead of its microtasks.
     template <class Function>
     auto bind(Function function) const {
         return [home = *this, function = std::move(function)]<class... Args>(Args&&... args) mutable

@@ -32,14 +32,14 @@ inline constexpr bool recycling = has_sound_thread_exit;  // A thread must retur
 #endif
 
 /// One thread's blocks of one size.
-struct shelf {
+struct free_list {
     block* open = nullptr;
     std::size_t room = 0;    // How many more `open` takes. Zero sends a free down the slow path.
     block* spare = nullptr;  // A full magazine, or null.
 };
 
 struct thread_cache {
-    std::array<shelf, class_count> shelves{};
+    std::array<free_list, class_count> lists{};
     bool closed = false;  // The thread is exiting.
 };
 
@@ -48,7 +48,7 @@ ISOLATES_VISIBLE inline constinit thread_local thread_cache this_thread_cache;
 /// Returns the blocks that the calling thread keeps.
 ISOLATES_COLD void flush_this_thread() noexcept {
     for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
-        shelf const kept = std::exchange(this_thread_cache.shelves[size_class], {});
+        free_list const kept = std::exchange(this_thread_cache.lists[size_class], {});
         shared_depot().put(size_class, kept.open);
         shared_depot().put(size_class, kept.spare);
     }
@@ -75,11 +75,11 @@ ISOLATES_VISIBLE inline bool may_keep_blocks() noexcept {
     return true;
 }
 
-ISOLATES_OUT_OF_LINE void* allocate_from_empty_shelf(std::size_t size_class) {
+ISOLATES_OUT_OF_LINE void* allocate_from_empty_list(std::size_t size_class) {
     if (!may_keep_blocks()) {
         return shared_depot().take(size_class, 1).first;
     }
-    shelf& kept = this_thread_cache.shelves[size_class];
+    free_list& kept = this_thread_cache.lists[size_class];
     magazine const opened = kept.spare != nullptr
                                 ? magazine{std::exchange(kept.spare, nullptr), magazine_size}
                                 : shared_depot().take_magazine(size_class);
@@ -88,13 +88,13 @@ ISOLATES_OUT_OF_LINE void* allocate_from_empty_shelf(std::size_t size_class) {
     return opened.first;
 }
 
-ISOLATES_OUT_OF_LINE void free_to_full_shelf(void* memory, std::size_t size_class) noexcept {
+ISOLATES_OUT_OF_LINE void free_to_full_list(void* memory, std::size_t size_class) noexcept {
     auto* const freed = ::new (memory) block{};
     if (!may_keep_blocks()) {
         shared_depot().put(size_class, freed);
         return;
     }
-    shelf& kept = this_thread_cache.shelves[size_class];
+    free_list& kept = this_thread_cache.lists[size_class];
     if (block* const full = std::exchange(kept.spare, kept.open)) {
         shared_depot().put_full(size_class, full);
     }
@@ -107,9 +107,9 @@ ISOLATES_INLINE void* allocate(std::size_t size) {
     if (!recycling || size_class >= class_count) {
         return ::operator new(size);
     }
-    shelf& kept = this_thread_cache.shelves[size_class];
+    free_list& kept = this_thread_cache.lists[size_class];
     if (kept.open == nullptr) {
-        return allocate_from_empty_shelf(size_class);
+        return allocate_from_empty_list(size_class);
     }
     ++kept.room;
     return std::exchange(kept.open, kept.open->next);
@@ -121,9 +121,9 @@ ISOLATES_INLINE void deallocate(void* memory, std::size_t size) noexcept {
         ::operator delete(memory);
         return;
     }
-    shelf& kept = this_thread_cache.shelves[size_class];
+    free_list& kept = this_thread_cache.lists[size_class];
     if (kept.room == 0) {
-        free_to_full_shelf(memory, size_class);
+        free_to_full_list(memory, size_class);
         return;
     }
     --kept.room;

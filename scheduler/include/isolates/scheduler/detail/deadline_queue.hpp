@@ -2,6 +2,7 @@
 
 #include <isolates/scheduler/time.hpp>
 
+#include <boost/assert.hpp>
 #include <boost/intrusive/set.hpp>
 
 namespace isolates::detail {
@@ -26,6 +27,7 @@ public:
 
     /// @pre `entry` is in no queue.
     void insert(Entry& entry, time_point deadline) noexcept {
+        BOOST_ASSERT(!static_cast<deadline_entry&>(entry).is_linked());
         entry.deadline = deadline;
         if (empty() || entries_.rbegin()->deadline <= deadline) {
             entries_.push_back(entry);

@@ -51,7 +51,7 @@ public:
         clock_.close();
         group_.close();
         // The last isolate may have woken the closer before it got round to its release.
-        for (; holds_ != 0; --holds_) {
+        for (; outstanding_work_ != 0; --outstanding_work_) {
             context_.get_executor().on_work_finished();
         }
         size_.stop();
@@ -78,37 +78,37 @@ public:
                                                                            : now());
     }
 
-    void arm(alarm& bell, time_point deadline) noexcept override { clock_.arm(bell, deadline); }
+    void arm(alarm& due, time_point deadline) noexcept override { clock_.arm(due, deadline); }
 
     /// A timer belongs to the worker that has armed it last.
-    void arm_timer(alarm& bell, time_point deadline) noexcept override {
+    void arm_timer(alarm& due, time_point deadline) noexcept override {
         detail::worker* const self = group_.own_worker();
         detail::alarm_queue& queue = self != nullptr ? self->timers : clock_.alarms();
-        if (bell.timer_queue != nullptr && bell.timer_queue != &queue) {
-            bell.timer_queue->erase(bell);
+        if (due.timer_queue != nullptr && due.timer_queue != &queue) {
+            due.timer_queue->erase(due);
         }
-        bell.timer_queue = &queue;
-        self != nullptr ? group_.arm(*self, bell, deadline) : clock_.arm(bell, deadline);
+        due.timer_queue = &queue;
+        self != nullptr ? group_.arm(*self, due, deadline) : clock_.arm(due, deadline);
     }
 
-    void disarm(alarm& bell) noexcept override {
-        (bell.timer_queue != nullptr ? *bell.timer_queue : clock_.alarms()).erase(bell);
+    void disarm(alarm& due) noexcept override {
+        (due.timer_queue != nullptr ? *due.timer_queue : clock_.alarms()).erase(due);
     }
 
     boost::asio::io_context& context() noexcept override { return context_; }
 
     void work_started() noexcept override {
         group_.if_open([this](executor const& context) {
-            if (holds_++ == 0 && is_borrowed_) {
+            if (outstanding_work_++ == 0 && is_borrowed_) {
                 group_.enable_wake_timer(true);
             }
             context.on_work_started();
         });
     }
 
-    void release() noexcept override {
+    void work_finished() noexcept override {
         group_.if_open([this](executor const& context) {
-            if (--holds_ == 0 && is_borrowed_) {
+            if (--outstanding_work_ == 0 && is_borrowed_) {
                 group_.enable_wake_timer(false);
             }
             context.on_work_finished();
@@ -141,7 +141,7 @@ private:
     bool const is_borrowed_;
     std::optional<boost::asio::io_context> own_context_;
     boost::asio::io_context& context_;
-    std::size_t holds_ = 0;  // Guarded by the group's mutex until that is closed.
+    std::size_t outstanding_work_ = 0;  // Guarded by the group's mutex until that is closed.
     detail::alarm_clock clock_;
     detail::worker_group group_;
     detail::pool_size size_;

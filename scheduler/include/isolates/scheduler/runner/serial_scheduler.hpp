@@ -68,11 +68,11 @@ public:
     time_point deadline_for(duration timeout) const noexcept override {
         return base_.deadline_for(timeout);
     }
-    void arm(alarm& bell, time_point due) noexcept override { base_.arm(bell, due); }
-    void disarm(alarm& bell) noexcept override { base_.disarm(bell); }
+    void arm(alarm& entry, time_point due) noexcept override { base_.arm(entry, due); }
+    void disarm(alarm& entry) noexcept override { base_.disarm(entry); }
     boost::asio::io_context& context() noexcept override { return base_.context(); }
     void work_started() noexcept override { base_.work_started(); }
-    void release() noexcept override { base_.release(); }
+    void work_finished() noexcept override { base_.work_finished(); }
     std::size_t thread_count() const noexcept override { return 1; }
 
     detail::turn_meter const* meter(std::size_t worker) const noexcept override {

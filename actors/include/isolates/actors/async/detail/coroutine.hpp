@@ -74,8 +74,8 @@ protected:
     ~coroutine_host() = default;
 };
 
-/// A coroutine that an isolate owns, and can therefore cancel and destroy. It holds the isolate
-/// while it has a source.
+/// A coroutine that an isolate owns, and can therefore cancel and destroy. It keeps the isolate
+/// alive while it has a source.
 class coroutine final : public resource, public recycled {
 public:
     /// Runs the coroutine up to its first suspension. With a host, the result may be null.

@@ -16,7 +16,7 @@ inline bool may_use(isolate_cell const& owner, char const* caller) {
     return false;
 }
 
-/// Keeps an isolate in debt while it exists. Used inside that isolate only.
+/// Makes a stop of the isolate wait, for as long as it exists. Used inside that isolate only.
 class unfinished_work {
 public:
     explicit unfinished_work(isolate_cell& cell) : state_(&cell.make_async_state()) {

@@ -25,7 +25,7 @@ public:
     bool try_commit() noexcept { return try_enter(state::committed); }
 
     /// Lets `try_refuse` succeed until `try_start`.
-    /// @pre No other thread has its request yet.
+    /// @pre No other thread has its request yet, so it is not committed.
     void mark_refusable() noexcept { BOOST_VERIFY(try_enter(state::refusable) || is_abandoned()); }
 
     /// Abandons a request that no handler has been given. Returns false if one may have been.

@@ -21,7 +21,7 @@ inline constexpr std::size_t bytes_per_place = 100;
 /// How far an isolate's own sends may go past the capacity. It only stops a runaway.
 inline constexpr std::int32_t places_for_own_sends = 1'000'000;
 
-static_assert(weights::most_bulk < places_for_own_sends, "one letter must not use them up");
+static_assert(weights::most_bulk < places_for_own_sends, "one message must not use them up");
 
 /// Zero stands for the default.
 inline std::uint32_t checked_capacity(std::size_t capacity) {

@@ -1,11 +1,11 @@
 // A runtime's list of isolates. Each thread spawns into a shard of its own, and a spawn or an exit
 // writes nothing that all threads share, unless it is that of the only isolate.
 //
-// The registry holds its scheduler while any shard is occupied. A shard that becomes empty shows
-// that, and then looks for another that is not; one that becomes occupied shows that, and then
-// reads `is_holding_`. All of this is sequential, so the last to become empty finds no other. That
-// one clears `is_holding_` and looks again under the mutex, where a spawn that it misses waits for
-// it.
+// The registry counts as outstanding work of its scheduler while any shard is occupied. A shard
+// that becomes empty shows that, and then looks for another that is not; one that becomes occupied
+// shows that, and then reads `has_work_`. All of this is sequential, so the last to become empty
+// finds no other. That one clears `has_work_` and looks again under the mutex, where a spawn that
+// it misses waits for it.
 #pragma once
 
 #include <isolates/actors/core/detail/joiner_list.hpp>
@@ -87,7 +87,7 @@ public:
 
     bool is_empty() noexcept {
         std::lock_guard const lock(mutex_);
-        return !is_holding_.load();
+        return !has_work_.load();
     }
 
     ISOLATES_COMPILED std::uint64_t size() noexcept;
@@ -110,7 +110,7 @@ private:
     ISOLATES_COMPILED_OUT_OF_LINE void work_started() noexcept;
 
     ISOLATES_COMPILED_OUT_OF_LINE void
-    release_if_empty(std::unique_lock<brief_lock>& shard_lock) noexcept;
+    finish_work_if_empty(std::unique_lock<brief_lock>& shard_lock) noexcept;
 
     template <class Figure>
     ISOLATES_COLD std::uint64_t sum(Figure figure_of) noexcept {
@@ -126,7 +126,7 @@ private:
     std::span<registry_shard> shards_;  // Owned. Their number is a power of two.
 
     std::mutex mutex_;  // Guards the two below against change. Taken after a shard's.
-    std::atomic<bool> is_holding_{false};
+    std::atomic<bool> has_work_{false};
     joiner_list when_empty_;
 };
 

@@ -56,7 +56,7 @@ void registry::add(registry_entry& isolate) noexcept {
     ++shard.changes;
     if (shard.live.size() == 1) {
         shard.is_occupied.store(true);
-        if (!is_holding_.load()) {
+        if (!has_work_.load()) {
             work_started();
         }
     }
@@ -75,14 +75,14 @@ void registry::remove(registry_entry& isolate, std::uint64_t messages_handled) n
     if (shard.live.empty()) {
         shard.is_occupied.store(false);
         if (!find_occupied(shard.last_found_occupied)) {
-            release_if_empty(lock);
+            finish_work_if_empty(lock);
         }
     }
 }
 
 void registry::when_empty(owner_ptr<joiner> waiter) noexcept {
     std::unique_lock lock(mutex_);
-    if (is_holding_.load()) {
+    if (has_work_.load()) {
         when_empty_.add(std::move(waiter));
     } else {
         lock.unlock();
@@ -92,18 +92,18 @@ void registry::when_empty(owner_ptr<joiner> waiter) noexcept {
 
 void registry::work_started() noexcept {
     std::lock_guard const lock(mutex_);
-    if (!is_holding_.exchange(true)) {
+    if (!has_work_.exchange(true)) {
         main_->work_started();
     }
 }
 
-void registry::release_if_empty(std::unique_lock<brief_lock>& shard_lock) noexcept {
+void registry::finish_work_if_empty(std::unique_lock<brief_lock>& shard_lock) noexcept {
     std::unique_lock lock(mutex_);
-    if (!is_holding_.exchange(false)) {
+    if (!has_work_.exchange(false)) {
         return;
     }
     if (std::size_t first = 0; find_occupied(first)) {
-        is_holding_.store(true);
+        has_work_.store(true);
         return;
     }
     job_queue<joiner> waiting = when_empty_.take();
@@ -112,7 +112,7 @@ void registry::release_if_empty(std::unique_lock<brief_lock>& shard_lock) noexce
 
     // The waiters queue their completions before the context may run out of work.
     joiner_list::tell_all(std::move(waiting));
-    main_->release();
+    main_->work_finished();
 }
 
 std::uint64_t registry::size() noexcept {

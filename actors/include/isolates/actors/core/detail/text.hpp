@@ -3,6 +3,8 @@
 #include <isolates/actors/core/notices.hpp>
 #include <isolates/scheduler/config.hpp>
 
+#include <boost/assert.hpp>
+
 #include <cstdio>
 #include <exception>
 #include <string>
@@ -19,6 +21,7 @@ namespace isolates::detail {
 /// bytes that are no UTF-8.
 /// @pre `text` is not empty.
 ISOLATES_COLD std::size_t printable_length(std::string_view text) noexcept {
+    BOOST_ASSERT(!text.empty());
     unsigned const lead = static_cast<unsigned char>(text[0]);
     if (lead < 0x80) {
         return lead >= 0x20 && lead != 0x7f ? 1 : 0;

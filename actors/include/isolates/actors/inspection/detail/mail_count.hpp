@@ -39,9 +39,9 @@ inline mail_count count_mail(isolate_cell& cell) noexcept {
     };
 
     cell_reader::visit_queue(cell, count);
-    if (auto const* const room = cell.features().find<mail_buffer>()) {
-        room->waiting().any_of(count);
-        room->stashed().any_of(count);
+    if (auto const* const buffer = cell.features().find<mail_buffer>()) {
+        buffer->waiting().any_of(count);
+        buffer->stashed().any_of(count);
     }
 
     std::uint64_t port_loads = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <isolates/actors/core/detail/core.hpp>
-#include <isolates/actors/shutdown/detail/population.hpp>
+#include <isolates/actors/shutdown/detail/isolate_set.hpp>
 #include <isolates/actors/shutdown/detail/shutdown_sequence.hpp>
 
 #include <boost/intrusive/list.hpp>
@@ -18,7 +18,7 @@ struct group_member : boost::intrusive::list_base_hook<> {
 };
 
 /// Who is in a group. A member leaves at its exit, and so before it retires.
-class group_members : public population {
+class group_members : public isolate_set {
 public:
     /// A group belongs to the runtime of its first member. Throws for any other.
     void bind_to(runtime_state& runtime) {
@@ -96,7 +96,7 @@ public:
         }
     }
 
-    surveyor surveyed_by() const noexcept override { return surveyor::group; }
+    shutdown_kind kind_of_shutdown() const noexcept override { return shutdown_kind::group; }
 
     std::uint64_t change_count() noexcept override {
         std::lock_guard const lock(mutex_);

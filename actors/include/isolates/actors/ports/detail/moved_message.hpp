@@ -15,7 +15,7 @@
 
 namespace isolates::detail {
 
-/// A message until its port takes it, and the object that its message was moved from.
+/// Keeps a message until its port takes it, and knows the object that it was moved from.
 class moved_message final : public recycled {
 public:
     /// `source` holds a `T`, which `mail` has the arrival of.
@@ -35,7 +35,7 @@ public:
         return std::move(mail_);
     }
 
-    /// For a trace. @pre No other thread uses this.
+    /// For the trace of a simulation, which has no other thread.
     envelope* peek() const noexcept { return mail_.get(); }
 
     /// Does nothing if the port has taken the message. Destroys it if the source may be gone, or if

@@ -70,7 +70,10 @@ public:
     };
 
     /// @pre No operand has started.
-    void join(std::shared_ptr<race> outer) noexcept { outer_ = std::move(outer); }
+    void join(std::shared_ptr<race> outer) noexcept {
+        BOOST_ASSERT(entrants_.empty() && !is_decided_);
+        outer_ = std::move(outer);
+    }
 
 private:
     race& outermost() noexcept { return outer_ ? outer_->outermost() : *this; }

@@ -265,7 +265,7 @@ private:
         return mail;
     }
 
-    /// @pre `mail` has been admitted, and holds the arrival of an `M`.
+    /// For an admitted `mail` that holds the arrival of an `M`.
     template <class M>
     ISOLATES_INLINE error post(envelope_ptr mail) const noexcept {
         inside_->add_bulk(mail->weight, size_of_message<M>(*mail));

@@ -40,7 +40,7 @@ ISOLATES_COLD void guard_end_of_context(runtime_state& runtime) noexcept {
     }
 }
 
-class all_isolates final : public population {
+class all_isolates final : public isolate_set {
 public:
     explicit all_isolates(runtime_state& runtime) noexcept : runtime_(runtime) {}
 
@@ -51,7 +51,7 @@ public:
 
     bool includes(isolate_cell const&) const noexcept override { return true; }
 
-    surveyor surveyed_by() const noexcept override { return surveyor::runtime; }
+    shutdown_kind kind_of_shutdown() const noexcept override { return shutdown_kind::runtime; }
 
     std::uint64_t change_count() noexcept override { return runtime_.live.change_count(); }
 

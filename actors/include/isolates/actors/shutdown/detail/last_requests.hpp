@@ -23,7 +23,7 @@ inline void send_report(shutdown_report const& report, responder& waiting) noexc
     }
 }
 
-/// Names in a diagnostic the coroutines that have no work in hand, and so are in no report.
+/// Names in a diagnostic the coroutines that have no work in progress, and so are in no report.
 class cut_short_notice final : public keyed_feature<"cut short"> {
     ISOLATES_COLD void on_ending_by_shutdown() noexcept override {
         isolate_cell& cell = *current_cell;

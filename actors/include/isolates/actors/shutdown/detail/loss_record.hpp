@@ -3,7 +3,7 @@
 
 #include <isolates/actors/async/detail/deadlines.hpp>
 #include <isolates/actors/core/detail/core.hpp>
-#include <isolates/actors/shutdown/detail/population.hpp>
+#include <isolates/actors/shutdown/detail/isolate_set.hpp>
 #include <isolates/actors/shutdown/detail/stop_roles.hpp>
 #include <isolates/actors/shutdown/shutdown_report.hpp>
 
@@ -55,7 +55,8 @@ ISOLATES_COLD char const* work_left(isolate_cell const& cell, bool was_running) 
     if (was_running) {
         return "it was still running";
     }
-    return has_stop_hooks(cell) ? "its on_stop had not run" : nullptr;
+    // A supervisor's hook only stops its children, which tell what they have lost themselves.
+    return has_stop_hooks(cell) && !is_parent(cell) ? "its on_stop had not run" : nullptr;
 }
 
 /// Takes note of the losses in a scope, from `open` to `close`.
@@ -81,6 +82,7 @@ public:
 
     /// @pre It is open.
     ISOLATES_COLD shutdown_report close() noexcept {
+        BOOST_ASSERT(runtime_ != nullptr);
         runtime_state& runtime = *runtime_;
         stop_watching();
 

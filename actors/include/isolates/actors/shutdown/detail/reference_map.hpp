@@ -21,8 +21,8 @@ namespace isolates::detail {
 /// Its nodes are ids, and several actors may count as one.
 class reference_map : public std::enable_shared_from_this<reference_map> {
 public:
-    /// Returns whether `cell` is an actor.
-    /// @pre No search has been made.
+    /// Returns whether `cell` is an actor. Searches read the nodes without a lock, so all are added
+    /// before the first `make_search`.
     bool add(isolate_cell const& cell, isolate_id node) {
         auto const* const box = dynamic_cast<port const*>(&cell);
         if (box != nullptr) {

@@ -7,8 +7,8 @@
 
 #include <isolates/actors/async/detail/reply.hpp>
 #include <isolates/actors/core/detail/core.hpp>
+#include <isolates/actors/shutdown/detail/isolate_set.hpp>
 #include <isolates/actors/shutdown/detail/last_requests.hpp>
-#include <isolates/actors/shutdown/detail/population.hpp>
 #include <isolates/actors/shutdown/detail/shutdown_survey.hpp>
 #include <isolates/actors/shutdown/detail/stop_order.hpp>
 #include <isolates/actors/shutdown/detail/stop_pace.hpp>
@@ -25,7 +25,7 @@ namespace isolates::detail {
 
 class shutdown_sequence final : alarm {
 public:
-    ISOLATES_COLD shutdown_sequence(runtime_state& runtime, population& isolates) noexcept
+    ISOLATES_COLD shutdown_sequence(runtime_state& runtime, isolate_set& isolates) noexcept
         : runtime_(runtime), isolates_(isolates), losses_(isolates) {}
 
     ISOLATES_COLD ~shutdown_sequence() { runtime_.schedules->disarm(*this); }
@@ -110,14 +110,14 @@ private:
     /// Where the mail does not settle, what a wave has sent gets this long to be passed on.
     static constexpr std::chrono::milliseconds settling_time{10};
 
-    /// The report may come after the last isolate has gone, so this holds the context.
+    /// The report may come after the last isolate has gone, so this keeps the context running.
     struct operation final : waiter {
-        operation(scheduler& held, std::shared_ptr<void> kept) noexcept
-            : schedules(held), owner(std::move(kept)) {
+        operation(scheduler& busy, std::shared_ptr<void> kept) noexcept
+            : schedules(busy), owner(std::move(kept)) {
             schedules.work_started();
         }
 
-        ~operation() override { schedules.release(); }
+        ~operation() override { schedules.work_finished(); }
 
         void tell(shutdown_report& report, bool) noexcept override { send_report(report, reply); }
         bool is_owned() const noexcept override { return true; }
@@ -209,7 +209,7 @@ private:
 
     /// `unasked` counts only those that stop in order.
     void stop_when_due(progress& state, time_point now, bool is_settled, std::size_t unasked) {
-        using haste = stop_order::haste;
+        using widening = stop_order::widening;
         stop_pace const pace(state.paced_from, deadline_);
         if (!state.has_begun) {
             if (is_settled || now >= pace.at(0.5)) {
@@ -217,7 +217,7 @@ private:
                 state.paced_from = now;
                 state.waves.begin(now);
                 state.last_call = stop_pace(now, deadline_).last_call();
-                stop_next_wave(state, now, is_settled, haste::none);
+                stop_next_wave(state, now, is_settled, widening::none);
             }
             return;
         }
@@ -225,7 +225,8 @@ private:
         if (now >= std::min(state.last_call, pace.last_call())) {
             bool const is_late =
                 now >= stop_pace(std::min(state.last_call, now), deadline_).at(0.5);
-            stop_next_wave(state, now, is_settled, is_late ? haste::links_too : haste::last_call);
+            stop_next_wave(state, now, is_settled,
+                           is_late ? widening::links_too : widening::last_call);
             return;
         }
 
@@ -235,13 +236,13 @@ private:
         bool const is_over = !is_waiting && (is_settled || has_rested);
         if (is_over || (unasked != 0 && now >= state.waves.limit(deadline_, unasked))) {
             std::size_t const width = state.waves.plan(now, deadline_, unasked);
-            haste const hurry = state.waves.is_hurried() ? haste::widened : haste::none;
+            widening const hurry = state.waves.is_hurried() ? widening::widened : widening::none;
             stop_next_wave(state, now, is_settled, hurry, width);
         }
     }
 
-    void stop_next_wave(progress& state, time_point now, bool is_settled, stop_order::haste hurry,
-                        std::size_t width = 1) {
+    void stop_next_wave(progress& state, time_point now, bool is_settled,
+                        stop_order::widening hurry, std::size_t width = 1) {
         std::vector<cell_ref> all;
         for_each_unspared([&](isolate_cell& cell) { all.emplace_back(&cell); });
         std::size_t const asked = state.order.advance(all, is_settled, hurry, width, deadline_);
@@ -293,7 +294,7 @@ private:
             state.has_begun || now >= stop_pace(state.paced_from, deadline_).at(0.25);
         unasked = 0;
         for_each_unspared([&](isolate_cell& cell) {
-            found.read(cell, isolates_.surveyed_by(), !state.continues_run);
+            found.read(cell, isolates_.kind_of_shutdown(), !state.continues_run);
             unasked += state.order.is_ordered(cell) && state.order.is_unasked(cell) ? 1U : 0U;
         });
         found.is_steady &= isolates_.change_count() == state.changes;
@@ -325,7 +326,7 @@ private:
     }
 
     runtime_state& runtime_;
-    population& isolates_;
+    isolate_set& isolates_;
 
     std::mutex mutex_;  // Guards all below. Taken before a shard's.
     std::condition_variable finished_;

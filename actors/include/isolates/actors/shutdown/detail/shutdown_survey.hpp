@@ -1,4 +1,4 @@
-// Whether the work of a population has settled, told from outside while it runs.
+// Whether the work of a set of isolates has settled, told from outside while it runs.
 //
 // Surveys read the isolates one by one, so a message could slip from one that has yet to be read to
 // one that has been passed. But then the sender's `has_sent` is set, or the sender is still busy,
@@ -9,7 +9,7 @@
 #pragma once
 
 #include <isolates/actors/core/detail/core.hpp>
-#include <isolates/actors/shutdown/detail/population.hpp>
+#include <isolates/actors/shutdown/detail/isolate_set.hpp>
 
 #include <cstdint>
 
@@ -40,7 +40,7 @@ inline void set_mark(isolate_cell& cell, mark which, bool is_set = true) noexcep
 /// The findings of one survey.
 struct shutdown_survey {
     /// `begins_run` says that earlier surveys don't count.
-    void read(isolate_cell& cell, surveyor reader, bool begins_run) noexcept {
+    void read(isolate_cell& cell, shutdown_kind reader, bool begins_run) noexcept {
         using activity = isolate_cell::activity;
         using state = cell_view::state;
 
@@ -53,7 +53,7 @@ struct shutdown_survey {
         bool const is_idle = seen == activity::parked && status == state::idle &&
                              !cell.runtime().simulation->delays_anything_for(cell);
 
-        if (seen == activity::held_with_new_jobs && status == state::idle) {
+        if (seen == activity::suspended_with_new_jobs && status == state::idle) {
             cell.nudge();  // Only the isolate can tell whether they are mail.
         }
         if (!has_mark(cell, mark::told_to_die)) {

@@ -16,8 +16,8 @@
 // isolates that keep it going take their place in the second step too.
 #pragma once
 
+#include <isolates/actors/shutdown/detail/isolate_set.hpp>
 #include <isolates/actors/shutdown/detail/last_requests.hpp>
-#include <isolates/actors/shutdown/detail/population.hpp>
 #include <isolates/actors/shutdown/detail/reference_map.hpp>
 #include <isolates/actors/shutdown/detail/shutdown_survey.hpp>
 #include <isolates/actors/shutdown/detail/stop_pace.hpp>
@@ -33,7 +33,7 @@ namespace isolates::detail {
 
 class stop_order {
 public:
-    enum class haste {
+    enum class widening {
         none,
         widened,    ///< A wave of the second step has a given size, whatever the types in it.
         last_call,  ///< All but the links.
@@ -72,7 +72,7 @@ public:
 
     /// Asks the next wave of `all` to stop, and returns its size. `deadline` is that of the kill.
     ISOLATES_COLD std::size_t advance(std::vector<cell_ref> const& all, bool is_settled,
-                                      haste hurry, std::size_t width, time_point deadline) {
+                                      widening hurry, std::size_t width, time_point deadline) {
         cells const chosen = choose(all, is_settled, hurry, width);
         wave_.clear();
         wave_.reserve(chosen.size());
@@ -122,7 +122,7 @@ private:
         return ids;
     }
 
-    cells choose(std::vector<cell_ref> const& all, bool is_settled, haste hurry,
+    cells choose(std::vector<cell_ref> const& all, bool is_settled, widening hurry,
                  std::size_t width) {
         cells unasked;
         bool only_links_are_left = true;
@@ -133,11 +133,11 @@ private:
             }
         }
         is_conditional_ = false;
-        if (only_links_are_left || hurry == haste::links_too) {
+        if (only_links_are_left || hurry == widening::links_too) {
             return unasked;
         }
         unasked = those(unasked, [](auto const& cell) { return !is_stopped_last(cell); });
-        if (hurry == haste::last_call) {
+        if (hurry == widening::last_call) {
             return unasked;
         }
 
@@ -179,7 +179,7 @@ private:
             free = ordered;  // They are in a cycle, or behind one.
         }
         sort_youngest_first(free, all);
-        if (hurry == haste::none) {
+        if (hurry == widening::none) {
             return youngest_peers(free, ordered);
         }
         free.resize(std::min(free.size(), wave_schedule::narrowed(width, ordered.size())));
@@ -213,8 +213,10 @@ private:
         }
     }
 
-    /// @pre `free` has the youngest first.
+    /// Takes `free` with the youngest first.
+    /// @pre `free` is not empty.
     cells youngest_peers(cells free, cells const& ordered) {
+        BOOST_ASSERT(!free.empty());
         isolate_cell const& youngest = *free.front();
         std::type_info const& type = typeid(youngest);
         auto const is_peer = [&type](isolate_cell const& cell) { return typeid(cell) == type; };

@@ -65,7 +65,7 @@ private:
         envelope_ptr mail(&arrived);
         if (is_winding_up()) [[unlikely]] {
             turn_away(std::move(mail));
-        } else if (mail_buffer_base* const keeper = room();
+        } else if (mail_buffer_base* const keeper = buffer();
                    keeper == nullptr || !keeper->holds_back(mail)) {
             vacate(mail->weight);
             handle(std::move(mail));
@@ -91,13 +91,13 @@ private:
     void begin_draining() noexcept override { mailbox::begin_draining(); }
 
     bool expects_mail() const noexcept override {
-        mail_buffer_base const* const keeper = room();
+        mail_buffer_base const* const keeper = buffer();
         return load() > (keeper != nullptr ? keeper->stashed_weight() : 0);
     }
 
     void close_mailbox() noexcept override {
         mark_closed();
-        if (mail_buffer_base* const keeper = room()) {
+        if (mail_buffer_base* const keeper = buffer()) {
             keeper->give_up();
         }
     }

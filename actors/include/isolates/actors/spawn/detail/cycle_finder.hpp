@@ -34,14 +34,16 @@ namespace isolates::detail {
 /// Where memory runs out, a cycle is left to its timeouts.
 class cycle_finder final : public keyed_feature<"cycles">, timed {
 public:
-    explicit cycle_finder(mail_buffer_base& room) noexcept : cell_(*current_cell), room_(room) {
-        room.finder = this;
+    explicit cycle_finder(mail_buffer_base& buffer) noexcept
+        : cell_(*current_cell), buffer_(buffer) {
+        buffer.finder = this;
     }
 
-    /// `mail` is joining those that wait in `room`, which is the current actor's.
-    static void on_held_back(mail_buffer_base& room, envelope& mail) noexcept {
-        if ((room.finder == nullptr || !room.finder->is_linked()) && blocked_by(&mail) != nullptr) {
-            if_memory_allows([&room] { of(room).begin_period(); });
+    /// `mail` is joining those that wait in `buffer`, which is the current actor's.
+    static void on_held_back(mail_buffer_base& buffer, envelope& mail) noexcept {
+        if ((buffer.finder == nullptr || !buffer.finder->is_linked()) &&
+            blocked_by(&mail) != nullptr) {
+            if_memory_allows([&buffer] { of(buffer).begin_period(); });
         }
     }
 
@@ -64,7 +66,7 @@ public:
     /// Messages have been put ahead of those that were held back.
     ISOLATES_COLD void on_reordered() noexcept {
         withdraw_held_back();
-        if (!is_linked() && !room_.waiting().empty()) {
+        if (!is_linked() && !buffer_.waiting().empty()) {
             if_memory_allows([this] { begin_period(); });
         }
     }
@@ -92,9 +94,10 @@ private:
         std::size_t unconfirmed;
     };
 
-    static cycle_finder& of(mail_buffer_base& room) {
-        return room.finder != nullptr ? *room.finder
-                                      : current_cell->features().find_or_make<cycle_finder>(room);
+    static cycle_finder& of(mail_buffer_base& buffer) {
+        return buffer.finder != nullptr
+                   ? *buffer.finder
+                   : current_cell->features().find_or_make<cycle_finder>(buffer);
     }
 
     static isolate_cell* blocked_by(envelope* mail) noexcept {
@@ -110,7 +113,8 @@ private:
         }
     }
 
-    /// Calls `use(room)` inside `actor`, whose handler has been suspended, so that it has a room.
+    /// Calls `use(buffer)` inside `actor`, whose handler has been suspended, so that it has a
+    /// `mail_buffer`.
     template <class Use>
     static void send_to(isolate_cell& actor, Use use) {
         auto serve = [use = std::move(use)](isolate_cell& reached) mutable {
@@ -129,14 +133,14 @@ private:
         if_memory_allows([this] {
             if (!has_moved_on_) {
                 publish_held_back();
-            } else if (last_examined_ != room_.waiting().back()) {
+            } else if (last_examined_ != buffer_.waiting().back()) {
                 begin_period();
             }
         });
     }
 
     ISOLATES_COLD void publish_held_back() {
-        event_queue const& waiting = room_.waiting();
+        event_queue const& waiting = buffer_.waiting();
         while (last_examined_ != waiting.back()) {
             last_examined_ = static_cast<envelope*>(last_examined_ != nullptr ? last_examined_->next
                                                                               : waiting.front());
@@ -144,10 +148,10 @@ private:
         }
     }
 
-    ISOLATES_COLD static void publish_handled(mail_buffer_base& room) {
-        if (current_cell->is_live() && blocked_by(room.handling) != nullptr &&
-            of(room).handled_.mail == nullptr) {
-            of(room).publish(*room.handling, false);
+    ISOLATES_COLD static void publish_handled(mail_buffer_base& buffer) {
+        if (current_cell->is_live() && blocked_by(buffer.handling) != nullptr &&
+            of(buffer).handled_.mail == nullptr) {
+            of(buffer).publish(*buffer.handling, false);
         }
     }
 
@@ -206,8 +210,8 @@ private:
 
     ISOLATES_COLD static void pass_on(suspicion suspected) {
         isolate_cell& next = *suspected.cycle[suspected.unconfirmed - 1].blocker;
-        send_to(next, [suspected = std::move(suspected)](mail_buffer_base& room) mutable {
-            room.finder->confirm(std::move(suspected));
+        send_to(next, [suspected = std::move(suspected)](mail_buffer_base& buffer) mutable {
+            buffer.finder->confirm(std::move(suspected));
         });
     }
 
@@ -239,6 +243,7 @@ private:
 
     /// @pre `mail` is the request of the first wait of `cycle`.
     void fail(envelope& mail, std::vector<actor_wait> const& cycle) const noexcept {
+        BOOST_ASSERT(mail.caller() != nullptr && cycle.front().blocker == &cell_);
         isolate_cell const& asker = *cycle.front().waiter;
         cell_.runtime().reports.report(diagnostic_kind::deadlock, asker.id(), [&] {
             std::string text = "deadlock: " + asker.describe() + " waits for " + cell_.describe();
@@ -252,7 +257,7 @@ private:
     }
 
     isolate_cell& cell_;
-    mail_buffer_base& room_;
+    mail_buffer_base& buffer_;
     std::map<std::uint64_t, published_wait> held_back_;  // By serial, which is their order too.
     published_wait handled_;
     envelope* last_examined_ =

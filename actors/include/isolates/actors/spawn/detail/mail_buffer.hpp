@@ -1,8 +1,8 @@
 #pragma once
 
 #include <isolates/actors/async/detail/coroutine.hpp>
+#include <isolates/actors/spawn/detail/coroutine_reuse.hpp>
 #include <isolates/actors/spawn/detail/mailbox.hpp>
-#include <isolates/actors/spawn/detail/standby.hpp>
 
 #include <utility>
 
@@ -16,7 +16,7 @@ public:
     using feature::operator delete;
 
     static mail_buffer& of(mailbox& box) {
-        mail_buffer_base* const present = box.room();
+        mail_buffer_base* const present = box.buffer();
         return static_cast<mail_buffer&>(
             present != nullptr ? *present : box.add_buffer(make_owned<mail_buffer>(box)));
     }
@@ -26,25 +26,25 @@ public:
     /// Makes the actor busy for as long as it exists.
     class busy_scope {
     public:
-        coroutine_host* host() const noexcept { return room_; }
+        coroutine_host* host() const noexcept { return buffer_; }
 
-        explicit busy_scope(mailbox& box) : room_(&of(box)) { room_->set_busy(true); }
+        explicit busy_scope(mailbox& box) : buffer_(&of(box)) { buffer_->set_busy(true); }
         ISOLATES_INLINE busy_scope(mailbox& box, envelope& handled) : busy_scope(box) {
-            room_->handling = &handled;
-            room_->standby_.count_handler();
+            buffer_->handling = &handled;
+            buffer_->reuse_.count_handler();
         }
 
-        busy_scope(busy_scope&& other) noexcept : room_(std::exchange(other.room_, nullptr)) {}
+        busy_scope(busy_scope&& other) noexcept : buffer_(std::exchange(other.buffer_, nullptr)) {}
         busy_scope& operator=(busy_scope&&) = delete;
 
         ~busy_scope() {
-            if (room_ != nullptr) {
-                room_->end_handler();
+            if (buffer_ != nullptr) {
+                buffer_->end_handler();
             }
         }
 
     private:
-        mail_buffer* room_;
+        mail_buffer* buffer_;
     };
 
     bool is_occupied() const noexcept { return is_busy_ || !waiting_.empty(); }
@@ -52,7 +52,7 @@ public:
     event_queue const& waiting() const noexcept override { return waiting_; }
     event_queue const& stashed() const noexcept { return stashed_; }
 
-    bool expects_handler() const noexcept override { return !waiting_.empty() || standby_.is_on(); }
+    bool expects_handler() const noexcept override { return !waiting_.empty() || reuse_.is_on(); }
 
     ISOLATES_COMPILED bool holds_back(envelope_ptr& mail) noexcept override;
 
@@ -101,7 +101,7 @@ private:
     isolate_cell& cell_;
     event_queue waiting_;
     event_queue stashed_;
-    standby standby_{cell_, *this};
+    coroutine_reuse reuse_{cell_, *this};
     std::int32_t stashed_weight_ = 0;
     bool is_busy_ = false;
     bool is_queued_ = false;

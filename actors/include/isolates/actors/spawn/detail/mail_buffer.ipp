@@ -41,13 +41,13 @@ void mail_buffer::unstash() noexcept {
 }
 
 void mail_buffer::on_restart(restart_notice const&) noexcept {
-    standby_.turn_off();
+    reuse_.turn_off();
     unstash();
     update();
 }
 
 void mail_buffer::give_up() noexcept {
-    standby_.turn_off();
+    reuse_.turn_off();
     if (finder != nullptr) {
         finder->on_given_up();
     }
@@ -80,14 +80,14 @@ void mail_buffer::run() {
     update();
 }
 
-void standby::turn_off() noexcept {
+void coroutine_reuse::turn_off() noexcept {
     if (std::exchange(is_on_, false)) {
         cell_.features().find<deadlines>()->remove(*this);
     }
     handlers_ = 0;
 }
 
-void standby::begin_period(time_point now, bool is_busy) noexcept {
+void coroutine_reuse::begin_period(time_point now, bool is_busy) noexcept {
     handlers_ = 0;
     deadline = now + period;
     is_on_ = false;
@@ -100,7 +100,7 @@ void standby::begin_period(time_point now, bool is_busy) noexcept {
     }
 }
 
-void standby::expire() {
+void coroutine_reuse::expire() {
     begin_period(cell_.schedules().now(), handlers_ >= busy_handlers);
     host_.finish_needless_spare();
 }

@@ -50,7 +50,7 @@ public:
     virtual std::span<std::byte const> storage() const noexcept = 0;
 
     /// Null until the actor first has a coroutine handler, or stashes.
-    mail_buffer_base* room() const noexcept {
+    mail_buffer_base* buffer() const noexcept {
         return has_buffer_ ? owner().features().find<mail_buffer_base>() : nullptr;
     }
 

@@ -121,7 +121,7 @@ private:
             return true;
         }
 
-        /// @pre It is over.
+        /// For a walk whose `step` has returned false. The result is empty if it found no cycle.
         std::vector<actor_wait> cycle_with(actor_wait const& first) const {
             std::vector<actor_wait> cycle;
             if (!path_.empty()) {

@@ -166,10 +166,10 @@ private:
 
     /// Whether it is stopping, and still has mail or children to see to.
     static bool is_draining(isolate_cell& cell) noexcept {
-        auto const* const room = cell.features().find<mail_buffer>();
+        auto const* const buffer = cell.features().find<mail_buffer>();
         auto const* const supervisor = cell.features().find<supervisor_base>();
         return cell.is_stopping() &&
-               (!cell.is_winding_up() || (room != nullptr && !room->waiting().empty()) ||
+               (!cell.is_winding_up() || (buffer != nullptr && !buffer->waiting().empty()) ||
                 (supervisor != nullptr && supervisor->has_children()));
     }
 

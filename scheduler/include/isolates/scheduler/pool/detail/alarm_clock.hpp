@@ -18,12 +18,12 @@ public:
 
     ~alarm_clock() { close(); }
 
-    void arm(alarm& bell, time_point deadline) noexcept {
+    void arm(alarm& due, time_point deadline) noexcept {
         std::lock_guard const lock(mutex_);
         if (closed_) {
             return;
         }
-        alarms_.insert(bell, deadline);
+        alarms_.insert(due, deadline);
         if (deadline < sleeping_until_) {
             sleeping_until_ = deadline;
             earlier_alarm_.notify_one();

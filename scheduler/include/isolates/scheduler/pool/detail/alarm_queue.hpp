@@ -17,18 +17,18 @@ public:
     /// either a thread that is going to sleep sees that, or the inserter sees the thread.
     time_point earliest() const noexcept { return earliest_.load(); }
 
-    /// Replaces any deadline that `bell` has here.
-    void insert(alarm& bell, time_point deadline) noexcept {
+    /// Replaces any deadline that `due` has here.
+    void insert(alarm& due, time_point deadline) noexcept {
         std::lock_guard const lock(lock_);
-        alarms_.erase(bell);
-        alarms_.insert(bell, deadline);
+        alarms_.erase(due);
+        alarms_.insert(due, deadline);
         publish_earliest();
     }
 
-    /// On return `bell` is neither here nor ringing, unless the call comes from its own `ring`.
-    void erase(alarm& bell) noexcept {
-        if (!try_erase(bell)) {
-            wait_until([&] { return try_erase(bell); });
+    /// On return `due` is neither here nor ringing, unless the call comes from its own `ring`.
+    void erase(alarm& due) noexcept {
+        if (!try_erase(due)) {
+            wait_until([&] { return try_erase(due); });
         }
     }
 
@@ -40,12 +40,12 @@ public:
     }
 
 private:
-    bool try_erase(alarm& bell) noexcept {
+    bool try_erase(alarm& due) noexcept {
         std::lock_guard const lock(lock_);
-        if (ringing_ == &bell && ringer_ != std::this_thread::get_id()) {
+        if (ringing_ == &due && ringer_ != std::this_thread::get_id()) {
             return false;
         }
-        alarms_.erase(bell);
+        alarms_.erase(due);
         publish_earliest();
         return true;
     }
@@ -56,10 +56,10 @@ private:
             return;
         }
         ringer_ = std::this_thread::get_id();
-        while (alarm* const bell = ringing_ = alarms_.pop_due(limit)) {
+        while (alarm* const due = ringing_ = alarms_.pop_due(limit)) {
             publish_earliest();
             lock.unlock();
-            bell->ring();
+            due->ring();
             lock.lock();
         }
     }

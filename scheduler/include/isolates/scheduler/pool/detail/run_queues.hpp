@@ -114,7 +114,7 @@ public:
     }
 
     /// Moves `strand` to the urgent queue, if it waits here.
-    /// @pre Its `is_urgent` has been set.
+    /// The caller has set its `is_urgent`, which the next turn may have cleared again.
     void hurry(runnable& strand) noexcept {
         std::lock_guard const lock(lock_);
         std::uint32_t const place = strand.queue_place.load(std::memory_order_relaxed);

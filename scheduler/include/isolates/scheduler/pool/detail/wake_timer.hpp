@@ -20,8 +20,8 @@ namespace isolates::detail {
 /// would be later by the time that it takes to wake a second thread.
 class wake_timer {
 public:
-    wake_timer(boost::asio::io_context& context, alarm_clock& clock, alarm& bell) noexcept
-        : context_(context), clock_(clock), bell_(bell) {}
+    wake_timer(boost::asio::io_context& context, alarm_clock& clock, alarm& due) noexcept
+        : context_(context), clock_(clock), bell_(due) {}
 
     /// A pending wait keeps `owner` alive.
     void set(time_point deadline, std::weak_ptr<void> const& owner) noexcept {

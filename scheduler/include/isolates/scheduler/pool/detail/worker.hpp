@@ -46,8 +46,12 @@ public:
     // Relaxed: a hint, unless the worker finds it empty.
     bool is_filled() const noexcept { return strand_.load(std::memory_order_relaxed) != nullptr; }
 
-    /// @pre It is empty. Release publishes the strand to the acquire in `take`.
-    void fill(runnable& strand) noexcept { strand_.store(&strand, std::memory_order_release); }
+    /// Release publishes the strand to the acquire in `take`.
+    /// @pre `!is_filled()`
+    void fill(runnable& strand) noexcept {
+        BOOST_ASSERT(!is_filled());
+        strand_.store(&strand, std::memory_order_release);
+    }
 
     runnable* take() noexcept {
         return is_filled() ? strand_.exchange(nullptr, std::memory_order_acquire) : nullptr;

@@ -130,15 +130,15 @@ public:
 
     /// While a worker is idle the wake timer watches all timers, for `self` may enter a long
     /// handler.
-    void arm(worker& self, alarm& bell, time_point due) noexcept {
-        self.timers.insert(bell, due);
+    void arm(worker& self, alarm& entry, time_point due) noexcept {
+        self.timers.insert(entry, due);
         if (counts_.has_idle()) {
             wake_timer_.set(due, owner_);
         }
     }
 
     /// While it is off, the context has no work but the workers that are active.
-    /// @pre No worker has a timer.
+    /// Called only while no isolate lives, and so no worker has a timer.
     void enable_wake_timer(bool is_on) noexcept {
         wake_timer_.enable(is_on);
         counts_.end_watch();

@@ -29,7 +29,7 @@ public:
     }
 
     void work_started() noexcept final {}
-    void release() noexcept final {}
+    void work_finished() noexcept final {}
     bool needs_this_thread() noexcept final { return false; }
     bool help(bool) noexcept final { return false; }
     std::size_t thread_count() const noexcept final { return 0; }

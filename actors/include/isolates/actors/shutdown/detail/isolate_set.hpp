@@ -20,10 +20,10 @@ protected:
 
 /// The two shutdowns that an isolate can be in at once. Each clears its own bit of
 /// `cell_view::has_sent`, so that neither hides a send from the other.
-enum class surveyor : std::uint8_t { runtime = 1, group = 2 };
+enum class shutdown_kind : std::uint8_t { runtime = 1, group = 2 };
 
 /// Isolates that can be listed, and so shut down together: a runtime's, or a group's.
-class population : public shutdown_scope {
+class isolate_set : public shutdown_scope {
 public:
     /// None of them can retire during its visit.
     virtual void for_each_isolate(std::function<void(isolate_cell&)> const& visit) = 0;
@@ -31,11 +31,11 @@ public:
     /// Grows whenever one joins or leaves.
     virtual std::uint64_t change_count() noexcept = 0;
 
-    virtual surveyor surveyed_by() const noexcept = 0;
+    virtual shutdown_kind kind_of_shutdown() const noexcept = 0;
 
 protected:
-    population() = default;
-    ~population() = default;
+    isolate_set() = default;
+    ~isolate_set() = default;
 };
 
 }  // namespace isolates::detail

@@ -11,13 +11,13 @@ namespace isolates::detail {
 
 /// Keeps a busy actor's coroutine from one message to the next, although no mail is waiting. Its
 /// frames take several times the memory of the actor, so one that has calmed down gives it up.
-class standby final : timed {
+class coroutine_reuse final : timed {
 public:
-    standby(isolate_cell& cell, coroutine_host& host) noexcept : cell_(cell), host_(host) {}
+    coroutine_reuse(isolate_cell& cell, coroutine_host& host) noexcept : cell_(cell), host_(host) {}
 
     bool is_on() const noexcept { return is_on_; }
 
-    /// A simulation would show the timer, so it has no standby.
+    /// A simulation would show the timer, so it keeps no coroutine.
     void count_handler() noexcept {
         if (++handlers_ == busy_handlers && !is_on_ && !cell_.is_simulated()) {
             time_point const now = cell_.schedules().now();
