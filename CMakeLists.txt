@@ -42,6 +42,11 @@ isolates_add_module(testing actors isolates::actors)
 isolates_add_module(processes transport isolates::actors)
 isolates_add_feature_targets()
 
+option(ISOLATES_SEPARATE_COMPILATION "Compile the library and Asio once, not in every file" OFF)
+if(ISOLATES_SEPARATE_COMPILATION AND NOT PROJECT_IS_TOP_LEVEL)
+    isolates_compile_separately()
+endif()
+
 option(ISOLATES_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 if(ISOLATES_INSTALL)
     include(cmake/install.cmake)

@@ -10,7 +10,6 @@ option(ISOLATES_TEST_CORE_ONLY "Only the unit tests that need no compiled librar
 option(ISOLATES_BUILD_BENCHMARKS "Build the benchmarks" ${is_release})
 option(ISOLATES_PRECOMPILE "Precompile the library, Asio and the standard headers" ${ISOLATES_BUILD_TESTS})
 option(ISOLATES_COMPILE_TOGETHER "Compile the files of a test program as one" ON)
-option(ISOLATES_COMPILE_SEPARATELY "Link our programs to one compiled copy of the library" OFF)
 set(ISOLATES_SANITIZE "" CACHE STRING "The value for -fsanitize=, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -51,26 +50,31 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
-# What our programs link.
-if(ISOLATES_COMPILE_SEPARATELY)
-    isolates_add_compiled_library(isolates-library)
-else()
-    add_library(isolates-library INTERFACE)
-    target_link_libraries(isolates-library INTERFACE isolates::actors)
+# Only here, so that the library gets the flags above.
+if(ISOLATES_SEPARATE_COMPILATION)
+    isolates_compile_separately()
 endif()
+
+# The core as headers only, whatever the option says.
+add_library(isolates-header-only INTERFACE)
+target_link_libraries(isolates-header-only INTERFACE isolates::scheduler isolates::sendable)
+target_include_directories(isolates-header-only INTERFACE "${isolates_actors_headers}")
+
+# What `./dev test` builds, unless it is asked for all.
+add_custom_target(isolates-quick-programs)
 
 if(ISOLATES_PRECOMPILE)
     file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
     add_library(isolates-precompiled OBJECT EXCLUDE_FROM_ALL
         "${PROJECT_BINARY_DIR}/precompiled.cpp")
-    target_link_libraries(isolates-precompiled PRIVATE isolates-library)
+    target_link_libraries(isolates-precompiled PRIVATE isolates::actors)
     target_precompile_headers(isolates-precompiled PRIVATE cmake/precompiled.hpp)
 endif()
 
 # Builds the program NAME from the sources that follow.
 function(isolates_add_program name)
     add_executable(${name} ${ARGN})
-    target_link_libraries(${name} PRIVATE isolates-library)
+    target_link_libraries(${name} PRIVATE isolates::actors)
     if(ISOLATES_PRECOMPILE)
         target_precompile_headers(${name} REUSE_FROM isolates-precompiled)
     endif()
@@ -79,7 +83,7 @@ endfunction()
 if(ISOLATES_PRECOMPILE AND TARGET isolates::transport)
     add_library(isolates-precompiled-transport OBJECT EXCLUDE_FROM_ALL
         "${PROJECT_BINARY_DIR}/precompiled.cpp")
-    target_link_libraries(isolates-precompiled-transport PRIVATE isolates-library isolates::transport)
+    target_link_libraries(isolates-precompiled-transport PRIVATE isolates::transport)
     target_precompile_headers(isolates-precompiled-transport PRIVATE
         cmake/precompiled.hpp <isolates/transport.hpp>)
 endif()
@@ -87,7 +91,7 @@ endif()
 # The same for a program that has nodes or child processes.
 function(isolates_add_transport_program name)
     add_executable(${name} ${ARGN})
-    target_link_libraries(${name} PRIVATE isolates-library isolates::transport)
+    target_link_libraries(${name} PRIVATE isolates::transport)
     if(ISOLATES_PRECOMPILE)
         target_precompile_headers(${name} REUSE_FROM isolates-precompiled-transport)
     endif()

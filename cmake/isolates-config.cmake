@@ -11,3 +11,7 @@ endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/isolates-targets.cmake")
 isolates_add_feature_targets()
+
+if(ISOLATES_SEPARATE_COMPILATION)
+    isolates_compile_separately()
+endif()

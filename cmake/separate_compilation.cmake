@@ -33,3 +33,45 @@ function(isolates_add_compiled_library name)
         isolates_compile_header(${name} boost/asio/ssl/impl/src.hpp)
     endif()
 endfunction()
+
+# Adds a static library of the headers that follow, and has isolates::NAME link it. It is built only
+# if a program links that target.
+function(isolates_compile_target name)
+    set(library isolates-compiled-${name})
+    if(NOT TARGET isolates::${name} OR TARGET ${library})
+        return()
+    endif()
+
+    add_library(${library} STATIC EXCLUDE_FROM_ALL)
+    set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_link_libraries(${library} PRIVATE isolates::${name})
+    foreach(header IN LISTS ARGN)
+        isolates_compile_header(${library} ${header})
+    endforeach()
+
+    get_target_property(target isolates::${name} ALIASED_TARGET)
+    if(NOT target)
+        set(target isolates::${name})
+    endif()
+    target_link_libraries(${target} INTERFACE $<BUILD_INTERFACE:${library}>)
+    target_compile_definitions(${target} INTERFACE
+        $<BUILD_INTERFACE:ISOLATES_SEPARATE_COMPILATION>
+        $<BUILD_INTERFACE:ISOLATES_SEPARATE_TRANSPORT>
+        $<BUILD_INTERFACE:BOOST_ASIO_SEPARATE_COMPILATION>)
+endfunction()
+
+# What the option ISOLATES_SEPARATE_COMPILATION does.
+function(isolates_compile_separately)
+    isolates_compile_target(actors isolates/src.hpp boost/asio/impl/src.hpp)
+    isolates_compile_target(processes isolates/transport/src/processes.hpp)
+    isolates_compile_target(transport isolates/transport/src/transport.hpp)
+    isolates_compile_target(nats isolates/transport/src/nats.hpp)
+    isolates_compile_target(observatory isolates/transport/src/observatory.hpp)
+
+    # Asio's TLS goes with the rest of Asio, for a program may use it without any node.
+    find_package(OpenSSL 3 QUIET)
+    if(OpenSSL_FOUND)
+        isolates_compile_header(isolates-compiled-actors boost/asio/ssl/impl/src.hpp)
+        target_include_directories(isolates-compiled-actors SYSTEM PRIVATE "${OPENSSL_INCLUDE_DIR}")
+    endif()
+endfunction()

@@ -58,11 +58,11 @@ foreach(module IN LISTS isolates_modules)
 endforeach()
 
 # Through this file clang-tidy sees every header, even one that no program includes.
-if(ISOLATES_COMPILE_SEPARATELY)
+if(ISOLATES_SEPARATE_COMPILATION)
     string(APPEND all_includes "#include <isolates/src.hpp>\n")
 endif()
 file(CONFIGURE OUTPUT all_headers.cpp CONTENT "${all_includes}")
 add_library(isolates-all-headers OBJECT EXCLUDE_FROM_ALL
     "${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp")
 list(TRANSFORM isolates_modules PREPEND isolates:: OUTPUT_VARIABLE all_modules)
-target_link_libraries(isolates-all-headers PRIVATE isolates-library ${all_modules})
+target_link_libraries(isolates-all-headers PRIVATE ${all_modules})

@@ -16,7 +16,8 @@ string(TOLOWER "${CMAKE_CXX_COMPILER_ID}" compiler)
 string(REPLACE gnu gcc compiler "${compiler}")
 string(REGEX MATCH "^[0-9]+" major "${CMAKE_CXX_COMPILER_VERSION}")
 
-set(compile "${CMAKE_CXX_COMPILER}" -std=c++20 -pthread "-I${PROJECT_SOURCE_DIR}/test/support")
+set(compile "${CMAKE_CXX_COMPILER}" -std=c++20 -pthread -DISOLATES_SEPARATE_COMPILATION
+    -DISOLATES_SEPARATE_TRANSPORT -DBOOST_ASIO_SEPARATE_COMPILATION "-I${PROJECT_SOURCE_DIR}/test/support")
 foreach(module IN LISTS isolates_modules)
     list(APPEND compile "-I${isolates_${module}_headers}")
 endforeach()

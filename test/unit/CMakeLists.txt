@@ -6,6 +6,7 @@ target_link_libraries(isolates-doctest-main PUBLIC isolates-doctest)
 
 # The target isolates-unit-programs builds every program of this folder.
 add_custom_target(isolates-unit-programs)
+add_dependencies(isolates-quick-programs isolates-unit-programs isolates-conformance)
 
 function(isolates_add_unit_program name)
     isolates_add_program(${name} ${ARGN})
@@ -80,7 +81,7 @@ endif()
 # It configures the library by a macro, so it can use nothing that was compiled without that.
 set_target_properties(isolates-unit-allocation_failure PROPERTIES
     DISABLE_PRECOMPILE_HEADERS ON
-    LINK_LIBRARIES "isolates::actors;isolates-doctest-main")
+    LINK_LIBRARIES "isolates-header-only;isolates-doctest-main")
 
 if(TARGET isolates-unit-deep_copy)
     target_link_libraries(isolates-unit-deep_copy PRIVATE isolates::serialization)
@@ -103,15 +104,15 @@ if(sources AND NOT WIN32)
     endforeach()
 
     # So must one that is header-only and one that is compiled separately.
-    target_link_libraries(isolates-left PRIVATE isolates-library)
-    target_link_libraries(isolates-right PRIVATE isolates::actors)
+    target_link_libraries(isolates-left PRIVATE isolates::actors)
+    target_link_libraries(isolates-right PRIVATE isolates-header-only)
 endif()
 
 # So must a plug-in.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
     add_library(isolates-plug-in-code OBJECT visibility/plug_in.cpp)
     set_target_properties(isolates-plug-in-code PROPERTIES POSITION_INDEPENDENT_CODE ON)
-    target_link_libraries(isolates-plug-in-code PRIVATE isolates::actors)
+    target_link_libraries(isolates-plug-in-code PRIVATE isolates-header-only)
 
     add_library(isolates-plug-in MODULE $<TARGET_OBJECTS:isolates-plug-in-code>)
     add_library(isolates-hiding-plug-in MODULE $<TARGET_OBJECTS:isolates-plug-in-code>)

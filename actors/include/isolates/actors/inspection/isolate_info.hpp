@@ -44,6 +44,9 @@ struct isolate_figures {
 
     /// Messages that no handler has taken: queued, buffered in a `receive_port`, or stashed.
     std::uint64_t mailbox = 0;
+
+    /// Up to 10,000 messages are counted one by one, which a busy isolate does itself between two
+    /// events. Otherwise `mailbox` is the load of its ports, which is sampled for large capacities.
     bool mailbox_is_exact = true;
 
     std::uint64_t handled = 0;  ///< Messages that it has taken. Replies and timers don't count.
