@@ -1,16 +1,6 @@
 // The baseline for compile time: one Asio coroutine that waits for a timer.
-// WHOLE_ASIO selects <boost/asio.hpp> instead of only the headers that it needs.
-#ifdef WHOLE_ASIO
+
 #include <boost/asio.hpp>
-#else
-#include <boost/asio/awaitable.hpp>
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/detached.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/this_coro.hpp>
-#include <boost/asio/use_awaitable.hpp>
-#endif
 
 #include <chrono>
 #include <iostream>

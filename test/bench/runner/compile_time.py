@@ -1,5 +1,6 @@
-"""The section that compares our example's compile time with a bare Asio program's."""
+"""The section that compares our compile times with those of bare Asio and of CAF."""
 
+import shlex
 import statistics
 import tempfile
 import time
@@ -11,26 +12,40 @@ from .process import Command
 from .report import Section, progress, times, verdict
 from .targets import MAX_COMPILE_TIME_RATIO
 
-SOURCES = paths.BENCH / "compile"
 LEVELS = ["-O0", "-O2"]
 
-EXAMPLE_SOURCE = paths.ROOT / "test" / "package" / "consumer" / "counter.cpp"
-MODES: dict[str, Command] = {
-    "header-only": [],
-    "separate": ["-DISOLATES_SEPARATE_COMPILATION"],
-    "separate, with Asio": ["-DISOLATES_SEPARATE_COMPILATION", "-DBOOST_ASIO_SEPARATE_COMPILATION"],
-}
-BASELINES: dict[str, Command] = {
-    "`<boost/asio.hpp>`": ["-DWHOLE_ASIO", SOURCES / "bare_asio.cpp"],
-    "minimal includes": [SOURCES / "bare_asio.cpp"],
-}
+HELLO = paths.ROOT / "test" / "package" / "consumer" / "counter.cpp"
+ACTOR = paths.BENCH / "compile" / "actor.cpp"
+NODE = paths.ROOT / "samples" / "kv_cluster" / "main.cpp"
+
+# What the CMake option ISOLATES_SEPARATE_COMPILATION defines.
+SEPARATE = [
+    "-DISOLATES_SEPARATE_COMPILATION",
+    "-DISOLATES_SEPARATE_TRANSPORT",
+    "-DBOOST_ASIO_SEPARATE_COMPILATION",
+]
+
+# A program, its baseline, and the most that the ratio of their times should be.
+COMPARISONS = [
+    ("hello, header-only", "bare Asio", MAX_COMPILE_TIME_RATIO),
+    ("hello, separate", "hello on CAF", 1.0),
+    ("actor, separate", "actor on CAF", 1.0),
+    ("cluster node, separate", "cluster node, header-only", 1 / 3),
+]
 
 
 def measure(options: Options) -> Section:
     includes = [f"-I{path}" for path in sorted(paths.ROOT.glob("*/include"))]
+    caf = ["-w", *shlex.split(options.caf_flags)]
     inputs: dict[str, Command] = {
-        **{mode: [*includes, *flags, EXAMPLE_SOURCE] for mode, flags in MODES.items()},
-        **BASELINES,
+        "hello, header-only": [*includes, HELLO],
+        "hello, separate": [*includes, *SEPARATE, HELLO],
+        "actor, separate": [*includes, *SEPARATE, ACTOR],
+        "cluster node, header-only": [*includes, NODE],
+        "cluster node, separate": [*includes, *SEPARATE, NODE],
+        "bare Asio": [paths.BENCH / "compile" / "bare_asio.cpp"],
+        "hello on CAF": [*caf, paths.BENCH / "peers" / "compile_hello_caf.cpp"],
+        "actor on CAF": [*caf, paths.BENCH / "peers" / "compile_actor_caf.cpp"],
     }
 
     seconds: dict[tuple[str, str], list[float]] = {
@@ -46,16 +61,13 @@ def measure(options: Options) -> Section:
 
     return Section(
         title="Compile time",
-        caption="Median seconds to compile the introductory example, and a bare Asio coroutine "
-                "with a timer, to an object file. Bare Asio is header-only, and the separate rows "
-                f"leave out the library's own file, which is compiled once. Compiler: {version}.",
-        header=[
-            "Library", "Bare Asio with", "Level", "Example", "Bare Asio", "Ratio", "Target", "Met",
-        ],
+        caption="Median seconds to compile one file to an object file. Bare Asio is one coroutine "
+                "with a timer. The rows for separate compilation and for CAF leave out the "
+                f"library, which is compiled once. Compiler: {version}.",
+        header=["Program", "Level", "Seconds", "Baseline", "Seconds", "Ratio", "Target", "Met"],
         rows=[
-            [mode, baseline, level, *_judge(seconds[level, mode], seconds[level, baseline])]
-            for mode in MODES
-            for baseline in BASELINES
+            _judge(program, baseline, most, level, seconds)
+            for program, baseline, most in COMPARISONS
             for level in LEVELS
         ],
         data=[
@@ -75,12 +87,14 @@ def _time_compiler(arguments: Command, timeout: float) -> float:
         return time.perf_counter() - began
 
 
-def _judge(example_runs: list[float], baseline_runs: list[float]) -> list[str]:
-    example = statistics.median(example_runs)
-    baseline = statistics.median(baseline_runs)
-    ratio = example / baseline
+def _judge(
+    program: str, baseline: str, most: float, level: str,
+    seconds: dict[tuple[str, str], list[float]],
+) -> list[str]:
+    ours = statistics.median(seconds[level, program])
+    theirs = statistics.median(seconds[level, baseline])
 
     return [
-        f"{example:.2f}", f"{baseline:.2f}", times(ratio),
-        f"at most {MAX_COMPILE_TIME_RATIO:g}x", verdict(ratio <= MAX_COMPILE_TIME_RATIO),
+        program, level, f"{ours:.2f}", baseline, f"{theirs:.2f}", times(ours / theirs),
+        f"at most {times(most)}", verdict(ours / theirs <= most),
     ]

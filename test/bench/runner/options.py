@@ -22,6 +22,7 @@ class Options:
     program: Path
     peers: dict[str, Path]
     only: list[str] | None
+    caf_flags: str
     json: Path | None
 
 
@@ -68,6 +69,8 @@ def _make_parser(description: str, sections: list[str]) -> argparse.ArgumentPars
              "by --peer (default: all; an empty list: none)")
     add("--program", metavar="PATH", type=Path, default=paths.OUR_PROGRAM,
         help="our program (default: build/release/bin/isolates-bench)")
+    add("--caf-flags", metavar="FLAGS", default="",
+        help="for the compile section, the flags that find another CAF than the system's")
     add("--json", metavar="FILE", type=Path, help="also write every run's result to this file")
 
     return parser

@@ -7,7 +7,8 @@
 namespace isolates::detail {
 
 /// `std::unique_ptr` with the default deleter. The library owns objects of some fifty types, and
-/// the standard one costs every user's program about forty functions and a tuple for each.
+/// the standard one costs about forty functions and a tuple for each. With it, GCC 12 takes a fifth
+/// more time and memory for a small header-only program.
 template <class T>
 class owner_ptr {
 public:

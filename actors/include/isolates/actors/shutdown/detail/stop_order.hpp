@@ -187,15 +187,15 @@ private:
     }
 
     void sort_youngest_first(cells& sorted, std::vector<cell_ref> const& all) const {
-        std::unordered_map<isolate_cell const*, isolate_id> youngest_below;
+        std::unordered_map<isolate_id, isolate_id> youngest_below;
         for (cell_ref const& each : all) {
             if (parent_of(*each) != nullptr) {
-                isolate_id& youngest = youngest_below[&stopped_with(*each)];
+                isolate_id& youngest = youngest_below[stopped_with(*each).id()];
                 youngest = std::max(youngest, each->id());
             }
         }
         std::ranges::sort(sorted, std::ranges::greater{}, [&](isolate_cell const* cell) {
-            auto const found = youngest_below.find(cell);
+            auto const found = youngest_below.find(cell->id());
             return found != youngest_below.end() ? found->second : cell->id();
         });
     }

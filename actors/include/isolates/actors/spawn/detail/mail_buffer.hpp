@@ -17,8 +17,7 @@ public:
 
     static mail_buffer& of(mailbox& box) {
         mail_buffer_base* const present = box.buffer();
-        return static_cast<mail_buffer&>(
-            present != nullptr ? *present : box.add_buffer(make_owned<mail_buffer>(box)));
+        return static_cast<mail_buffer&>(present != nullptr ? *present : add_to(box));
     }
 
     ISOLATES_COMPILED explicit mail_buffer(mailbox& box);
@@ -68,6 +67,8 @@ public:
     ISOLATES_COMPILED void give_up() noexcept override;
 
 private:
+    ISOLATES_COMPILED_OUT_OF_LINE static mail_buffer_base& add_to(mailbox& box);
+
     ISOLATES_COMPILED void end_handler() noexcept;
 
     ISOLATES_INLINE void set_busy(bool busy) noexcept {

@@ -105,4 +105,8 @@ void coroutine_reuse::expire() {
     host_.finish_needless_spare();
 }
 
+mail_buffer_base& mail_buffer::add_to(mailbox& box) {
+    return box.add_buffer(make_owned<mail_buffer>(box));
+}
+
 }  // namespace isolates::detail
