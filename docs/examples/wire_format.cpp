@@ -57,19 +57,32 @@ private:
 
 BOOST_CLASS_VERSION(customer, 1)
 
+class temperature {
+public:
+    explicit temperature(double kelvin = 0) : kelvin_(kelvin) {}
+
+    double kelvin() const { return kelvin_; }
+
+private:
+    double kelvin_;
+};
+
 template <>
-struct wire::codec<asio::ip::address_v4> {
+struct wire::codec<temperature> {
+    static constexpr std::string_view name = "shop.temperature";
+
+    static void write(writer& to, temperature const& value) { to.write(value.kelvin()); }
+
+    static void read(reader& from, temperature& value) {
+        double kelvin = 0;
+        from.read(kelvin);
+        value = temperature(kelvin);
+    }
+};
+
+template <>
+struct wire::codec<asio::ip::address> {
     static constexpr std::string_view name = "shop.address";
-
-    static void write(writer& to, asio::ip::address_v4 const& address) {
-        to.write(address.to_uint());
-    }
-
-    static void read(reader& from, asio::ip::address_v4& address) {
-        asio::ip::address_v4::uint_type number = 0;
-        from.read(number);
-        address = asio::ip::address_v4(number);
-    }
 };
 
 template <iso::wire_message Message>
@@ -88,6 +101,8 @@ int main() {
     print_bytes(order{300, {{"tea", 2}}});
     print_bytes(customer());
 
-    auto const address = asio::ip::address_v4::loopback();
-    std::cout << wire::decode<asio::ip::address_v4>(wire::encode(address)).value() << '\n';
+    std::cout << wire::decode<temperature>(wire::encode(temperature(280))).value().kelvin() << '\n';
+
+    asio::ip::address const address = asio::ip::address_v4::loopback();
+    std::cout << wire::decode<asio::ip::address>(wire::encode(address)).value() << '\n';
 }

@@ -13,6 +13,12 @@
 #include <boost/asio/ip/tcp.hpp>
 #endif
 
+#ifdef CASE_hidden_json
+#include <boost/json/value.hpp>
+
+#include <queue>
+#endif
+
 namespace iso = isolates;
 
 template <class T>
@@ -96,6 +102,9 @@ int main() {
 #elif defined(CASE_too_many_fields)
     // error: over 1024 fields and C array elements
     send<message<char[2000]>>();
+#elif defined(CASE_hidden_json)
+    // error: a Boost.JSON value may use the sender's memory resource
+    send<message<std::queue<boost::json::value>>>();
 #elif defined(CASE_immutable_view)
     // error: a view or iterator points into the sender's memory
     auto text = iso::make_immutable<std::string_view>("text");

@@ -58,9 +58,29 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
     list(FILTER sources EXCLUDE REGEX "/shared_locks\\.cpp$")
 endif()
 
+# These two are built only where the libraries that they try are installed.
+find_package(Boost CONFIG QUIET OPTIONAL_COMPONENTS cobalt json)
+find_package(nlohmann_json QUIET)
+find_package(Protobuf QUIET)
+set(cobalt_needs Boost::cobalt)
+set(third_party_needs
+    isolates::serialization Boost::json nlohmann_json::nlohmann_json protobuf::libprotobuf)
+
 foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)
+    set(missing "")
+    foreach(needed IN LISTS ${name}_needs)
+        if(ISOLATES_TEST_CORE_ONLY OR NOT TARGET ${needed})
+            list(APPEND missing ${needed})
+        endif()
+    endforeach()
+    if(missing)
+        message(STATUS "isolates: the test ${name} is left out, for lack of ${missing}")
+        continue()
+    endif()
+
     isolates_add_unit_program(isolates-unit-${name} "${source}")
+    target_link_libraries(isolates-unit-${name} PRIVATE ${${name}_needs})
     isolates_add_unit_test(standalone.${name} isolates-unit-${name})
 endforeach()
 

@@ -1,4 +1,4 @@
-#include "lookalikes.hpp"
+#include "custom_containers.hpp"
 
 #include <isolates/serialization/immutable.hpp>
 #include <isolates/serialization/sendable.hpp>
@@ -158,8 +158,8 @@ static_assert(why<std::unique_ptr<never_defined>> == refusal::incomplete);
 
 // Types that only look like those.
 
-using lookalikes::bare;
-using lookalikes::extended;
+using custom::bare;
+using custom::extended;
 
 template <class... Ts>
 constexpr bool none_is_sendable = (!iso::sendable<holder<Ts>> && ...);
@@ -190,9 +190,9 @@ static_assert(refused<refusal::private_state, extended<std::vector, int*>, point
                       with_pointer<std::error_code>, with_pointer<boost::system::error_code>>);
 static_assert(none_is_sendable<extended<std::list, int*>, pointing_complex<double>,
                                with_pointer<std::chrono::hh_mm_ss<std::chrono::seconds>>,
-                               lookalikes::numbered_queue<int>, lookalikes::newest<int>>);
-static_assert(accepted<bare<int>, own_code, lookalikes::vouched<int>, boost::circular_buffer<int>>);
-static_assert(refused<refusal::pointer, bare<int*>, lookalikes::vouched<int*>>);
+                               custom::numbered_queue<int>, custom::newest<int>>);
+static_assert(accepted<bare<int>, own_code, custom::vouched<int>, boost::circular_buffer<int>>);
+static_assert(refused<refusal::pointer, bare<int*>, custom::vouched<int*>>);
 
 // Lambdas.
 

@@ -1,4 +1,4 @@
-#include "lookalikes.hpp"
+#include "custom_containers.hpp"
 #include "scale.hpp"
 #include "wire_checks.hpp"
 #include "wire_samples.hpp"
@@ -195,7 +195,7 @@ TEST_CASE("wire: every truncation is an error, also inside a field that is skipp
 TEST_CASE("wire: a changed byte gives an error or a message that can be encoded again") {
     generator random(1);
 
-    // Few rounds, since each damaged name of an error category uses up one of the stand-ins.
+    // Few rounds, since each damaged name of an error category uses up one of the placeholders.
     for (int round = 0; round < 300; ++round) {
         bytes changed = wire::encode(random.message());
         changed[random.below(changed.size())] = static_cast<std::byte>(random.below(256));
@@ -420,19 +420,19 @@ TEST_CASE("wire: strict decoding refuses what it would skip, and takes older dat
     }
 }
 
-static_assert(none_is_a_field<lookalikes::extended<std::vector, long>,
-                              lookalikes::numbered_aggregate<int>, lookalikes::numbered_queue<int>,
-                              lookalikes::newest<int>, boost::circular_buffer<int>,
-                              std::priority_queue<int, std::vector<int>, bool (*)(int, int)>>);
+static_assert(
+    none_is_a_field<custom::extended<std::vector, long>, custom::numbered_aggregate<int>,
+                    custom::numbered_queue<int>, custom::newest<int>, boost::circular_buffer<int>,
+                    std::priority_queue<int, std::vector<int>, bool (*)(int, int)>>);
 
 TEST_CASE("wire: a class that looks like a container is encoded by its own serialize") {
-    lookalikes::batch<int> sent(42);
+    custom::batch<int> sent(42);
     sent.assign({7, 8});
-    auto const got = read_as<lookalikes::batch<int>>(written(sent));
+    auto const got = read_as<custom::batch<int>>(written(sent));
     CHECK(got.id == 42);
     CHECK(std::ranges::equal(got, sent));
 
-    lookalikes::index<int, bool> table;
+    custom::index<int, bool> table;
     table.id = 5;
     table[3] = true;
     CHECK(read_as<decltype(table)>(written(table)).id == 5);
@@ -447,10 +447,10 @@ TEST_CASE("wire: a class that looks like a container is encoded by its own seria
 }
 
 TEST_CASE("wire: a container that is nothing but its items is encoded as those") {
-    CHECK(is_encoded_as(lookalikes::bare<short>{1, -2}, "75 12 0100 feff"));
+    CHECK(is_encoded_as(custom::bare<short>{1, -2}, "75 12 0100 feff"));
     CHECK(is_encoded_as(boost::unordered_flat_map<int, bool>{{3, true}}, "81 92 03 21"));
 
-    auto const vouched = read_as<lookalikes::vouched<bool>>(from_hex("82 21 20"));
+    auto const vouched = read_as<custom::vouched<bool>>(from_hex("82 21 20"));
     CHECK(written(vouched) == from_hex("82 21 20"));
 }
 

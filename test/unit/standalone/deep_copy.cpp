@@ -1,4 +1,4 @@
-#include "lookalikes.hpp"
+#include "custom_containers.hpp"
 
 #include <isolates/actors.hpp>
 #include <isolates/serialization/deep_copy.hpp>
@@ -417,11 +417,11 @@ TEST_CASE("large arrays are copied, and don't stall the compiler") {
 }
 
 // Put together from their items, these would lose a field or their capacity.
-static_assert(!iso::sendable<lookalikes::numbered_aggregate<chain>>);
+static_assert(!iso::sendable<custom::numbered_aggregate<chain>>);
 static_assert(!iso::sendable<boost::circular_buffer<chain>>);
 
 TEST_CASE("a class that looks like a container is copied by its own serialize") {
-    lookalikes::batch<chain> original(42);
+    custom::batch<chain> original(42);
     original.push_back({std::make_shared<chain>()});
 
     auto const copy = iso::deep_copy(original);

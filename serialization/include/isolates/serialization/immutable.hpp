@@ -1,9 +1,11 @@
 #pragma once
 
 #include <isolates/serialization/detail/inspect.hpp>
+#include <isolates/serialization/detail/json_storage.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
-#include <cassert>
+#include <boost/assert.hpp>
+
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -22,7 +24,7 @@ public:
 
     /// @pre The handle is not empty.
     T const& operator*() const noexcept {
-        assert(value_);
+        BOOST_ASSERT(value_);
         return *value_;
     }
 
@@ -45,11 +47,13 @@ private:
 ///
 /// `T` must own all that it holds, as a message does, and any `unique_ptr` in it must point to
 /// `const`. The compiler checks both.
-/// @pre Reading a `T const` changes nothing: no `mutable` member is written without a guard.
+/// You promise that reading a `T const` writes no `mutable` member without a guard.
 template <class T, class... Args>
 [[nodiscard]] immutable<T> make_immutable(Args&&... args) {
     detail::sending::report_refusal<T, detail::sending::usage::read_only>();
-    return immutable<T>(std::make_shared<T>(std::forward<Args>(args)...));
+    auto value = std::make_shared<T>(std::forward<Args>(args)...);
+    detail::sending::use_default_storage(*value);
+    return immutable<T>(std::move(value));
 }
 
 template <class T>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/serialization/detail/inspect.hpp>
+#include <isolates/serialization/detail/json_storage.hpp>
 #include <isolates/serialization/is_plain_container.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
@@ -9,7 +10,7 @@ namespace detail {
 
 /// Whether `T` owns all that it holds, so that moving it is enough to send it.
 template <class T>
-concept sent_by_move = sending::refusal_of<T, sending::usage::sent> == sending::refusal::none;
+concept sent_by_move = sending::owns_its_parts<T>;
 
 /// Whether `T` is deep-copied instead: what it does not own, a `serialize` function reaches.
 template <class T>
@@ -55,6 +56,10 @@ decltype(auto) to_send(Argument&& argument) {
             "isolates: this message is deep-copied by its serialize function; include "
             "<isolates/serialization/deep_copy.hpp> and link isolates::serialization");
         return deep_copier<T>::copy(static_cast<Argument&&>(argument));
+    } else if constexpr (sent_by_move<T> && sending::holds_boost_json<T>) {
+        T message(static_cast<Argument&&>(argument));
+        sending::use_default_storage(message);
+        return message;
     } else {
         return static_cast<Argument&&>(argument);
     }

@@ -2,7 +2,8 @@
 
 #include <isolates/serialization/is_sendable.hpp>
 
-#include <cassert>
+#include <boost/assert.hpp>
+
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -26,7 +27,7 @@ public:
 
     /// @pre The handle is not empty.
     T& operator*() const noexcept {
-        assert(object_);
+        BOOST_ASSERT(object_);
         return *object_;
     }
 

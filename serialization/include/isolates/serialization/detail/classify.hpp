@@ -5,12 +5,10 @@
 #include <isolates/serialization/detail/library_types.hpp>
 #include <isolates/serialization/detail/refusal.hpp>
 #include <isolates/serialization/detail/shapes.hpp>
+#include <isolates/serialization/detail/third_party.hpp>
 #include <isolates/serialization/is_sendable.hpp>
 
-#include <array>
-#include <cstddef>
 #include <memory>
-#include <optional>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -36,11 +34,8 @@ struct plain_struct {};
 template <class Base>
 struct subclass_of : type_list<Base> {};
 
-template <class T>
-inline constexpr bool is_std_array = false;
-
-template <class T, std::size_t Size>
-inline constexpr bool is_std_array<std::array<T, Size>> = true;
+/// Sendable once `use_default_storage` has run on it.
+struct json_value {};
 
 template <class T>
 concept complete = requires { sizeof(T); };
@@ -50,9 +45,9 @@ concept character = one_of<std::remove_cv_t<T>, char, wchar_t, char8_t, char16_t
 
 template <class T>
 concept holds_its_template_arguments =
-    is_instance_of<T, std::pair> || is_instance_of<T, std::tuple> ||
-    is_instance_of<T, std::optional> || is_instance_of<T, std::variant> ||
-    shape::container_adaptor<T> || shape::expected<T> || shape::complex<T> || shape::valarray<T>;
+    is_instance_of<T, std::pair> || is_instance_of<T, std::tuple> || optional_like<T> ||
+    is_instance_of<T, std::variant> || shape::container_adaptor<T> || shape::expected<T> ||
+    shape::complex<T> || shape::valarray<T>;
 
 template <class T>
 concept shaped_like_a_value = shape::duration<T> || shape::time_point<T> || shape::time_of_day<T> ||
@@ -96,18 +91,47 @@ constexpr auto classify_unique_ptr() {
 }
 
 template <class T>
-constexpr auto classify_container() {
-    // The template arguments include the comparator or the hash, which may have state too.
-    if constexpr (is_instance_of<typename T::allocator_type, std::allocator>)
-        return typename template_arguments<T>::type{};
+concept custom_allocator =
+    requires(T& t) { t.allocate(1); } && !is_instance_of<T, std::allocator> &&
+    !sending::is_among(type_name<T>, "boost::container::", {"new_allocator"});
+
+/// `Parts` include the comparator or the hash, which may have state too.
+template <class Allocator, class... Parts>
+constexpr auto classify_container(type_list<Parts...> parts) {
+    if constexpr (is_instance_of<Allocator, std::allocator>)
+        return parts;
+    else if constexpr (sending::is_declared_in<Allocator>("boost::container::") &&
+                       !(custom_allocator<Parts> || ...))
+        return parts;
     else
         return refused<refusal::custom_allocator>{};
 }
 
 template <class T>
+constexpr auto classify_third_party() {
+    if constexpr (boost_json<T>)
+        return json_value{};
+    else if constexpr (nlohmann_json<T>)
+        return sending::classify_container<typename T::allocator_type>(
+            decltype(sending::json_arguments(std::declval<T*>())){});
+    else if constexpr (beast_buffer<T>)
+        return sending::classify_container<typename T::allocator_type>(
+            typename template_arguments<T>::type{});
+    else if constexpr (http_header<T>)
+        return type_list<typename T::fields_type>{};
+    else if constexpr (http_message<T>)
+        return type_list<typename T::fields_type, typename T::body_type::value_type>{};
+    else if constexpr (asio_address<T> || uuid<T> || protobuf_message<T>)
+        return accepted{};
+    else
+        return refused<refusal_of_opaque_class<T>()>{};
+}
+
+template <class T>
 constexpr auto classify_by_shape() {
     if constexpr (library_type<T> && shape::container<T>)
-        return classify_container<T>();
+        return sending::classify_container<typename T::allocator_type>(
+            typename template_arguments<T>::type{});
     else if constexpr (library_type<T> && holds_its_template_arguments<T>)
         return typename template_arguments<T>::type{};
     else if constexpr (self_contained_value<T>)
@@ -122,7 +146,7 @@ template <class T>
 constexpr auto classify_class() {
     if constexpr (!complete<T>)
         return refused<refusal::incomplete>{};
-    else if constexpr (is_std_array<T>)
+    else if constexpr (fixed_array<T>)
         return type_list<typename T::value_type>{};
     else if constexpr (std::is_empty_v<T> && !is_instance_of<T, std::tuple>)
         return accepted{};
@@ -133,7 +157,7 @@ constexpr auto classify_class() {
     else if constexpr (shaped_like_a_library_type<T> || shape::calendar_date<T>)
         return classify_by_shape<T>();
     else
-        return refused<refusal_of_opaque_class<T>()>{};
+        return classify_third_party<T>();
 }
 
 template <class T>

@@ -30,7 +30,7 @@ template <class T>
 concept carried_whole = std::is_class_v<T> &&
                         (self_contained_value<T> || requires { is_sendable<T>::value; } ||
                          message_wrapper<T> || std::is_same_v<classification<T>, plain_struct> ||
-                         is_instance_of<classification<T>, subclass_of>) &&
+                         is_instance_of<classification<T>, subclass_of> || third_party_type<T>) &&
                         sent_by_move<T> && (self_contained_value<T> || !has_serialize<T>);
 
 /// What the first archive writes and the second reads.
@@ -69,7 +69,7 @@ public:
             static_assert(std::is_copy_constructible_v<T>,
                           "isolates: serialize cannot copy a move-only handle; send it beside the "
                           "serialized object, in a plain struct");
-            out_.carried.push_back(std::make_shared<T>(item));
+            out_.carried.push_back(std::make_shared<T>(detail::to_send<T>(item)));
         } else {
             if constexpr (std::is_pointer_v<T>)
                 check_target(item, current_);

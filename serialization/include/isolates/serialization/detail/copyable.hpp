@@ -16,17 +16,16 @@ namespace isolates::detail::sending {
 template <class T>
 concept user_class = one_of<classification<T>, plain_struct, refused<refusal::private_state>,
                             refused<refusal::stateful_callable>, refused<refusal::view>> ||
-                     is_instance_of<classification<T>, subclass_of>;
+                     is_instance_of<classification<T>, subclass_of> || boost_container<T>;
 
-/// Boost.Serialization copies it, and all that it holds.
+/// Boost.Serialization copies a `T`, and all that it holds.
 template <class T>
 concept serialized = user_class<T> && has_serialize<T>;
 
-/// Boost.Serialization copies what it points to, as the class that it really is.
+/// Boost.Serialization copies what a `T` points to, as its dynamic type.
 template <class T>
-concept serialized_pointer = is_instance_of<T, std::unique_ptr> &&
-                             std::is_same_v<T, std::unique_ptr<typename T::element_type>> &&
-                             serialized<std::remove_cv_t<typename T::element_type>>;
+concept serialized_pointer =
+    plain_unique_ptr<T> && serialized<std::remove_cv_t<typename T::element_type>>;
 
 template <class Derived>
 struct base_probe {
@@ -46,7 +45,7 @@ inline constexpr bool is_flat<T, std::index_sequence<Rest...>> = !requires {
     T{base_probe<T>{}, probe<any_field, Rest>()...};
 } && (sizeof...(Rest) == 0 || requires { T(probe<any_field, 0>(), probe<any_field, Rest>()...); });
 
-/// Boost.PFR can take it apart: it has no base, no C array and not too many fields.
+/// `T` has no base, no C array and not too many fields for Boost.PFR.
 template <class T>
 concept flat_fields =
     field_count<T> <= 100 && is_flat<T, std::make_index_sequence<field_count<T> - 1>>;
@@ -56,7 +55,7 @@ concept flat_struct = std::is_same_v<classification<T>, plain_struct> && flat_fi
 
 template <class T>
 concept tuple_like =
-    is_std_array<T> || is_instance_of<T, std::pair> || is_instance_of<T, std::tuple>;
+    is_array_of<T, std::array> || is_instance_of<T, std::pair> || is_instance_of<T, std::tuple>;
 
 template <class T>
 concept insertable_container = plain_container<T> && requires(T& t, typename T::value_type&& item) {
@@ -70,11 +69,15 @@ concept message_wrapper = requires(T& t) {
     t.message();
 };
 
-/// A new one can be put together from copies of its parts.
+/// A loop can rebuild a `T`. The compiler stalls on an argument for each item of a large array.
 template <class T>
-concept rebuildable =
-    flat_struct<T> || tuple_like<T> || insertable_container<T> ||
-    is_instance_of<T, std::optional> || is_instance_of<T, std::variant> || message_wrapper<T> ||
-    std::is_same_v<T, std::unique_ptr<typename T::element_type>>;
+concept assignable_array = fixed_array<T> && std::is_default_constructible_v<T> &&
+                           std::is_move_assignable_v<typename T::value_type>;
+
+/// A new `T` can be put together from copies of its parts.
+template <class T>
+concept rebuildable = flat_struct<T> || tuple_like<T> || assignable_array<T> ||
+                      insertable_container<T> || optional_like<T> ||
+                      is_instance_of<T, std::variant> || message_wrapper<T> || plain_unique_ptr<T>;
 
 }  // namespace isolates::detail::sending

@@ -5,6 +5,8 @@
 //
 // No conversion ever runs. They have bodies because Clang demands them for types without linkage.
 
+#include <isolates/serialization/detail/library_types.hpp>
+
 #include <cstddef>
 #include <cstdlib>
 #include <utility>
@@ -19,13 +21,34 @@ inline constexpr std::size_t max_required_fields = 128;
 
 inline constexpr std::size_t uncountable = max_fields + 1;
 
-/// Initializes any field. Values prefer the first conversion; references need the others.
-struct any_field {
+/// Initializes any field but an lvalue reference, which prefers the inaccessible conversion.
+///
+/// A deleted conversion would not do: Clang would go on to try the probe on the first field of the
+/// field.
+class value_field {
+public:
     template <class Field>
     operator Field() const&& {
         std::abort();
     }
 
+#ifdef __clang__
+    // Ties with a constructor that takes anything and whose body, which Clang would compile, fails.
+    template <class Referent>
+    operator boost::optional<Referent&>() && {
+        std::abort();
+    }
+#endif
+
+private:
+    template <class Field>
+    operator Field&() const& {
+        std::abort();
+    }
+};
+
+/// Initializes any field.
+struct any_field : value_field {
     template <class Field>
     operator Field&() const& {
         std::abort();
@@ -37,27 +60,10 @@ struct any_field {
     }
 };
 
-/// Initializes any field that is neither an lvalue reference nor rejected by `Filter`.
-///
-/// It rejects a field by a private conversion. Given a deleted one, Clang would go on to try the
-/// probe on the first field of that field.
+/// Not being const, this conversion beats that of `value_field`, and ties with a field's own
+/// constructor that takes anything, like that of `std::any`, which would let the probe through.
 template <class Filter>
-class filtered_field {
-public:
-    template <class Field>
-    operator Field() const&& {
-        std::abort();
-    }
-
-private:
-    template <class Field>
-    operator Field&() const& {
-        std::abort();
-    }
-
-    // Not being const, this beats the public conversion. It also ties with a field's own
-    // constructor that takes anything, like that of std::any, which would otherwise let the probe
-    // through.
+class rejection {
     template <class Field>
         requires(Filter::template rejects<Field>)
     operator Field() && {
@@ -65,13 +71,9 @@ private:
     }
 };
 
-struct no_filter {
-    template <class Field>
-    static constexpr bool rejects = false;
-};
-
-/// Initializes any field but an lvalue reference.
-using value_field = filtered_field<no_filter>;
+/// Initializes any field that is neither an lvalue reference nor rejected by `Filter`.
+template <class Filter>
+struct filtered_field : value_field, rejection<Filter> {};
 
 /// Not a constant expression, so that GCC does not instantiate the constructors that it reaches.
 template <class Probe, std::size_t Index>

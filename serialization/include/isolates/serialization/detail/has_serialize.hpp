@@ -12,7 +12,7 @@ class access;
 namespace isolates::detail::sending {
 namespace lookup {
 
-/// Its argument brings Boost's namespace into the search for a free function.
+/// The template argument brings Boost's namespace into the search for a free function.
 template <class = boost::serialization::access>
 struct any_archive {};
 
@@ -56,7 +56,7 @@ concept own_member = !inherited_member<T> && (public_member<T> || private_member
 
 }  // namespace lookup
 
-/// @pre `T` is complete.
+/// Ask only about a complete `T`: the compiler keeps the first answer.
 template <class T>
 concept has_serialize = lookup::free_function<T> || lookup::own_member<T>;
 

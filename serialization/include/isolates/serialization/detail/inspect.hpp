@@ -9,6 +9,7 @@
 #include <isolates/serialization/detail/classify.hpp>
 #include <isolates/serialization/detail/copyable.hpp>
 #include <isolates/serialization/detail/fields.hpp>
+#include <isolates/serialization/detail/parts.hpp>
 #include <isolates/serialization/detail/refusal.hpp>
 
 #include <initializer_list>
@@ -18,9 +19,10 @@ namespace isolates::detail::sending {
 
 /// What will be done with the value.
 enum class usage {
-    sent,       ///< One isolate will own it.
-    copied,     ///< One isolate will own a deep copy of it.
-    read_only,  ///< Many isolates will read it at once.
+    sent,         ///< One isolate will own the value as it is.
+    reallocated,  ///< The same, after `use_default_storage`.
+    copied,       ///< One isolate will own a deep copy.
+    read_only,    ///< Many isolates will read the value at once, after `use_default_storage`.
 };
 
 /// The state of a walk. `Enclosing` are the types being inspected further out; meeting one of them
@@ -40,16 +42,30 @@ struct walk {
 template <class T, class Walk>
 constexpr refusal inspect();
 
+template <class Classification>
+inline constexpr bool has_only_leaves = false;
+
+/// `T` is accepted wherever it occurs, like `int` or `vector<string>`. A walk has a type of its own
+/// for each path, so skipping these saves most of its instantiations.
+template <class T>
+concept leaf = has_only_leaves<classification<std::remove_cv_t<T>>>;
+
+template <class... Parts>
+inline constexpr bool has_only_leaves<type_list<Parts...>> = (leaf<Parts> && ...);
+
 template <class Walk, refusal Why>
 struct fields_refused_for {
     template <class Field>
     static constexpr bool rejects = inspect<std::remove_cv_t<Field>, Walk>() == Why;
 };
 
+template <class Field, class Walk>
+concept refused_field = !leaf<Field> && inspect<std::remove_cv_t<Field>, Walk>() != refusal::none;
+
 template <class Walk>
 struct refused_fields {
     template <class Field>
-    static constexpr bool rejects = inspect<std::remove_cv_t<Field>, Walk>() != refusal::none;
+    static constexpr bool rejects = refused_field<Field, Walk>;
 };
 
 template <class T, class Filter>
@@ -57,7 +73,8 @@ concept passes = takes<T, filtered_field<Filter>, field_count<T>>;
 
 template <class Offender, class Walk, refusal Why>
 constexpr refusal found() {
-    // Instantiated inside a concept, it leaves this function valid, so no further errors follow.
+    // Instantiated inside a concept, `refuse` leaves this function valid, so no further errors
+    // follow.
     if constexpr (Why == Walk::reported)
         static_cast<void>(complete<refuse<Offender, Why>>);
     return Why;
@@ -114,12 +131,34 @@ constexpr refusal inspect_as(refused<Why>) {
     return found<T, Walk, Why>();
 }
 
+template <class T, class Walk>
+constexpr refusal inspect_as(json_value) {
+    if constexpr (Walk::used_as == usage::sent)
+        return refusal::json_storage;
+    else
+        return refusal::none;
+}
+
 template <class T, usage Usage>
 inline constexpr refusal refusal_of = inspect<std::remove_cv_t<T>, walk<Usage, refusal::none>>();
 
+/// JSON counts as a refusal in the first walk, so that only the types with some pay for a second.
+template <class T>
+concept holds_boost_json = refusal_of<T, usage::sent> == refusal::json_storage;
+
+template <class T>
+concept owns_its_parts =
+    refusal_of<T, usage::sent> == refusal::none ||
+    (holds_boost_json<T> && refusal_of<T, usage::reallocated> == refusal::none);
+
+/// `T` holds JSON that `use_default_storage` would be called on, but could not reach.
+template <class T, class Walk>
+concept hides_boost_json =
+    Walk::used_as != usage::sent && !traversable<T> && !boost_json<T> && holds_boost_json<T>;
+
 template <class T, class Walk>
 constexpr refusal inspect_for_copy() {
-    if constexpr (refusal_of<T, usage::sent> == refusal::none || serialized_pointer<T>)
+    if constexpr (owns_its_parts<T> || serialized_pointer<T>)
         return refusal::none;
     else if constexpr (serialized<T>) {
         if constexpr (std::is_move_constructible_v<T>)
@@ -134,18 +173,22 @@ constexpr refusal inspect_for_copy() {
         else if constexpr (rebuildable<T>)
             return refusal::none;
         else
-            return found<T, Walk, refusal::not_rebuildable>();
+            return found<T, Walk,
+                         hides_boost_json<T, Walk> ? refusal::json_storage
+                                                   : refusal::not_rebuildable>();
     }
 }
 
 template <class T, class Walk>
 constexpr refusal inspect() {
-    if constexpr (std::is_same_v<classification<T>, accepted>)
+    if constexpr (leaf<T>)
         return refusal::none;
     else if constexpr (Walk::template is_inside<T>)
         return refusal::none;
     else if constexpr (Walk::used_as == usage::copied)
         return inspect_for_copy<T, Walk>();
+    else if constexpr (hides_boost_json<T, Walk>)
+        return found<T, Walk, refusal::json_storage>();
     else
         return inspect_as<T, Walk>(classification<T>{});
 }

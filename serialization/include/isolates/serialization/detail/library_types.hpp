@@ -6,29 +6,49 @@
 #include <isolates/serialization/detail/shapes.hpp>
 #include <isolates/serialization/is_plain_container.hpp>
 
-#include <string_view>
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <optional>
 #include <type_traits>
+
+namespace boost {
+
+template <class T>
+class optional;
+
+template <class T, std::size_t Size>
+class array;
+
+}  // namespace boost
 
 namespace isolates::detail::sending {
 
-template <class T>
-constexpr char const* signature_naming() {
-    return __PRETTY_FUNCTION__;  // With "T = " and the qualified name, in GCC and in Clang.
-}
+template <class T, template <class, std::size_t> class Template>
+inline constexpr bool is_array_of = false;
+
+template <template <class, std::size_t> class Template, class Item, std::size_t Size>
+inline constexpr bool is_array_of<Template<Item, Size>, Template> = true;
 
 template <class T>
-constexpr bool is_declared_in(std::string_view scope) {
-    constexpr std::string_view label = "T = ";
-    std::string_view const signature = sending::signature_naming<T>();
-    return signature.substr(signature.find(label) + label.size()).starts_with(scope);
-}
+concept boost_array = is_array_of<T, boost::array>;
 
-/// If it has the shape of a type that owns what it holds, it is one.
+template <class T>
+concept fixed_array = is_array_of<T, std::array> || boost_array<T>;
+
+template <class T>
+concept optional_like = is_instance_of<T, std::optional> || is_instance_of<T, boost::optional>;
+
+/// A `unique_ptr` to one object, with the default deleter.
+template <class T>
+concept plain_unique_ptr = std::is_same_v<T, std::unique_ptr<typename T::element_type>>;
+
+/// The shape of `T` can be trusted: if it looks like a type that owns what it holds, it is one.
 template <class T>
 concept library_type = sending::is_declared_in<T>("std::") ||
                        sending::is_declared_in<T>("boost::") || is_plain_container<T>::value;
 
-/// It is nothing but its items. Not all of Boost's are: a circular buffer has a capacity.
+/// `T` is nothing but its items. Not so all of Boost's: a circular buffer has a capacity.
 template <class T>
 concept plain_container =
     shape::container<T> &&
@@ -60,7 +80,7 @@ struct with_one_more_byte : Base {
     char byte;
 };
 
-/// It adds no data to a library's type, not even in the padding at the end of that.
+/// `T` adds no data to a library's type, not even in the padding at the end of that.
 template <class T>
 concept bare_subclass =
     !std::is_same_v<shaping_base<T>, T> && library_type<shaping_base<T>> &&

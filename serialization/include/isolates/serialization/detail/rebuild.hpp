@@ -6,6 +6,7 @@
 
 #include <isolates/serialization/detail/copy_archives.hpp>
 #include <isolates/serialization/detail/copyable.hpp>
+#include <isolates/serialization/detail/parts.hpp>
 #include <isolates/serialization/detail/with_fields.hpp>
 
 #include <boost/serialization/detail/stack_constructor.hpp>
@@ -13,7 +14,6 @@
 #include <boost/serialization/version.hpp>
 
 #include <memory>
-#include <optional>
 #include <tuple>
 #include <utility>
 #include <variant>
@@ -29,11 +29,6 @@ decltype(auto) with_parts(T& whole, Visit visit) {
         return sending::with_fields(whole, visit);
 }
 
-/// It can be rebuilt by a loop. The compiler stalls on an argument for each item of a large array.
-template <class T>
-concept assignable_array = is_std_array<T> && std::is_default_constructible_v<T> &&
-                           std::is_move_assignable_v<typename T::value_type>;
-
 /// Calls `visit` with each item of an array or a container.
 template <class T, class Visit>
 void for_each_item(recursion& stack, T& all, Visit visit) {
@@ -41,18 +36,14 @@ void for_each_item(recursion& stack, T& all, Visit visit) {
         for (auto&& item : all)
             visit(item);
     };
-    is_std_array<std::remove_const_t<T>> ? visit_all() : stack.descend(visit_all);
+    fixed_array<std::remove_const_t<T>> ? visit_all() : stack.descend(visit_all);
 }
 
-/// Calls `visit` with what an `optional` or a `unique_ptr` holds, if anything.
+/// Calls `visit` with what a `unique_ptr` points to, if anything.
 template <class T, class Visit>
-void for_content(recursion& stack, T& holder, Visit visit) {
-    if (!holder)
-        return;
-    if constexpr (is_instance_of<std::remove_const_t<T>, std::optional>)
-        visit(*holder);
-    else
-        stack.descend([&] { visit(*holder); });
+void for_content(recursion& stack, T& pointer, Visit visit) {
+    if (pointer)
+        stack.descend([&] { visit(*pointer); });
 }
 
 /// Tells the archive of each part that is moved although a pointer could lead to it. Otherwise the
@@ -66,14 +57,14 @@ void announce_moved_parts(copy_oarchive& archive, T const& part) {
     if constexpr (!std::is_class_v<T> || self_contained_value<T> ||
                   (!sent_by_move<T> && (serialized<T> || serialized_pointer<T>))) {
         return;
-    } else if constexpr (is_std_array<T> || plain_container<T>) {
+    } else if constexpr (fixed_array<T> || plain_container<T>) {
         if constexpr (std::is_class_v<typename T::value_type>)
             sending::for_each_item(archive.stack, part, announce_all);
-    } else if constexpr (is_instance_of<T, std::variant>) {
-        std::visit(announce_all, part);
-    } else if constexpr (is_instance_of<T, std::optional> || is_instance_of<T, std::unique_ptr>) {
+    } else if constexpr (is_instance_of<T, std::unique_ptr>) {
         if constexpr (requires { *part; })
             sending::for_content(archive.stack, part, announce_all);
+    } else if constexpr (is_instance_of<T, std::variant> || optional_like<T>) {
+        sending::visit_parts(part, announce_all);
     } else if constexpr (message_wrapper<T>) {
         announce_all(part.message());
     } else if constexpr (tuple_like<T> || (flat_struct<T> && !sent_by_move<T>)) {
@@ -101,12 +92,12 @@ void record(copy_oarchive& archive, T const& original) {
         archive << pointer;
     } else if constexpr (message_wrapper<T>) {
         record_all(original.message());
-    } else if constexpr (is_std_array<T> || insertable_container<T>) {
+    } else if constexpr (fixed_array<T> || insertable_container<T>) {
         sending::for_each_item(archive.stack, original, record_all);
     } else if constexpr (flat_struct<T> || tuple_like<T>) {
         sending::with_parts(original, record_all);
-    } else if constexpr (is_instance_of<T, std::variant>) {
-        std::visit(record_all, original);
+    } else if constexpr (is_instance_of<T, std::variant> || optional_like<T>) {
+        sending::visit_parts(original, record_all);
     } else {
         sending::for_content(archive.stack, original, record_all);
     }
@@ -150,7 +141,9 @@ std::remove_const_t<Original> rebuild(copy_iarchive& archive, Original& original
     using type = std::remove_const_t<Original>;
     using source = std::conditional_t<MayMove, Original&&, Original const&>;
 
-    if constexpr (sent_by_move<type>) {
+    if constexpr (sent_by_move<type> && holds_boost_json<type>) {
+        return detail::to_send<type>(static_cast<source>(original));
+    } else if constexpr (sent_by_move<type>) {
         return static_cast<source>(original);
     } else if constexpr (serialized<type>) {
         boost::serialization::detail::stack_construct<copy_iarchive, type> made(
@@ -184,9 +177,11 @@ std::remove_const_t<Original> rebuild(copy_iarchive& archive, Original& original
         return made;
     } else if constexpr (is_instance_of<type, std::variant>) {
         return sending::rebuild_variant<MayMove>(archive, original);
-    } else if constexpr (is_instance_of<type, std::optional>) {
-        return original ? type(std::in_place, sending::rebuild<MayMove>(archive, *original))
-                        : type();
+    } else if constexpr (optional_like<type>) {
+        type made;
+        if (original)
+            made.emplace(sending::rebuild<MayMove>(archive, *original));
+        return made;
     } else {
         type made;
         sending::for_content(archive.stack, original, [&](auto& content) {

@@ -4,7 +4,7 @@
 //
 // What a level takes depends on the types, the compiler and its flags, so no count of levels is
 // safe. Nor may a copy give up when the stack runs low, since Boost would leak what it has loaded
-// so far. It goes on with the stack of a new thread instead, while the old one waits.
+// so far. The copy goes on with the stack of a new thread, while the old one waits.
 
 #include <boost/config.hpp>
 

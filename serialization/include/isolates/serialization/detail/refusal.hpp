@@ -6,6 +6,7 @@ namespace isolates::detail::sending {
 enum class refusal {
     none,
     forbidden,
+    json_storage,
     isolate_bound,
     pointer,
     c_string,
@@ -32,6 +33,13 @@ struct refuse {
     static_assert(Why != refusal::forbidden,
                   "isolates: this type is forbidden in messages by its specialization of "
                   "is_sendable; send another type");
+
+    static_assert(
+        Why != refusal::json_storage,
+        "isolates: a Boost.JSON value may use the sender's memory resource, and cannot be "
+        "reached inside an adaptor or a struct with a base, a C array or over 16 fields; "
+        "use a smaller plain struct or std::vector, or give the struct a serialize "
+        "function");
 
     static_assert(Why != refusal::isolate_bound,
                   "isolates: a receive port, timer, subscription or task belongs to its isolate; "
@@ -94,7 +102,8 @@ struct refuse {
 
     static_assert(Why != refusal::uncountable_fields,
                   "isolates: this struct has over 1024 fields and C array elements, or a field "
-                  "that cannot be inspected; use std::array, or specialize is_sendable");
+                  "that cannot be inspected, such as an optional reference; hold values, use "
+                  "std::array, or specialize is_sendable");
 
     static_assert(Why != refusal::immovable_copy,
                   "isolates: a deep copy must be moved to its receiver, and this type cannot be; "

@@ -3,6 +3,8 @@
 // Recognizes library types by their members, so that their headers need not be included. A shape
 // alone proves nothing: see library_types.hpp.
 
+#include <isolates/serialization/detail/type_name.hpp>
+
 #include <cstddef>
 #include <initializer_list>
 #include <type_traits>
@@ -23,6 +25,12 @@ struct template_arguments<Template<Arguments...>> {
     static constexpr bool include = (std::is_same_v<T, Arguments> || ...);
 };
 
+/// Such as `small_vector`. The size is left out.
+template <template <class, std::size_t, class...> class Template, class Item, std::size_t Size,
+          class... Rest>
+struct template_arguments<Template<Item, Size, Rest...>>
+    : template_arguments<type_list<Item, Rest...>> {};
+
 /// A class that merely inherits a member type, such as `allocator_type`, fails this test.
 template <class Argument, class T>
 concept template_argument_of = template_arguments<T>::template include<Argument>;
@@ -36,15 +44,22 @@ inline constexpr bool is_instance_of<Template<Arguments...>, Template> = true;
 template <class T, class... Candidates>
 concept one_of = (std::is_same_v<T, Candidates> || ...);
 
+/// One of Boost.Container whose allocator is not a template argument, as `void` selects a default.
+template <class T>
+concept boost_container = requires { typename T::allocator_type; } &&
+                          !template_argument_of<typename T::allocator_type, T> &&
+                          sending::is_declared_in<T>("boost::container::");
+
 namespace shape {
 
 // Types that own what they hold.
 
 template <class T>
-concept container = template_argument_of<typename T::allocator_type, T> && requires(T& t) {
-    typename T::value_type;
-    t.begin();
-};
+concept container =
+    (template_argument_of<typename T::allocator_type, T> || boost_container<T>) && requires(T& t) {
+        typename T::value_type;
+        t.begin();
+    };
 
 template <class T>
 concept container_adaptor =

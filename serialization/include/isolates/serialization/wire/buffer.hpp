@@ -1,11 +1,12 @@
 #pragma once
 
+#include <boost/assert.hpp>
 #include <boost/config.hpp>
 
 #include <algorithm>
-#include <cassert>
 #include <cstddef>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <new>
 #include <span>
@@ -45,7 +46,7 @@ public:
 
     /// @pre `size <= this->size()`
     void truncate(std::size_t size) noexcept {
-        assert(size <= size_);
+        BOOST_ASSERT(size <= size_);
         size_ = size;
     }
 
@@ -63,6 +64,8 @@ public:
 
     /// @pre `more` is no part of this buffer.
     void append(std::span<std::byte const> more) {
+        BOOST_ASSERT(more.empty() || std::less<>()(more.data(), data()) ||
+                     !std::less<>()(more.data(), data() + capacity_));
         if (!more.empty())
             std::memcpy(extend(more.size()), more.data(), more.size());
     }

@@ -12,7 +12,7 @@ public:
 };
 
 /// Says how `T` is encoded, ahead of any built-in rule. Declare a specialization before anything
-/// asks about `T`. It has these members:
+/// asks about `T`. A specialization has these members:
 ///
 /// - `static void write(writer&, T const&)` and `static void read(reader&, T&)`. Each handles
 ///   exactly one value; for several, use an aggregate or `std::tie`. They refuse by throwing

@@ -6,7 +6,7 @@
 
 namespace isolates::wire {
 
-/// `T` and all that it holds can be written and read. It needs no name.
+/// `T` and all that it holds can be written and read. `T` needs no name.
 ///
 /// A class with a `serialize` function counts as encodable. Its fields are checked where it is
 /// written or read.

@@ -26,7 +26,7 @@ ISOLATES_VISIBLE inline std::uint64_t seal_for(std::uint64_t number) {
 
 }  // namespace detail
 
-/// It equals the original wherever the two meet.
+/// A decoded capability equals the original wherever the two meet.
 template <>
 struct wire::codec<capability> {
     static constexpr std::string_view name = "isolates.capability";

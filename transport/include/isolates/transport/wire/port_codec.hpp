@@ -14,7 +14,7 @@ namespace isolates {
 template <>
 struct is_sendable<detail::port_offer> : std::true_type {};
 
-/// It is read as a `send_port`.
+/// A `port_offer` is read as a `send_port`.
 template <>
 struct wire::codec<detail::port_offer> {
     static void write(writer& out, detail::port_offer offer) {
@@ -70,7 +70,7 @@ private:
     }
 };
 
-/// It crosses as its port alone, and may be read as one.
+/// An `actor_ref` crosses as its port alone, and may be read as a `send_port`.
 template <class A>
 struct wire::codec<actor_ref<A>> {
     static constexpr std::string_view name = "isolates.port";

@@ -32,7 +32,7 @@ namespace isolates::detail::encoding {
 /// The members that do nothing here, since no pointer is ever followed.
 class archive_base {
 public:
-    /// Boost's functions for its own types choose their layout by this. It is part of the format.
+    /// Boost's functions choose their layout by this version, so changing it changes the format.
     static boost::serialization::library_version_type get_library_version() {
         return boost::serialization::library_version_type(19U);
     }

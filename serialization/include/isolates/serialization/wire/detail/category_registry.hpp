@@ -1,8 +1,8 @@
 #pragma once
 
-// Finds the category of an error code that has arrived. An unknown one gets a stand-in with its
-// name and the messages seen so far. Codes point to their category, so a stand-in is never freed;
-// the constants below bound what all of them together can take.
+// Finds the category of an error code that has arrived. An unknown one gets a placeholder with its
+// name and the messages seen so far. Codes point to their category, so a placeholder is never
+// freed; the constants below bound the memory of all of them together.
 
 #include <isolates/serialization/wire/error.hpp>
 
@@ -19,9 +19,9 @@
 
 namespace isolates::detail::encoding {
 
-class BOOST_SYMBOL_VISIBLE stand_in_category final : public boost::system::error_category {
+class BOOST_SYMBOL_VISIBLE placeholder_category final : public boost::system::error_category {
 public:
-    explicit stand_in_category(std::string_view name) : name_(name) {}
+    explicit placeholder_category(std::string_view name) : name_(name) {}
 
     char const* name() const noexcept override { return name_.c_str(); }
 
@@ -72,7 +72,7 @@ public:
     }
 
 private:
-    static constexpr std::size_t max_stand_ins = 64;
+    static constexpr std::size_t max_placeholders = 64;
     static constexpr std::size_t max_name_length = 128;
 
     /// Never destroyed, since a code may be used until the very end of the program.
@@ -96,20 +96,20 @@ private:
         if (auto const known = known_.find(name); known != known_.end())
             return with_value(known->second, value);
 
-        auto found = stand_ins_.find(name);
-        if (found == stand_ins_.end()) {
-            if (stand_ins_.size() == max_stand_ins || name.size() > max_name_length)
+        auto found = placeholders_.find(name);
+        if (found == placeholders_.end()) {
+            if (placeholders_.size() == max_placeholders || name.size() > max_name_length)
                 return {value, overflow_};
-            found = stand_ins_.try_emplace(std::string(name), name).first;
+            found = placeholders_.try_emplace(std::string(name), name).first;
         }
         found->second.learn(value, message);
         return {value, found->second};
     }
 
     std::mutex mutex_;
-    std::map<std::string, boost::system::error_code, std::less<>> known_;  // Guarded by mutex_.
-    std::map<std::string, stand_in_category, std::less<>> stand_ins_;      // Guarded by mutex_.
-    stand_in_category overflow_{"isolates.unknown"};
+    std::map<std::string, boost::system::error_code, std::less<>> known_;    // Guarded by mutex_.
+    std::map<std::string, placeholder_category, std::less<>> placeholders_;  // Guarded by mutex_.
+    placeholder_category overflow_{"isolates.unknown"};
 };
 
 }  // namespace isolates::detail::encoding

@@ -7,12 +7,18 @@
 #include <isolates/serialization/detail/inspect.hpp>
 #include <isolates/serialization/wire/codec.hpp>
 #include <isolates/serialization/wire/detail/format.hpp>
+#include <isolates/serialization/wire/detail/formats/addresses.hpp>
 #include <isolates/serialization/wire/detail/formats/alternatives.hpp>
+#include <isolates/serialization/wire/detail/formats/boost_vocabulary.hpp>
 #include <isolates/serialization/wire/detail/formats/classes.hpp>
 #include <isolates/serialization/wire/detail/formats/containers.hpp>
+#include <isolates/serialization/wire/detail/formats/conversions.hpp>
+#include <isolates/serialization/wire/detail/formats/custom_containers.hpp>
 #include <isolates/serialization/wire/detail/formats/error_codes.hpp>
-#include <isolates/serialization/wire/detail/formats/lookalikes.hpp>
+#include <isolates/serialization/wire/detail/formats/http.hpp>
+#include <isolates/serialization/wire/detail/formats/json.hpp>
 #include <isolates/serialization/wire/detail/formats/numbers.hpp>
+#include <isolates/serialization/wire/detail/formats/protobuf.hpp>
 #include <isolates/serialization/wire/detail/formats/records.hpp>
 #include <isolates/serialization/wire/detail/formats/text.hpp>
 #include <isolates/serialization/wire/detail/formats/times.hpp>
@@ -74,6 +80,8 @@ template <class T>
 constexpr auto choose_library_format() {
     if constexpr (narrow_string<T>)
         return string_format<T>{};
+    else if constexpr (has_conversion<T>)
+        return converted_format<T>{};
     else if constexpr (shape::container<T> || shape::container_adaptor<T>)
         return choose_container_format<T, T>();
     else if constexpr (is_instance_of<T, std::pair> || is_instance_of<T, std::tuple>)
@@ -91,28 +99,42 @@ constexpr auto choose_library_format() {
         return byte_span_format{};
     else if constexpr (is_instance_of<T, std::chrono::duration>)
         return duration_format<T>{};
-    else if constexpr (is_instance_of<T, std::chrono::time_point>)
-        return time_point_format<T>{};
-    else if constexpr (is_instance_of<T, std::chrono::hh_mm_ss>)
-        return time_of_day_format<T>{};
-    else if constexpr (date_part<T>)
-        return date_part_format<T>{};
-    else if constexpr (std::is_same_v<T, std::chrono::year_month_day>)
-        return date_format{};
     else if constexpr (!sending::library_type<T>)
         return no_format{};
     else if constexpr (shape::expected<T>)
         return expected_format<T>{};
-    else if constexpr (shape::complex<T>)
-        return complex_format<T>{};
     else if constexpr (shape::valarray<T>)
         return valarray_format<T>{};
-    else if constexpr (shape::bitset<T>)
-        return bitset_format<T>{};
     else if constexpr (shape::path<T>)
         return path_format<T>{};
     else
         return no_format{};
+}
+
+/// A class that has a `serialize` function.
+template <class T>
+using serialized_format =
+    std::conditional_t<container_like<T>, custom_container_format<T>, class_format<T>>;
+
+template <class T>
+constexpr auto choose_third_party_format() {
+    if constexpr (sending::boost_array<T>)
+        return boost_vocabulary_format<T, array_format<T, typename T::value_type>>{};
+    else if constexpr (sending::optional_like<T>)
+        return std::conditional_t<std::is_object_v<typename T::value_type>,
+                                  boost_vocabulary_format<T, option_format<T>>, no_format>{};
+    else if constexpr (sending::has_serialize<T>)
+        return serialized_format<T>{};  // The only encoding that 1.0.0 had for these types.
+    else if constexpr (one_of<T, boost::json::value, boost::json::array, boost::json::object>)
+        return json_format<typename boost_json_value<T>::type>{};
+    else if constexpr (sending::nlohmann_json<T>)
+        return json_format<T>{};
+    else if constexpr (sending::http_message<T>)
+        return http_message_format<T>{};
+    else if constexpr (sending::protobuf_message<T>)
+        return protobuf_format<T>{};
+    else
+        return choose_library_format<T>();
 }
 
 /// Boost has functions for these too where their headers are included, but those follow pointers,
@@ -126,20 +148,22 @@ template <class T>
 concept has_own_serialize = !serialized_by_boost<T> && sending::has_serialize<T>;
 
 template <class T>
-concept bare_container_subclass = container_lookalike<T> && sending::bare_subclass<T>;
+concept bare_container_subclass = container_like<T> && sending::bare_subclass<T>;
 
 template <class T>
 constexpr auto choose_class_format() {
-    if constexpr (sending::is_std_array<T>)
+    if constexpr (sending::is_array_of<T, std::array>)
         return array_format<T, typename T::value_type>{};
+    else if constexpr (sending::third_party_type<T>)
+        return choose_third_party_format<T>();
     else if constexpr (std::is_aggregate_v<T> && sending::has_serialize<T>)
-        return std::conditional_t<container_lookalike<T>, lookalike_format<T>, class_format<T>>{};
+        return serialized_format<T>{};
     else if constexpr (plain_aggregate<T>)
         return aggregate_format<T>{};
     else if constexpr (!std::is_same_v<decltype(choose_library_format<T>()), no_format>)
         return choose_library_format<T>();
     else if constexpr (has_own_serialize<T>)
-        return std::conditional_t<container_lookalike<T>, lookalike_format<T>, class_format<T>>{};
+        return serialized_format<T>{};
     else if constexpr (bare_container_subclass<T>)
         return choose_container_format<T, sending::shaping_base<T>>();
     else

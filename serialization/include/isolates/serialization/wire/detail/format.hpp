@@ -1,6 +1,6 @@
 #pragma once
 
-// A format says how one family of types is encoded. It is a class with these members:
+// A format says how one family of types is encoded. Each format is a class with these members:
 //
 //     using parts = type_list<...>;  // The type is encodable if these are.
 //     static void write(output&, T const&);

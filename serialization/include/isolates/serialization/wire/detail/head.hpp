@@ -64,8 +64,8 @@ Number load(std::byte const* from) noexcept {
     return encoding::little_endian(number);
 }
 
-/// Stores the shortest form of a head, and returns its size.
-/// @pre `to` has room for `max_head_size` bytes.
+/// Stores the shortest form of a head, and returns its size. Up to `max_head_size` bytes at `to`
+/// are overwritten, even if the head is shorter.
 inline std::size_t store_head(std::byte* to, kind what, std::uint64_t argument) noexcept {
     unsigned const upper = static_cast<unsigned>(what) << 4U;
 

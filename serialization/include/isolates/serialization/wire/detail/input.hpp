@@ -20,7 +20,7 @@ struct record_head {
     std::size_t count;
 };
 
-/// Takes heads and bytes from untrusted input, within the limits. It knows no C++ types.
+/// Takes heads and bytes from untrusted input, within the limits. Knows no C++ types.
 class input : public budget {
 public:
     input(std::span<std::byte const> from, wire::limits const& limits) noexcept

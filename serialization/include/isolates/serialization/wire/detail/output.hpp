@@ -15,7 +15,7 @@
 
 namespace isolates::detail::encoding {
 
-/// Appends heads and bytes to a buffer, within the limits. It knows no C++ types.
+/// Appends heads and bytes to a buffer, within the limits. Knows no C++ types.
 class output : public budget {
 public:
     output(wire::buffer& to, wire::limits const& limits) noexcept

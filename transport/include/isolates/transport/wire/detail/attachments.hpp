@@ -67,8 +67,8 @@ port_offer offer_of(send_port<Ms...> const& port) {
     return {access::inside(port), {{codec++, message_factory::index_of<Ms>(port)}...}};
 }
 
-/// A gateway to other processes. It finds a message's codec by the type, and so can be used through
-/// a `send_port` of any types that it has learnt, in any order.
+/// A gateway to other processes, which finds a message's codec by the type, and so can be used
+/// through a `send_port` of any types that it has learnt, in any order.
 class foreign_port : public port {
 public:
     /// Any thread.

@@ -121,7 +121,7 @@ private:
 template <class Port>
 class graph_reader {
 public:
-    /// @pre `to` is empty, so that its containers get the positions that they have in the input.
+    /// Give it a new graph, whose containers then get the positions that they have in the input.
     graph_reader(wire::reader& from, values::graph& to) : in_(access::as<input>(from)), to_(to) {}
 
     /// Returns the root. If it throws, the graph may be broken.

@@ -31,8 +31,8 @@ void read_inner(input& in, T& inner) {
 
 template <class T>
 concept owning_pointer =
-    std::is_same_v<T, std::unique_ptr<typename T::element_type>> &&
-    sending::complete<typename T::element_type> && !std::is_polymorphic_v<typename T::element_type>;
+    sending::plain_unique_ptr<T> && sending::complete<typename T::element_type> &&
+    !std::is_polymorphic_v<typename T::element_type>;
 
 /// An `optional`, a `unique_ptr` or an `immutable`.
 template <class T>
@@ -55,8 +55,9 @@ struct option_format {
         }
         charge(in);
 
-        if constexpr (is_instance_of<T, std::optional>) {
-            encoding::read_inner(in, holder.emplace());
+        if constexpr (sending::optional_like<T>) {
+            holder.emplace();
+            encoding::read_inner(in, *holder);
         } else {
             auto fresh = std::make_unique<content>();
             encoding::read_inner(in, *fresh);
@@ -70,7 +71,7 @@ struct option_format {
 
 private:
     static void charge(budget& account) {
-        if constexpr (!is_instance_of<T, std::optional>)
+        if constexpr (!sending::optional_like<T>)
             account.charge(1, sizeof(content));
     }
 };

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <list>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -17,7 +18,16 @@ namespace isolates::detail::encoding {
 /// About what a list, a tree or a hash table spends on an item, beside the item.
 inline constexpr std::size_t node_overhead = 32;
 
-/// A `std::array` or a C array.
+/// Refuses more items than a container of fixed capacity, such as `static_vector`, can hold.
+template <class T>
+void require_room([[maybe_unused]] T const& all, [[maybe_unused]] std::size_t count) {
+    if constexpr (requires { all.max_size(); }) {
+        if (count > all.max_size())
+            fail(wire::error::out_of_range);
+    }
+}
+
+/// A `std::array`, a `boost::array` or a C array.
 template <class T, class Item>
 struct array_format {
     using parts = type_list<Item>;
@@ -52,6 +62,7 @@ struct sequence_format {
         item_reader<item> items(in);
         std::size_t const count = items.size();
         in.charge(count, item_cost());
+        encoding::require_room(all, count);
 
         if constexpr (packed<item> && std::contiguous_iterator<typename T::iterator>) {
             read_numbers(items, all);
@@ -142,19 +153,31 @@ struct keyed_format {
         item_reader<item> items(in);
         std::size_t const count = items.size();
         in.charge(count, sizeof(item) + node_overhead);
+        encoding::require_room(all, count);
 
         all.clear();
         if constexpr (has_buckets<T>)
             all.reserve(in.reservable(count, sizeof(void*)));
 
         collision_budget collisions(count);
-        for (std::size_t done = 0; done != count; ++done) {
-            item each{};
-            items.next(each);
-            insert(all, std::move(each), collisions);
-            if (all.size() == done)
-                fail(wire::error::malformed);  // The key came twice.
+        if constexpr (is_flat) {
+            // Unsorted, each insertion could shift all the items that came earlier.
+            std::list<item> sorted;
+            while (sorted.size() != count)
+                sorted.push_back(next_of(items));
+            sorted.sort(all.value_comp());
+
+            // Keys without an order, such as NaN, can defeat the sorting.
+            for (auto&& each : sorted) {
+                auto const place = all.emplace_hint(all.end(), std::move(each));
+                collisions.charge(static_cast<std::size_t>(all.end() - place));
+            }
+        } else {
+            for (std::size_t done = 0; done != count; ++done)
+                insert(all, next_of(items), collisions);
         }
+        if (all.size() != count)
+            fail(wire::error::malformed);  // A key came twice.
         items.finish();
     }
 
@@ -165,6 +188,18 @@ struct keyed_format {
     }
 
 private:
+    /// A sorted array, such as `flat_map`.
+    static constexpr bool is_flat = requires(T& all) {
+        all.value_comp();
+        all.begin()[0];
+    };
+
+    static item next_of(item_reader<item>& items) {
+        item each{};
+        items.next(each);
+        return each;
+    }
+
     static auto const& key_of(auto const& entry) noexcept {
         if constexpr (requires { typename T::mapped_type; })
             return entry.first;

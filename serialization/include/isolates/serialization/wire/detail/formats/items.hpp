@@ -6,6 +6,8 @@
 #include <isolates/serialization/wire/detail/format.hpp>
 #include <isolates/serialization/wire/detail/formats/numbers.hpp>
 
+#include <boost/assert.hpp>
+
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -30,7 +32,7 @@ inline constexpr unsigned packing_of =
 /// Packed like this, numbers are written as the kind `bytes`, without a byte for their type.
 inline constexpr unsigned byte_packing = packing_of<std::uint8_t>;
 
-/// Its memory is its encoding.
+/// The memory of a `T` is its encoding.
 template <class T>
 concept verbatim =
     packed<T> && !enum_of_bool<T> && (sizeof(T) == 1 || std::endian::native == std::endian::little);
@@ -96,6 +98,7 @@ public:
     /// @pre `size() != 0`
     template <class Item>
     void next(Item& item) {
+        BOOST_ASSERT(!rest_.empty());
         item = number_from<Item>(peek());
         rest_ = rest_.subspan(width());
     }
@@ -160,8 +163,7 @@ private:
 template <class Item>
 using item_reader = std::conditional_t<packed<Item>, packed_numbers, listed_values>;
 
-/// Reads all the items into objects that exist already.
-/// @pre `first` is an array of `items.size()`.
+/// Reads all the items into the `items.size()` objects that start at `first`.
 template <class Item>
 void fill(item_reader<Item>& items, Item* first) {
     std::size_t const count = items.size();

@@ -88,20 +88,4 @@ struct null_format {
     static void read(input& in, std::nullptr_t&) { read_record(in); }
 };
 
-template <class T>
-struct complex_format {
-    using parts = type_list<typename T::value_type>;
-
-    static void write(output& out, T const& whole) {
-        encoding::write_record(out, whole.real(), whole.imag());
-    }
-
-    static void read(input& in, T& whole) {
-        typename T::value_type real{};
-        typename T::value_type imaginary{};
-        encoding::read_whole_record(in, real, imaginary);
-        whole = T(real, imaginary);
-    }
-};
-
 }  // namespace isolates::detail::encoding

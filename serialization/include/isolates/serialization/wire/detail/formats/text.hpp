@@ -2,7 +2,9 @@
 
 // Strings, paths and bitsets, and views of text and bytes.
 
+#include <isolates/serialization/detail/third_party.hpp>
 #include <isolates/serialization/wire/detail/format.hpp>
+#include <isolates/serialization/wire/detail/formats/conversions.hpp>
 
 #include <algorithm>
 #include <span>
@@ -11,9 +13,12 @@
 
 namespace isolates::detail::encoding {
 
+/// A string of Boost.Container with an explicit allocator is a sequence, as it was in 1.0.0.
 template <class T>
 concept narrow_string =
-    is_instance_of<T, std::basic_string> && one_of<typename T::value_type, char, char8_t>;
+    (is_instance_of<T, std::basic_string> || std::is_same_v<T, boost::json::string> ||
+     (sending::boost_container<T> && requires(T& text) { text.c_str(); })) &&
+    one_of<typename T::value_type, char, char8_t>;
 
 template <narrow_string T>
 struct string_format {
@@ -26,7 +31,8 @@ struct string_format {
     static void read(input& in, T& text) {
         std::string_view const found = in.take_text();
 
-        if constexpr (!std::is_same_v<typename T::value_type, char>) {
+        if constexpr (!is_instance_of<T, std::basic_string> ||
+                      !std::is_same_v<typename T::value_type, char>) {
             text.assign(found.begin(), found.end());
         } else if (found.size() > text.capacity()) {
             // Both branches are quicker than assigning, which allows for overlap.
@@ -84,20 +90,16 @@ private:
 };
 
 template <class T>
-struct bitset_format {
-    using parts = leaf;
+    requires shape::bitset<T> && sending::library_type<T>
+struct conversion<T> {
+    static std::string to_wire(T const& bits) { return bits.to_string(); }
 
-    static void write(output& out, T const& bits) {
-        string_view_format::write(out, bits.to_string());
-    }
-
-    static void read(input& in, T& bits) {
-        std::string_view const digits = in.take_text();
-        if (digits.find_first_not_of("01") != std::string_view::npos)
+    static T from_wire(std::string const& digits) {
+        if (digits.find_first_not_of("01") != std::string::npos)
             fail(wire::error::malformed);
-        if (digits.size() > bits.size())
+        if (digits.size() > T().size())
             fail(wire::error::out_of_range);
-        bits = T(std::string(digits));
+        return T(digits);
     }
 };
 

@@ -3,14 +3,18 @@
 // Durations, time points and dates.
 
 #include <isolates/serialization/wire/detail/format.hpp>
+#include <isolates/serialization/wire/detail/formats/conversions.hpp>
 #include <isolates/serialization/wire/detail/formats/numbers.hpp>
 #include <isolates/serialization/wire/detail/formats/records.hpp>
+
+#include <boost/assert.hpp>
 
 #include <chrono>
 #include <cmath>
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <tuple>
 #include <type_traits>
 
 namespace isolates::detail::encoding {
@@ -26,6 +30,9 @@ struct time_unit {
 /// Converts a count of one unit to another, and fails unless that is exact.
 /// @pre No part of either unit is zero.
 inline std::uint64_t rescale(std::uint64_t count, time_unit from, time_unit to) {
+    BOOST_ASSERT(from.numerator != 0 && from.denominator != 0);
+    BOOST_ASSERT(to.numerator != 0 && to.denominator != 0);
+
     std::uint64_t factors[] = {count, from.numerator, to.denominator};
 
     for (std::uint64_t divisor : {from.denominator, to.numerator}) {
@@ -98,78 +105,39 @@ private:
     }
 };
 
-template <class T>
-struct time_point_format {
-    using parts = type_list<typename T::duration>;
-
-    static void write(output& out, T const& time) {
-        encoding::write_value(out, time.time_since_epoch());
-    }
-
-    static void read(input& in, T& time) {
-        typename T::duration since_epoch{};
-        encoding::read_value(in, since_epoch);
-        time = T(since_epoch);
+template <class Clock, class Duration>
+struct conversion<std::chrono::time_point<Clock, Duration>> {
+    static Duration to_wire(std::chrono::time_point<Clock, Duration> time) {
+        return time.time_since_epoch();
     }
 };
 
-template <class T>
-struct time_of_day_format {
-    using parts = type_list<typename T::precision>;
+template <class Duration>
+struct conversion<std::chrono::hh_mm_ss<Duration>> {
+    using time = std::chrono::hh_mm_ss<Duration>;
 
-    static void write(output& out, T const& time) {
-        encoding::write_value(out, time.to_duration());
-    }
+    static auto to_wire(time const& of_day) { return of_day.to_duration(); }
 
-    static void read(input& in, T& time) {
-        typename T::precision since_midnight{};
-        encoding::read_value(in, since_midnight);
-        if (since_midnight == T::precision::min())
-            fail(wire::error::out_of_range);  // It has no absolute value.
-        time = T(since_midnight);
+    static time from_wire(typename time::precision since_midnight) {
+        if (since_midnight == time::precision::min())
+            fail(wire::error::out_of_range);  // The minimum has no absolute value.
+        return time(since_midnight);
     }
 };
 
-template <class T>
-concept date_part =
-    one_of<T, std::chrono::year, std::chrono::month, std::chrono::day, std::chrono::weekday>;
-
-template <date_part T>
-struct date_part_format {
-    using parts = leaf;
-
-    static void write(output& out, T const& part) {
-        if constexpr (std::is_same_v<T, std::chrono::weekday>)
-            encoding::write_value(out, part.c_encoding());
+template <one_of<std::chrono::year, std::chrono::month, std::chrono::day, std::chrono::weekday,
+                 std::chrono::year_month_day>
+              T>
+struct conversion<T> {
+    static auto to_wire(T const& date) {
+        if constexpr (std::is_same_v<T, std::chrono::year_month_day>)
+            return std::tuple(date.year(), date.month(), date.day());
+        else if constexpr (std::is_same_v<T, std::chrono::year>)
+            return static_cast<std::int16_t>(static_cast<int>(date));
+        else if constexpr (std::is_same_v<T, std::chrono::weekday>)
+            return static_cast<std::uint8_t>(date.c_encoding());
         else
-            encoding::write_value(out,
-                                  static_cast<std::conditional_t<is_year, int, unsigned>>(part));
-    }
-
-    static void read(input& in, T& part) {
-        part =
-            T(number_from<std::conditional_t<is_year, std::int16_t, std::uint8_t>>(in.take_head()));
-    }
-
-private:
-    static constexpr bool is_year = std::is_same_v<T, std::chrono::year>;
-};
-
-struct date_format {
-    using parts = leaf;
-
-    template <class Date>
-    static void write(output& out, Date const& date) {
-        encoding::write_record(out, date.year(), date.month(), date.day());
-    }
-
-    template <class Date>
-    static void read(input& in, Date& date) {
-        decltype(date.year()) year{};
-        decltype(date.month()) month{};
-        decltype(date.day()) day{};
-        encoding::read_whole_record(in, year, month, day);
-        date = Date(year, month, day);
+            return static_cast<std::uint8_t>(static_cast<unsigned>(date));
     }
 };
 

@@ -14,7 +14,7 @@
 namespace isolates::detail::encoding {
 
 template <class T>
-concept container_lookalike = sequence<T> || keyed_container<T> || shape::container_adaptor<T>;
+concept container_like = sequence<T> || keyed_container<T> || shape::container_adaptor<T>;
 
 template <class T, class Item>
 concept refillable = can_encode<std::vector<Item>>() && requires(T& all, Item&& item) {
@@ -26,7 +26,7 @@ concept refillable = can_encode<std::vector<Item>>() && requires(T& all, Item&& 
 };
 
 template <class T>
-struct lookalike_format : class_format<T> {
+struct custom_container_format : class_format<T> {
     static void read(input& in, T& all) {
         if constexpr (requires { requires refillable<T, item_of<T>>; }) {
             if (kind const next = in.peek_kind(); next != kind::record && next != kind::versioned) {
@@ -53,7 +53,7 @@ private:
 
         if constexpr (requires { all.size(); }) {
             if (std::cmp_not_equal(all.size(), items.size()))
-                fail(wire::error::out_of_range);  // It has no room for them, or a key came twice.
+                fail(wire::error::out_of_range);  // `all` is full, or a key came twice.
         }
     }
 

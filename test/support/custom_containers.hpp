@@ -10,7 +10,7 @@
 #include <queue>
 #include <vector>
 
-namespace lookalikes {
+namespace custom {
 
 /// It adds no data.
 template <class T, class Allocator = std::allocator<T>>
@@ -108,7 +108,7 @@ private:
     std::deque<T, Allocator> items_;
 };
 
-}  // namespace lookalikes
+}  // namespace custom
 
 template <class... Arguments>
-struct isolates::is_plain_container<lookalikes::vouched<Arguments...>> : std::true_type {};
+struct isolates::is_plain_container<custom::vouched<Arguments...>> : std::true_type {};
