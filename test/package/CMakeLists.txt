@@ -9,9 +9,16 @@ set(environment
     "BOOST_CONFIG=${Boost_DIR}"
     "BOOST_HEADERS=${boost_headers}")
 
-foreach(route find_package fetch_content add_subdirectory include_flags separate_compilation
-    old_boost)
+foreach(route find_package fetch_content add_subdirectory include_flags pkg_config
+    separate_compilation old_boost)
     add_test(NAME package.${route} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" ${route})
+    set_tests_properties(package.${route} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
+endforeach()
+
+# These need Conan or vcpkg on the PATH, so only `ctest -C packagers` runs them.
+foreach(route conan vcpkg)
+    add_test(NAME package.${route} CONFIGURATIONS packagers
+        COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" ${route})
     set_tests_properties(package.${route} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
 endforeach()
 

@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
 # Builds and runs consumer/ in a temporary folder, against a copy of the library.
 # Usage: run.sh ROUTE, where ROUTE is one of the functions at the end. ctest sets the environment.
+#
+# A whole program takes many seconds to compile, so each one is built by a single route. The other
+# routes build minimal.cpp, which needs the same include paths, standard and libraries.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -14,7 +17,7 @@ mkdir library
 for module in "${modules[@]}"; do
     includes+=("-Ilibrary/$module/include")
 done
-for part in CMakeLists.txt cmake samples test "${modules[@]}"; do
+for part in CMakeLists.txt cmake packaging samples test "${modules[@]}"; do
     cp -R "$root/$part" library
 done
 cp -R "$root"/test/package/{consumer,old_boost} .
@@ -34,11 +37,21 @@ configure_consumer() {
         -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"
 }
 
-# The prefix is moved afterwards, because packagers do that.
+# Installs the CMake project in the folder SOURCE. The prefix is moved afterwards, because packagers
+# do that.
 install_library() {
-    configure -S library -B library-build
+    configure -S "$1" -B library-build
     "$CMAKE" --install library-build --prefix staging
     mv staging prefix
+}
+
+# Builds and runs the named programs of the consumer.
+run_programs() {
+    local program
+    "$CMAKE" --build build --target "$@"
+    for program in "$@"; do
+        "build/$program"
+    done
 }
 
 check_counter() {
@@ -47,16 +60,11 @@ check_counter() {
     [[ $output == 2 ]] || fail "the example printed '$output', not 2"
 }
 
+# Configuring also proves that every target exists, since the consumer links each of them.
 check_consumer() {
-    configure_consumer -DROUTE="$1"
-    "$CMAKE" --build build
-    check_counter build/counter
-    build/traced
-    build/copied
-    build/observed
-    build/clustered
-    build/linked
-    build/simulated
+    configure_consumer "$@"
+    "$CMAKE" --build build --target minimal --verbose | tee commands.txt
+    build/minimal
 
     if grep '"file":' build/compile_commands.json | grep -v /consumer/; then
         fail "the consumer compiles our sources"
@@ -64,14 +72,8 @@ check_consumer() {
     if grep -e ' -W' build/compile_commands.json; then
         fail "the consumer inherits our warnings"
     fi
-    if grep -a -q boost_stacktrace build/counter; then
-        fail "isolates::actors links Boost.Stacktrace"
-    fi
-    if grep -a -q boost_json build/counter; then
-        fail "isolates::actors links Boost.JSON"
-    fi
-    if grep -a -q boost_serialization build/counter; then
-        fail "isolates::actors links Boost.Serialization"
+    if grep -E 'boost_(stacktrace|json|serialization)|libssl' commands.txt; then
+        fail "isolates::actors links a library that only an optional part needs"
     fi
 }
 
@@ -84,9 +86,10 @@ expect_refusal() {
 }
 
 find_package() {
-    install_library
+    install_library library
     rm -rf library library-build
-    check_consumer find_package
+    check_consumer -DROUTE=find_package
+    run_programs traced copied observed clustered linked simulated
 }
 
 fetch_content() {
@@ -95,23 +98,39 @@ fetch_content() {
     git -C library add .
     git -C library -c user.name=test -c user.email=test@example.org commit --quiet -m Snapshot
 
-    # From here on it is the route of add_subdirectory.
-    configure_consumer -DROUTE=fetch_content
-    "$CMAKE" --build build --target counter
-    check_counter build/counter
+    check_consumer -DROUTE=fetch_content
 }
 
 add_subdirectory() {
-    check_consumer add_subdirectory
+    check_consumer -DROUTE=add_subdirectory
+    run_programs traced clustered
 }
 
+# The core needs three include paths, and not the transport's. pkg_config compiles this program.
 include_flags() {
-    "$CXX" -std=c++20 -pthread "${includes[@]}" consumer/counter.cpp -o counter
+    rm -rf library/transport
+    "$CXX" -std=c++20 -M "${includes[@]}" consumer/counter.cpp -o counter.d
+}
+
+pkg_config() {
+    local flags needed
+    install_library library/packaging
+    rm -rf library library-build
+    export PKG_CONFIG_PATH=$work/prefix/share/pkgconfig
+
+    read -r -a flags <<<"$(pkg-config --cflags --libs isolates)"
+    "$CXX" -std=c++20 "-I$BOOST_HEADERS" consumer/counter.cpp "${flags[@]}" -o counter
     check_counter ./counter
+
+    for needed in serialization:boost_serialization observatory:boost_json transport:ssl nats:nats
+    do
+        [[ $(pkg-config --libs "isolates-${needed%:*}") == *-l${needed#*:}* ]] ||
+            fail "isolates-${needed%:*}.pc does not link ${needed#*:}"
+    done
 }
 
 separate_compilation() {
-    install_library
+    install_library library/packaging
     configure_consumer -DROUTE=find_package -DSEPARATE=ON
     "$CMAKE" --build build --target counter linked
     check_counter build/counter
@@ -124,7 +143,7 @@ separate_compilation() {
 }
 
 old_boost() {
-    install_library
+    install_library library/packaging
     for route in find_package add_subdirectory; do
         rm -rf build
         expect_refusal "needs Boost 1.81 or newer, but found 1.74.0*libboost1.81-dev" \
@@ -134,6 +153,46 @@ old_boost() {
 
     expect_refusal "error*Boost 1.81" \
         "$CXX" -std=c++20 -E -Iold_boost "${includes[@]}" consumer/counter.cpp -o counter.ii
+}
+
+# These two use the machine's own Boost and OpenSSL, and no network.
+
+conan() {
+    export CONAN_HOME=$work/conan-home
+    command conan profile detect
+    printf '%s\n' '[platform_requires]' boost/1.81.0 openssl/3.0.0 >system.profile
+    local options=(--no-remote --profile default --profile ./system.profile
+        --settings compiler.cppstd=20 --options 'isolates/*:with_openssl=True')
+
+    command conan create library/packaging "${options[@]}"
+    rm -rf library
+    command conan install --requires 'isolates/[*]' "${options[@]}" --output-folder generated \
+        --generator CMakeDeps --generator CMakeToolchain
+    check_consumer -DROUTE=find_package -DCMAKE_BUILD_TYPE=Release \
+        --toolchain "$work/generated/conan_toolchain.cmake"
+}
+
+vcpkg() {
+    local port=library/packaging/vcpkg/isolates name version
+    export VCPKG_DISABLE_METRICS=1 VCPKG_FORCE_SYSTEM_BINARIES=1
+
+    # An empty overlay port is vcpkg's way to use a library of the system.
+    grep -o -E 'boost-[a-z-]+|openssl' $port/vcpkg.json | while read -r name; do
+        mkdir -p "system/$name"
+        echo "{\"name\": \"$name\", \"version\": \"0\"}" >"system/$name/vcpkg.json"
+        echo 'set(VCPKG_POLICY_EMPTY_PACKAGE enabled)' >"system/$name/portfile.cmake"
+    done
+
+    command vcpkg install 'isolates[observatory,serialization,transport]' --no-downloads \
+        --overlay-ports=$port --overlay-ports=system --binarysource=clear \
+        --x-install-root=installed --x-buildtrees-root=trees --x-packages-root=packages \
+        --downloads-root=downloads
+    mv installed/*-linux prefix
+
+    version=$(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --modversion isolates)
+    grep -q "\"$version\"" $port/vcpkg.json || fail "the port's version is not $version"
+    rm -rf library
+    check_consumer -DROUTE=find_package
 }
 
 "$1"

@@ -11,6 +11,9 @@ else()
     add_subdirectory("${LIBRARY}" isolates)
 endif()
 
+add_executable(minimal minimal.cpp)
+target_link_libraries(minimal PRIVATE isolates::actors)
+
 add_executable(counter counter.cpp)
 target_link_libraries(counter PRIVATE isolates::actors)
 
