@@ -18,6 +18,10 @@
 #endif
 
 #if defined(_WIN32)
+// Otherwise Windows' headers define `min` and `max` as macros, which breaks calls of `std::max`.
+#if !defined(NOMINMAX) && !defined(BOOST_ASIO_NO_NOMINMAX)
+#define NOMINMAX
+#endif
 #include <winsock2.h>
 #else
 #include <sys/socket.h>

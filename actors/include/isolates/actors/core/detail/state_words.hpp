@@ -20,11 +20,19 @@ public:
     }
 
     /// The bytes may be padding, or a buffer that is being filled, so sanitizers must not look.
+#if defined(__GNUC__) || defined(__clang__)
     __attribute__((no_sanitize("address", "thread"), noinline)) std::uintptr_t
     operator[](std::size_t index) const noexcept {
         using any_word [[gnu::may_alias]] = std::uintptr_t;
         return __atomic_load_n(reinterpret_cast<any_word const*>(first_) + index, __ATOMIC_RELAXED);
     }
+#else
+    __declspec(no_sanitize_address) __declspec(noinline) std::uintptr_t
+    operator[](std::size_t index) const noexcept {
+        // MSVC has no aliasing rules by type, and reads an aligned volatile word in one piece.
+        return reinterpret_cast<std::uintptr_t const volatile*>(first_)[index];
+    }
+#endif
 
 private:
     static constexpr std::size_t word = sizeof(std::uintptr_t);

@@ -6,7 +6,8 @@
 
 namespace isolates::detail::observing {
 
-inline constexpr std::string_view page_script = R"js(
+inline constexpr std::string_view page_script =
+    R"js(
 "use strict";
 
 // What /api/state gives; see json_forms.hpp.
@@ -318,7 +319,9 @@ function showTable({ isolates, matching, totals }) {
     button("Previous", "turn", -1, { disabled: view.offset === 0 && "" }),
     button("Next", "turn", 1, { disabled: isLast && "" }));
 }
-
+)js"
+    // MSVC takes at most 16,380 bytes in one literal, so the script is in two.
+    R"js(
 // The side
 
 /** @param {State} state @param {Isolate} one */
