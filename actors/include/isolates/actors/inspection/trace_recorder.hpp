@@ -36,19 +36,19 @@ public:
     /// A second call gives an empty trace.
     [[nodiscard]] recorded_trace stop() noexcept {
         detail::ref<detail::runtime_state> const recorded = std::move(runtime_);
-        return recorded ? tape_.stop() : recorded_trace{};
+        return recorded ? buffer_.stop() : recorded_trace{};
     }
 
 private:
     friend detail::access;
 
     trace_recorder(detail::runtime_state& recorded, trace_options options)
-        : runtime_(&recorded), tape_(detail::runtime_watch::of(recorded).tape) {
-        tape_.start(options.limit);
+        : runtime_(&recorded), buffer_(detail::runtime_watch::of(recorded).trace) {
+        buffer_.start(options.limit);
     }
 
-    detail::ref<detail::runtime_state> runtime_;  // Which owns the tape. Null once stopped.
-    detail::trace_buffer& tape_;
+    detail::ref<detail::runtime_state> runtime_;  // Owns `buffer_`. Null once stopped.
+    detail::trace_buffer& buffer_;
 };
 
 }  // namespace isolates

@@ -12,10 +12,8 @@
 namespace isolates {
 
 namespace detail {
-struct access;
-}  // namespace detail
 
-namespace detail {
+struct access;
 
 template <class T>
 using element_of = std::remove_cv_t<std::remove_pointer_t<decltype(std::declval<T&>().data())>>;
@@ -94,7 +92,6 @@ public:
 
 private:
     friend detail::access;
-
     friend detail::spent_by_sending<transferable_bytes>;
 
     void require_unspent() const {

@@ -30,7 +30,7 @@ public:
     template <std::convertible_to<Value> Item>
     Cursor push_back(Item&& added) {
         this->expect(value_kind::list);
-        Cursor result = bring_in(std::forward<Item>(added));
+        Cursor result = import_item(std::forward<Item>(added));
         parts().append(own_slot(), slot_of(result));
         return result;
     }
@@ -39,7 +39,7 @@ public:
     template <std::convertible_to<Value> Item>
     Cursor set(std::size_t index, Item&& replacement) {
         this->item(index);
-        Cursor result = bring_in(std::forward<Item>(replacement));
+        Cursor result = import_item(std::forward<Item>(replacement));
         parts().cell(own_slot(), index) = slot_of(result);
         return result;
     }
@@ -49,7 +49,7 @@ public:
     Cursor set(std::string_view key, Item&& added) {
         this->expect(value_kind::map);
         std::string const name(key);  // The key may point into the graph.
-        Cursor result = bring_in(std::forward<Item>(added));
+        Cursor result = import_item(std::forward<Item>(added));
 
         std::size_t const position = parts().find(own_slot(), name);
         if (position == not_found)
@@ -86,9 +86,9 @@ private:
     slot own_slot() const { return this->where().part; }
     static slot slot_of(Cursor const& cursor) { return reader<Derived>::where(cursor).part; }
 
-    /// Every slot that is not pinned is stale afterwards.
+    /// May collect garbage, so every slot that is not pinned is stale afterwards.
     template <class Item>
-    Cursor bring_in(Item&& item) {
+    Cursor import_item(Item&& item) {
         Cursor result = cursor_at(place(std::forward<Item>(item)));
         owner().collect_if_due();
         return result;

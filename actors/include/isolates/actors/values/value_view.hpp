@@ -7,7 +7,6 @@
 #include <isolates/actors/values/value_kind.hpp>
 
 #include <iosfwd>
-#include <iterator>
 #include <string>
 #include <string_view>
 #include <utility>

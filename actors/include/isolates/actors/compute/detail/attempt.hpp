@@ -43,7 +43,7 @@ auto call_and_keep(Call& call, [[maybe_unused]] Keep keep) {
     }
 }
 
-/// The same, into a message.
+/// As `call_and_keep`, but puts the result in a new envelope.
 template <class Call>
 auto call_into(envelope_ptr& result, Call& call) {
     return call_and_keep(call, [&result]<class Value>(Value&& value) {
@@ -72,7 +72,7 @@ auto repeat(Step step, More more) {
 
 template <class Body, class Finish>
 boost::asio::awaitable<void> await_attempt(Body& body, Finish& finish) {
-    unfinished_work const owed(*current_cell);
+    unfinished_work const in_progress(*current_cell);
     std::exception_ptr thrown;
     try {
         co_await body();

@@ -20,24 +20,24 @@ public:
     trivial_progress_handler(Handler handler) : to_options_(&options_of<Handler>) {
         static_assert(std::is_trivially_copy_constructible_v<Handler> &&
                           std::is_trivially_destructible_v<Handler> &&
-                          sizeof(Handler) <= sizeof room_ && alignof(Handler) <= alignment,
+                          sizeof(Handler) <= sizeof storage_ && alignof(Handler) <= alignment,
                       "isolates: GCC 12 destroys braced options twice inside co_await; let "
                       "on_progress capture a few references only, or pass a named "
                       "iso::map_options, or use GCC 13 or Clang");
-        ::new (static_cast<void*>(room_)) Handler(handler);
+        ::new (static_cast<void*>(storage_)) Handler(handler);
     }
 
-    map_options to_options() const { return to_options_ ? to_options_(room_) : map_options{}; }
+    map_options to_options() const { return to_options_ ? to_options_(storage_) : map_options{}; }
 
 private:
     static constexpr std::size_t alignment = alignof(void*);
 
     template <class Handler>
-    static map_options options_of(void const* room) {
-        return {*std::launder(static_cast<Handler const*>(room))};
+    static map_options options_of(void const* storage) {
+        return {*std::launder(static_cast<Handler const*>(storage))};
     }
 
-    alignas(alignment) unsigned char room_[16 * sizeof(void*)]{};
+    alignas(alignment) unsigned char storage_[16 * sizeof(void*)]{};
     map_options (*to_options_)(void const*) = nullptr;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/assert.hpp>
+
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
@@ -20,7 +22,7 @@ struct chunk {
 class chunk_plan {
 public:
     explicit chunk_plan(std::size_t total) noexcept
-        : fresh_{0, total}, total_(total), unclaimed_(total) {}
+        : untouched_{0, total}, total_(total), unclaimed_(total) {}
 
     bool has_unclaimed() const noexcept { return unclaimed_ != 0; }
     std::size_t unclaimed() const noexcept { return unclaimed_; }
@@ -31,8 +33,9 @@ public:
     /// Takes no more than one worker's share of what is left.
     /// @pre `has_unclaimed()`
     chunk claim(std::size_t workers) noexcept {
-        std::size_t const most = std::min(stride_, (unclaimed_ - 1) / workers + 1);
-        chunk& source = returned_.empty() ? fresh_ : returned_.back();
+        BOOST_ASSERT(has_unclaimed());
+        std::size_t const most = std::min(chunk_size_, (unclaimed_ - 1) / workers + 1);
+        chunk& source = returned_.empty() ? untouched_ : returned_.back();
         chunk const claimed{source.first, source.first + std::min(most, source.size())};
         source.first = claimed.last;
         unclaimed_ -= claimed.size();
@@ -53,20 +56,21 @@ public:
         // A chunk that was cut short has met slower items than its average shows.
         auto const fitting = count * static_cast<std::size_t>(target.count()) /
                              static_cast<std::size_t>(time.count() + 1);
-        bool const misjudged = rest.size() != 0 && time > target;
-        stride_ = misjudged ? 1 : std::max<std::size_t>(1, std::min(fitting, growth * stride_));
+        bool const was_too_long = rest.size() != 0 && time > target;
+        chunk_size_ =
+            was_too_long ? 1 : std::max<std::size_t>(1, std::min(fitting, growth * chunk_size_));
     }
 
 private:
     static constexpr std::chrono::nanoseconds target{200'000};
     static constexpr std::size_t growth = 4;
 
-    chunk fresh_;
+    chunk untouched_;
     std::vector<chunk> returned_;
     std::size_t total_;
     std::size_t unclaimed_;
     std::size_t done_ = 0;
-    std::size_t stride_ = 1;
+    std::size_t chunk_size_ = 1;
 };
 
 }  // namespace isolates::detail

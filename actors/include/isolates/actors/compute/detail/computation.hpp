@@ -23,7 +23,7 @@ public:
     }
 
     void on_exit(exit_notice const& notice) noexcept override {
-        answer(std::move(reply), has_finished_ ? std::move(thrown_) : premature_end(notice),
+        answer(std::move(reply), has_finished_ ? std::move(thrown_) : early_exit_error(notice),
                std::move(result));
     }
 
@@ -37,18 +37,19 @@ private:
     bool has_finished_ = false;
 };
 
-/// A completion's attachment that kills an isolate when nobody waits for it any more.
-class kill_switch final : public event {
+/// Attached to the caller's completion. It kills `target` when that completion is destroyed, so
+/// that an abandoned computation does not run on.
+class kill_guard final : public event {
 public:
-    ~kill_switch() override {
-        if (victim && !victim->has_exited()) {
-            victim->post_control(*kill_.release());
+    ~kill_guard() override {
+        if (target && !target->has_exited()) {
+            target->post_control(*kill_.release());
         }
     }
 
     void run() override {}
 
-    cell_ref victim;
+    cell_ref target;
 
 private:
     event_ptr kill_ = make_kill(priority::immediate);
@@ -70,12 +71,12 @@ struct launch_in_new_isolate {
                 [&own](std::exception_ptr thrown) { own.finish(std::move(thrown)); });
         });
 
-        auto* const on_abandon = new kill_switch;
+        auto* const on_abandon = new kill_guard;
         waiting->attachment.reset(on_abandon);
         own.reply = open_reply(*runtime, std::move(waiting));
 
         isolate_cell& cell = *new isolate_cell(setup.basics);
-        on_abandon->victim = &cell;
+        on_abandon->target = &cell;
         setup.start(cell, std::move(entry));
     }
 

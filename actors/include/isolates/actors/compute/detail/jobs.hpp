@@ -4,6 +4,8 @@
 #include <isolates/actors/compute/detail/attempt.hpp>
 #include <isolates/actors/compute/detail/pool_job.hpp>
 
+#include <boost/assert.hpp>
+
 #include <iterator>
 #include <optional>
 #include <type_traits>
@@ -17,15 +19,18 @@ class single_job final : public pool_job {
 public:
     explicit single_job(Call&& call) : pool_job(1), call_(std::move(call)) {}
 
-    void run(shift& work) override {
+    void run(worker_context& worker) override {
         attempt([this] { return call_into(result_, call_); },
-                [&work](std::exception_ptr thrown) {
-                    work.advance();
-                    work.finish(std::move(thrown));
+                [&worker](std::exception_ptr thrown) {
+                    worker.advance();
+                    worker.finish(std::move(thrown));
                 });
     }
 
-    envelope_ptr take_result() override { return std::move(result_); }
+    envelope_ptr take_result() override {
+        BOOST_ASSERT(plan.is_done());
+        return std::move(result_);
+    }
 
 private:
     Call call_;
@@ -64,7 +69,7 @@ public:
     }
 
 private:
-    // The elements of a vector<bool> share their bytes.
+    // The elements of a vector<bool> share their bytes, so two workers would race on them.
     static constexpr bool is_direct = std::is_default_constructible_v<Result> &&
                                       std::is_move_assignable_v<Result> &&
                                       !std::is_same_v<Result, bool>;
@@ -94,12 +99,15 @@ public:
           items_(std::move(items)),
           results_(items_.size()) {}
 
-    void run(shift& work) override {
-        attempt([this, &work] { return map_chunk(work); },
-                [&work](std::exception_ptr thrown) { work.finish(std::move(thrown)); });
+    void run(worker_context& worker) override {
+        attempt([this, &worker] { return map_chunk(worker); },
+                [&worker](std::exception_ptr thrown) { worker.finish(std::move(thrown)); });
     }
 
-    envelope_ptr take_result() override { return results_.take(); }
+    envelope_ptr take_result() override {
+        BOOST_ASSERT(plan.is_done());
+        return results_.take();
+    }
 
 private:
     auto call_for(std::size_t index) {
@@ -112,12 +120,12 @@ private:
         };
     }
 
-    auto map_chunk(shift& work) {
-        auto const map_item = [this, &work] {
-            auto call = call_for(work.items.first);
-            return call_and_keep(call, results_.keep_at(work.items.first));
+    auto map_chunk(worker_context& worker) {
+        auto const map_item = [this, &worker] {
+            auto call = call_for(worker.items.first);
+            return call_and_keep(call, results_.keep_at(worker.items.first));
         };
-        return repeat(map_item, [&work] { return work.advance(); });
+        return repeat(map_item, [&worker] { return worker.advance(); });
     }
 
     // A coroutine may keep a reference to its item, and a vector<bool> has none to give.

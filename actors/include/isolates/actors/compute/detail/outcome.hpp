@@ -1,4 +1,4 @@
-// How a computation's result or exception travels back, as the message of an ordinary reply.
+// How a computation's result or exception travels back, in the envelope of an ordinary reply.
 #pragma once
 
 #include <isolates/actors/async/detail/completion.hpp>
@@ -13,7 +13,7 @@
 
 namespace isolates::detail {
 
-/// The `index` of a message that holds an `exception_ptr` in place of a result.
+/// The `index` of an envelope that holds an `exception_ptr` in place of a result.
 inline constexpr std::uint8_t holds_exception = 1;
 
 /// Answers with `thrown` if there is one, and otherwise with `result`, which is null for `void`.
@@ -28,7 +28,7 @@ inline void answer(responder reply, std::exception_ptr thrown, envelope_ptr resu
         }
     }
     if (result) {
-        result->is_notice = true;  // It is no dead letter if the caller has lost interest.
+        result->is_notice = true;  // An abandoned result must not count as a dead letter.
     }
     reply.succeed(std::move(result));
 }
@@ -62,7 +62,8 @@ struct outcome_of_envelope : result_of_envelope<Result> {
     }
 };
 
-/// The feature of an isolate that computes for somebody, who is told if it ends prematurely.
+/// The feature of an isolate that computes for a caller. A fatal error goes to that caller as a
+/// `remote_error`, and is not also reported as uncaught.
 class computing_feature : public keyed_feature<"computation"> {
 public:
     bool on_error(uncaught_error const& uncaught) noexcept final {
@@ -71,16 +72,16 @@ public:
         }
         try {
             stack_ = uncaught.notice.stack;
-        } catch (std::bad_alloc const&) {  // It is told without its stack.
+        } catch (std::bad_alloc const&) {  // The `remote_error` goes without a stack.
         }
         return true;
     }
 
 protected:
-    /// Whether somebody would hear of a premature end.
+    /// Whether a caller still waits, and so would be told of an early exit.
     virtual bool is_awaited() noexcept = 0;
 
-    std::exception_ptr premature_end(exit_notice const& notice) const noexcept {
+    std::exception_ptr early_exit_error(exit_notice const& notice) const noexcept {
         try {
             if (notice.reason == exit_reason::error) {
                 return std::make_exception_ptr(remote_error(notice.reason, notice.detail, stack_));

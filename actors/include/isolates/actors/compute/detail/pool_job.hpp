@@ -11,13 +11,13 @@
 
 namespace isolates::detail {
 
-/// What a job sees of the worker that runs a chunk of it. Used inside that worker.
-class shift {
+/// What a job sees of the worker that runs a chunk of it. Only that worker may use it.
+class worker_context {
 public:
     /// Notes that `items.first` is done. Returns whether to go on with the next.
     bool advance() noexcept {
-        // Relaxed: it is advice, and the mutex orders what follows from it.
-        return ++items.first != items.last && !recalled_.load(std::memory_order_relaxed) &&
+        // Relaxed: `should_yield_` is a hint, and the pool's mutex orders what follows from it.
+        return ++items.first != items.last && !should_yield_.load(std::memory_order_relaxed) &&
                current_cell->is_live();
     }
 
@@ -26,10 +26,10 @@ public:
     chunk items;
 
 protected:
-    shift() = default;
-    ~shift() = default;
+    worker_context() = default;
+    ~worker_context() = default;
 
-    std::atomic<bool> recalled_{false};
+    std::atomic<bool> should_yield_{false};
 };
 
 class pool_job : public boost::intrusive::list_base_hook<>, public recycled {
@@ -39,10 +39,10 @@ public:
     pool_job& operator=(pool_job const&) = delete;
     virtual ~pool_job() = default;
 
-    /// Does one or more of the shift's items and then finishes it, perhaps in a later event.
-    virtual void run(shift& work) = 0;
+    /// Does one or more of `worker.items` and then calls `worker.finish`, perhaps in a later event.
+    virtual void run(worker_context& worker) = 0;
 
-    /// @pre All items are done.
+    /// @pre `plan.is_done()`
     virtual envelope_ptr take_result() = 0;
 
     void add_ref() noexcept { refs_.add(); }

@@ -1,15 +1,15 @@
 // A pool's workers and its queue of jobs.
 //
 // The jobs that have unclaimed items take turns: a worker claims a chunk of the first, and moves it
-// to the back. After a chunk the worker comes back through its own event loop. It is asked to come
-// back early, with the rest of its chunk, when another worker runs dry or a new job arrives.
+// to the back. After a chunk the worker comes back through its own event loop. A worker is asked to
+// yield the rest of its chunk when another has nothing to do or a new job arrives.
 //
-// A job ends once: by its last item, an exception, the death of a worker, its caller's loss of
-// interest, or the pool's end. Workers that are still on it are then killed. A worker is spawned
-// only when work is waiting, so one that a shutdown has stopped stays away.
+// A job ends once: by its last item, an exception, the death of a worker, its caller's
+// cancellation, or the pool's end. Workers that are still on the job are then killed. A worker is
+// spawned only when work is waiting, so one that a shutdown has stopped is not replaced at once.
 //
-// One mutex guards it all. No user code runs under it, which includes answering and destroying
-// jobs.
+// One mutex guards the queue and the workers. User code could call the pool and deadlock, so none
+// runs under that mutex. That includes answering a job and destroying it.
 #pragma once
 
 #include <isolates/actors/compute/detail/outcome.hpp>
@@ -39,7 +39,7 @@ public:
     std::size_t size() const noexcept { return size_; }
 
     void submit(ref<pool_job> const& job, map_options options, completion_ptr waiting) {
-        waiting->attachment = make_owned<interest>(*this, job);
+        waiting->attachment = make_owned<abort_guard>(*this, job);
         if (options.on_progress) {
             job->reports = adopt(new progress(require_isolate("map_options::on_progress"),
                                               std::move(options), job->plan.total()));
@@ -53,8 +53,8 @@ public:
             end(held, *job, nullptr);
         } else {
             waiting_.push_back(*job);
-            recall_all();
-            call_workers(held);
+            request_yield_from_all();
+            wake_workers(held);
         }
     }
 
@@ -86,13 +86,14 @@ private:
 
     using lock = std::unique_lock<Mutex>;
 
-    /// A completion's attachment. It keeps the job until that has ended, and ends it if need be.
-    class interest final : public event {
+    /// Attached to the caller's completion. It keeps the job alive, and aborts the job if the
+    /// completion is destroyed first.
+    class abort_guard final : public event {
     public:
-        interest(basic_pool_state& pool, ref<pool_job> job) noexcept
+        abort_guard(basic_pool_state& pool, ref<pool_job> job) noexcept
             : pool_(&pool), job_(std::move(job)) {}
 
-        ~interest() override {
+        ~abort_guard() override {
             lock held(pool_->mutex_);
             pool_->abort(held, *job_);
             held.unlock();
@@ -109,7 +110,7 @@ private:
     };
 
     class worker final : public computing_feature,
-                         public shift,
+                         public worker_context,
                          public boost::intrusive::list_base_hook<> {
     public:
         explicit worker(basic_pool_state& pool) noexcept : pool_(&pool) {}
@@ -117,7 +118,7 @@ private:
         // Under the mutex
 
         bool is_idle() const noexcept { return state_ == state::idle; }
-        bool is_coming() const noexcept { return state_ == state::coming; }
+        bool is_waking() const noexcept { return state_ == state::waking; }
         pool_job* job() const noexcept { return job_.get(); }
 
         void start(spawn_setup& setup) {
@@ -128,20 +129,24 @@ private:
         }
 
         void wake() noexcept {
-            state_ = state::coming;
-            cell_->post(next_shift_);
+            state_ = state::waking;
+            cell_->post(take_work_);
         }
 
         // Relaxed: see `advance`.
-        void recall() noexcept { recalled_.store(true, std::memory_order_relaxed); }
+        void request_yield() noexcept { should_yield_.store(true, std::memory_order_relaxed); }
 
         void kill() noexcept {
-            recall();
-            dismiss([this] { cell_->post_control(*kill_.release()); });
+            request_yield();
+            if (std::exchange(state_, state::exiting) != state::exiting) {
+                cell_->post_control(*kill_.release());
+            }
         }
 
         void stop() noexcept {
-            dismiss([this] { stop_event::post(*cell_, std::move(stop_)); });
+            if (std::exchange(state_, state::exiting) != state::exiting) {
+                stop_event::post(*cell_, std::move(stop_));
+            }
         }
 
         // Inside the worker
@@ -162,35 +167,30 @@ private:
             lock held(pool_->mutex_);
             pool_->workers_.erase(pool_->workers_.iterator_to(*this));
             if (job_) {
-                pool_->end(held, *job_, premature_end(notice));
-            } else if (!has_worked_ && state_ != state::dismissed && !pool_->waiting_.empty()) {
-                // Its successor may fare no better, if the group's on_start throws for instance.
-                pool_->end(held, pool_->waiting_.front(), premature_end(notice));
+                pool_->end(held, *job_, early_exit_error(notice));
+            } else if (!has_worked_ && state_ != state::exiting && !pool_->waiting_.empty()) {
+                // A worker that never started, perhaps because the group's on_start threw, fails a
+                // job. Otherwise the pool could spawn failing workers for ever.
+                pool_->end(held, pool_->waiting_.front(), early_exit_error(notice));
             }
-            pool_->call_workers(held);
+            pool_->wake_workers(held);
         }
 
-        /// Not at the exit: frames that outlast the isolate's patience may still refer to the job.
+        /// `on_exit` is too early to release the job: a coroutine that still waits for an Asio
+        /// operation may refer to it.
         void on_abandoned() noexcept override { job_.reset(); }
 
     private:
-        enum class state { idle, coming, busy, dismissed };
+        enum class state { idle, waking, busy, exiting };
 
-        struct shift_event final : embedded_event {
-            explicit shift_event(worker& of) noexcept : owner(of) {}
+        struct take_work_event final : embedded_event {
+            explicit take_work_event(worker& of) noexcept : owner(of) {}
 
             void run() override { owner.take_work(); }
             event_kind kind() const noexcept override { return event_kind::duty; }
 
             worker& owner;
         };
-
-        template <class Tell>
-        void dismiss(Tell tell) noexcept {
-            if (std::exchange(state_, state::dismissed) != state::dismissed) {
-                tell();
-            }
-        }
 
         bool is_awaited() noexcept override {
             lock const held(pool_->mutex_);
@@ -200,18 +200,18 @@ private:
         void take_work() {
             lock held(pool_->mutex_);
             has_worked_ = true;
-            if (state_ == state::dismissed) {
+            if (state_ == state::exiting) {
                 return;
             }
             job_ = pool_->claim(items);
             if (!job_) {
                 state_ = state::idle;
-                pool_->recall_all();
+                pool_->request_yield_from_all();
                 return;
             }
             state_ = state::busy;
-            recalled_.store(false, std::memory_order_relaxed);  // Ordered by the mutex.
-            pool_->call_workers(held);
+            should_yield_.store(false, std::memory_order_relaxed);  // Ordered by the mutex.
+            pool_->wake_workers(held);
             held.unlock();
 
             first_ = items.first;
@@ -221,11 +221,11 @@ private:
 
         ref<basic_pool_state> const pool_;
         isolate_cell* cell_ = nullptr;  // Owns this.
-        shift_event next_shift_{*this};
+        take_work_event take_work_{*this};
         event_ptr kill_ = make_kill(priority::immediate);
         owner_ptr<stop_event> stop_ = make_stop();
 
-        state state_ = state::coming;  // Guarded by the pool's mutex.
+        state state_ = state::waking;  // Guarded by the pool's mutex.
         ref<pool_job> job_;            // Written by the worker under that mutex.
 
         std::size_t first_ = 0;
@@ -233,7 +233,7 @@ private:
         bool has_worked_ = false;
     };
 
-    // All below is called under the mutex. What takes the lock may release it for a while.
+    // All below is called under the mutex. A function that is given `held` may unlock it meanwhile.
 
     pool_job* claim(chunk& items) noexcept {
         if (waiting_.empty()) {
@@ -271,17 +271,17 @@ private:
         }
     }
 
-    /// Sees to it that somebody is on the way to each waiting item, as far as the size allows.
-    void call_workers(lock& held) noexcept {
+    /// Wakes or spawns a worker for each unclaimed item, up to `size_` workers.
+    void wake_workers(lock& held) noexcept {
         try {
             std::size_t wanted = 0;
             for (auto job = waiting_.begin(); job != waiting_.end() && wanted < size_; ++job) {
                 wanted += job->plan.unclaimed();
             }
             for (worker const& each : workers_) {
-                wanted -= wanted != 0 && each.is_coming() ? 1U : 0U;
+                wanted -= wanted != 0 && each.is_waking() ? 1U : 0U;
             }
-            while (wanted != 0 && call_worker()) {
+            while (wanted != 0 && wake_or_spawn_worker()) {
                 --wanted;
             }
         } catch (...) {
@@ -291,25 +291,23 @@ private:
         }
     }
 
-    /// Returns false if all are at work.
-    bool call_worker() {
-        worker* idle = nullptr;
+    /// Returns false if the pool is full and no worker is idle.
+    bool wake_or_spawn_worker() {
         for (worker& each : workers_) {
-            idle = idle == nullptr && each.is_idle() ? &each : idle;
+            if (each.is_idle()) {
+                each.wake();
+                return true;
+            }
         }
-
-        if (idle != nullptr) {
-            idle->wake();
-        } else if (workers_.size() < size_) {
-            spawn_worker();
-        } else {
+        if (workers_.size() >= size_) {
             return false;
         }
+        spawn_worker();
         return true;
     }
 
     void spawn_worker() {
-        current_scope const outside(nullptr);  // It inherits nothing from whoever needs it first.
+        current_scope const outside(nullptr);  // Or the worker would inherit from its first user.
         spawn_setup setup(*runtime_, spawn_options{.name = "pool worker", .group = group_});
         setup.basics.place_on(schedules_);
         worker& added = setup.basics.features.find_or(make_owned<worker>(*this));
@@ -317,9 +315,9 @@ private:
         workers_.push_back(added);
     }
 
-    void recall_all() noexcept {
+    void request_yield_from_all() noexcept {
         for (worker& each : workers_) {
-            each.recall();
+            each.request_yield();
         }
     }
 
@@ -335,7 +333,7 @@ private:
     /// Takes the job off the queue and the workers, and calls `tell(reply)` without the lock.
     /// Only the first call for a job counts.
     template <class Tell>
-    void withdraw(lock& held, pool_job& job, Tell tell) noexcept {
+    void remove_job(lock& held, pool_job& job, Tell tell) noexcept {
         if (std::exchange(job.has_ended, true)) {
             return;
         }
@@ -356,12 +354,12 @@ private:
     }
 
     void abort(lock& held, pool_job& job) noexcept {
-        withdraw(held, job,
-                 [](responder reply) { reply.fail(boost::asio::error::operation_aborted); });
+        remove_job(held, job,
+                   [](responder reply) { reply.fail(boost::asio::error::operation_aborted); });
     }
 
     void end(lock& held, pool_job& job, std::exception_ptr thrown) noexcept {
-        withdraw(held, job, [&](responder reply) {
+        remove_job(held, job, [&](responder reply) {
             envelope_ptr result;
             try {
                 result = thrown ? nullptr : job.take_result();
@@ -379,8 +377,8 @@ private:
     ref_count refs_;
 
     Mutex mutex_;  // Guards all below. Taken before the runtime's and the scheduler's.
-    boost::intrusive::list<pool_job> waiting_;  // Those with unclaimed items.
-    boost::intrusive::list<worker> workers_;    // Until their exit.
+    boost::intrusive::list<pool_job> waiting_;  // The jobs with unclaimed items.
+    boost::intrusive::list<worker> workers_;    // Each stays until its exit.
     bool is_closed_ = false;
 };
 

@@ -3,9 +3,10 @@
 #include <isolates/actors/compute/options.hpp>
 #include <isolates/actors/core/detail/core.hpp>
 
+#include <boost/assert.hpp>
+
 #include <atomic>
 #include <cstddef>
-#include <memory>
 #include <utility>
 
 namespace isolates::detail {
@@ -17,8 +18,10 @@ public:
     progress(isolate_cell& caller, map_options options, std::size_t total)
         : caller_(&caller), handler_(new handler(std::move(options))), total_(total) {}
 
-    /// @pre `done` is not zero, and calls don't overlap.
+    /// Called under the pool's mutex, so that counts arrive in order.
+    /// @pre `done != 0`, since zero in `unreported_` means that `report_` is not queued.
     void report(std::size_t done) noexcept {
+        BOOST_ASSERT(done != 0);
         if (caller_->has_exited()) {
             return;
         }
@@ -31,7 +34,7 @@ public:
 
     /// Ends the reports, and has the handler destroyed in its isolate. Called once, on any thread.
     void close() noexcept {
-        // Relaxed: the post orders it ahead of the handler's destruction.
+        // Relaxed: the post orders this store ahead of the handler's destruction.
         is_closed_.store(true, std::memory_order_relaxed);
         caller_->post(*handler_);
     }
@@ -51,7 +54,7 @@ private:
         void run() override { delete this; }
 
         map_options options;
-        zone_binding home;
+        zone_binding zone;
     };
 
     struct report_event final : embedded_event {
@@ -66,7 +69,7 @@ private:
     void deliver() noexcept {
         std::size_t const done = unreported_.exchange(0, std::memory_order_release);
         if (!is_closed_.load(std::memory_order_relaxed)) {
-            handler_->home.run(*caller_, [&] { handler_->options.on_progress(done, total_); });
+            handler_->zone.run(*caller_, [&] { handler_->options.on_progress(done, total_); });
         }
     }
 

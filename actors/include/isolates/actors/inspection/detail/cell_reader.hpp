@@ -1,8 +1,9 @@
 // The two ways to read an isolate from outside.
 //
-// Its figures are gauges and constants, which any thread may read at any time. Its queues and its
-// resources are for the owner of its strand alone: the reader borrows a parked strand, which runs
-// none of the isolate's code. A busy isolate has to be asked; see inquiries.hpp.
+// An isolate's figures are atomics and constants, which any thread may read at any time. Reading
+// its queues and its resources would race with its handlers, so only the owner of its strand may do
+// that. `cell_reader` borrows a parked strand, which runs none of the isolate's code. A busy
+// isolate has to be asked instead; see status_requests.hpp.
 #pragma once
 
 #include <isolates/actors/control/detail/pauses.hpp>
@@ -10,22 +11,39 @@
 #include <isolates/actors/inspection/isolate_info.hpp>
 #include <isolates/actors/placement/group.hpp>
 #include <isolates/actors/shutdown/detail/stop_roles.hpp>
+#include <isolates/actors/spawn/detail/mailbox.hpp>
 #include <isolates/actors/state/memory.hpp>
 #include <isolates/actors/supervision/detail/supervised_child.hpp>
 
 #include <chrono>
 #include <string_view>
+#include <typeinfo>
 
 namespace isolates::detail {
+
+/// Null unless `cell` is an actor's.
+inline mailbox const* mailbox_of(isolate_cell const& cell) noexcept {
+    return dynamic_cast<mailbox const*>(&cell);
+}
+
+inline bool is_child_process(isolate_cell& cell) noexcept {
+    return relay::of(cell) != nullptr;
+}
+
+/// Whether `cell` is a link, a listener or the like, to which the application has no handle.
+inline bool is_internal(isolate_cell& cell) noexcept {
+    return typeid(cell) != typeid(isolate_cell) && mailbox_of(cell) == nullptr &&
+           !is_child_process(cell);
+}
 
 inline std::chrono::nanoseconds length_of(std::uint64_t ticks) noexcept {
     return duration::ticks(static_cast<duration::ticks::rep>(ticks));
 }
 
-/// The caller of each member has a reference to the cell.
+/// The caller of each member must keep a reference to the cell, which may exit meanwhile.
 class cell_reader {
 public:
-    /// All but the mailbox, and what only the isolate's worker can tell: see `running_for`.
+    /// Leaves out `mailbox` and `running_for`, which `survey` finds in other ways.
     static isolate_figures figures_of(isolate_cell& cell) noexcept {
         feature_list const& features = cell.features();
         isolate_figures seen{.id = cell.id(), .handled = cell.handled.get()};
@@ -54,7 +72,7 @@ public:
         return joined != nullptr ? joined->name() : std::string_view{};
     }
 
-    /// Calls `read` as the owner of the cell's strand. Returns false if another has it.
+    /// Calls `read` as the owner of the cell's strand. Returns false if the strand is in use.
     template <class Read>
     static bool try_as_owner(isolate_cell& cell, Read read) {
         if (cell.is_current() || cell.is_simulated()) {
@@ -64,21 +82,21 @@ public:
         if (!cell.try_borrow()) {
             return false;
         }
-        loan const borrowed{cell};
+        borrow_guard const borrowed{cell};
         read();
         return true;
     }
 
-    /// Calls `visit` with the events of the ordinary lane, until it returns true.
-    /// @pre The caller owns the strand.
-    template <class Visit>
-    static void visit_queue(isolate_cell& cell, Visit visit) {
-        cell.any_job(visit);
+    /// For assertions. A strand does not know its owner, so this only tells that there is one.
+    static bool is_owned(isolate_cell const& cell) noexcept {
+        return cell.is_current() || cell.is_simulated() ||
+               cell.observe() == isolate_cell::activity::owned;
     }
 
 private:
-    struct loan {
-        ~loan() {
+    /// Gives a borrowed strand back, and schedules the isolate if mail has arrived meanwhile.
+    struct borrow_guard {
+        ~borrow_guard() {
             if (cell.give_back() == wake::schedule) {
                 cell.follow_up(wake::schedule);
             }
@@ -90,12 +108,11 @@ private:
     static isolate_state state_of(isolate_cell const& cell, bool is_paused) noexcept {
         // Both relaxed: they are read for people, and lead to no other memory.
         auto const status = cell.view.status.load(std::memory_order_relaxed);
-        bool const is_live = cell.in(cell_phase::live);
-        bool const is_owned = cell.observe() == isolate_cell::activity::owned;
+        bool const has_owner = cell.observe() == isolate_cell::activity::owned;
 
-        if (!is_live) {
-            return parent_of(cell) != nullptr && !is_owned ? isolate_state::restarting
-                                                           : isolate_state::ending;
+        if (!cell.in(cell_phase::live)) {
+            return parent_of(cell) != nullptr && !has_owner ? isolate_state::restarting
+                                                            : isolate_state::ending;
         }
         if (status == cell_view::state::in_turn) {
             return isolate_state::running;
@@ -103,7 +120,7 @@ private:
         if (is_paused) {
             return isolate_state::paused;
         }
-        if (is_owned) {
+        if (has_owner) {
             return isolate_state::ready;
         }
         return status == cell_view::state::has_work ? isolate_state::waiting : isolate_state::idle;

@@ -10,7 +10,7 @@
 
 namespace isolates::detail {
 
-/// A runtime's latest errors and dead letters. What there is no memory for is left out.
+/// A runtime's latest errors and dead letters. An entry is left out if memory runs short.
 class incident_log {
 public:
     void add_error(diagnostic_kind kind, isolate_id id, std::string_view name,
@@ -29,13 +29,13 @@ public:
         };
         try {
             std::lock_guard const lock(mutex_);
-            auto const alike = std::find_if(letters_.begin(), letters_.end(), is_alike);
-            if (alike == letters_.end()) {
-                push(letters_, {now(), lost, 1});
+            auto const alike = std::find_if(dead_letters_.begin(), dead_letters_.end(), is_alike);
+            if (alike == dead_letters_.end()) {
+                push(dead_letters_, {now(), lost, 1});
             } else {
                 alike->when = now();
                 ++alike->count;
-                letters_.splice(letters_.begin(), letters_, alike);
+                dead_letters_.splice(dead_letters_.begin(), dead_letters_, alike);
             }
         } catch (std::bad_alloc const&) {
         }
@@ -44,7 +44,7 @@ public:
     void copy_to(inspection& seen) {
         std::lock_guard const lock(mutex_);
         seen.errors.assign(errors_.begin(), errors_.end());
-        seen.dead_letters.assign(letters_.begin(), letters_.end());
+        seen.dead_letters.assign(dead_letters_.begin(), dead_letters_.end());
     }
 
 private:
@@ -69,7 +69,7 @@ private:
 
     std::mutex mutex_;  // Guards the two below, which have the newest first.
     std::list<recent_error> errors_;
-    std::list<recent_dead_letter> letters_;
+    std::list<recent_dead_letter> dead_letters_;
 };
 
 }  // namespace isolates::detail

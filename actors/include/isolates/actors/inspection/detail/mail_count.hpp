@@ -1,9 +1,10 @@
 #pragma once
 
-#include <isolates/actors/inspection/detail/cell_kind.hpp>
 #include <isolates/actors/inspection/detail/cell_reader.hpp>
 #include <isolates/actors/ports/detail/local_port.hpp>
 #include <isolates/actors/spawn/detail/mail_buffer.hpp>
+
+#include <boost/assert.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -26,22 +27,23 @@ inline mail_count estimate_mail(isolate_cell const& cell) noexcept {
                           : mail_count{};
 }
 
-/// Counts messages one by one, but so few that the isolate is not held up. Beyond that, the loads
-/// of its ports are near enough.
+/// Counts an isolate's messages one by one. Walking a long queue would stall the isolate, so beyond
+/// `most_steps` events the result is the sum of its ports' loads.
 /// @pre The caller owns the strand.
 inline mail_count count_mail(isolate_cell& cell) noexcept {
+    BOOST_ASSERT(cell_reader::is_owned(cell));
     constexpr std::uint64_t most_steps = 10'000;
     std::uint64_t steps = 0;
-    std::uint64_t letters = 0;
+    std::uint64_t messages = 0;
     auto const count = [&](event const& queued) {
-        letters += dynamic_cast<envelope const*>(&queued) != nullptr ? 1U : 0U;
+        messages += dynamic_cast<envelope const*>(&queued) != nullptr ? 1U : 0U;
         return ++steps > most_steps;
     };
 
-    cell_reader::visit_queue(cell, count);
-    if (auto const* const buffer = cell.features().find<mail_buffer>()) {
-        buffer->waiting().any_of(count);
-        buffer->stashed().any_of(count);
+    cell.has_queued(count);
+    if (auto const* const buffered = cell.features().find<mail_buffer>()) {
+        buffered->waiting().any_of(count);
+        buffered->stashed().any_of(count);
     }
 
     std::uint64_t port_loads = 0;
@@ -60,12 +62,12 @@ inline mail_count count_mail(isolate_cell& cell) noexcept {
         }
     });
     if (steps <= most_steps) {
-        return {letters, true};
+        return {messages, true};
     }
     if (mailbox const* const box = mailbox_of(cell)) {
         add_load(*box);
     }
-    return {std::max(port_loads, letters), loads_are_exact};
+    return {std::max(port_loads, messages), loads_are_exact};
 }
 
 }  // namespace isolates::detail

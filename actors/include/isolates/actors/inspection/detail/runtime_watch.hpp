@@ -2,15 +2,15 @@
 
 #include <isolates/actors/core/detail/observer.hpp>
 #include <isolates/actors/inspection/detail/incident_log.hpp>
-#include <isolates/actors/inspection/detail/inquiries.hpp>
+#include <isolates/actors/inspection/detail/status_requests.hpp>
 #include <isolates/actors/inspection/detail/trace_buffer.hpp>
 
 #include <mutex>
 
 namespace isolates::detail {
 
-/// All that a runtime keeps for those who look at it. It is made at the first look, and lasts as
-/// long as the `runtime_state`. So it must not refer to any cell.
+/// All that a runtime keeps for inspections and traces. It is made on first use, and the
+/// `runtime_state` owns it. Cells keep that state alive, so a `cell_ref` here would leak both.
 class runtime_watch final : public observer {
 public:
     static runtime_watch& of(runtime_state& runtime) {
@@ -20,14 +20,14 @@ public:
                                : runtime.reports.watcher_or(make_owned<runtime_watch>(runtime)));
     }
 
-    explicit runtime_watch(runtime_state& runtime) : tape(runtime) {}
+    explicit runtime_watch(runtime_state& runtime) : trace(runtime) {}
 
     incident_log incidents;
-    trace_buffer tape;
+    trace_buffer trace;
 
     std::recursive_mutex survey_mutex;  ///< Lets one thread survey at a time. Guards all below.
-    unsigned surveys = 0;               ///< That thread's, one inside the other.
-    inquiries asked;
+    unsigned surveys = 0;               ///< How many that thread has begun, one inside the other.
+    status_requests requests;
     type_names types;
     isolate_totals last_totals;
 
@@ -38,10 +38,11 @@ private:
     }
 
     void on_diagnostic(diagnostic const& said) noexcept override {
-        bool const is_known = said.kind == diagnostic_kind::dead_letters ||
-                              said.kind == diagnostic_kind::restart ||
-                              (said.kind == diagnostic_kind::uncaught_error && said.id != 0);
-        if (!is_known) {
+        // These also arrive through the other members, and would be logged twice.
+        bool const is_duplicate = said.kind == diagnostic_kind::dead_letters ||
+                                  said.kind == diagnostic_kind::restart ||
+                                  (said.kind == diagnostic_kind::uncaught_error && said.id != 0);
+        if (!is_duplicate) {
             incidents.add_error(said.kind, said.id, {}, said.text, {});
         }
     }
@@ -50,13 +51,13 @@ private:
         incidents.add_dead_letter(lost);
     }
 
-    void on_post(event& posted) noexcept override { tape.note_post(posted); }
+    void on_post(event& posted) noexcept override { trace.note_post(posted); }
 
     std::uint64_t on_event_begin(isolate_cell const& cell, event& begun) noexcept override {
-        return tape.note_begin(cell, begun);
+        return trace.note_begin(cell, begun);
     }
 
-    void on_event_end(std::uint64_t ticket) noexcept override { tape.note_end(ticket); }
+    void on_event_end(std::uint64_t ticket) noexcept override { trace.note_end(ticket); }
 };
 
 }  // namespace isolates::detail

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <charconv>
 #include <compare>
+#include <functional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -14,10 +15,12 @@
 namespace isolates::detail {
 
 /// An isolate as a survey found it.
-struct sighting {
+struct isolate_snapshot {
     cell_ref cell;
     isolate_figures figures;
 };
+
+using sighting = isolate_snapshot;
 
 /// Keeps the isolates that one `inspect_options` asks for, out of any number that it is offered.
 class selection {
@@ -31,53 +34,49 @@ public:
         }
     }
 
-    void offer(sighting const& seen, type_names& types) {
+    void offer(isolate_snapshot const& seen, type_names& types) {
         if (!matches(seen, types)) {
             return;
         }
         ++matching_;
+        auto const order = std::bind_front(&selection::comes_before, this);
         if (kept_.size() == most_kept_) {
-            if (kept_.empty() || !order()(seen, kept_.front())) {
+            if (kept_.empty() || !comes_before(seen, kept_.front())) {
                 return;
             }
-            std::pop_heap(kept_.begin(), kept_.end(), order());
+            std::ranges::pop_heap(kept_, order);
             kept_.pop_back();
         }
         kept_.push_back(seen);
-        std::push_heap(kept_.begin(), kept_.end(), order());
+        std::ranges::push_heap(kept_, order);
     }
 
     std::size_t matching() const noexcept { return matching_; }
 
-    /// Those that are to be listed, in order.
-    std::vector<sighting> take() {
-        std::sort_heap(kept_.begin(), kept_.end(), order());
+    /// The isolates to list, in order.
+    std::vector<isolate_snapshot> take() {
+        std::ranges::sort_heap(kept_, std::bind_front(&selection::comes_before, this));
         auto const skipped = static_cast<std::ptrdiff_t>(std::min(options_.offset, kept_.size()));
         kept_.erase(kept_.begin(), kept_.begin() + skipped);
         return std::move(kept_);
     }
 
 private:
-    struct comes_before {
-        bool operator()(sighting const& a, sighting const& b) const {
-            std::strong_ordering const by_key = compare(options.sort, a, b);
-            if (std::is_eq(by_key)) {
-                return a.figures.id < b.figures.id;
-            }
-            return std::is_lt(by_key) != options.reversed;
+    bool comes_before(isolate_snapshot const& a, isolate_snapshot const& b) const {
+        std::strong_ordering const by_key = compare(options_.sort, a, b);
+        if (std::is_eq(by_key)) {
+            return a.figures.id < b.figures.id;
         }
+        return std::is_lt(by_key) != options_.reversed;
+    }
 
-        inspect_options const& options;
-    };
-
-    comes_before order() const noexcept { return {options_}; }
-
-    /// Those without a text go last.
+    /// An empty text sorts last.
     static std::strong_ordering compare(std::string_view a, std::string_view b) noexcept {
         return std::pair(a.empty(), a) <=> std::pair(b.empty(), b);
     }
 
-    static std::strong_ordering compare(sort_by key, sighting const& left, sighting const& right) {
+    static std::strong_ordering compare(sort_by key, isolate_snapshot const& left,
+                                        isolate_snapshot const& right) {
         isolate_figures const& a = left.figures;
         isolate_figures const& b = right.figures;
         switch (key) {
@@ -110,26 +109,26 @@ private:
         return a.id <=> b.id;
     }
 
-    bool matches(sighting const& seen, type_names& types) const {
-        isolate_figures const& is = seen.figures;
+    bool matches(isolate_snapshot const& seen, type_names& types) const {
+        isolate_figures const& figures = seen.figures;
         auto const meets = [](auto const& wanted, auto value) {
             return !wanted || *wanted == value;
         };
-        if (!meets(options_.id, is.id) || !meets(options_.state, is.state) ||
-            !meets(options_.supervisor, is.supervisor) ||
-            !meets(options_.is_supervisor, is.is_supervisor) ||
-            !meets(options_.is_supervised, is.supervisor != 0)) {
+        if (!meets(options_.id, figures.id) || !meets(options_.state, figures.state) ||
+            !meets(options_.supervisor, figures.supervisor) ||
+            !meets(options_.is_supervisor, figures.is_supervisor) ||
+            !meets(options_.is_supervised, figures.supervisor != 0)) {
             return false;
         }
-        return options_.search.empty() || is.id == searched_id_ || is_in(seen.cell->name()) ||
-               is_in(cell_reader::group_of(*seen.cell)) || is_in(types.of_isolate(*seen.cell));
+        return options_.search.empty() || figures.id == searched_id_ ||
+               matches_search(seen.cell->name()) ||
+               matches_search(cell_reader::group_of(*seen.cell)) ||
+               matches_search(types.of_isolate(*seen.cell));
     }
 
-    /// Whether the search's text is a part of `text`.
-    bool is_in(std::string_view text) const noexcept {
-        auto const lower = [](char envelope) {
-            return envelope >= 'A' && envelope <= 'Z' ? envelope - 'A' + 'a' : envelope;
-        };
+    /// Whether `text` contains `options_.search`, in any ASCII case.
+    bool matches_search(std::string_view text) const noexcept {
+        auto const lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
         return !std::ranges::search(text, options_.search, {}, lower, lower).empty();
     }
 
@@ -137,7 +136,7 @@ private:
     std::size_t most_kept_;
     isolate_id searched_id_ = 0;
     std::size_t matching_ = 0;
-    std::vector<sighting> kept_;  // A heap, with the last in order on top.
+    std::vector<isolate_snapshot> kept_;  // A heap, with the last in order on top.
 };
 
 }  // namespace isolates::detail

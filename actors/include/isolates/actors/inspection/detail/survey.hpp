@@ -1,12 +1,14 @@
-// One pass over a runtime's isolates. It needs no worker, and wakes no isolate.
+// A survey is one pass over a runtime's isolates. It needs no worker, and wakes no idle isolate.
 //
 // What is posted to an isolate that has exited is destroyed by whichever thread has its strand. So
-// a survey may run the application's destructors, and those may begin another. That one leaves the
-// bookmarks as they were and asks no busy isolate, for both are in use.
+// a survey may run the application's destructors, and those may begin a nested survey. The outer
+// one is still using the shards' bookmarks and `status_requests`, so a nested one touches neither.
 #pragma once
 
 #include <isolates/actors/inspection/detail/runtime_watch.hpp>
 #include <isolates/actors/inspection/detail/selection.hpp>
+
+#include <boost/assert.hpp>
 
 #include <algorithm>
 #include <mutex>
@@ -18,26 +20,35 @@ namespace isolates::detail {
 
 class survey {
 public:
-    /// Waits for any other survey of `runtime` to end.
-    survey(runtime_state& runtime, duration stuck_after, duration patience)
+    /// Waits for any other survey of `runtime` to end. `reply_timeout` is how long `run` waits for
+    /// busy isolates to report.
+    survey(runtime_state& runtime, duration stuck_after, duration reply_timeout)
         : runtime_(runtime),
           watch_(runtime_watch::of(runtime)),
-          alone_(watch_.survey_mutex),
+          lock_(watch_.survey_mutex),
           stuck_after_(stuck_after),
-          patience_(patience),
+          reply_timeout_(reply_timeout),
           is_nested_(watch_.surveys++ != 0) {}
 
     survey(survey const&) = delete;
     survey& operator=(survey const&) = delete;
     ~survey() { --watch_.surveys; }
 
-    /// Offers each isolate to each of `selections`. The result lists none; see `list`.
+    /// Offers each isolate to each of `selections`. The result has no `isolates`; see `list`.
     inspection run(std::span<selection> selections) {
         selections_ = selections;
         read_workers();
-        is_nested_ ? visit_all_at_once() : visit_in_batches();
+        if (!is_nested_) {
+            watch_.requests.begin_round();
+        }
+        for (registry_shard& shard : runtime_.live.shards()) {
+            visit_shard(shard);
+        }
+        if (!is_nested_) {
+            collect_replies();
+        }
 
-        // An isolate that exits during the pass may be missed.
+        // An isolate that exits during the pass may be missed, which must not make a total fall.
         totals_.handled = std::max(totals_.handled, watch_.last_totals.handled);
         totals_.busy = std::max(totals_.busy, watch_.last_totals.busy);
         watch_.last_totals = totals_;
@@ -49,15 +60,17 @@ public:
 
     /// @pre `chosen` took part in `run`.
     std::vector<isolate_info> list(selection& chosen) {
+        BOOST_ASSERT(std::ranges::any_of(selections_,
+                                         [&](selection const& each) { return &each == &chosen; }));
         std::vector<isolate_info> listed;
-        for (sighting const& each : chosen.take()) {
+        for (isolate_snapshot const& each : chosen.take()) {
             listed.push_back(describe(each));
         }
         return listed;
     }
 
 private:
-    // How many isolates are picked up at once. Spawns and exits in their shard wait meanwhile.
+    // How many isolates are collected under a shard's lock, which blocks spawns and exits there.
     static constexpr std::size_t batch_size = 256;
     static constexpr std::size_t most_asked = 256;
 
@@ -73,47 +86,24 @@ private:
         });
     }
 
-    void visit_in_batches() {
-        watch_.asked.begin_round();
-        for (registry_shard& shard : runtime_.live.shards()) {
-            visit_shard(shard);
-        }
-        hear_the_busy();
-    }
-
-    void visit_all_at_once() {
-        std::vector<cell_ref> all;
-        for (registry_shard& shard : runtime_.live.shards()) {
-            std::lock_guard const lock(shard.mutex);
-            count_history_locked(shard);
-            for (registry_entry& each : shard.live) {
-                all.emplace_back(&static_cast<isolate_cell&>(each));
-            }
-        }
-        for (cell_ref& each : all) {
-            visit(std::move(each));
-        }
-    }
-
-    void count_history_locked(registry_shard const& shard) noexcept {
-        totals_.spawned += (shard.changes + shard.live.size()) / 2;
-        totals_.handled += shard.handled_by_retired;
-    }
-
     void visit_shard(registry_shard& shard) {
         std::vector<cell_ref> batch;
         batch.reserve(batch_size);
 
         std::unique_lock lock(shard.mutex);
-        count_history_locked(shard);
-        shard.bookmark = shard.live.begin();
+        totals_.spawned += (shard.changes + shard.live.size()) / 2;
+        totals_.handled += shard.handled_by_retired;
 
-        // The count keeps this from following a spawner for ever.
-        for (std::size_t left = shard.live.size();
-             left > 0 && shard.bookmark != shard.live.end();) {
-            for (; left > 0 && shard.bookmark != shard.live.end() && batch.size() < batch_size;
-                 --left) {
-                batch.emplace_back(&static_cast<isolate_cell&>(*shard.bookmark++));
+        // Only `shard.bookmark` stays valid without the lock, so a nested survey takes one batch.
+        std::size_t const most = is_nested_ ? shard.live.size() : batch_size;
+        decltype(shard.bookmark) own_position;
+        auto& next = is_nested_ ? own_position : shard.bookmark;
+        next = shard.live.begin();
+
+        // Without `left`, an isolate that keeps spawning could make this loop endless.
+        for (std::size_t left = shard.live.size(); left > 0 && next != shard.live.end();) {
+            for (; left > 0 && next != shard.live.end() && batch.size() < most; --left) {
+                batch.emplace_back(&static_cast<isolate_cell&>(*next++));
             }
             lock.unlock();
             for (cell_ref& each : batch) {
@@ -126,7 +116,7 @@ private:
 
     void visit(cell_ref found) {
         isolate_cell& cell = *found;
-        sighting seen{std::move(found), cell_reader::figures_of(cell)};
+        isolate_snapshot seen{std::move(found), cell_reader::figures_of(cell)};
         if (cell.has_exited()) {
             totals_.handled += seen.figures.handled;
             return;
@@ -141,14 +131,14 @@ private:
         if (cell_reader::try_as_owner(cell, [&] { mail = count_mail(cell); })) {
             add(seen, mail);
         } else if (!is_nested_ && busy_.size() < most_asked) {
-            watch_.asked.ask(cell, seen.figures.state != isolate_state::stuck);
+            watch_.requests.ask(cell, seen.figures.state != isolate_state::stuck);
             busy_.push_back(std::move(seen));
         } else {
             add(seen, estimate_mail(cell));
         }
     }
 
-    void add_running_time(sighting& seen) const {
+    void add_running_time(isolate_snapshot& seen) const {
         auto const turn = long_turns_.find(static_cast<runnable const*>(seen.cell.get()));
         isolate_figures& figures = seen.figures;
         if (turn == long_turns_.end() || !is_in_turn(*seen.cell)) {
@@ -162,23 +152,23 @@ private:
         }
     }
 
-    void hear_the_busy() {
-        watch_.asked.wait(patience_);
-        for (sighting& each : busy_) {
-            auto const answer = watch_.asked.latest_of(each.figures.id);
+    void collect_replies() {
+        watch_.requests.wait(reply_timeout_);
+        for (isolate_snapshot& each : busy_) {
+            auto const reply = watch_.requests.latest_of(each.figures.id);
             mail_count mail = estimate_mail(*each.cell);
-            if (answer && answer->is_fresh) {
-                mail = answer->mail;
-            } else if (answer && !mail.is_exact) {
-                // A small load is mostly counted as none.
-                mail.messages = std::max(mail.messages, answer->mail.messages);
+            if (reply && reply->is_fresh) {
+                mail = reply->mail;
+            } else if (reply && !mail.is_exact) {
+                // The estimate is mostly zero for a few messages, so an old count is better.
+                mail.messages = std::max(mail.messages, reply->mail.messages);
             }
             add(each, mail);
         }
         busy_.clear();
     }
 
-    void add(sighting& seen, mail_count mail = {0, true}) {
+    void add(isolate_snapshot& seen, mail_count mail = {0, true}) {
         seen.figures.mailbox = mail.messages;
         seen.figures.mailbox_is_exact = mail.is_exact;
 
@@ -191,43 +181,43 @@ private:
         }
     }
 
-    isolate_info describe(sighting const& seen) {
+    isolate_info describe(isolate_snapshot const& seen) {
         isolate_cell& cell = *seen.cell;
-        isolate_info told{seen.figures};
-        told.name = cell.name();
-        told.type = watch_.types.of_isolate(cell);
-        told.is_internal = is_internal(cell);
-        told.group = cell_reader::group_of(cell);
+        isolate_info info{seen.figures};
+        info.name = cell.name();
+        info.type = watch_.types.of_isolate(cell);
+        info.is_internal = is_internal(cell);
+        info.group = cell_reader::group_of(cell);
         if (mailbox const* const box = mailbox_of(cell)) {
-            told.capacity = box->capacity();
+            info.capacity = box->capacity();
         }
 
-        keep_alive_reasons held;
-        if (!cell_reader::try_as_owner(cell, [&] { held = find_keep_alive_reasons(cell); })) {
-            if (auto answer = watch_.asked.latest_of(told.id); answer && answer->is_fresh) {
-                held = std::move(answer->held);
+        keep_alive_reasons reasons;
+        if (!cell_reader::try_as_owner(cell, [&] { reasons = find_keep_alive_reasons(cell); })) {
+            if (auto reply = watch_.requests.latest_of(info.id); reply && reply->is_fresh) {
+                reasons = std::move(reply->reasons);
             }
         }
-        if (told.state == isolate_state::stuck || told.state == isolate_state::running) {
-            held.held_by.insert(held.held_by.begin(), "a running handler");
-        } else if (told.state == isolate_state::ready) {
-            held.held_by.insert(held.held_by.begin(), "waits for a thread");
+        if (info.state == isolate_state::stuck || info.state == isolate_state::running) {
+            reasons.held_by.insert(reasons.held_by.begin(), "a running handler");
+        } else if (info.state == isolate_state::ready) {
+            reasons.held_by.insert(reasons.held_by.begin(), "waits for a thread");
         }
-        told.held_by = std::move(held.held_by);
-        told.waits_for = std::move(held.waits_for);
-        return told;
+        info.held_by = std::move(reasons.held_by);
+        info.waits_for = std::move(reasons.waits_for);
+        return info;
     }
 
     runtime_state& runtime_;
     runtime_watch& watch_;
-    std::lock_guard<std::recursive_mutex> const alone_;
+    std::lock_guard<std::recursive_mutex> const lock_;
     duration const stuck_after_;
-    duration const patience_;
+    duration const reply_timeout_;
     bool const is_nested_;
 
     std::span<selection> selections_;
     std::unordered_map<void const*, std::chrono::nanoseconds> long_turns_;  // By runnable.
-    std::vector<sighting> busy_;                                            // Asked, and not added.
+    std::vector<isolate_snapshot> busy_;  // Asked, and not yet added.
     isolate_totals totals_;
 };
 

@@ -14,7 +14,7 @@
 namespace isolates::detail {
 
 /// Where a runtime's trace is recorded. A send is matched to its receipt by the event's address,
-/// so messages carry nothing for it.
+/// so a message needs no room for a trace id.
 class trace_buffer {
 public:
     explicit trace_buffer(runtime_state& runtime) noexcept
@@ -22,20 +22,20 @@ public:
 
     void start(std::size_t limit) {
         std::lock_guard const lock(mutex_);
-        if (std::exchange(is_taken_, true)) {
+        if (std::exchange(has_recorder_, true)) {
             throw_usage_error("a runtime", "can have only one trace_recorder at a time");
         }
         limit_ = limit;
         began_ = clock_.now();
         latest_ = {};
-        is_rolling_ = true;
+        is_active_ = true;
         recordings.fetch_add(1, std::memory_order_relaxed);  // Relaxed: see is_recording.
     }
 
     recorded_trace stop() noexcept {
         std::lock_guard const lock(mutex_);
         halt_locked();
-        is_taken_ = false;
+        has_recorder_ = false;
         first_ticket_ += trace_.events.size();
         in_flight_.clear();
         for (recorded_event& each : trace_.events) {
@@ -50,14 +50,15 @@ public:
         }
         write([&] {
             if (in_flight_.size() >= limit_) {
-                in_flight_.erase(&sent);  // It goes without its arrow.
+                in_flight_.erase(&sent);  // Or it would be matched to an older send at its address.
                 return;
             }
-            isolate_id const sender = current_cell != nullptr ? note_locked(*current_cell) : 0;
-            in_flight_[&sent] = {sender, tick_locked()};
+            isolate_id const sender = current_cell != nullptr ? name_locked(*current_cell) : 0;
+            in_flight_[&sent] = {sender, timestamp_locked()};
         });
     }
 
+    /// Returns the ticket for `note_end`, which is zero if the event was not recorded.
     std::uint64_t note_begin(isolate_cell const& cell, event& begun) noexcept {
         std::uint64_t ticket = 0;
         write([&] {
@@ -66,14 +67,14 @@ public:
                 return;
             }
             event_summary const summary = begun.summary();
-            recorded_event noted{note_locked(cell), describe_locked(cell, begun, summary)};
+            recorded_event noted{name_locked(cell), describe_locked(cell, begun, summary)};
 
             // Another kind of event may have the address of a message that was discarded.
             if (auto const found = in_flight_.extract(&begun);
                 found && is_message_or_reply(begun)) {
                 noted.sent = found.mapped();
             }
-            noted.begin = tick_locked();
+            noted.begin = timestamp_locked();
             trace_.events.push_back(std::move(noted));
             ticket = first_ticket_ + trace_.events.size() - 1;
         });
@@ -84,7 +85,7 @@ public:
         write([&] {
             if (ticket >= first_ticket_) {
                 recorded_event& ended = trace_.events[ticket - first_ticket_];
-                ended.end = tick_locked();
+                ended.end = timestamp_locked();
                 ended.has_ended = true;
             }
         });
@@ -102,7 +103,7 @@ private:
     void write(Note note) noexcept {
         std::lock_guard const lock(mutex_);
         try {
-            if (is_rolling_) {
+            if (is_active_) {
                 note();
             }
         } catch (std::bad_alloc const&) {
@@ -116,18 +117,19 @@ private:
     }
 
     void halt_locked() noexcept {
-        if (std::exchange(is_rolling_, false)) {
-            trace_.length = tick_locked();
+        if (std::exchange(is_active_, false)) {
+            trace_.length = timestamp_locked();
             recordings.fetch_sub(1, std::memory_order_relaxed);  // Relaxed: see is_recording.
         }
     }
 
-    std::chrono::nanoseconds tick_locked() noexcept {
+    /// No two are equal, so that a viewer keeps events in order even when the clock stands still.
+    std::chrono::nanoseconds timestamp_locked() noexcept {
         std::chrono::nanoseconds const now = clock_.now() - began_;
         return latest_ = std::max(now, latest_ + least_step_);
     }
 
-    isolate_id note_locked(isolate_cell const& cell) {
+    isolate_id name_locked(isolate_cell const& cell) {
         if (auto const [place, is_new] = trace_.names.try_emplace(cell.id()); is_new) {
             std::string_view const name =
                 cell.name().empty() ? types_.of_isolate(cell) : cell.name();
@@ -154,12 +156,12 @@ private:
     std::chrono::nanoseconds const least_step_;
 
     std::mutex mutex_;  // Guards all below.
-    bool is_taken_ = false;
-    bool is_rolling_ = false;
+    bool has_recorder_ = false;
+    bool is_active_ = false;
     std::size_t limit_ = 0;
     time_point began_;
     std::chrono::nanoseconds latest_{};
-    std::uint64_t first_ticket_ = 1;  // Lower ones are of earlier recordings, or of none.
+    std::uint64_t first_ticket_ = 1;  // `note_end` ignores the tickets of earlier recordings.
     recorded_trace trace_;
     std::unordered_map<event const*, recorded_send> in_flight_;
     type_names types_;

@@ -11,7 +11,7 @@
 
 namespace isolates::detail {
 
-/// Names of types for people, each worked out once. The views last as long as this does.
+/// Caches the demangled names of types. The views that it returns last as long as the cache.
 class type_names {
 public:
     std::string_view of(std::type_info const& type) {

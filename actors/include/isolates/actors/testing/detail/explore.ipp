@@ -1,7 +1,7 @@
 // Runs a scenario in many orders, and shrinks the first failure.
 #pragma once
 
-#include <isolates/actors/testing/detail/orders/curious_order.hpp>
+#include <isolates/actors/testing/detail/orders/coverage_order.hpp>
 #include <isolates/actors/testing/detail/orders/exhaustive_order.hpp>
 #include <isolates/actors/testing/detail/orders/random_orders.hpp>
 #include <isolates/actors/testing/detail/orders/schedule.hpp>
@@ -62,28 +62,38 @@ inline schedule shrink_failure(schedule failing, std::string const& failure,
         .shrink();
 }
 
-/// Of every eight runs, two are systematic, three curious, two by priorities and one uniform.
-class order_mix {
+/// Gives each run one of the other orders, and records the steps that it takes. Of every eight
+/// runs, two are systematic, three guided by coverage, two by priorities, and one is uniform.
+class mixed_order final : public order {
 public:
-    explicit order_mix(std::uint64_t seed) noexcept : seeds_(seed) {}
+    explicit mixed_order(std::uint64_t seed) noexcept : taken{.seed = seed}, seeds_(seed) {}
 
-    order& begin_run() {
+    void begin_run() {
+        taken.fingerprint = 0;
+        taken.stretches.clear();
+
         std::size_t const run = runs_++;
         if (run % 4 == 0 && search_.is_searching()) {
-            return *(current_ = &search_);
-        }
-        if (run % 4 == 1 || run % 8 == 7) {
-            curious_.restart(seeds_.next());
-            return *(current_ = &curious_);
-        }
-        if (run % 8 == 3) {
+            current_ = &search_;
+        } else if (run % 4 == 1 || run % 8 == 7) {
+            coverage_.restart(seeds_.next());
+            current_ = &coverage_;
+        } else if (run % 8 == 3) {
             uniform_ = uniform_order(seeds_.next());
-            return *(current_ = &uniform_);
+            current_ = &uniform_;
+        } else {
+            length_ = std::max(length_, priorities_.choices());
+            std::size_t const changes = priority_runs_++ % (priority_order::most_changes + 1);
+            priorities_.restart(seeds_.next(), changes, length_);
+            current_ = &priorities_;
         }
-        length_ = std::max(length_, priorities_.choices());
-        priorities_.restart(seeds_.next(), priority_runs_++ % (priority_order::most_changes + 1),
-                            length_);
-        return *(current_ = &priorities_);
+    }
+
+    std::size_t choose(std::span<agent_id const> ready) override { return current_->choose(ready); }
+
+    void on_step(step each) override {
+        current_->on_step(each);
+        taken.add(each);
     }
 
     void end_run() {
@@ -94,10 +104,12 @@ public:
 
     bool has_tried_everything() const noexcept { return search_.is_complete(); }
 
+    schedule taken;
+
 private:
     random_bits seeds_;
     exhaustive_order search_;
-    curious_order curious_;
+    coverage_order coverage_;
     uniform_order uniform_{0};
     priority_order priorities_;
     order* current_ = nullptr;
@@ -123,17 +135,15 @@ exploration explore(explore_options const& options, scenario const& f) {
         detail::throw_usage_error("explore", "was asked for no runs, which would prove nothing");
     }
 
-    detail::order_mix orders(options.seed);
-    detail::recording_order recorder;
-    recorder.taken.seed = options.seed;
+    detail::mixed_order orders(options.seed);
     bool has_bypassed_queues = false;
     for (std::size_t run = 1; run <= options.runs; ++run) {
-        recorder.restart(orders.begin_run());
-        detail::run_outcome const outcome = detail::run_scenario(f, options, recorder);
+        orders.begin_run();
+        detail::run_outcome const outcome = detail::run_scenario(f, options, orders);
         has_bypassed_queues |= outcome.has_bypassed_queues;
         if (std::string const& failure = outcome.failure; !failure.empty()) {
             exploration result = detail::replay_schedule(
-                detail::shrink_failure(std::move(recorder.taken), failure, options, f), options, f);
+                detail::shrink_failure(std::move(orders.taken), failure, options, f), options, f);
             result.runs = run;
             if (!result.failed() || result.diverged) {
                 result.error = failure +

@@ -11,7 +11,8 @@
 
 namespace isolates::detail {
 
-/// Sets aside the capabilities of a simulation that is already there, such as a fixture's.
+/// Hides the serial numbers of an enclosing simulation, such as a fixture's. Otherwise each run
+/// would make different capabilities, and could not be replayed.
 class own_serials_scope {
 public:
     own_serials_scope() = default;

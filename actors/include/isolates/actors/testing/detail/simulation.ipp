@@ -48,7 +48,7 @@ testing::report simulation::report() const {
 }
 
 testing::trace simulation::trace() const {
-    return inside_.log.read(inside_.all);
+    return inside_.log.read(inside_.agents);
 }
 
 }  // namespace isolates::testing

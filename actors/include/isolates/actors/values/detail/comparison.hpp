@@ -1,8 +1,8 @@
 #pragma once
 
 // Two parts are equal unless some path leads to a difference. Containers that have been paired are
-// assumed equal from then on, which ends cycles; keeping them in disjoint sets makes it near
-// linear.
+// assumed equal from then on, which ends cycles; keeping them in a union-find structure makes
+// the comparison nearly linear.
 
 #include <isolates/actors/values/detail/graph.hpp>
 
@@ -70,12 +70,12 @@ private:
 
     /// Returns whether the two were in different sets.
     bool unite(std::uint64_t a, std::uint64_t b) {
-        a = leader_of(a);
-        b = leader_of(b);
+        a = find_root(a);
+        b = find_root(b);
         return a != b && parents_.emplace(a, b).second;
     }
 
-    std::uint64_t leader_of(std::uint64_t member) {
+    std::uint64_t find_root(std::uint64_t member) {
         for (auto link = parents_.find(member); link != parents_.end();
              link = parents_.find(member)) {
             if (auto const next = parents_.find(link->second); next != parents_.end())

@@ -2,8 +2,9 @@
 
 #include <isolates/actors/values/detail/graph.hpp>
 
+#include <boost/assert.hpp>
+
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
 namespace isolates::detail::values {
@@ -15,9 +16,11 @@ public:
     /// How much of the source will be copied. It only affects speed.
     enum class extent { part, whole };
 
-    /// @pre `from` and `to` are different graphs.
+    /// @pre `&from != &to`, because adding to `to` moves the cells that are being read.
     copier(graph const& from, graph& to, extent expected)
-        : from_(from), to_(to), all_(expected == extent::whole ? from.container_count() : 0) {}
+        : from_(from), to_(to), all_(expected == extent::whole ? from.container_count() : 0) {
+        BOOST_ASSERT(&from != &to);
+    }
 
     slot operator()(slot original) {
         slot const result = begin_copy(original);
@@ -78,10 +81,10 @@ private:
 
     graph const& from_;
     graph& to_;
-    std::vector<slot> all_;
-    std::unordered_map<std::uint64_t, slot> some_;
+    std::vector<slot> all_;  // The copy of each container, for `extent::whole`.
+    std::unordered_map<std::uint64_t, slot> some_;  // The same for `extent::part`.
     std::unordered_map<void const*, slot> texts_;
-    std::vector<slot> unfilled_;
+    std::vector<slot> unfilled_;  // Originals whose copies have no items yet.
 };
 
 }  // namespace isolates::detail::values

@@ -8,6 +8,8 @@
 
 #include <isolates/actors/values/value_kind.hpp>
 
+#include <boost/assert.hpp>
+
 #include <algorithm>
 #include <bit>
 #include <cstddef>
@@ -28,7 +30,7 @@ struct slot {
         return kind == value_kind::list || kind == value_kind::map;
     }
 
-    /// Whether it is kept as a run of bytes.
+    /// Whether the part is kept as a run of bytes.
     bool is_text() const noexcept {
         return kind == value_kind::string || kind == value_kind::bytes ||
                kind == value_kind::capability;
@@ -92,6 +94,7 @@ public:
 
     /// @pre `map` does not have `key`.
     void append(slot map, slot key, slot item) {
+        BOOST_ASSERT(find(map, text(key)) == not_found);
         make_room(map, 2);
         std::uint32_t const position = containers_[map.bits].size;
         cell(map, position) = key;
@@ -114,7 +117,8 @@ public:
         return find(map, key, collisions);
     }
 
-    /// The same, and adds to `collisions` how many other keys its hash has led to.
+    /// The same, and adds to `collisions` how many other keys were compared. A decoder limits that
+    /// count, so that keys which are chosen to collide can't make it quadratic.
     std::size_t find(slot map, std::string_view key, std::size_t& collisions) const noexcept {
         container const& found = containers_[map.bits];
         std::span<slot const> const entries = cells(map);

@@ -15,10 +15,10 @@ namespace isolates::detail::values {
 
 class heap;
 
-/// Keeps a part alive, and follows it to each new graph. It is cut loose when its heap is moved
-/// from, assigned to or destroyed.
+/// Keeps a part alive, and follows it to each new graph. A pin is detached when its heap is moved
+/// from, assigned to or destroyed, so that a cursor throws instead of reading freed memory.
 ///
-/// The heap and the cursors share it by a count. A heap inside a container travels to another
+/// The heap and the cursors share a pin by a count. A heap inside a container travels to another
 /// isolate without being moved, so a cursor that is merely dropped must touch nothing else.
 struct pin final : recycled {
     void add_ref() noexcept { refs.add(); }
@@ -31,7 +31,7 @@ struct pin final : recycled {
     bool has_cursors() const noexcept { return !refs.is(1); }
 
     slot part;
-    heap* owner = nullptr;  // Null once it is loose.
+    heap* owner = nullptr;  // Null once detached.
     ref_count refs;
 };
 
@@ -44,13 +44,13 @@ public:
         : parts(std::move(other.parts)),
           root(std::exchange(other.root, {})),
           limit_(std::exchange(other.limit_, least_limit)) {
-        other.cut_pins_loose();
+        other.detach_pins();
     }
 
-    ~heap() { cut_pins_loose(); }
+    ~heap() { detach_pins(); }
 
     heap& operator=(heap other) noexcept {
-        cut_pins_loose();
+        detach_pins();
         parts = std::move(other.parts);
         root = other.root;
         limit_ = other.limit_;
@@ -67,14 +67,14 @@ public:
         return pins_.back();
     }
 
-    /// The same part if it is ours, else a copy.
+    /// Returns `source.part` if that is in this heap, and otherwise a copy of it.
     slot share_or_copy(located source) {
         if (source.home == &parts)
             return source.part;
         return copier(*source.home, parts, copier::extent::part)(source.part);
     }
 
-    /// Takes over the content of `other`, and returns its root. The lighter of the two is the one
+    /// Takes over the content of `other`, and returns its root. The smaller of the two is the one
     /// that is copied, so that wrapping a value again and again takes linear time.
     slot absorb(heap other) {
         if (other.parts.weight() <= std::max(parts.weight(), least_limit))
@@ -102,7 +102,8 @@ public:
 private:
     static constexpr std::size_t least_limit = 1024;
 
-    /// Makes `target` our graph. If it throws, nothing of ours has changed.
+    /// Copies the live parts to `target`, and moves that to `parts`. If this throws, the heap is
+    /// unchanged.
     void move_live_parts_to(graph& target) {
         copier copy(parts, target, copier::extent::whole);
         slot const new_root = copy(root);
@@ -124,7 +125,7 @@ private:
         prune_at_ = 2 * pins_.size() + 8;
     }
 
-    void cut_pins_loose() noexcept {
+    void detach_pins() noexcept {
         for (ref<pin> const& each : pins_)
             each->owner = nullptr;
         pins_.clear();

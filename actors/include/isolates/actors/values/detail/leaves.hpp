@@ -7,6 +7,8 @@
 #include <isolates/actors/values/detail/graph.hpp>
 #include <isolates/actors/values/value_error.hpp>
 
+#include <boost/assert.hpp>
+
 #include <bit>
 #include <concepts>
 #include <span>
@@ -115,6 +117,7 @@ bool holds(located at) noexcept {
 /// @pre `holds<T>(at)`
 template <class T>
 T load(located at) {
+    BOOST_ASSERT(holds<T>(at));
     constexpr value_kind kind = kind_for<T>();
 
     if constexpr (kind == value_kind::null) {

@@ -15,8 +15,9 @@ struct zone_entry {
     std::shared_ptr<void const> value;
 };
 
-/// A zone other than the root. Asio handlers carry references to other threads, so the last one
-/// queues the zone as an event, and what the user put in it is destroyed inside the isolate.
+/// A zone other than the root. Asio handlers carry references to it to other threads, where the
+/// user's values must not be destroyed. So dropping the last reference posts the zone as an event,
+/// which deletes it inside the isolate.
 class zone_state final : public zone_base, resource, public event {
 public:
     struct contents {
@@ -36,7 +37,7 @@ public:
     /// A guard runs in its parent zone, so what it throws goes to the next guard out.
     ISOLATES_COMPILED bool catch_current_exception() noexcept override;
 
-    /// Gives the exception being handled to this very zone's guard. False if it has none.
+    /// Gives the exception being handled to this very zone's guard. Returns false if it has none.
     bool call_own_guard() const {
         if (own_.on_error) {
             own_.on_error(std::current_exception());
@@ -63,7 +64,7 @@ private:
         if (!cell_->is_current()) {
             cell_->post(*this);
         } else {
-            // Not here and now, so that a long chain of parents goes without recursion.
+            // Deleting the zone here would recurse through its parents, and overflow the stack.
             cell_->async_state().microtasks.push_back(*this);
         }
     }
@@ -77,6 +78,7 @@ private:
     cell_ref cell_;
     ref<zone_state> parent_;
     contents own_;
+    // The nearest zones, from this one outwards, that have a guard, a hook and values.
     zone_state* guard_;
     zone_state* hook_;
     zone_state* valued_;

@@ -3,6 +3,8 @@
 // handlers interleave at every send, just as they can on two threads.
 #pragma once
 
+#include <boost/assert.hpp>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -16,14 +18,14 @@ inline constexpr agent_id test_agent = 0, clock_agent = 1, first_isolate_agent =
 
 struct step {
     agent_id agent;
-    /// Whose queue or state it used. The clock's steps have the clock, and affect everybody.
+    /// Whose queue or state the step used. For the clock that is `clock_agent`, meaning everybody.
     agent_id subject;
 };
 
 /// Decides who takes each step.
 class order {
 public:
-    /// Returns a position in `ready`, which is not empty. Its first has waited longest.
+    /// Returns a position in `ready`, which is not empty. The first agent has waited longest.
     virtual std::size_t choose(std::span<agent_id const> ready) = 0;
 
     virtual void on_step(step) {}
@@ -31,12 +33,12 @@ public:
 protected:
     /// After so many choices, an order has to be fair: the real runtime starves nobody, and a
     /// program may count on that.
-    static constexpr std::size_t longest_unfairness = 2000;
+    static constexpr std::size_t most_unfair_choices = 2000;
 
     order() = default;
     ~order() = default;
 
-    /// `ready.size()` if it is not there.
+    /// The position of `agent` in `ready`, or `ready.size()` if it is not there.
     static std::size_t place_of(agent_id agent, std::span<agent_id const> ready) noexcept {
         return static_cast<std::size_t>(std::ranges::find(ready, agent) - ready.begin());
     }
@@ -57,6 +59,7 @@ public:
 
     /// @pre `bound` fits in 32 bits.
     std::size_t below(std::size_t bound) noexcept {
+        BOOST_ASSERT(bound <= UINT32_MAX);
         return static_cast<std::size_t>((next() >> 32) * bound >> 32);
     }
 

@@ -45,7 +45,7 @@ public:
         if (ready.size() == 1) {
             return 0;
         }
-        if (++choices_ > longest_unfairness) {
+        if (++choices_ > most_unfair_choices) {
             return random_.below(ready.size());
         }
         if (std::find(change_at_.begin(), change_at_.end(), choices_) != change_at_.end()) {
@@ -63,15 +63,9 @@ private:
     }
 
     std::size_t highest(std::span<agent_id const> ready) {
-        std::size_t best = 0;
-        std::int64_t best_priority = priority_of(ready[0]);
-        for (std::size_t i = 1; i < ready.size(); ++i) {
-            if (std::int64_t const priority = priority_of(ready[i]); priority > best_priority) {
-                best = i;
-                best_priority = priority;
-            }
-        }
-        return best;
+        auto const priority = [this](agent_id agent) { return priority_of(agent); };
+        return static_cast<std::size_t>(std::ranges::max_element(ready, {}, priority) -
+                                        ready.begin());
     }
 
     random_bits random_{0};

@@ -115,28 +115,4 @@ private:
     stretch latest_;
 };
 
-/// Notes the steps of another order.
-class recording_order final : public order {
-public:
-    void restart(order& recorded) noexcept {
-        recorded_ = &recorded;
-        taken.fingerprint = 0;
-        taken.stretches.clear();
-    }
-
-    schedule taken;
-
-    std::size_t choose(std::span<agent_id const> ready) override {
-        return recorded_->choose(ready);
-    }
-
-    void on_step(step each) override {
-        recorded_->on_step(each);
-        taken.add(each);
-    }
-
-private:
-    order* recorded_ = nullptr;
-};
-
 }  // namespace isolates::detail

@@ -12,30 +12,30 @@
 namespace isolates::detail {
 
 /// Something that an agent has sent, and that has not arrived yet.
-struct parcel : recycled {
-    parcel* next = nullptr;
+struct delivery : recycled {
+    delivery* next = nullptr;
     isolate_cell* target = nullptr;  // Null for a completion that runs outside the isolates.
     lane way = lane::ordinary;
     event* posted = nullptr;
     runnable* completion = nullptr;
-    port_ref through;  // A message's port, which its sender would still have had.
+    port_ref through;  // Keeps a message's port alive, as its sender would on real threads.
 };
 
 struct agent {
     cell_ref cell;  // Null for the test and the clock.
-    job_queue<parcel> outbox;
-    std::size_t stops = 0;     // How many of its parcels begin a drain.
-    std::size_t expected = 0;  // How many parcels are on their way to it.
+    job_queue<delivery> outbox;
+    std::size_t stops = 0;     // How many deliveries in `outbox` are stop requests.
+    std::size_t expected = 0;  // How many deliveries are on their way to this agent.
     std::size_t steps = 0;
-    std::size_t place = 0;  // In the ready list, plus one; zero if it is not there.
+    std::size_t place = 0;  // The position in the ready list plus one, or zero if not ready.
     bool wants_turn = false;
-    bool in_turn = false;  // Below us on the stack, at a checkpoint.
+    bool in_turn = false;  // Its handler is on the stack, perhaps waiting at a checkpoint.
 };
 
 /// A simulation's agents, and which of them can take a step.
-class agents {
+class agent_table {
 public:
-    explicit agents(isolate_id id_base) : id_base_(id_base) {
+    explicit agent_table(isolate_id id_base) : id_base_(id_base) {
         all_.reserve(16);
         all_.resize(first_isolate_agent);
         ready_.reserve(64);
@@ -52,7 +52,7 @@ public:
         return id_base_ + (all_.size() - first_isolate_agent);
     }
 
-    /// The test stands in for any id that is not of this simulation.
+    /// Returns `test_agent` for an id that does not belong to this simulation.
     agent_id of(isolate_id id) const noexcept {
         isolate_id const index = id - id_base_ - 1;
         return index < all_.size() - first_isolate_agent
@@ -60,7 +60,7 @@ public:
                    : test_agent;
     }
 
-    /// Its name if it has one, or else its actor's class, and its number.
+    /// An isolate's name, or else its actor's class, followed by its number.
     std::string label(agent_id id) const {
         if (id < first_isolate_agent) {
             return id == test_agent ? "test" : "clock";
@@ -78,14 +78,16 @@ public:
         return name + '#' + std::to_string(id - first_isolate_agent + 1);
     }
 
+    bool is_ready(agent_id id) const noexcept { return all_[id].place != 0; }
+
     std::span<agent_id const> ready() const noexcept { return std::span(ready_).subspan(front_); }
 
     /// An agent that becomes ready goes to the back.
-    void set_ready(agent_id id, bool is_ready) {
-        if (is_ready && all_[id].place == 0) {
+    void set_ready(agent_id id, bool can_step) {
+        if (can_step && !is_ready(id)) {
             ready_.push_back(id);
             all_[id].place = ready_.size();
-        } else if (!is_ready && all_[id].place != 0) {
+        } else if (!can_step && is_ready(id)) {
             remove(id);
         }
     }
@@ -93,7 +95,7 @@ public:
     void clear() noexcept { all_.resize(first_isolate_agent); }
 
 private:
-    /// The front one takes its place, so that this takes constant time.
+    /// Moves the first ready agent into the gap, so that a removal takes constant time.
     void remove(agent_id id) {
         agent_id const moved = ready_[front_++];
         ready_[all_[id].place - 1] = moved;
@@ -111,7 +113,7 @@ private:
 
     isolate_id id_base_;
     std::vector<agent> all_;
-    std::vector<agent_id> ready_;  // From front_ on.
+    std::vector<agent_id> ready_;  // The entries before `front_` are stale.
     std::size_t front_ = 0;
 };
 

@@ -9,7 +9,7 @@
 
 namespace isolates::detail {
 
-/// Which messages a simulation loses or holds back, and those messages.
+/// The rules by which a simulation drops or delays messages. It owns the messages that they match.
 class fault_table {
 public:
     struct rule {
@@ -28,8 +28,8 @@ public:
         return found != nullptr ? *found : rules_.emplace_back(rule{target, &type});
     }
 
-    /// Takes `mail` unless it passes.
-    verdict judge(envelope& mail, scheduler& clock) {
+    /// Takes ownership of `mail`, unless the verdict is `passes`.
+    verdict apply(envelope& mail, scheduler& clock) {
         rule* const found = find(mail.target, mail.type());
         if (found == nullptr || found->is_spent()) {
             return verdict::passes;
@@ -37,28 +37,28 @@ public:
         if (found->drops_left != 0) {
             --found->drops_left;
             mail.target->cancel_admission(mail.weight);
-            lost_.emplace_back(&mail);
+            dropped_.emplace_back(&mail);
             forget_spent_rules();
             return verdict::dropped;
         }
-        delayed_message& held = held_.emplace_back(*this, mail);
-        held.place = std::prev(held_.end());
-        clock.arm(held, found->delay.after(clock.now()));
+        delayed_message& delayed = delayed_.emplace_back(*this, mail);
+        delayed.place = std::prev(delayed_.end());
+        clock.arm(delayed, found->delay.after(clock.now()));
         return verdict::delayed;
     }
 
-    /// A rule refers to its port, and so keeps an actor alive.
+    /// A rule refers to its port, so a spent one would keep an actor alive for no reason.
     void forget_spent_rules() noexcept {
         std::erase_if(rules_, [](rule const& each) { return each.is_spent(); });
     }
 
     void clear(scheduler& clock) noexcept {
         rules_.clear();
-        for (delayed_message& held : held_) {
-            clock.disarm(held);
+        for (delayed_message& delayed : delayed_) {
+            clock.disarm(delayed);
         }
-        held_.clear();
-        lost_.clear();
+        delayed_.clear();
+        dropped_.clear();
     }
 
 private:
@@ -68,7 +68,7 @@ private:
 
         void ring() noexcept override {
             std::move(prepared).post();
-            table.held_.erase(place);
+            table.delayed_.erase(place);
         }
 
         fault_table& table;
@@ -86,9 +86,9 @@ private:
     }
 
     std::vector<rule> rules_;
-    std::list<delayed_message> held_;
+    std::list<delayed_message> delayed_;
     // Kept, so that a lost request times out, as on a network, instead of failing at once.
-    std::vector<envelope_ptr> lost_;
+    std::vector<envelope_ptr> dropped_;
 };
 
 }  // namespace isolates::detail

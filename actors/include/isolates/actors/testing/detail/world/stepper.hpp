@@ -2,15 +2,15 @@
 //
 // Whatever an agent posts waits in its outbox, and arrives in later steps of that agent, in the
 // order posted. An isolate takes its next event only when its outbox is empty. As far as queues go,
-// that is all that two threads can see of each other. Names, doors and loads change at once, so the
-// outbox is emptied before anyone sees them change, which rules out some real orders and invents
-// none.
+// that is all that two threads can see of each other. Registered names, the closing of a port and
+// a port's load bypass the queues, so the outbox is emptied before anyone sees those change. That
+// rules out some real orders, but never produces one that threads could not.
 #pragma once
 
 #include <isolates/actors/core/detail/simulation_hooks.hpp>
 #include <isolates/actors/testing/detail/world/agents.hpp>
 #include <isolates/actors/testing/detail/world/fault_table.hpp>
-#include <isolates/actors/testing/detail/world/journal.hpp>
+#include <isolates/actors/testing/detail/world/trace_log.hpp>
 #include <isolates/actors/testing/detail/world/virtual_clock.hpp>
 
 #include <utility>
@@ -19,18 +19,18 @@ namespace isolates::detail {
 
 class stepper : public virtual_clock, public simulation_hooks {
 public:
-    stepper(isolate_id id_base, bool keeps_trace) : all(id_base), log(keeps_trace) {
+    stepper(isolate_id id_base, bool keeps_trace) : agents(id_base), log(keeps_trace) {
         one_event_.end_after_each_event();
     }
 
-    /// The owner of the test's own ports, which has long exited. Their messages need no turn.
+    /// The cell that owns the test's own ports. It exits at once, and its messages need no turn.
     isolate_cell& test_cell() {
         if (!test_cell_) {
             cell_basics basics{*runtime};
             event_ptr nothing = make_event([] {});
             is_making_test_cell_ = true;
             test_cell_ = new isolate_cell(basics);
-            passes_next_ = true;
+            is_own_delivery_ = true;
             test_cell_->start(std::move(nothing));
             is_making_test_cell_ = false;
             test_cell_->run_until_finished();
@@ -39,16 +39,19 @@ public:
     }
 
     isolate_id assign_id(isolate_cell& cell) noexcept final {
-        return is_making_test_cell_ ? 0 : all.add(cell);
+        return is_making_test_cell_ ? 0 : agents.add(cell);
     }
 
     bool intercept(isolate_cell& target, lane way, event* posted) noexcept final {
-        // What an isolate does to itself counts at once, unless it has a place among its mail.
+        // What an isolate posts to itself takes effect at once, unless it must queue behind mail.
         bool const is_private = target.is_current() && (way != lane::ordinary || !target.is_live());
-        if (std::exchange(passes_next_, false) || is_private || is_closed_) {
+        if (std::exchange(is_own_delivery_, false) || is_private || is_closed_) {
             return false;
         }
-        auto* const sent = make_parcel({{}, nullptr, &target, way, posted, nullptr, nullptr});
+        delivery* const sent = make_delivery();
+        sent->target = &target;
+        sent->way = way;
+        sent->posted = posted;
         if (envelope* const mail = posted != nullptr ? as_envelope(*posted) : nullptr) {
             sent->through = mail->target;
         } else if (keeps_alive(*sent)) {
@@ -62,14 +65,14 @@ public:
     }
 
     bool delays_stop_for(isolate_cell const& target) noexcept final {
-        agent const& sender = all[is_closed_ ? test_agent : sending_agent()];
-        return sender.stops != 0 && sender.outbox.any_of([&](parcel const& sent) {
+        agent const& sender = agents[is_closed_ ? test_agent : sending_agent()];
+        return sender.stops != 0 && sender.outbox.any_of([&](delivery const& sent) {
             return sent.target == &target && begins_draining(sent);
         });
     }
 
     bool delays_anything_for(isolate_cell const& target) noexcept final {
-        return all[agent_of(target)].expected != 0;
+        return agents[agent_of(target)].expected != 0;
     }
 
     void on_direct_effect(isolate_cell const* cause) noexcept final {
@@ -88,26 +91,28 @@ public:
             ready.run_until_finished();
         } else if (arriving_at_ != nullptr && arriving_at_ == &ready) {
             agent_id const id = agent_of(*arriving_at_);
-            all[id].wants_turn = true;
+            agents[id].wants_turn = true;
             refresh(id);
         } else if (!is_making_test_cell_) {
-            send(*make_parcel({{}, nullptr, nullptr, lane::ordinary, nullptr, &ready, nullptr}));
+            delivery* const sent = make_delivery();
+            sent->completion = &ready;
+            send(*sent);
         }
     }
 
-    runtime_state* runtime = nullptr;  ///< Which owns this.
-    agents all;
-    journal log;
+    runtime_state* runtime = nullptr;  ///< Owns this object.
+    agent_table agents;
+    trace_log log;
     fault_table faults;
-    bool has_bypassed_queues = false;  ///< Then the systematic search may skip orders that differ.
+    bool has_bypassed_queues = false;  ///< If so, `exhaustive_order` may miss some orders.
 
 protected:
     /// Whether the test has sent something that has not arrived.
-    bool test_is_sending() const noexcept { return !all[test_agent].outbox.empty(); }
+    bool test_is_sending() const noexcept { return !agents[test_agent].outbox.empty(); }
 
-    /// What the next step of a ready agent will use.
+    /// The agent whose queue or state the next step of `id` will use.
     agent_id subject_of(agent_id id) noexcept {
-        parcel const* const sent = all[id].outbox.front();
+        delivery const* const sent = agents[id].outbox.front();
         if (sent == nullptr) {
             return id;
         }
@@ -118,13 +123,13 @@ protected:
     bool take_step(agent_id id) noexcept {
         current_scope const outside(nullptr);
         agent_id const outer = std::exchange(acting_, id);
-        bool const is_turn = id >= first_isolate_agent && all[id].outbox.empty();
-        ++all[id].steps;
+        bool const is_turn = id >= first_isolate_agent && agents[id].outbox.empty();
+        ++agents[id].steps;
 
         if (is_turn) {
             give_turn(id);
         } else if (id == clock_agent) {
-            ring();
+            ring_and_deliver();
         } else {
             deliver(id);
         }
@@ -135,37 +140,38 @@ protected:
         return is_turn;
     }
 
-    /// For a handler that is at a checkpoint, or goes on from there.
+    /// Makes `id` ready if it has something to deliver, or wants a turn and is not in one.
     void refresh(agent_id id) noexcept {
-        agent const& each = all[id];
-        all.set_ready(id, !each.outbox.empty() || (each.wants_turn && !each.in_turn));
+        agent const& each = agents[id];
+        agents.set_ready(id, !each.outbox.empty() || (each.wants_turn && !each.in_turn));
     }
 
-    agent_id agent_of(isolate_cell const& cell) const noexcept { return all.of(cell.id()); }
+    agent_id agent_of(isolate_cell const& cell) const noexcept { return agents.of(cell.id()); }
 
     /// From here on, nothing waits in an outbox, and nothing has to be kept alive.
     void forget_isolates() noexcept {
         is_closed_ = true;
-        all.clear();
+        agents.clear();
         test_cell_ = nullptr;
     }
 
 private:
     /// Posting can't fail, so a simulation that runs out of memory terminates.
-    static parcel* make_parcel(parcel made) { return new parcel(std::move(made)); }
+    static delivery* make_delivery() { return new delivery; }
 
     static envelope* as_envelope(event& posted) noexcept {
         envelope* const mail = posted.summary().mail;
         return mail == &posted ? mail : nullptr;
     }
 
-    /// The sender's outstanding work still kept the target alive when it posted these.
-    static bool keeps_alive(parcel const& sent) noexcept {
+    /// Whether `sent` counts as outstanding work of its target. The sender's own work may finish
+    /// before these arrive, and the target would then exit too early.
+    static bool keeps_alive(delivery const& sent) noexcept {
         return sent.way == lane::signal ||
                (sent.way == lane::ordinary && sent.posted->kind() == event_kind::handler);
     }
 
-    static bool begins_draining(parcel const& sent) noexcept {
+    static bool begins_draining(delivery const& sent) noexcept {
         return sent.posted != nullptr && sent.posted->begins_draining();
     }
 
@@ -174,36 +180,36 @@ private:
         return is_ours ? agent_of(*current_cell) : acting_;
     }
 
-    void send(parcel& sent) noexcept {
+    void send(delivery& sent) noexcept {
         agent_id const sender = sending_agent();
-        all[sender].stops += begins_draining(sent) ? 1U : 0U;
+        agents[sender].stops += begins_draining(sent) ? 1U : 0U;
         if (sent.target != nullptr) {
-            ++all[agent_of(*sent.target)].expected;
+            ++agents[agent_of(*sent.target)].expected;
         }
-        all[sender].outbox.push_back(sent);
+        agents[sender].outbox.push_back(sent);
         if (sender != clock_agent) {
             refresh(sender);
         }
     }
 
     void empty_outbox(agent_id id) noexcept {
-        while (id != clock_agent && !all[id].outbox.empty()) {
+        while (id != clock_agent && !agents[id].outbox.empty()) {
             has_bypassed_queues = true;
             take_step(id);
         }
         if (id == test_agent) {
-            all.set_ready(id, false);
+            agents.set_ready(id, false);
         }
     }
 
     void give_turn(agent_id id) noexcept {
-        isolate_cell& cell = *all[id].cell;
+        isolate_cell& cell = *agents[id].cell;
         bool const had_exited = cell.has_exited();
-        all[id].wants_turn = false;
-        all[id].in_turn = true;
+        agents[id].wants_turn = false;
+        agents[id].in_turn = true;
         bool const yielded = cell.run_turn(one_event_) == turn_result::yielded;
-        all[id].in_turn = false;
-        all[id].wants_turn |= yielded;
+        agents[id].in_turn = false;
+        agents[id].wants_turn |= yielded;
 
         if (!had_exited && cell.has_exited()) {
             log.note(elapsed(), clock_agent, id, [&] {
@@ -216,43 +222,43 @@ private:
     }
 
     void finish_step(agent_id id) noexcept {
-        if (!all[id].outbox.empty()) {
+        if (!agents[id].outbox.empty()) {
             return;
         }
-        // Nobody can tell when an isolate parks, so that is no step of its own.
-        if (all[id].wants_turn && !all[id].in_turn && all[id].cell->would_just_park()) {
+        // Parking is invisible to other agents, so a step for it would only multiply the orders.
+        if (agents[id].wants_turn && !agents[id].in_turn && agents[id].cell->would_just_park()) {
             give_turn(id);
         }
-        all.set_ready(id, false);
+        agents.set_ready(id, false);
         refresh(id);
     }
 
-    void ring() noexcept {
+    void ring_and_deliver() noexcept {
         ring_next_alarm();
-        while (parcel const* const due = all[clock_agent].outbox.front()) {
-            if (follows_own_mail(*due)) {
-                all[agent_of(*due->target)].outbox.push_back(*all[clock_agent].outbox.pop());
+        while (delivery const* const due = agents[clock_agent].outbox.front()) {
+            if (must_follow_own_mail(*due)) {
+                agents[agent_of(*due->target)].outbox.push_back(*agents[clock_agent].outbox.pop());
             } else {
                 deliver(clock_agent);
             }
         }
-        all.set_ready(clock_agent, false);
+        agents.set_ready(clock_agent, false);
     }
 
     /// A timer must not overtake what its isolate sent to itself, perhaps before it set the timer.
-    bool follows_own_mail(parcel const& due) noexcept {
+    bool must_follow_own_mail(delivery const& due) noexcept {
         if (due.target == nullptr || due.through || due.target == test_cell_) {
             return false;
         }
-        return all[agent_of(*due.target)].outbox.any_of(
-            [&](parcel const& sent) { return sent.target == due.target; });
+        return agents[agent_of(*due.target)].outbox.any_of(
+            [&](delivery const& sent) { return sent.target == due.target; });
     }
 
     void deliver(agent_id sender) noexcept {
-        owner_ptr<parcel> const sent(all[sender].outbox.pop());
-        all[sender].stops -= begins_draining(*sent) ? 1U : 0U;
+        owner_ptr<delivery> const sent(agents[sender].outbox.pop());
+        agents[sender].stops -= begins_draining(*sent) ? 1U : 0U;
         if (sent->target != nullptr) {
-            --all[agent_of(*sent->target)].expected;
+            --agents[agent_of(*sent->target)].expected;
         }
         if (sent->completion != nullptr) {
             log.note(elapsed(), sender, test_agent,
@@ -264,7 +270,7 @@ private:
             deliver_message(sender, *sent);
         } else {
             if (keeps_alive(*sent)) {
-                // As if by the isolate itself: it is about to be woken, and will look again.
+                // Inside the target, `work_finished` posts no wake-up. `arrive` wakes it anyway.
                 current_scope const inside(sent->target);
                 sent->target->work_finished();
             }
@@ -273,9 +279,8 @@ private:
         }
     }
 
-    void deliver_message(agent_id sender, parcel& sent) noexcept {
+    void deliver_message(agent_id sender, delivery& sent) noexcept {
         auto& mail = static_cast<envelope&>(*sent.posted);
-
         agent_id const owner = agent_of(*sent.target);
         // A draining port waits for its own isolate's messages, and for those that it has counted.
         bool const is_awaited = sender == owner || mail.weight != 0;
@@ -290,7 +295,7 @@ private:
         }
         // Only a message that has already been delayed comes from the clock.
         using verdict = fault_table::verdict;
-        verdict const fate = sender == clock_agent ? verdict::passes : faults.judge(mail, *this);
+        verdict const fate = sender == clock_agent ? verdict::passes : faults.apply(mail, *this);
         note_arrival(sender, sent,
                      fate == verdict::passes    ? ""
                      : fate == verdict::dropped ? " (dropped)"
@@ -301,7 +306,7 @@ private:
         }
     }
 
-    void note_arrival(agent_id sender, parcel const& sent, char const* remark) noexcept {
+    void note_arrival(agent_id sender, delivery const& sent, char const* remark) noexcept {
         log.note(elapsed(), sender, agent_of(*sent.target), [&] {
             return sent.way == lane::spawn  ? std::string("spawn")
                    : sent.posted != nullptr ? log.describe(*sent.posted) + remark
@@ -309,10 +314,10 @@ private:
         });
     }
 
-    void arrive(parcel const& sent) noexcept {
+    void arrive(delivery const& sent) noexcept {
         isolate_cell& target = *sent.target;
         isolate_cell* const outer = std::exchange(arriving_at_, &target);
-        passes_next_ = sent.way != lane::spawn;
+        is_own_delivery_ = sent.way != lane::spawn;
         if (sent.posted != nullptr) {
             sent.posted->set_held_back(false);
         }
@@ -337,7 +342,7 @@ private:
     cell_ref test_cell_;
     isolate_cell* arriving_at_ = nullptr;
     agent_id acting_ = test_agent;  // Who is sending, unless the sender is an isolate.
-    bool passes_next_ = false;      // The next interception is of our own delivery.
+    bool is_own_delivery_ = false;  // `intercept` must let the next event through.
     bool is_making_test_cell_ = false;
     bool is_closed_ = false;
 };

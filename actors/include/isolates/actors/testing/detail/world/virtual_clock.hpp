@@ -3,6 +3,7 @@
 #include <isolates/scheduler/scheduler.hpp>
 
 #include <boost/asio/io_context.hpp>
+#include <boost/assert.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -16,14 +17,14 @@ public:
     time_point now() const noexcept final { return now_; }
     time_point deadline_for(duration timeout) const noexcept final { return timeout.after(now_); }
 
-    void arm(alarm& bell, time_point deadline) noexcept final {
-        alarms_.erase(bell);
-        alarms_.insert(bell, deadline);
+    void arm(alarm& target, time_point deadline) noexcept final {
+        alarms_.erase(target);
+        alarms_.insert(target, deadline);
     }
 
-    void disarm(alarm& bell) noexcept final { alarms_.erase(bell); }
+    void disarm(alarm& target) noexcept final { alarms_.erase(target); }
 
-    /// It is made on first use, for that costs more than a whole small run.
+    /// Made on first use, because making an `io_context` takes longer than a whole small run.
     boost::asio::io_context& context() noexcept final {
         return context_ ? *context_ : context_.emplace();
     }
@@ -39,23 +40,24 @@ public:
     void advance_to(time_point later) noexcept { now_ = std::max(now_, later); }
 
 protected:
-    /// `time_point::max()` if none will ring.
+    /// `time_point::max()` if no alarm is armed.
     time_point next_alarm() const noexcept { return alarms_.earliest(); }
 
-    /// @pre One will.
+    /// @pre An alarm is armed.
     void ring_next_alarm() noexcept {
         advance_to(next_alarm());
-        alarms_.pop_due(now_)->ring();
+        alarm* const due = alarms_.pop_due(now_);
+        BOOST_ASSERT(due != nullptr);
+        due->ring();
     }
 
-    /// Runs one handler of real I/O, waiting up to `patience` of real time if any is outstanding.
-    bool run_real_io(std::chrono::milliseconds patience) {
+    /// Runs one handler of real I/O, waiting up to `timeout` of real time if any is outstanding.
+    bool run_real_io(std::chrono::milliseconds timeout) {
         if (!context_) {
             return false;
         }
         context_->restart();
-        return (patience.count() == 0 ? context_->poll_one() : context_->run_one_for(patience)) !=
-               0;
+        return (timeout.count() == 0 ? context_->poll_one() : context_->run_one_for(timeout)) != 0;
     }
 
     void destroy_context() noexcept { context_.reset(); }

@@ -4,7 +4,7 @@
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/detail/serial.hpp>
 #include <isolates/actors/testing/detail/orders/random_orders.hpp>
-#include <isolates/actors/testing/detail/world/inspection.hpp>
+#include <isolates/actors/testing/detail/world/reporting.hpp>
 #include <isolates/actors/testing/detail/world/stepper.hpp>
 #include <isolates/actors/testing/failure.hpp>
 #include <isolates/actors/testing/report.hpp>
@@ -21,7 +21,8 @@ struct world_settings {
     std::size_t step_limit = 0;
     /// How far time may move on while some agent is ready.
     duration stall{};
-    /// Null for the seed's own: first come, first served for zero, and uniform for any other.
+    /// If null, agents step in the order that they became ready for seed zero, and at random for
+    /// any other seed.
     order* chooser = nullptr;
     bool keeps_trace = true;
     bool fails_on_uncaught_errors = false;
@@ -29,7 +30,7 @@ struct world_settings {
 
 class world final : public stepper, public failure_sink {
 public:
-    /// The furthest that time moves. As a horizon, it is no more a limit than `time_point::max()`.
+    /// The furthest that time moves. A `horizon` this late counts as no limit on time.
     static constexpr time_point end_of_time = time_point::max() - duration::ticks(1);
 
     explicit world(world_settings const& settings)
@@ -53,16 +54,16 @@ public:
         for (;;) {
             throw_if_failed(place);
             bool const may_go_on = !test_is_sending() && is_done();
-            all.set_ready(test_agent, may_go_on || test_is_sending());
+            agents.set_ready(test_agent, may_go_on || test_is_sending());
 
-            if (all.ready().empty() && run_real_io({})) {
+            if (agents.ready().empty() && run_real_io({})) {
                 count_step();
-            } else if (offer_clock(may_go_on); all.ready().empty()) {
-                if (!wait_for_real_io()) {
+            } else if (offer_clock(may_go_on); agents.ready().empty()) {
+                if (horizon_ != time_point::max() || !run_real_io(real_io_timeout)) {
                     return false;
                 }
             } else if (agent_id const chosen = choose(); chosen == test_agent && may_go_on) {
-                all.set_ready(test_agent, false);
+                agents.set_ready(test_agent, false);
                 return true;
             } else {
                 step_within_limit(chosen);
@@ -106,24 +107,24 @@ public:
     void on_checkpoint() override {
         isolate_cell& cell = *current_cell;
         agent_id const self = agent_of(cell);
-        ++all[self].steps;
+        ++agents[self].steps;
         advance_to(checkpoint_time.after(now()));
         count_step();
 
-        // The others run on top of this handler, so one that is below it can't be on offer.
+        // Other agents run on the stack above this handler, so a handler below it can't be resumed.
         agent_id const below = std::exchange(at_checkpoint_, self);
         if (below != test_agent) {
             refresh(below);
         }
         ++checkpoint_depth_;
 
-        // The handler is on offer too, and goes on when it is chosen with nothing left to send.
+        // This handler counts as ready, and resumes when it is chosen with an empty outbox.
         while (!failed_ && checkpoint_depth_ <= most_nested_checkpoints) {
-            all.set_ready(self, true);
-            all.set_ready(test_agent, test_is_sending());
-            all.set_ready(clock_agent, next_alarm() <= now());
+            agents.set_ready(self, true);
+            agents.set_ready(test_agent, test_is_sending());
+            agents.set_ready(clock_agent, next_alarm() <= now());
             agent_id const chosen = choose();
-            if (chosen == self && all[self].outbox.empty()) {
+            if (chosen == self && agents[self].outbox.empty()) {
                 break;
             }
             step_within_limit(chosen);
@@ -157,12 +158,12 @@ public:
 
     testing::report report() const {
         testing::report seen = history_;
-        for (agent_id id = first_isolate_agent; id < all.end_id(); ++id) {
-            if (!all[id].cell->has_exited()) {
-                seen.isolates.push_back(inspect(all, id));
+        for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
+            if (!agents[id].cell->has_exited()) {
+                seen.isolates.push_back(describe_live_isolate(agents, id));
             }
         }
-        wait_graph(all).find_cycles(seen.wait_cycles);
+        find_wait_cycles(agents, seen.wait_cycles);
         return seen;
     }
 
@@ -170,8 +171,8 @@ public:
         if (!is_ending_) {
             std::string const what = lost.sender.empty() ? printing::short_name(*lost.type)
                                                          : lost.wire_name + " from " + lost.sender;
-            history_.dead_letters.push_back(what + " for " + all.label(all.of(lost.target)) + ": " +
-                                            make_error_code(lost.reason).message());
+            history_.dead_letters.push_back(what + " for " + agents.label(agents.of(lost.target)) +
+                                            ": " + make_error_code(lost.reason).message());
         }
     }
 
@@ -179,8 +180,8 @@ public:
         if (is_ending_ || is_crashing) {
             return;
         }
-        agent_id const subject = all.of(said.id);
-        std::string const line = all.label(subject) + ": " + said.text;
+        agent_id const subject = agents.of(said.id);
+        std::string const line = agents.label(subject) + ": " + said.text;
 
         if (said.kind == diagnostic_kind::deadlock) {
             history_.wait_cycles.push_back(line);
@@ -198,18 +199,18 @@ public:
         }
     }
 
-    /// Kills every isolate, in no order that matters, and reports nothing of it.
+    /// Kills every isolate, without asking `chooser_` and without adding to the report.
     void end_everything() noexcept {
         is_ending_ = true;
         faults.clear(*this);
         for (agent_id killed = first_isolate_agent;;) {
-            for (; killed < all.end_id(); ++killed) {
-                kill_now(*all[killed].cell);
+            for (; killed < agents.end_id(); ++killed) {
+                kill_now(*agents[killed].cell);
             }
-            all.set_ready(test_agent, test_is_sending());
-            all.set_ready(clock_agent, false);
-            if (!all.ready().empty()) {
-                take_step(all.ready().front());
+            agents.set_ready(test_agent, test_is_sending());
+            agents.set_ready(clock_agent, false);
+            if (!agents.ready().empty()) {
+                take_step(agents.ready().front());
             } else if (!has_live_isolates()) {
                 break;
             } else if (!run_real_io({})) {
@@ -224,10 +225,10 @@ public:
         destroy_context();
         end_everything();
         forget_isolates();
-        chooser_ = nullptr;  // A handle may keep this alive for longer than that.
+        chooser_ = nullptr;  // A handle may keep the world alive after the order is destroyed.
     }
 
-    /// Called with each failure before it is thrown. It may throw something else.
+    /// Called with each failure before that is thrown. The handler may throw something else.
     std::function<void(testing::failure const&)> on_failure;
 
     bool is_crashing = false;  ///< The error that is being reported is the test's own doing.
@@ -269,33 +270,25 @@ private:
     /// Puts the clock among the ready agents if an alarm may ring now.
     void offer_clock(bool test_may_go_on) {
         time_point const due = next_alarm();
-        all.set_ready(clock_agent,
-                      due <= now() && all[clock_agent].place != 0);  // It keeps its place.
-        bool const is_idle = all.ready().empty();
+        // A clock that is already due stays where it is in the ready list, so that it can't starve.
+        agents.set_ready(clock_agent, due <= now() && agents.is_ready(clock_agent));
+        bool const is_idle = agents.ready().empty();
 
         bool const rings =
             due <= now() || (due <= horizon_ && due != time_point::max() && !test_may_go_on &&
                              (is_idle || due <= settings_.stall.after(busy_since_)));
         if (rings && is_idle && due > now()) {
-            before_time_passes(due);
+            busy_since_ = due;
+            // With a horizon, a run that lets time pass will end, so it is not endless.
+            if (horizon_ < end_of_time) {
+                steps_ = 0;
+            }
         }
-        all.set_ready(clock_agent, rings);
-    }
-
-    void before_time_passes(time_point until) {
-        busy_since_ = until;
-        // Within a horizon, a run that lets time pass is coming to its end.
-        if (horizon_ < end_of_time) {
-            steps_ = 0;
-        }
-    }
-
-    bool wait_for_real_io() {
-        return horizon_ == time_point::max() && run_real_io(real_io_timeout);
+        agents.set_ready(clock_agent, rings);
     }
 
     agent_id choose() {
-        auto const ready = all.ready();
+        auto const ready = agents.ready();
         if (chooser_ == nullptr) {
             return ready.front();
         }
@@ -313,13 +306,13 @@ private:
         if (++steps_ == settings_.step_limit) [[unlikely]] {
             fail(testing::failure(with_report("the run has not ended after " +
                                               std::to_string(steps_) +
-                                              " steps; busiest: " + describe_busiest(all))));
+                                              " steps; busiest: " + describe_busiest(agents))));
         }
     }
 
     bool has_live_isolates() const noexcept {
-        for (agent_id id = first_isolate_agent; id < all.end_id(); ++id) {
-            if (!all[id].cell->has_exited()) {
+        for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
+            if (!agents[id].cell->has_exited()) {
                 return true;
             }
         }
@@ -361,7 +354,7 @@ private:
     time_point busy_since_;  // When time last passed with no agent ready.
     std::size_t steps_ = 0;
     std::size_t turns_ = 0;
-    agent_id at_checkpoint_ = test_agent;  // The topmost handler that is at one.
+    agent_id at_checkpoint_ = test_agent;  // The topmost handler that waits at a checkpoint.
     std::size_t checkpoint_depth_ = 0;
     bool is_driving_ = false;
     bool is_ending_ = false;

@@ -12,11 +12,11 @@
 
 namespace isolates::detail {
 
-/// Writes a simulation's trace. While it is off, as in all but an exploration's last run, it costs
-/// one test a step.
-class journal {
+/// Writes a simulation's trace. An exploration turns the log off in all but its last run, and a
+/// step then costs one branch.
+class trace_log {
 public:
-    explicit journal(bool is_on) : is_on_(is_on) {
+    explicit trace_log(bool is_on) : is_on_(is_on) {
         show_fields(messages<bool, int, long, unsigned, unsigned long, double, std::string,
                              exit_notice, error_notice>{});
     }
@@ -29,7 +29,7 @@ public:
         }
     }
 
-    /// `what()` gives the text.
+    /// `what()` gives the text, and is called only if the log is on.
     template <class What>
     void note(duration at, agent_id from, agent_id to, What what) {
         if (!is_on_) {
@@ -55,7 +55,7 @@ public:
         return failure != nullptr && *failure ? text + ": " + failure->message() : text;
     }
 
-    testing::trace read(agents const& names) const {
+    testing::trace read(agent_table const& names) const {
         testing::trace written{.omitted = omitted_};
         for (auto const& [at, from, to, what] : entries_) {
             bool const by_itself = from == clock_agent;

@@ -1,4 +1,5 @@
-// Follows each message to its handler, and each request to its reply, and prefers what is new.
+// A coverage-guided order, like a fuzzer's. It follows each message to its handler and each request
+// to its reply, and prefers arrivals that earlier runs have not tried.
 //
 // In a protocol of requests, few steps matter: those that put a request in a queue. Random choices
 // at all the other steps only scatter a client's requests evenly. This order chooses between round
@@ -15,9 +16,9 @@
 
 namespace isolates::detail {
 
-class curious_order final : public order {
+class coverage_order final : public order {
 public:
-    /// It remembers what earlier runs have tried.
+    /// Keeps `tried_` and `subjects_`, which tell what earlier runs have covered.
     void restart(std::uint64_t seed) noexcept {
         random_ = random_bits(seed);
         agents_.clear();
@@ -29,7 +30,7 @@ public:
         if (ready.size() == 1) {
             return 0;
         }
-        if (++choices_ > longest_unfairness) {
+        if (++choices_ > most_unfair_choices) {
             return random_.below(ready.size());
         }
         // The test goes first, so that all whom it spawns take part.
