@@ -184,7 +184,7 @@ vcpkg() {
     done
 
     command vcpkg install 'isolates[observatory,serialization,transport]' --no-downloads \
-        --overlay-ports=$port --overlay-ports=system --binarysource=clear \
+        --overlay-ports=library/packaging/vcpkg --overlay-ports=system --binarysource=clear \
         --x-install-root=installed --x-buildtrees-root=trees --x-packages-root=packages \
         --downloads-root=downloads
     mv installed/*-linux prefix
