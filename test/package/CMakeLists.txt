@@ -10,7 +10,7 @@ set(environment
     "BOOST_HEADERS=${boost_headers}")
 
 foreach(route find_package fetch_content add_subdirectory include_flags pkg_config
-    separate_compilation old_boost)
+    separate_compilation separate_option old_boost)
     add_test(NAME package.${route} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" ${route})
     set_tests_properties(package.${route} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
 endforeach()

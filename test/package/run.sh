@@ -142,6 +142,19 @@ separate_compilation() {
         "$CXX" -std=c++20 -E "${includes[@]}" -x c++ - -o src.ii <<<'#include <isolates/src.hpp>'
 }
 
+separate_option() {
+    configure_consumer -DROUTE=add_subdirectory -DISOLATES_SEPARATE_COMPILATION=ON
+    grep -q 'DISOLATES_SEPARATE_COMPILATION.*counter.cpp' build/compile_commands.json ||
+        fail "the option has no effect with add_subdirectory"
+
+    rm -rf build
+    install_library library/packaging
+    configure_consumer -DROUTE=find_package -DISOLATES_SEPARATE_COMPILATION=ON
+    "$CMAKE" --build build --target counter
+    check_counter build/counter
+    [[ -e build/libisolates-compiled-actors.a ]] || fail "the library was not compiled separately"
+}
+
 old_boost() {
     install_library library/packaging
     for route in find_package add_subdirectory; do
