@@ -40,7 +40,7 @@ foreach(module IN LISTS isolates_modules)
         continue()
     endif()
     list(APPEND seen_roots "${root}")
-    list(REMOVE_ITEM headers isolates/src.hpp)
+    list(FILTER headers EXCLUDE REGEX "/src[./]")
 
     add_library(isolates-headers-${module} OBJECT EXCLUDE_FROM_ALL)
     target_link_libraries(isolates-headers-${module} PRIVATE isolates::${module})

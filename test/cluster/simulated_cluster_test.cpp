@@ -2,6 +2,8 @@
 
 #include "simulated_cluster.hpp"
 
+#include <isolates/transport/cluster/detail/cluster_cell.hpp>
+
 #include <boost/asio/bind_cancellation_slot.hpp>
 
 #include <algorithm>
@@ -72,6 +74,21 @@ struct introduction {
 };
 
 }  // namespace
+
+TEST_CASE_FIXTURE(simulated_cluster, "a member listener can be removed, and added again") {
+    member_node& a = join("a");
+    probe<iso::member_notice> heard(sim);
+    a.cluster.add_member_listener(heard.sender());
+    CHECK(next_notice(heard) == "a joined");
+
+    a.cluster.remove_member_listener(heard.sender());
+    join("b");
+    CHECK(heard.silent_for(1min));
+
+    a.cluster.add_member_listener(heard.sender());
+    CHECK(next_notice(heard) == "a joined");
+    CHECK(next_notice(heard) == "b joined");
+}
 
 TEST_CASE_FIXTURE(simulated_cluster, "listeners hear of members that join, change and leave") {
     member_node& a = join("a");
@@ -572,7 +589,7 @@ TEST_CASE_FIXTURE(simulated_cluster, "a link that stays open forgets the names t
     member_node& b = join("b");
     b.node.publish("job", sim.spawn_actor<recorder>());
     sim.run_until_idle();
-    auto& inside = *iso::detail::access::inside(a.cluster);
+    auto& inside = static_cast<iso::detail::cluster_cell&>(*iso::detail::access::inside(a.cluster));
     auto const member = inside.members().providers_of("job")->members.front();
     auto const has_used_port = [&] { return inside.links().reach(*member, "job")->had_room(); };
     CHECK(ask(a.cluster.named_port<doubling>("job"), doubling{1}).get() == 2);

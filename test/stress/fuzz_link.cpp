@@ -8,6 +8,8 @@
 
 #include <isolates/testing.hpp>
 #include <isolates/transport.hpp>
+#include <isolates/transport/node/detail/node_state.hpp>
+#include <isolates/transport/testing/detail/simulated_network.hpp>
 #include <isolates/transport/testing/network.hpp>
 
 #include <fuzzer/FuzzedDataProvider.h>

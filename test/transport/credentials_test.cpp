@@ -3,6 +3,7 @@
 #include "support.hpp"
 #include "test_authority.hpp"
 
+#include <isolates/transport/streams/detail/tls_stream.hpp>
 #include <isolates/transport/testing/detail/simulated_network.hpp>
 
 #include <boost/algorithm/string/erase.hpp>

@@ -339,6 +339,48 @@ TEST_CASE_FIXTURE(linked, "a node that is assigned to closes, and one that is mo
     CHECK_THROWS_AS(spare->name(), iso::usage_error);
 }
 
+TEST_CASE_FIXTURE(linked, "a state listener that is removed hears no more, and the others do") {
+    probe<iso::link_notice> removed{sim};
+    probe<iso::link_notice> kept{sim};
+    SUBCASE("of a link") {
+        link.add_state_listener(removed.sender());
+        link.add_state_listener(kept.sender());
+        link.remove_state_listener(removed.sender());
+        link.remove_state_listener(number_port());
+    }
+    SUBCASE("of a node") {
+        client.add_state_listener(removed.sender());
+        client.add_state_listener(kept.sender());
+        client.remove_state_listener(removed.sender());
+        client.remove_state_listener(number_port());
+    }
+
+    net.partition(client, *server);
+    CHECK(kept.expect<iso::link_notice>(7s).state == link_state::disconnected);
+    CHECK(removed.silent_for(1s));
+}
+
+TEST_CASE_FIXTURE(linked, "a close listener that is removed is not told, and the others are") {
+    probe<iso::close_notice> removed{sim};
+    probe<iso::close_notice> kept{sim};
+    auto const actor = sim.spawn_actor<recorder>();
+    iso::send_port<numbered> watched = actor;
+    SUBCASE("of a local port") {}
+    SUBCASE("of a remote port") {
+        watched = share(watched);
+    }
+
+    watched.remove_close_listener(removed.sender());  // There are no listeners yet.
+    watched.add_close_listener(removed.sender());
+    watched.add_close_listener(kept.sender());
+    watched.remove_close_listener(removed.sender());
+    sim.run_until_idle();
+    actor.stop();
+
+    kept.expect<iso::close_notice>();
+    CHECK(removed.silent_for(1s));
+}
+
 TEST_CASE_FIXTURE(linked, "empty handles, impossible options and a taken address are refused") {
     using iso::usage_error;
     CHECK_THROWS_AS(iso::link().peer(), usage_error);

@@ -117,7 +117,7 @@ TEST_CASE("a restart listener that is removed hears nothing") {
         iso::receive_port<int> kept;
         child.add_restart_listener(removed.sender(), 1);
         child.add_restart_listener(kept.sender(), 2);
-        child.isolate().remove_restart_listener(removed.sender());
+        child.remove_restart_listener(removed.sender());
 
         child.send(fail_now{});
         CHECK(co_await next(kept) == 2);

@@ -62,6 +62,10 @@ public:
         isolate().add_restart_listener(std::forward<Args>(args)...);
     }
 
+    void remove_restart_listener(detail::any_sender const& port) const {
+        isolate().remove_restart_listener(port);
+    }
+
     /// See `isolate::stop`.
     void stop() const { isolate().stop(); }
 

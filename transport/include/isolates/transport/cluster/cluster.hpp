@@ -1,15 +1,41 @@
 #pragma once
 
-#include <isolates/transport/cluster/detail/cluster_cell.hpp>
+#include <isolates/actors/control/detail/listeners.hpp>
+#include <isolates/transport/cluster/detail/rendezvous.hpp>
 #include <isolates/transport/cluster/member.hpp>
 #include <isolates/transport/links/detail/directory.hpp>
 
+#include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 namespace isolates {
+
+namespace detail {
+
+struct route_request {
+    std::string name;                  ///< The members that publish this are the candidates.
+    std::string remote_name;           ///< The port to reach at the one that is chosen.
+    std::optional<std::uint64_t> key;  ///< A hash. Without one, they take turns.
+    std::span<message_codec const> codecs;
+};
+
+/// What a `cluster` needs of its `cluster_cell`. Every member may be called from any thread.
+class cluster_interface : public isolate_cell {
+public:
+    using isolate_cell::isolate_cell;
+
+    virtual std::vector<member> list_members() = 0;
+    virtual void add_listener(send_port<member_notice> const& port) = 0;
+    virtual void remove_listener(any_sender const& port) noexcept = 0;
+    virtual port_ref open_route(route_request wanted) = 0;
+};
+
+}  // namespace detail
 
 /// A handle to the cluster that a node has joined: who else is there, and the ports that they
 /// publish. Each node has its own view, and a partition leaves each side with its own members.
@@ -25,12 +51,16 @@ public:
     friend bool operator==(cluster const&, cluster const&) = default;
 
     /// Those that this node can hear, and itself, by name. Empty once it has left.
-    std::vector<member> members() const { return cell().members().members(); }
+    std::vector<member> members() const { return cell().list_members(); }
 
     /// Has `port` sent a `member_notice`: `joined` for each present member, and then each change.
     void add_member_listener(send_port<member_notice> const& port) const {
-        detail::require_listener(port);
-        cell().members().add_listener(port);
+        cell().add_listener(port);
+    }
+
+    /// Notices of earlier changes may still arrive.
+    void remove_member_listener(detail::any_sender const& port) const {
+        cell().remove_listener(port);
     }
 
     /// Asks a member that publishes `name` for that very port. If several do, they take turns. The
@@ -41,7 +71,7 @@ public:
     template <class... Ms, class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_lookup(std::string name, Token&& token = {}) const {
         auto const asked = detail::make_lookup<Ms...>(name);
-        auto const directory = cell().router().open<detail::lookup_request<send_port<Ms...>>>(
+        auto const directory = open<detail::lookup_request<send_port<Ms...>>>(
             std::move(name), std::string(detail::directory_name));
         auto start = detail::message_factory::request(directory, asked, default_request_timeout);
         start.prepared.mail->is_notice = true;  // A name that is not there is no dead letter.
@@ -55,7 +85,7 @@ public:
     template <class... Ms>
     send_port<Ms...> named_port(std::string const& name) const {
         detail::require_port_name(name);
-        return cell().router().open<Ms...>(name, name);
+        return open<Ms...>(name, name);
     }
 
     /// The same, but each message goes to the member that owns `key` at that time. Nodes that see
@@ -64,15 +94,23 @@ public:
     template <class... Ms>
     send_port<Ms...> named_port(std::string const& name, std::string_view key) const {
         detail::require_port_name(name);
-        return cell().router().open<Ms...>(name, name, detail::portable_hash(key));
+        return open<Ms...>(name, name, detail::portable_hash(key));
     }
 
 private:
     friend detail::access;
 
-    explicit cluster(detail::ref<detail::cluster_cell> cell) noexcept : inside_(std::move(cell)) {}
+    explicit cluster(detail::ref<detail::cluster_interface> cell) noexcept
+        : inside_(std::move(cell)) {}
 
-    detail::cluster_cell& cell() const {
+    template <class... Ms>
+    send_port<Ms...> open(std::string name, std::string remote_name,
+                          std::optional<std::uint64_t> key = std::nullopt) const {
+        return detail::access::make<send_port<Ms...>>(cell().open_route(
+            {std::move(name), std::move(remote_name), key, detail::codecs_of<Ms...>()}));
+    }
+
+    detail::cluster_interface& cell() const {
         if (!inside_) {
             detail::throw_usage_error("a cluster handle", "was used while empty");
         }
@@ -80,7 +118,7 @@ private:
         return *inside_;
     }
 
-    detail::ref<detail::cluster_cell> inside_;
+    detail::ref<detail::cluster_interface> inside_;
 };
 
 template <>

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <isolates/actors/control/isolate.hpp>
-#include <isolates/transport/control/detail/isolate_proxy.hpp>
+#include <isolates/transport/wire/capability_codec.hpp>
+#include <isolates/transport/wire/port_codec.hpp>
 
 #include <optional>
 #include <string>
@@ -15,42 +16,8 @@ template <>
 struct wire::codec<control_port> {
     static constexpr std::string_view name = "isolates.control_port";
 
-    static void write(writer& out, control_port const& port) {
-        detail::cell_ref const& cell = detail::access::inside(port);
-        detail::port_offer offer;
-        if (cell) {
-            offer = detail::isolate_proxy::offer_for(*cell,
-                                                     detail::outgoing_attachments::of(out).through);
-        }
-        std::string const called(cell ? cell->name() : "");
-        out.write(std::tie(offer, called));
-    }
-
-    static void read(reader& in, control_port& port) {
-        std::tuple<std::size_t, std::string> fields;
-        in.read(fields);
-        auto& [position, called] = fields;
-        detail::cell_ref& cell = detail::access::inside(port);
-        cell = position != 0 ? cell_for(detail::incoming_attachments::at(in, position), called)
-                             : nullptr;
-        if (cell && detail::incoming_attachments::are_surveyed(in)) {
-            detail::incoming_attachments::at(in, position).read_as =
-                detail::control_server::offer_for(*cell);
-        }
-    }
-
-private:
-    static detail::cell_ref cell_for(detail::incoming_attachments::item const& attached,
-                                     std::string& called) {
-        if (attached.foreign) {
-            return detail::isolate_proxy::of(static_cast<detail::remote_port&>(*attached.foreign),
-                                             std::move(called));
-        }
-        if (!attached.own.is_control) {
-            detail::encoding::fail(error::malformed);
-        }
-        return &attached.own.target->owner();
-    }
+    static void write(writer& out, control_port const& port);
+    static void read(reader& in, control_port& port);
 };
 
 template <>
@@ -72,3 +39,7 @@ struct wire::codec<isolate> {
 };
 
 }  // namespace isolates
+
+#if !defined(ISOLATES_SEPARATE_TRANSPORT)
+#include <isolates/transport/control/detail/handle_codec.ipp>
+#endif

@@ -1,13 +1,29 @@
 #pragma once
 
+#include <isolates/actors/control/detail/listeners.hpp>
 #include <isolates/transport/links/detail/directory.hpp>
-#include <isolates/transport/links/detail/link_cell.hpp>
 #include <isolates/transport/links/link_notice.hpp>
 
 #include <string>
 #include <utility>
 
 namespace isolates {
+
+namespace detail {
+
+/// What a `link` needs of its `link_cell`. Every member may be called from any thread.
+class link_interface : public isolate_cell {
+public:
+    using isolate_cell::isolate_cell;
+
+    virtual std::string peer_name() const = 0;
+    virtual ref<foreign_port> foreign_port_for(std::string const& name) = 0;
+    virtual void add_listener(send_port<link_notice> port) noexcept = 0;
+    virtual void remove_listener(port_ref port) noexcept = 0;
+    virtual void close() noexcept = 0;
+};
+
+}  // namespace detail
 
 /// A handle to a link with another node, which reconnects for as long as it is open.
 ///
@@ -33,7 +49,7 @@ public:
     [[nodiscard]] auto async_lookup(std::string name, Token&& token = {}) const {
         auto asked = detail::make_lookup<Ms...>(std::move(name));
         auto const directory =
-            cell().named_port(std::string(detail::directory_name))->as<decltype(asked)>();
+            cell().foreign_port_for(std::string(detail::directory_name))->as<decltype(asked)>();
         return directory.async_request(moved(asked), std::forward<Token>(token));
     }
 
@@ -43,14 +59,19 @@ public:
     template <class... Ms>
     send_port<Ms...> named_port(std::string const& name) const {
         detail::require_port_name(name);
-        return cell().named_port(name)->as<Ms...>();
+        return cell().foreign_port_for(name)->as<Ms...>();
     }
 
     /// Has `port` sent a `link_notice` for each change from now on, and one at once unless the link
     /// is connected.
     void add_state_listener(send_port<link_notice> port) const {
         detail::require_listener(port);
-        cell().add_state_listener(std::move(port));
+        cell().add_listener(std::move(port));
+    }
+
+    /// Notices of earlier changes may still arrive.
+    void remove_state_listener(detail::any_sender const& port) const {
+        cell().remove_listener(detail::access::inside(port));
     }
 
     /// Sends what has been accepted, and ends the link. It does not wait for replies.
@@ -59,16 +80,16 @@ public:
 private:
     friend detail::access;
 
-    explicit link(detail::ref<detail::link_cell> cell) noexcept : inside_(std::move(cell)) {}
+    explicit link(detail::ref<detail::link_interface> cell) noexcept : inside_(std::move(cell)) {}
 
-    detail::link_cell& cell() const {
+    detail::link_interface& cell() const {
         if (!inside_) {
             detail::throw_usage_error("a link handle", "was used while empty");
         }
         return *inside_;
     }
 
-    detail::ref<detail::link_cell> inside_;
+    detail::ref<detail::link_interface> inside_;
 };
 
 template <>

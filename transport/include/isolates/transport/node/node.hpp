@@ -2,11 +2,13 @@
 
 #include <isolates/actors/runtime/runtime.hpp>
 #include <isolates/transport/links/link.hpp>
-#include <isolates/transport/node/detail/node_state.hpp>
 #include <isolates/transport/node/node_options.hpp>
+#include <isolates/transport/streams/certificate_error.hpp>
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace isolates {
@@ -14,6 +16,11 @@ namespace isolates {
 struct cluster_options;
 
 namespace detail {
+
+class node_state;
+
+/// Begins an asynchronous operation whose code is in an `.ipp` file.
+using operation_start = std::function<void(completion_ptr)>;
 
 /// <isolates/transport/cluster.hpp> specializes it.
 template <class Options, class = void>
@@ -35,13 +42,10 @@ class node {
 public:
     /// In the current isolate's runtime. Throws `usage_error` for options that can't work, and
     /// `system_error` for a file that can't be used, or a certificate that is not valid now.
-    explicit node(node_options const& options = {})
-        : inside_(std::make_shared<detail::node_state>(detail::require_isolate("node").runtime(),
-                                                       options)) {}
+    explicit node(node_options const& options = {});
 
     /// The same from outside an isolate.
-    explicit node(runtime& rt, node_options const& options = {})
-        : inside_(std::make_shared<detail::node_state>(*detail::access::inside(rt), options)) {}
+    explicit node(runtime& rt, node_options const& options = {});
 
     node(node&&) noexcept = default;
 
@@ -51,13 +55,9 @@ public:
         return *this;
     }
 
-    ~node() {
-        if (inside_) {
-            inside_->close({});
-        }
-    }
+    ~node();
 
-    std::string const& name() const { return state()->setup.links.own.name; }
+    std::string const& name() const;
 
     /// Takes calls at `tls://HOST:PORT` or `unix://PATH`, until the node closes. Port 0 is any free
     /// one. A socket file that a dead process has left is replaced.
@@ -65,8 +65,7 @@ public:
     /// Completes with `(error_code, std::string)`: the URL that it listens on.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_listen(std::string url, Token&& token = {}) {
-        return start<std::string>(&detail::node_state::listen, std::move(url),
-                                  std::forward<Token>(token));
+        return start<std::string>(initiate_listen(std::move(url)), std::forward<Token>(token));
     }
 
     /// Makes a link to the node at `tls://HOST:PORT` or `unix://PATH`. With `tls://NAME@HOST:PORT`,
@@ -76,8 +75,7 @@ public:
     /// failures. From then on the link reconnects by itself.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_connect(std::string url, Token&& token = {}) {
-        return start<link>(&detail::node_state::connect, std::move(url),
-                           std::forward<Token>(token));
+        return start<link>(initiate_connect(std::move(url)), std::forward<Token>(token));
     }
 
     /// Joins the cluster on the NATS servers at `nats://HOST:PORT, ...`, or the one that a
@@ -101,14 +99,7 @@ public:
         static_assert((wire_message<Ms> || ...),
                       "isolates: no type of this port can come from another process; give them a "
                       "`static constexpr std::string_view wire_name`");
-        detail::require_port_name(name);
-        if (!port) {
-            detail::throw_usage_error("node::publish", "was given an empty port");
-        }
-        if (!names().add(name, detail::offer_of(port))) {
-            throw boost::system::system_error(error::name_taken,
-                                              '"' + detail::printable(name) + '"');
-        }
+        publish_offer(name, detail::offer_of(port));
     }
 
     template <class A>
@@ -119,16 +110,13 @@ public:
     /// Returns whether a port had the name. Peers that have looked it up keep it. The members of
     /// a cluster are told at once, and what they have sent until they hear is still delivered: for
     /// that the node keeps the port for its `patience`.
-    bool unpublish(std::string_view name) {
-        state()->runtime->simulation->on_direct_effect();
-        return inside_->unpublish(name);
-    }
+    bool unpublish(std::string_view name);
 
     /// Has `port` sent a `link_notice` for each change of each link, those of callers too.
-    void add_state_listener(send_port<link_notice> const& port) {
-        detail::require_listener(port);
-        state()->add_state_listener(port);
-    }
+    void add_state_listener(send_port<link_notice> const& port);
+
+    /// Notices of earlier changes may still arrive.
+    void remove_state_listener(detail::any_sender const& port);
 
     /// Stops listening, unpublishes every name, and leaves its clusters, whose members finish what
     /// they had sent. It waits up to `grace` for the requests under way, in both directions, to be
@@ -139,7 +127,7 @@ public:
     /// abandons the wait, not the shutdown.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_shutdown(duration grace, Token&& token = {}) {
-        return start<void>(&detail::node_state::close, grace, std::forward<Token>(token));
+        return start<void>(initiate_shutdown(grace), std::forward<Token>(token));
     }
 
 private:
@@ -152,18 +140,13 @@ private:
         return inside_;
     }
 
-    detail::node_state::published_ports& names() const {
-        state()->runtime->simulation->on_direct_effect();
-        return *inside_->names;
-    }
+    void publish_offer(std::string const& name, detail::port_offer offer);
+    detail::operation_start initiate_listen(std::string url) const;
+    detail::operation_start initiate_connect(std::string url) const;
+    detail::operation_start initiate_shutdown(duration grace) const;
 
-    /// The operation that calls `member(argument, responder)`.
-    template <class Result, class Member, class Argument, class Token>
-    auto start(Member member, Argument argument, Token&& token) {
-        auto begin = [own = state(), member,
-                      argument = std::move(argument)](detail::completion_ptr waiting) {
-            ((*own).*member)(argument, detail::open_reply(*own->runtime, std::move(waiting)));
-        };
+    template <class Result, class Token>
+    static auto start(detail::operation_start begin, Token&& token) {
         return detail::async_operation<detail::result_of_envelope<Result>>(
             std::move(begin), std::forward<Token>(token));
     }
@@ -172,3 +155,7 @@ private:
 };
 
 }  // namespace isolates
+
+#if !defined(ISOLATES_SEPARATE_TRANSPORT)
+#include <isolates/transport/node/detail/node.ipp>
+#endif

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <isolates/actors/runtime/runtime.hpp>
-#include <isolates/serialization/shared.hpp>
-#include <isolates/transport/observatory/detail/server.hpp>
 #include <isolates/transport/observatory/observatory_options.hpp>
 
 #include <memory>
@@ -10,6 +8,10 @@
 #include <utility>
 
 namespace isolates {
+
+namespace detail::observing {
+class server;
+}  // namespace detail::observing
 
 /// Serves a live page of a runtime's isolates at `/`, Prometheus' metrics at `/metrics`, and a
 /// trace for Perfetto at `/trace`, for as long as it exists.
@@ -42,28 +44,21 @@ public:
     std::string url() const { return url("/"); }
 
     /// The same for another path, such as `/metrics`.
-    std::string url(std::string const& path) const {
-        return "http://" + server_->authority() + path + "?token=" + token();
-    }
+    std::string url(std::string const& path) const;
 
-    std::string const& token() const noexcept { return server_->token(); }
+    std::string const& token() const noexcept;
 
 private:
-    using server = detail::observing::server;
-
-    observatory(detail::runtime_state& observed, observatory_options options)
-        : home_({.threads = 1, .max_threads = 1}),
-          server_(std::make_shared<server>(detail::access::inside(home_)->schedules->context(),
-                                           observed, std::move(options))) {
-        detail::current_scope const outside(nullptr);  // It inherits nothing from the caller.
-        service_ = home_.spawn(
-            {.name = "observatory", .errors_are_fatal = false},
-            [](shared<server> serving) { return serving->run(); }, share(server_));
-    }
+    observatory(detail::runtime_state& observed, observatory_options options);
 
     runtime home_;
-    std::shared_ptr<server> server_;  // The service isolate's, but for its constants.
+    std::shared_ptr<detail::observing::server>
+        server_;  // The service isolate's, but for its constants.
     isolate service_;
 };
 
 }  // namespace isolates
+
+#if !defined(ISOLATES_SEPARATE_TRANSPORT)
+#include <isolates/transport/observatory/detail/observatory.ipp>
+#endif

@@ -111,11 +111,11 @@ private:
     static std::string label(std::string name, std::string_view text) {
         constexpr std::size_t longest = 100;
         name += "=\"";
-        for (char const envelope : printable(text, longest)) {
-            if (envelope == '\\' || envelope == '"') {
+        for (char const each : printable(text, longest)) {
+            if (each == '\\' || each == '"') {
                 name += '\\';
             }
-            name += envelope;
+            name += each;
         }
         return name + '"';
     }

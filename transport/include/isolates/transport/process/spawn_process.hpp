@@ -3,7 +3,7 @@
 #include <isolates/actors/compute/detail/arguments.hpp>
 #include <isolates/actors/runtime/runtime.hpp>
 #include <isolates/actors/supervision/supervisor.hpp>
-#include <isolates/transport/process/detail/process_cell.hpp>
+#include <isolates/transport/process/detail/launch.hpp>
 #include <isolates/transport/process/process_options.hpp>
 
 #include <cstdlib>
@@ -27,12 +27,10 @@ public:
         to.learn(codecs_of<message>());
         message launched{{options.name, options.memory_limit, argument_names<Args...>()}};
         if constexpr (std::is_copy_assignable_v<std::tuple<Args...>>) {
-            if (is_kept) {
-                launched.arguments = arguments_;
-                return make_envelope<request<message>>(std::in_place, std::move(launched));
-            }
+            is_kept ? launched.arguments = arguments_ : launched.arguments = std::move(arguments_);
+        } else {
+            launched.arguments = std::move(arguments_);
         }
-        launched.arguments = std::move(arguments_);
         return make_envelope<request<message>>(std::in_place, std::move(launched));
     }
 
@@ -42,8 +40,8 @@ private:
     std::tuple<Args...> arguments_;
 };
 
-template <class Void = void>
-struct process_spawner {
+template <>
+struct process_spawner<void> {
     /// `parent` is a runtime's state or a supervisor. The last argument is the token if it is one.
     template <class Parent, class Options, class... Args>
     static auto start(Parent parent, Options&& options, Args&&... args) {
@@ -65,8 +63,6 @@ struct process_spawner {
     }
 
 private:
-    using supervisor = basic_supervisor<Void>;
-
     template <class Parent, class Options, class Token, class... Args>
     static auto start_with(Parent parent, Options&& options, Token&& token, Args&&... args) {
         constexpr bool is_supervised = std::is_same_v<Parent, supervisor>;
@@ -102,59 +98,10 @@ private:
     static runtime_state& runtime_of(ref<runtime_state> const& parent) noexcept { return *parent; }
     static runtime_state& runtime_of(supervisor const& parent) { return parent.cell().runtime(); }
 
-    static void require_real_parent(runtime_state const& runtime) {
-        if (runtime.is_simulated()) {
-            throw_usage_error("async_spawn_process", "can't be simulated; spawn the entry instead");
-        }
-        // Otherwise a program that forgets the call would start copies of itself without end.
-        if (std::getenv(child_variable) != nullptr) {
-            throw_usage_error("async_spawn_process", "was called in a child process whose main has "
-                                                     "not called run_if_child first");
-        }
-    }
-
-    static void require_workable(process_options const& options) {
-        detail::require_workable(options.limits);
-        if (options.memory_limit != 0 && options.memory_limit < 1'000'000) {
-            throw_usage_error("process_options::memory_limit",
-                              "counts bytes, and must be at least 1,000,000");
-        }
-        for (auto const& [name, value] : options.environment) {
-            if (name.empty() || name.find('=') != std::string::npos || name == child_variable ||
-                (name + value.value_or("")).find('\0') != std::string::npos) {
-                throw_usage_error("process_options::environment",
-                                  "takes no empty name, no name with '=', no null character, and "
-                                  "not ISOLATES_CHILD");
-            }
-        }
-    }
-
-    /// The listeners and the pause wait until the process has started.
-    static spawn_options options_of_cell(process_plan const& plan) {
-        return {.name = plan.options.name, .restart = plan.options.restart};
-    }
-
-    static void spawn_under(ref<runtime_state> const& parent, std::unique_ptr<process_plan> plan) {
-        event_ptr first = make_entry(&process_cell::begin);
-        spawn_setup setup(*parent, options_of_cell(*plan));
-        setup.basics.features.find_or(process_cell::make_feature());
-        auto& cell = *new process_cell(setup.basics);
-        cell.follow(std::move(plan));
-        setup.start(cell, std::move(first));
-    }
-
-    static void spawn_under(supervisor const& parent, std::unique_ptr<process_plan> plan) {
-        try {
-            parent.template spawn_child<process_cell>(options_of_cell(*plan), &process_cell::begin,
-                                                      process_cell::make_feature(),
-                                                      [&](process_cell& spawned) {
-                                                          spawned.follow(std::move(plan));
-                                                          return &spawned;
-                                                      });
-        } catch (boost::system::system_error const& failed) {
-            plan->spawner.fail(failed.code());
-        }
-    }
+    static void require_real_parent(runtime_state const& runtime);
+    static void require_workable(process_options const& options);
+    static void spawn_under(ref<runtime_state> const& parent, std::unique_ptr<process_plan> plan);
+    static void spawn_under(supervisor const& parent, std::unique_ptr<process_plan> plan);
 };
 
 }  // namespace detail
@@ -170,15 +117,19 @@ template <class Options = process_options, class... Args>
 [[nodiscard]] auto async_spawn_process(Options&& options, Args&&... args) {
     detail::ref<detail::runtime_state> parent(
         &detail::require_isolate("async_spawn_process").runtime());
-    return detail::process_spawner<std::void_t<Options>>::start(
-        std::move(parent), std::forward<Options>(options), std::forward<Args>(args)...);
+    return detail::process_spawner<void>::start(std::move(parent), std::forward<Options>(options),
+                                                std::forward<Args>(args)...);
 }
 
 /// The same in `rt`, from any thread.
 template <class Options = process_options, class... Args>
 [[nodiscard]] auto async_spawn_process(runtime& rt, Options&& options, Args&&... args) {
-    return detail::process_spawner<std::void_t<Options>>::start(
+    return detail::process_spawner<void>::start(
         detail::access::inside(rt), std::forward<Options>(options), std::forward<Args>(args)...);
 }
 
 }  // namespace isolates
+
+#if !defined(ISOLATES_SEPARATE_TRANSPORT)
+#include <isolates/transport/process/detail/spawn_process.ipp>
+#endif

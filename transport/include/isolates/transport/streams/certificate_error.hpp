@@ -5,15 +5,11 @@
 
 #include <boost/system/error_code.hpp>
 
-#include <openssl/x509.h>
-
 namespace isolates {
 
 namespace detail {
 
-inline char const* describe_certificate_error(int code) noexcept {
-    return X509_verify_cert_error_string(code);
-}
+char const* describe_certificate_error(int code) noexcept;
 
 ISOLATES_VISIBLE inline constexpr enum_category the_certificate_category{
     0x7c41'e9a2'0b6f'd358ULL, "isolates.certificate", &describe_certificate_error};
@@ -27,3 +23,7 @@ inline boost::system::error_category const& certificate_category() noexcept {
 }
 
 }  // namespace isolates
+
+#if !defined(ISOLATES_SEPARATE_TRANSPORT)
+#include <isolates/transport/streams/detail/certificate_error.ipp>
+#endif

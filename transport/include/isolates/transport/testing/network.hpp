@@ -2,11 +2,14 @@
 
 #include <isolates/actors/testing/simulation.hpp>
 #include <isolates/transport/node/node.hpp>
-#include <isolates/transport/testing/detail/simulated_network.hpp>
 
 #include <cstdint>
 #include <memory>
 #include <string>
+
+namespace isolates::detail {
+class simulated_network;
+}  // namespace isolates::detail
 
 namespace isolates::testing {
 
@@ -19,30 +22,27 @@ namespace isolates::testing {
 class network {
 public:
     /// A simulation has one network, which all of these refer to.
-    explicit network(simulation& sim)
-        : runtime_(*detail::access::inside<runtime>(sim)),
-          state_(static_cast<detail::simulated_network&>(
-              *runtime_.services.use<detail::network_source, detail::simulated_network>())) {}
+    explicit network(simulation& sim);
 
     /// From now on nothing passes between the nodes of these names, in either direction, and
     /// neither is told: each finds out by the silence.
-    void partition(std::string const& a, std::string const& b) const { state().partition(a, b); }
+    void partition(std::string const& a, std::string const& b) const;
 
     void partition(node const& a, node const& b) const { partition(a.name(), b.name()); }
 
     /// Ends every partition. A connection that has outlasted one has lost nothing.
-    void heal() const { state().heal(); }
+    void heal() const;
 
     /// Disconnects every cluster from the broker, until `start_broker`.
-    void stop_broker() const { state().hub.set_running(false); }
+    void stop_broker() const { set_broker_running(false); }
 
-    void start_broker() const { state().hub.set_running(true); }
+    void start_broker() const { set_broker_running(true); }
 
     /// By all nodes so far, heartbeats included. A broker's message counts once for each receiver.
-    std::uint64_t bytes_sent() const { return state().bytes_sent(); }
+    std::uint64_t bytes_sent() const;
 
 private:
-    friend detail::access;
+    void set_broker_running(bool is_running) const;
 
     detail::simulated_network& state() const {
         runtime_.simulation->on_direct_effect();
@@ -54,3 +54,7 @@ private:
 };
 
 }  // namespace isolates::testing
+
+#if !defined(ISOLATES_SEPARATE_TRANSPORT)
+#include <isolates/transport/testing/detail/network.ipp>
+#endif

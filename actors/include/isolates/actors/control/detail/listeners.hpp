@@ -8,6 +8,7 @@
 #include <isolates/actors/ports/send_port.hpp>
 
 #include <array>
+#include <memory>
 
 namespace isolates::detail {
 
@@ -23,7 +24,7 @@ public:
                              one = listener_set(std::move(added))](isolate_cell& cell) mutable {
                 relay* const remote = relay::of(cell);
                 if (!cell.has_exited() || (remote != nullptr && remote->is_proxy())) {
-                    cell.features().find_or(std::move(spare)).of(about).merge(one);
+                    cell.features().find_or(std::move(spare)).of(about).merge(std::move(one));
                 } else if (about == topic::exits) {
                     one.tell(exit_notice_of(cell));
                 }
@@ -128,8 +129,19 @@ public:
     using repeating_listener<send_port<Notice>>::repeating_listener;
     using listener::hear;
 
-    void hear(Notice const& notice) noexcept override { send_notice(this->port_, notice); }
+    /// Overrides only for the notices that `listener` knows.
+    void hear(Notice const& notice) noexcept { send_notice(this->port_, notice); }
 };
+
+/// The ports that listen for one kind of notice. The set can be copied.
+template <class Notice>
+using listeners_for = basic_listener_set<std::shared_ptr<notice_listener<Notice>>>;
+
+/// A set of one, for `merge`. Throws `usage_error` if `port` is empty.
+template <class Notice>
+listeners_for<Notice> make_listener(send_port<Notice> const& port) {
+    return listeners_for<Notice>(std::make_shared<notice_listener<Notice>>(port));
+}
 
 template <class Port, class Response>
 class response_listener final : public repeating_listener<Port> {

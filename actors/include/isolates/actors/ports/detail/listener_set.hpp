@@ -3,6 +3,7 @@
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/notices.hpp>
 
+#include <concepts>
 #include <list>
 #include <map>
 
@@ -13,7 +14,7 @@ class listener : public recycled {
 public:
     virtual ~listener() = default;
 
-    /// What it is known by: its port.
+    /// Identifies the listener in a set. It is usually the address of the listener's port.
     virtual void const* key() const noexcept = 0;
 
     virtual bool has_lost_interest() const noexcept = 0;
@@ -24,19 +25,35 @@ public:
     virtual void hear(close_notice const&) noexcept {}
 };
 
-/// Listeners in the order first added, one per key.
-class listener_set {
+/// Listeners in the order first added, one per key. It is not thread-safe.
+///
+/// Telling a listener may run code that calls the set's owner. So an owner that guards the set with
+/// a mutex would deadlock, and tells a copy of the set instead, outside the lock.
+template <class Pointer>
+class basic_listener_set {
 public:
-    listener_set() = default;
+    basic_listener_set() = default;
 
-    explicit listener_set(owner_ptr<listener> only) {
+    explicit basic_listener_set(Pointer only) {
         void const* const key = only->key();
         in_order_.push_back(std::move(only));
         by_key_.emplace(key, in_order_.begin());
     }
 
-    /// Takes over the one listener of `added`, without allocating.
-    void merge(listener_set& added) noexcept {
+    basic_listener_set(basic_listener_set const& other)
+        requires std::copyable<Pointer>
+        : in_order_(other.in_order_) {
+        for (auto each = in_order_.begin(); each != in_order_.end(); ++each) {
+            by_key_.emplace((*each)->key(), each);
+        }
+    }
+
+    basic_listener_set(basic_listener_set&&) noexcept = default;
+    basic_listener_set& operator=(basic_listener_set&&) noexcept = default;
+
+    /// Takes over the one listener of `added`, without allocating. Returns false if that replaces a
+    /// listener with the same key.
+    bool merge(basic_listener_set added) noexcept {
         auto const [place, is_new, node] =
             by_key_.insert(added.by_key_.extract(added.by_key_.begin()));
         if (is_new) {
@@ -47,6 +64,7 @@ public:
         if (in_order_.size() >= prune_at_) {
             prune();
         }
+        return is_new;
     }
 
     void remove(void const* key) noexcept {
@@ -58,7 +76,7 @@ public:
 
     /// Returns whether anybody was interested.
     template <class Notice>
-    bool tell(Notice const& notice) noexcept {
+    bool tell(Notice const& notice) const noexcept {
         bool heard = false;
         for (auto const& each : in_order_) {
             if (!each->has_lost_interest()) {
@@ -75,7 +93,7 @@ public:
     }
 
 private:
-    using list = std::list<owner_ptr<listener>>;
+    using list = std::list<Pointer>;
 
     /// Closed ports and cancelled joins don't pile up in a long-lived isolate.
     void prune() noexcept {
@@ -89,9 +107,11 @@ private:
     }
 
     list in_order_;
-    std::map<void const*, list::iterator> by_key_;
+    std::map<void const*, typename list::iterator> by_key_;
     std::size_t prune_at_ = 16;
 };
+
+using listener_set = basic_listener_set<owner_ptr<listener>>;
 
 /// A listener whose message is made in advance, so that telling it can't fail. It hears once.
 class one_shot_listener : public listener {

@@ -149,6 +149,10 @@ public:
         add_close_listener_to(port_ref(&target()), listener, std::forward<Response>(response));
     }
 
+    void remove_close_listener(any_sender const& listener) const {
+        watchers_of_port::remove_close_listener(port_ref(&target()), access::inside(listener));
+    }
+
     /// Sends a request and waits for its reply, inside or outside an isolate.
     ///
     /// Completes with `(error_code, reply_type)`, or `(error_code)` if that is `void`, and never

@@ -99,10 +99,21 @@ public:
             if (!watched->watchers) {
                 watched->watchers = std::move(spare);
             }
-            static_cast<watchers_of_port&>(*watched->watchers).listeners_.merge(one);
+            static_cast<watchers_of_port&>(*watched->watchers).listeners_.merge(std::move(one));
         };
         cell_ref const owner(&watched->owner());
         owner->post_control(*make_control("add listener", std::move(serve)).release());
+    }
+
+    /// The request keeps `removed`, so that no other port can take its address meanwhile.
+    static void remove_close_listener(port_ref const& watched, port_ref removed) {
+        auto serve = [watched, removed = std::move(removed)](isolate_cell&) {
+            if (auto* const present = static_cast<watchers_of_port*>(watched->watchers.get())) {
+                present->listeners_.remove(removed.get());
+            }
+        };
+        cell_ref const owner(&watched->owner());
+        owner->post_control(*make_control("remove listener", std::move(serve)).release());
     }
 
     void add(waiting_send& waiter) noexcept {

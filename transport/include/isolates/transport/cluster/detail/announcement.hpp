@@ -91,6 +91,7 @@ public:
     /// Empty if it is malformed.
     /// @pre `is_announcement(message)`
     std::optional<unproven> open(byte_span message) const {
+        BOOST_ASSERT(is_announcement(message));
         std::size_t const length = load_length(message.data() + 1);
         if (length > message.size() - header_size) {
             return std::nullopt;

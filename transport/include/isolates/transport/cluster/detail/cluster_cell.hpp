@@ -28,7 +28,7 @@
 
 namespace isolates::detail {
 
-class cluster_cell final : public isolate_cell, pump, node_service {
+class cluster_cell final : public cluster_interface, pump, node_service {
 public:
     using isolate_cell::operator new;
     using isolate_cell::operator delete;
@@ -56,7 +56,15 @@ public:
 
     member_table& members() noexcept { return presence_.members(); }
     link_pool& links() noexcept { return links_; }
-    port_router& router() noexcept { return router_; }
+
+    std::vector<member> list_members() override { return members().members(); }
+    void add_listener(send_port<member_notice> const& port) override {
+        members().add_listener(port);
+    }
+    void remove_listener(any_sender const& port) noexcept override {
+        members().remove_listener(port);
+    }
+    port_ref open_route(route_request wanted) override { return router_.open(std::move(wanted)); }
 
 private:
     enum class phase : std::uint8_t { joining, member, leaving, draining, flushing, closing };
@@ -67,7 +75,7 @@ private:
 
     cluster_cell(cell_basics& basics, std::shared_ptr<node_state> host,
                  cluster_options const& options, std::shared_ptr<broker> carrier)
-        : isolate_cell(basics),
+        : cluster_interface(basics),
           pump(static_cast<isolate_cell&>(*this)),
           node_(std::move(host)),
           waits_for_server_(options.waits_for_server),
@@ -129,7 +137,7 @@ private:
         leavers_.merge(presence_.take_leavers());
         for (member_table::change const& each : members().take_changes()) {
             links_.follow(each);
-            each.listeners.tell({each.record->who, each.state});
+            each.listeners.tell(member_notice{each.record->who, each.state});
         }
         links_.forget_ended_links();
         release_leavers();
@@ -167,7 +175,7 @@ private:
             return;
         }
         time_point const now = schedules().now();
-        if (std::optional<time_point> const next = node_->withdrawn.forget_expired(now)) {
+        if (std::optional<time_point> const next = node_->forget_withdrawn(now)) {
             // Those that expire within one heartbeat go together.
             forgetting_ = after(std::max<duration::ticks>(*next - now, presence_.heartbeat()),
                                 [this] { request(); });

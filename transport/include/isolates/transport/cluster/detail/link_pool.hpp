@@ -160,14 +160,15 @@ private:
     }
 
     ref<link_cell> dial_locked(member_record const& to) {
-        auto const dial = [&streams = exchange_, tls = node_->setup.tls, kept = lease_,
-                           id = to.id](std::size_t, which_key key) {
+        link_settings settings = node_->setup.links;
+        settings.dial = [&streams = exchange_, tls = node_->setup.tls, kept = lease_,
+                         id = to.id](std::size_t, which_key key) {
             stream_ptr plain = streams.dial(id, kept);  // A simulation has no TLS.
             return tls ? tls->secure_as_caller(std::move(plain), key) : std::move(plain);
         };
-        link_settings settings = node_->setup.dialling(dial, to.key);
+        settings.key = to.key;
         settings.own.wanted_name = to.who.name;
-        settings.after_loss = &call_until_overdue;
+        settings.reconnect = reconnect_policy::until_overdue;
         settings.on_demand = demand_settings{to.limits, idle_timeout_};
         if (to.who.name == settings.own.name) {
             settings.own.node = make_random_id(*node_->runtime);  // Or it would refuse itself.

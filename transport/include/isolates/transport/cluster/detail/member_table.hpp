@@ -1,9 +1,9 @@
 #pragma once
 
+#include <isolates/actors/control/detail/listeners.hpp>
 #include <isolates/transport/cluster/detail/rendezvous.hpp>
 #include <isolates/transport/cluster/member.hpp>
 #include <isolates/transport/link_limits.hpp>
-#include <isolates/transport/links/detail/audience.hpp>
 #include <isolates/transport/protocol/detail/pump.hpp>
 #include <isolates/transport/streams/detail/shared_keys.hpp>
 #include <isolates/transport/wire/detail/random_id.hpp>
@@ -38,8 +38,9 @@ using member_ptr = std::shared_ptr<member_record const>;
 /// The members that publish one name.
 struct provider_list {
     /// Ties go to the first name.
-    /// @pre There is a member.
+    /// @pre `!members.empty()`
     member_ptr const& owner_of(std::uint64_t key) const noexcept {
+        BOOST_ASSERT(!members.empty());
         return *std::ranges::max_element(members, {}, [key](member_ptr const& each) {
             return rendezvous_score(key, each->hash);
         });
@@ -56,7 +57,7 @@ public:
     struct change {
         member_ptr record;
         member_state state;
-        audience<member_notice> listeners{};
+        listeners_for<member_notice> listeners;
     };
 
     /// `reporter` is requested whenever `take_changes` has something.
@@ -72,12 +73,12 @@ public:
         }
         forget_routes_locked();
         if (old && old->id != record->id) {
-            note_locked({old, member_state::lost});
+            note_locked(old, member_state::lost);
         }
         if (!old || old->id != record->id) {
-            note_locked({record, member_state::joined});
+            note_locked(record, member_state::joined);
         } else if (old->who != record->who) {
-            note_locked({record, member_state::changed});
+            note_locked(record, member_state::changed);
         }
     }
 
@@ -87,7 +88,7 @@ public:
         if (auto const found = members_.find(name);
             found != members_.end() && found->second->id == id) {
             forget_routes_locked();
-            note_locked({members_.extract(found).mapped(), why});
+            note_locked(members_.extract(found).mapped(), why);
         }
     }
 
@@ -107,7 +108,7 @@ public:
 
     /// Tells nobody. Later listeners are not kept.
     void close() noexcept {
-        audience<member_notice> listeners;  // These two are released after the lock.
+        listeners_for<member_notice> listeners;  // These two are released after the lock.
         std::vector<change> changes;
         std::lock_guard const lock(mutex_);
         std::swap(listeners, listeners_);
@@ -119,16 +120,20 @@ public:
 
     /// It first hears of those that are there.
     void add_listener(send_port<member_notice> const& port) {
+        listeners_for<member_notice> const newcomer = make_listener(port);
         std::lock_guard const lock(mutex_);
-        if (is_closed_ || !listeners_.add(port)) {
+        if (is_closed_ || !listeners_.merge(newcomer)) {
             return;
         }
-        audience<member_notice> newcomer;
-        newcomer.add(port);
         for (auto const& [name, each] : members_) {
             changes_.push_back({each, member_state::joined, newcomer});
         }
         reporter_.request();
+    }
+
+    void remove_listener(any_sender const& port) noexcept {
+        std::lock_guard const lock(mutex_);
+        listeners_.remove(access::inside(port).get());
     }
 
     std::vector<change> take_changes() noexcept {
@@ -183,9 +188,8 @@ private:
         generation_.fetch_add(1, std::memory_order_relaxed);
     }
 
-    void note_locked(change happened) {
-        happened.listeners = listeners_;
-        changes_.push_back(std::move(happened));
+    void note_locked(member_ptr record, member_state state) {
+        changes_.push_back({std::move(record), state, listeners_});
         reporter_.request();
     }
 
@@ -196,7 +200,7 @@ private:
     std::mutex mutex_;  // Guards all below.
     std::map<std::string, member_ptr> members_;
     std::map<std::string, std::shared_ptr<provider_list const>> providers_;
-    audience<member_notice> listeners_;
+    listeners_for<member_notice> listeners_;
     std::vector<change> changes_;
     std::optional<std::string> last_resort_;
     bool is_closed_ = false;

@@ -4,6 +4,7 @@
 // room is kept inside the cluster's isolate, which tries again whenever a link has news.
 #pragma once
 
+#include <isolates/transport/cluster/cluster.hpp>
 #include <isolates/transport/cluster/detail/link_pool.hpp>
 #include <isolates/transport/cluster/detail/presence.hpp>
 
@@ -21,13 +22,6 @@
 namespace isolates::detail {
 
 class port_router;
-
-struct route_request {
-    std::string name;                  ///< The members that publish this are the candidates.
-    std::string remote_name;           ///< The port to reach at the one that is chosen.
-    std::optional<std::uint64_t> key;  ///< A hash. Without one, they take turns.
-    std::span<message_codec const> codecs;
-};
 
 class routing_port final : public foreign_port,
                            public recycled,
@@ -94,11 +88,11 @@ public:
         : home_(home), presence_(cluster), links_(links) {}
 
     /// Any thread.
-    template <class... Ms>
-    send_port<Ms...> open(std::string name, std::string remote_name,
-                          std::optional<std::uint64_t> key = std::nullopt) {
-        route_request wanted{std::move(name), std::move(remote_name), key, codecs_of<Ms...>()};
-        return access::make<send_port<Ms...>>(open(std::move(wanted)));
+    port_ref open(route_request wanted) {
+        auto* const made = new routing_port(home_, *this, std::move(wanted));
+        std::lock_guard const lock(mutex_);
+        is_closed_ ? made->mark_closed() : ports_.push_back(*made);
+        return adopt<port>(made);
     }
 
     // Inside the cluster
@@ -129,13 +123,6 @@ public:
 
 private:
     friend routing_port;
-
-    port_ref open(route_request wanted) {
-        auto* const made = new routing_port(home_, *this, std::move(wanted));
-        std::lock_guard const lock(mutex_);
-        is_closed_ ? made->mark_closed() : ports_.push_back(*made);
-        return adopt<port>(made);
-    }
 
     void forget(routing_port& dropped) noexcept {
         std::lock_guard const lock(mutex_);

@@ -12,15 +12,17 @@
 #include <isolates/actors/async/timer.hpp>
 #include <isolates/actors/runtime/runtime_metrics.hpp>
 #include <isolates/actors/shutdown/detail/stop_roles.hpp>
+#include <isolates/transport/config.hpp>
 #include <isolates/transport/control/detail/callbacks.hpp>
-#include <isolates/transport/links/detail/audience.hpp>
 #include <isolates/transport/links/detail/connection.hpp>
 #include <isolates/transport/links/detail/link_host.hpp>
 #include <isolates/transport/links/detail/start_backlog.hpp>
+#include <isolates/transport/links/link.hpp>
 #include <isolates/transport/protocol/detail/session.hpp>
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -41,7 +43,7 @@ inline void add_own_error_categories() {
     }();
 }
 
-class link_cell final : public isolate_cell, pump, name_source {
+class link_cell final : public link_interface, pump {
 public:
     using isolate_cell::operator new;
     using isolate_cell::operator delete;
@@ -74,15 +76,14 @@ public:
     /// See `session::named_port`.
     ref<remote_port> named_port(std::string const& name) { return session_.named_port(name); }
 
-    /// Sends what has been accepted, and ends. Before that it waits for the answers to requests in
-    /// both directions, for `grace` at most.
-    void close(duration grace = {}) noexcept {
-        call_inside(*this, [this, grace] {
-            on_order([&] { begin_closing(grace.after(schedules().now())); });
-        });
+    ref<foreign_port> foreign_port_for(std::string const& name) override {
+        return named_port(name);
     }
 
-    /// The same, with a grace period that ends at `deadline`.
+    /// Sends what has been accepted, and ends.
+    void close() noexcept override { close_by(time_point::min()); }
+
+    /// The same, after waiting until `deadline` for the answers to requests in both directions.
     void close_by(time_point deadline) noexcept {
         call_inside(*this, [this, deadline] { on_order([&] { begin_closing(deadline); }); });
     }
@@ -113,17 +114,21 @@ public:
         });
     }
 
-    void add_state_listener(send_port<link_notice> port) noexcept {
+    void add_listener(send_port<link_notice> port) noexcept override {
         call_inside(*this, [this, port = std::move(port)] {
-            listeners_.add(port);
+            listeners_.merge(make_listener(port));
             if (phase_ != phase::connected) {
                 send_notice(port, last_notice_);
             }
         });
     }
 
-    /// Empty until it has connected.
-    std::string peer_name() const {
+    void remove_listener(port_ref port) noexcept override {
+        call_inside(*this, [this, port = std::move(port)] { listeners_.remove(port.get()); });
+    }
+
+    /// Empty until the link has connected.
+    std::string peer_name() const override {
         std::lock_guard const lock(peer_name_mutex_);
         return peer_ ? peer_->name : std::string();
     }
@@ -143,12 +148,13 @@ private:
     static constexpr int most_excused_ticks = 9 * greeting_ticks;
 
     link_cell(cell_basics& basics, link_settings settings, std::shared_ptr<link_host> host)
-        : isolate_cell(basics),
+        : link_interface(basics),
           pump(static_cast<isolate_cell&>(*this)),
           settings_(std::move(settings)),
           host_(std::move(host)),
-          session_(*this, *this, *this, settings_.own.limits) {
-        if (settings_.after_loss == nullptr) {
+          session_(*this, *this, std::bind_front(&link_cell::find_port, this),
+                   settings_.own.limits) {
+        if (settings_.reconnect == reconnect_policy::never) {
             session_.rule_out_reconnection();
         }
         if (settings_.on_demand) {
@@ -157,15 +163,38 @@ private:
         }
     }
 
-    port_offer find_port(std::string_view name) override { return host_->find_port(*this, name); }
+    port_offer find_port(std::string_view name) { return host_->find_port(*this, name); }
+
+    /// Whatever `step` throws ends the connection.
+    template <class Step>
+    void attempt(Step step) noexcept {
+        try {
+            step();
+        } catch (boost::system::system_error const& failed) {
+            lose(failed.code());
+        } catch (std::exception const&) {
+            lose(boost::asio::error::no_memory);
+        }
+    }
+
+    /// The same on the control lane, which is served after the end too.
+    template <class Step>
+    void on_order(Step step) noexcept {
+        if (is_live()) {
+            attempt(std::move(step));
+        }
+    }
+
+    template <class Step>
+    void set_timer(duration delay, Step step) {
+        timer_.cancel();
+        timer_ = after(delay, [this, step] { attempt(step); });
+    }
+
+    bool buffers_early_messages() const noexcept { return settings_.on_demand && !peer_; }
+    void expire_after(duration length) noexcept { expiry_ = length.after(schedules().now()); }
 
     // link_connecting.ipp
-    template <class Step>
-    void attempt(Step step) noexcept;
-    template <class Step>
-    void on_order(Step step) noexcept;
-    template <class Step>
-    void set_timer(duration delay, Step step);
     void open(stream_ptr stream);
     void await_greeting();
     void dial();
@@ -173,20 +202,14 @@ private:
     void say_hello();
     void on_hello(frame const& first);
     void check(hello const& peer);
-    void answer(hello const& peer);
     void take_over(std::unique_ptr<connection> called, hello const& peer);
     void begin_flow(hello const& peer);
     void lose(error_code const& cause) noexcept;
+    bool should_reconnect(error_code const& cause, bool peer_has_left) noexcept;
     void explain_loss(error_code const& cause) noexcept;
     void end_flow(error_code const& cause) noexcept;
     void await_next_connection(bool peer_has_left);
     void tell(link_notice notice, std::size_t unsent = 0) noexcept;
-
-    // link_on_demand.ipp
-    bool buffers_early_messages() const noexcept { return settings_.on_demand && !peer_; }
-    void expire_after(duration length) noexcept { expiry_ = length.after(schedules().now()); }
-    void close_if_idle();
-    void drop_early_messages() noexcept;
 
     // link_flowing.ipp
     void turn() override;
@@ -194,6 +217,7 @@ private:
     void write();
     void tidy_up_soon();
     void on_beat();
+    void drop_early_messages() noexcept;
     duration grace_left(time_point deadline) noexcept;
     void begin_drain(time_point deadline, drain_token token);
     void end_drain() noexcept;
@@ -246,17 +270,14 @@ private:
     bool is_flushed_ = true;
     bool was_clean_ = true;
 
-    audience<link_notice> listeners_;
+    listeners_for<link_notice> listeners_;
     std::shared_ptr<link_counts> const counts_ = runtime().services.use<link_counts>();
     link_notice last_notice_{.state = link_state::disconnected};
 };
 
-inline cell_ref link_host::find_link(link_cell& fresh, hello const&) {
-    return &fresh;
-}
-
 }  // namespace isolates::detail
 
+#if !defined(ISOLATES_SEPARATE_TRANSPORT)
 #include <isolates/transport/links/detail/link_connecting.ipp>
 #include <isolates/transport/links/detail/link_flowing.ipp>
-#include <isolates/transport/links/detail/link_on_demand.ipp>
+#endif

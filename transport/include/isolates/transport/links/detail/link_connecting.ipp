@@ -2,33 +2,7 @@
 
 namespace isolates::detail {
 
-/// Whatever `step` throws ends the connection.
-template <class Step>
-void link_cell::attempt(Step step) noexcept {
-    try {
-        step();
-    } catch (boost::system::system_error const& failed) {
-        lose(failed.code());
-    } catch (std::exception const&) {
-        lose(boost::asio::error::no_memory);
-    }
-}
-
-/// The same on the control lane, which is served after the end too.
-template <class Step>
-void link_cell::on_order(Step step) noexcept {
-    if (is_live()) {
-        attempt(std::move(step));
-    }
-}
-
-template <class Step>
-void link_cell::set_timer(duration delay, Step step) {
-    timer_.cancel();
-    timer_ = after(delay, [this, step] { attempt(step); });
-}
-
-inline void link_cell::open(stream_ptr stream) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::open(stream_ptr stream) {
     phase_ = phase::greeting;
     connection_ = std::make_unique<connection>(std::move(stream), schedules(),
                                                session::largest_body(settings_.own.limits));
@@ -37,7 +11,7 @@ inline void link_cell::open(stream_ptr stream) {
     request();
 }
 
-inline void link_cell::await_greeting() {
+ISOLATES_TRANSPORT_COMPILED void link_cell::await_greeting() {
     ticks_left_ = greeting_ticks;
     excuses_left_ = most_excused_ticks;
     timer_.cancel();
@@ -50,30 +24,31 @@ inline void link_cell::await_greeting() {
     });
 }
 
-inline void link_cell::dial() {
-    open(settings_.dial(attempts_++));
+ISOLATES_TRANSPORT_COMPILED void link_cell::dial() {
+    open(settings_.dial(attempts_++, settings_.key));
     say_hello();
 }
 
 /// Repeats the attempt with the node's other key, unless that has been refused too.
-inline bool link_cell::try_other_key(error_code const& cause) noexcept {
-    bool const is_due = cause == transport_error::not_authenticated &&
-                        settings_.dial_with_other_key && !has_changed_key_;
+ISOLATES_TRANSPORT_COMPILED bool link_cell::try_other_key(error_code const& cause) noexcept {
+    bool const is_due = cause == transport_error::not_authenticated && settings_.dial &&
+                        settings_.has_two_keys && !has_changed_key_;
     has_changed_key_ = is_due;
     if (is_due) {
-        settings_.dial.swap(settings_.dial_with_other_key);
+        settings_.key =
+            settings_.key == which_key::current ? which_key::previous : which_key::current;
         --attempts_;
         attempt([this] { dial(); });
     }
     return is_due;
 }
 
-inline void link_cell::say_hello() {
+ISOLATES_TRANSPORT_COMPILED void link_cell::say_hello() {
     connection_->write(
         [this](wire::buffer& out, std::size_t) { append_hello(out, settings_.own); });
 }
 
-inline void link_cell::on_hello(frame const& first) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::on_hello(frame const& first) {
     if (settings_.dial) {
         hello const peer = read_hello(first);
         check(peer);
@@ -94,8 +69,9 @@ inline void link_cell::on_hello(frame const& first) {
         }
         throw;
     }
-    if (server == this) {
-        answer(peer);
+    if (!server) {
+        say_hello();
+        begin_flow(peer);
         return;
     }
 
@@ -109,7 +85,7 @@ inline void link_cell::on_hello(frame const& first) {
 }
 
 /// A node refuses itself, or somebody could turn its own call back to it.
-inline void link_cell::check(hello const& peer) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::check(hello const& peer) {
     hello const& own = settings_.own;
     if (!connection_->vouches_for(peer.name)) {
         throw_transport_error(transport_error::not_authenticated);
@@ -122,13 +98,9 @@ inline void link_cell::check(hello const& peer) {
     }
 }
 
-inline void link_cell::answer(hello const& peer) {
-    say_hello();
-    begin_flow(peer);
-}
-
 /// The peer has given up the old connection, although this end may not have noticed yet.
-inline void link_cell::take_over(std::unique_ptr<connection> called, hello const& peer) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::take_over(std::unique_ptr<connection> called,
+                                                      hello const& peer) {
     if (phase_ == phase::connected) {
         end_flow(boost::asio::error::connection_reset);
     }
@@ -139,11 +111,12 @@ inline void link_cell::take_over(std::unique_ptr<connection> called, hello const
     phase_ = phase::greeting;
     connection_ = std::move(called);
     connection_->report_to(this);
-    answer(peer);
+    say_hello();
+    begin_flow(peer);
     request();
 }
 
-inline void link_cell::begin_flow(hello const& peer) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::begin_flow(hello const& peer) {
     timer_.cancel();
     backoff_ = shortest_backoff;
     failure_details_.clear();
@@ -182,7 +155,7 @@ inline void link_cell::begin_flow(hello const& peer) {
     first_result_.succeed(std::move(on_success_));
 }
 
-inline void link_cell::lose(error_code const& cause) noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::lose(error_code const& cause) noexcept {
     backlog_.leave();
     bool const peer_has_left = phase_ == phase::connected && has_heard_goodbye_;
     if (phase_ == phase::connected) {
@@ -197,22 +170,29 @@ inline void link_cell::lose(error_code const& cause) noexcept {
     }
     explain_loss(cause);
 
-    loss const what{.cause = cause,
-                    .has_met_peer = peer_.has_value(),
-                    .peer_has_left = peer_has_left,
-                    .is_worth_keeping = session_.is_worth_keeping(),
-                    .is_overdue = schedules().now() >= expiry_};
-    bool const goes_on =
-        !is_closing_ && settings_.after_loss != nullptr && settings_.after_loss(what);
     try {
+        bool const goes_on = !is_closing_ && should_reconnect(cause, peer_has_left);
         goes_on ? await_next_connection(peer_has_left) : finish();
     } catch (std::bad_alloc const&) {
         finish();
     }
 }
 
+ISOLATES_TRANSPORT_COMPILED bool link_cell::should_reconnect(error_code const& cause,
+                                                             bool peer_has_left) noexcept {
+    if (settings_.reconnect == reconnect_policy::until_overdue) {
+        // No message leaves before the peer's hello, so until then a failed attempt loses nothing.
+        bool const was_refused = !peer_ && cause.category() == transport_category();
+        return !was_refused && !peer_has_left && schedules().now() < expiry_;
+    }
+    if (settings_.reconnect == reconnect_policy::if_resumable) {
+        return peer_ && !peer_has_left && session_.is_worth_keeping();
+    }
+    return peer_ && settings_.reconnect == reconnect_policy::always;
+}
+
 /// Says why there is no connection, where no notice does.
-inline void link_cell::explain_loss(error_code const& cause) noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::explain_loss(error_code const& cause) noexcept {
     if (buffers_early_messages()) {
         last_notice_.cause = cause;  // It is told if they are dropped.
     } else if (!peer_) {
@@ -227,7 +207,7 @@ inline void link_cell::explain_loss(error_code const& cause) noexcept {
 }
 
 /// `cause` is clear after a goodbye in each direction.
-inline void link_cell::end_flow(error_code const& cause) noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::end_flow(error_code const& cause) noexcept {
     connection_.reset();
     phase_ = phase::down;
     has_said_goodbye_ = has_heard_goodbye_ = false;
@@ -247,7 +227,7 @@ inline void link_cell::end_flow(error_code const& cause) noexcept {
     end_drain();
 }
 
-inline void link_cell::await_next_connection(bool peer_has_left) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::await_next_connection(bool peer_has_left) {
     if (peer_has_left) {
         session_.forget_peer();
     }
@@ -262,9 +242,9 @@ inline void link_cell::await_next_connection(bool peer_has_left) {
     backoff_ = std::min(2 * backoff_, longest_backoff);
 }
 
-inline void link_cell::tell(link_notice notice, std::size_t unsent) noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::tell(link_notice notice, std::size_t unsent) noexcept {
     last_notice_ = std::move(notice);
-    bool const host_has_told = host_->on_notice(*this, last_notice_);
+    bool const host_has_told = host_->on_notice(last_notice_);
     if (listeners_.tell(last_notice_) || host_has_told || !last_notice_.cause) {
         return;
     }

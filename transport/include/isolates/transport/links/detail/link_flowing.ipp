@@ -6,7 +6,7 @@
 
 namespace isolates::detail {
 
-inline void link_cell::turn() {
+ISOLATES_TRANSPORT_COMPILED void link_cell::turn() {
     backlog_.leave();
     attempt([this] {
         if (connection_) {
@@ -27,7 +27,7 @@ inline void link_cell::turn() {
     });
 }
 
-inline void link_cell::read() {
+ISOLATES_TRANSPORT_COMPILED void link_cell::read() {
     if (!is_finishing_ && session_.is_full()) {
         silent_beats_ = 0;
         return;
@@ -60,7 +60,7 @@ inline void link_cell::read() {
     }
 }
 
-inline void link_cell::write() {
+ISOLATES_TRANSPORT_COMPILED void link_cell::write() {
     if (phase_ == phase::greeting) {
         connection_->write([](wire::buffer&, std::size_t) {});  // Only the hello may leave.
         return;
@@ -84,7 +84,7 @@ inline void link_cell::write() {
 }
 
 /// Reports credit and frees memory that a busy link would keep for the next message.
-inline void link_cell::tidy_up_soon() {
+ISOLATES_TRANSPORT_COMPILED void link_cell::tidy_up_soon() {
     constexpr std::chrono::milliseconds delay{10};
     if (tidying_.active()) {
         return;
@@ -103,7 +103,7 @@ inline void link_cell::tidy_up_soon() {
     });
 }
 
-inline void link_cell::on_beat() {
+ISOLATES_TRANSPORT_COMPILED void link_cell::on_beat() {
     silent_beats_ = connection_->take_news() ? 0 : silent_beats_ + 1;
     stalled_beats_ += has_said_goodbye_ ? 1 : 0;
 
@@ -115,19 +115,33 @@ inline void link_cell::on_beat() {
         lose(transport_error::peer_is_silent);
     } else if (stalled_beats_ > beats_of_patience_) {
         lose(transport_error::peer_is_not_reading);
-    } else if (settings_.on_demand) {
-        close_if_idle();
+    } else if (settings_.on_demand && schedules().now() >= expiry_) {
+        expire_after(settings_.on_demand->idle_timeout);
+        if (session_.leave_if_unused()) {
+            begin_closing(time_point::min());
+        }
+    }
+}
+
+ISOLATES_TRANSPORT_COMPILED void link_cell::drop_early_messages() noexcept {
+    session_.rule_out_reconnection();
+    if (std::size_t const unsent = session_.disconnect(); unsent != 0) {
+        was_clean_ = false;
+        error_code const cause = last_notice_.cause;
+        tell({settings_.own.wanted_name, link_state::disconnected,
+              cause ? cause : boost::asio::error::operation_aborted},
+             unsent);
     }
 }
 
 /// A later call can shorten the grace period, and never lengthen it.
-inline duration link_cell::grace_left(time_point deadline) noexcept {
+ISOLATES_TRANSPORT_COMPILED duration link_cell::grace_left(time_point deadline) noexcept {
     time_point const now = schedules().now();
     deadline_ = std::min(deadline_.value_or(deadline), deadline);
     return std::max(*deadline_, now) - now;
 }
 
-inline void link_cell::begin_drain(time_point deadline, drain_token token) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::begin_drain(time_point deadline, drain_token token) {
     drain_tokens_.push_back(std::move(token));
     session_.begin_draining();
     draining_.cancel();
@@ -138,17 +152,17 @@ inline void link_cell::begin_drain(time_point deadline, drain_token token) {
     request();
 }
 
-inline void link_cell::end_drain() noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::end_drain() noexcept {
     draining_.cancel();
     std::exchange(drain_tokens_, {});
 }
 
 /// No more answers will pass, which is a loss if it was told to wait for them.
-inline void link_cell::note_cut_off() noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::note_cut_off() noexcept {
     was_clean_ = was_clean_ && !(deadline_ && session_.awaits_answers());
 }
 
-inline void link_cell::begin_closing(time_point deadline) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::begin_closing(time_point deadline) {
     session_.rule_out_reconnection();
     async_state().set_pending(pending_work::unfinished, is_closing_, true);
     duration const left = grace_left(deadline);
@@ -169,25 +183,25 @@ inline void link_cell::begin_closing(time_point deadline) {
 }
 
 /// A shutdown stops a link from inside it.
-inline void link_cell::begin_draining() noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::begin_draining() noexcept {
     if (is_current()) {
         close();
     }
 }
 
-inline void link_cell::say_goodbye() noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::say_goodbye() noexcept {
     if (!std::exchange(has_said_goodbye_, true)) {
         session_.say_goodbye();
     }
 }
 
 /// A link that ends by itself leaves a shutdown nothing to report.
-inline void link_cell::finish() noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::finish() noexcept {
     async_state().set_pending(pending_work::unfinished, is_closing_, false);
     request_exit(exit_reason::normal);
 }
 
-inline void link_cell::destroy_state() noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::destroy_state() noexcept {
     if (phase_ == phase::connected) {
         is_closing_ = true;
         end_flow(boost::asio::error::operation_aborted);
@@ -210,7 +224,7 @@ inline void link_cell::destroy_state() noexcept {
 
     // These may refer back to the link.
     listeners_ = {};
-    settings_.dial = settings_.dial_with_other_key = nullptr;
+    settings_.dial = nullptr;
     timer_ = tidying_ = draining_ = {};
     std::exchange(drain_tokens_, {});
 }

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <isolates/transport/links/detail/loss.hpp>
 #include <isolates/transport/links/link_notice.hpp>
 #include <isolates/transport/protocol/detail/hello.hpp>
 #include <isolates/transport/streams/detail/byte_stream.hpp>
+#include <isolates/transport/streams/detail/shared_keys.hpp>
 #include <isolates/transport/wire/detail/attachments.hpp>
 
+#include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -28,12 +30,11 @@ public:
     /// What the peer reaches under `name`. Its target is null if there is nothing.
     virtual port_offer find_port(link_cell& /*asker*/, std::string_view /*name*/) { return {}; }
 
-    /// `fresh` has been called by `peer`. Returns the link that has served that very peer before,
-    /// if there is one, and otherwise `fresh`.
-    virtual cell_ref find_link(link_cell& fresh, hello const& peer);
+    /// `peer` has dialled `fresh`. Returns the link that has served that very peer before, or null.
+    virtual cell_ref find_link(link_cell& /*fresh*/, hello const& /*peer*/) { return nullptr; }
 
     /// Returns whether anybody was told.
-    virtual bool on_notice(link_cell& from, link_notice const& notice) noexcept = 0;
+    virtual bool on_notice(link_notice const& notice) noexcept = 0;
 
     /// A connection has not got as far as a link. `details` may be empty.
     virtual void on_refused(link_cell& /*by*/, boost::system::error_code const& /*why*/,
@@ -53,6 +54,14 @@ struct demand_settings {
     duration idle_timeout{};
 };
 
+/// When a link that has lost its connection, or has failed to make one, waits for another.
+enum class reconnect_policy : std::uint8_t {
+    never,
+    always,         ///< For `node::async_connect`. Only a failure of the first attempt is final.
+    if_resumable,   ///< For the end that accepts: see `session::is_worth_keeping`.
+    until_overdue,  ///< For a link on demand.
+};
+
 struct link_settings {
     /// `.link` is filled in by the link.
     hello own{};
@@ -67,15 +76,22 @@ struct link_settings {
     duration reconnect_window{};
 
     /// Makes the stream for an attempt, counted from zero. Null at the end that is called.
-    std::function<stream_ptr(std::size_t attempt)> dial{};
+    std::function<stream_ptr(std::size_t attempt, which_key key)> dial{};
 
-    /// For a node that has two keys. The two change places whenever the peer refuses one.
-    std::function<stream_ptr(std::size_t attempt)> dial_with_other_key{};
+    /// The key to dial with. If the node has two, the link changes it whenever the peer refuses
+    /// one.
+    which_key key = which_key::current;
+    bool has_two_keys = false;
 
-    /// Null if the link ends with its first connection.
-    loss_rule after_loss = nullptr;
-
+    reconnect_policy reconnect = reconnect_policy::never;
     std::optional<demand_settings> on_demand{};
 };
+
+/// A parent and its child need no heartbeats: each sees the other's death in its socket.
+inline link_settings settings_for_process(link_limits const& limits) {
+    require_workable(limits);
+    return {.own = {.node = make_random_id(), .limits = limits},
+            .patience = std::chrono::seconds(30)};
+}
 
 }  // namespace isolates::detail

@@ -5,57 +5,39 @@
 #include <boost/asio/execution_context.hpp>
 #include <boost/asio/io_context.hpp>
 
-#include <atomic>
-#include <cstddef>
 #include <memory>
-#include <utility>
 
 namespace isolates::detail {
 
-/// Counts the links of one context that still wait for their first turn. Each link has one of
-/// these, and is counted until it calls `leave`.
+/// Tells whether any link of one context still waits for its first turn. Each link has one of
+/// these, and counts as waiting until it calls `leave`.
 class start_backlog {
 public:
-    explicit start_backlog(runtime_state& runtime) : count_(counter_of(runtime)) {
-        count_->fetch_add(1, std::memory_order_relaxed);
-    }
-
-    start_backlog(start_backlog const&) = delete;
-    start_backlog& operator=(start_backlog const&) = delete;
-    ~start_backlog() { leave(); }
-
-    void leave() noexcept {
-        if (std::exchange(is_counted_, false)) {
-            count_->fetch_sub(1, std::memory_order_relaxed);
+    /// In a simulation no time passes while a link waits, and a context would only slow it down.
+    explicit start_backlog(runtime_state& runtime) {
+        if (!runtime.is_simulated()) {
+            boost::asio::execution_context& home = runtime.schedules->context();
+            all_ = own_ = boost::asio::use_service<ticket_service>(home).ticket;
         }
     }
 
-    bool is_empty() const noexcept { return count_->load(std::memory_order_relaxed) == 0; }
+    void leave() noexcept { own_.reset(); }
+
+    bool is_empty() const noexcept { return all_.use_count() <= 1; }  // One is the service's.
 
 private:
-    using counter = std::atomic<std::size_t>;  // Relaxed: it is a hint.
-
-    struct keeper final : boost::asio::execution_context::service {
-        explicit keeper(boost::asio::execution_context& home) : service(home) {}
+    struct ticket_service final : boost::asio::execution_context::service {
+        explicit ticket_service(boost::asio::execution_context& home) : service(home) {}
 
         void shutdown() override {}
 
         static inline boost::asio::execution_context::id id;
 
-        std::shared_ptr<counter> const count = std::make_shared<counter>(0);
+        std::shared_ptr<void> const ticket = std::make_shared<char>();
     };
 
-    /// In a simulation no time passes while a link waits, and a context would only slow it down.
-    static std::shared_ptr<counter> counter_of(runtime_state& runtime) {
-        if (runtime.is_simulated()) {
-            return std::make_shared<counter>(0);
-        }
-        boost::asio::execution_context& home = runtime.schedules->context();
-        return boost::asio::use_service<keeper>(home).count;
-    }
-
-    std::shared_ptr<counter> const count_;  // A link's memory may outlast the context.
-    bool is_counted_ = true;
+    std::shared_ptr<void> own_;
+    std::weak_ptr<void> all_;
 };
 
 }  // namespace isolates::detail

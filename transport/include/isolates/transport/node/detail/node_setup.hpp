@@ -26,6 +26,7 @@ struct node_setup {
         has_credentials = uses_certificates || !options.key.empty();
         check_credentials(options, files);
         keys = uses_certificates ? shared_keys{files.authority} : keys_of(options);
+        links.has_two_keys = !keys.previous.empty();
 
         if (runtime.is_simulated()) {
             reach = simulated_network(runtime)->attach(links.own.name, keys);
@@ -37,24 +38,6 @@ struct node_setup {
             tls = std::make_shared<tls_credentials>(keys);
         }
         reach = std::make_shared<socket_network>(tls);
-    }
-
-    /// The settings of a link that calls `dial(attempt, key)`, with the key `first` if the peer
-    /// takes that, and otherwise with the node's other one.
-    template <class Dial>
-    link_settings dialling(Dial const& dial, which_key first = which_key::current) const {
-        auto const with = [&dial](which_key key) {
-            return [dial, key](std::size_t attempt) { return dial(attempt, key); };
-        };
-        link_settings made = links;
-        made.dial = with(which_key::current);
-        if (!keys.previous.empty()) {
-            made.dial_with_other_key = with(which_key::previous);
-            if (first == which_key::previous) {
-                made.dial.swap(made.dial_with_other_key);
-            }
-        }
-        return made;
     }
 
     link_settings links;
@@ -81,14 +64,12 @@ private:
         }
         require_workable(options.limits);
 
-        link_settings made;
-        made.own = {.name = std::move(name),
-                    .node = make_random_id(runtime),
-                    .limits = options.limits,
-                    .heartbeat_ms = static_cast<std::uint64_t>(heartbeat.count())};
-        made.patience = patience;
-        made.reconnect_window = options.reconnect_window;
-        return made;
+        return {.own = {.name = std::move(name),
+                        .node = make_random_id(runtime),
+                        .limits = options.limits,
+                        .heartbeat_ms = static_cast<std::uint64_t>(heartbeat.count())},
+                .patience = patience,
+                .reconnect_window = options.reconnect_window};
     }
 
     void check_credentials(node_options const& options, certificates const& files) const {

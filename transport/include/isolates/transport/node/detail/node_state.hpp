@@ -8,14 +8,15 @@
 #pragma once
 
 #include <isolates/actors/services/detail/name_table.hpp>
+#include <isolates/transport/links/detail/link_cell.hpp>
 #include <isolates/transport/links/link.hpp>
 #include <isolates/transport/node/detail/listener_cell.hpp>
 #include <isolates/transport/node/detail/node_setup.hpp>
-#include <isolates/transport/node/detail/withdrawn_names.hpp>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -43,6 +44,13 @@ class node_state final : public link_host, public std::enable_shared_from_this<n
 public:
     using published_ports = name_table<void, port_offer>;
 
+    /// A port that has been unpublished, kept for the members of a cluster that have not heard yet.
+    struct withdrawn_port : port_offer {
+        time_point expiry;
+    };
+
+    using withdrawn_ports = name_table<void, withdrawn_port>;
+
     enum class role : std::uint8_t {
         listener,
         link,
@@ -54,6 +62,13 @@ public:
 
     node_state(runtime_state& home, node_options const& options)
         : runtime(&home), setup(home, options) {}
+
+    /// What begins the operation `(this->*member)(argument, responder)`.
+    auto initiate(auto member, auto argument) {
+        return [self = shared_from_this(), member, argument](completion_ptr waiting) {
+            ((*self).*member)(argument, open_reply(*self->runtime, std::move(waiting)));
+        };
+    }
 
     void listen(std::string const& url, responder result) {
         attempt(result, [&] {
@@ -79,11 +94,9 @@ public:
     void connect(std::string const& url, responder result) {
         attempt(result, [&] {
             node_address const to = checked_address(url);
-            link_settings settings =
-                setup.dialling([reach = setup.reach, to](std::size_t count, which_key key) {
-                    return reach->dial(to, count, key);
-                });
-            settings.after_loss = &call_for_ever;
+            link_settings settings = setup.links;
+            settings.dial = std::bind_front(&network::dial, setup.reach, to);
+            settings.reconnect = reconnect_policy::always;
             settings.own.wanted_name = to.name;
             settings.certified_name = to.name.empty() ? to.host : std::string();
 
@@ -98,7 +111,8 @@ public:
     /// The link ends at the greeting if the caller has one here already, which then takes over.
     ref<link_cell> accept(stream_ptr caller, std::string const& from, role does) {
         link_settings settings = setup.links;
-        settings.after_loss = does != role::own_call ? &await_caller : nullptr;
+        settings.reconnect =
+            does != role::own_call ? reconnect_policy::if_resumable : reconnect_policy::never;
         auto made = make_link("link from " + from, std::move(settings));
         start(*made, does, std::move(caller));
         return made;
@@ -125,16 +139,37 @@ public:
     /// Members of a cluster still reach the port for the patience, by when they have all heard.
     bool unpublish(std::string_view name) {
         if (auto offer = names->find(name); offer && has_services()) {
-            withdrawn.add(std::string(name), std::move(offer),
-                          setup.links.patience.after(runtime->schedules->now()));
+            time_point const expiry = setup.links.patience.after(runtime->schedules->now());
+            withdrawn_->remove(name);
+            withdrawn_->add(std::string(name), {*offer, expiry});
             drop_unneeded_names();
         }
         return names->remove(name);
     }
 
-    void add_state_listener(send_port<link_notice> const& port) {
+    /// Releases the unpublished ports whose time is up. Returns when the next is due, if any is
+    /// left.
+    std::optional<time_point> forget_withdrawn(time_point now) {
+        std::optional<time_point> next;
+        for (std::string const& name : withdrawn_->all()) {
+            if (auto const each = withdrawn_->find(name); each && each->expiry <= now) {
+                withdrawn_->remove(name, each.get());
+            } else if (each) {
+                next = std::min(next.value_or(time_point::max()), each->expiry);
+            }
+        }
+        return next;
+    }
+
+    void add_listener(send_port<link_notice> const& port) {
+        listeners_for<link_notice> added = make_listener(port);
         std::lock_guard const lock(mutex_);
-        listeners_.add(port);
+        listeners_.merge(std::move(added));
+    }
+
+    void remove_listener(any_sender const& port) noexcept {
+        std::lock_guard const lock(mutex_);
+        listeners_.remove(access::inside(port).get());
     }
 
     /// `waiter` is told when all links have ended.
@@ -159,7 +194,6 @@ public:
     ref<runtime_state> const runtime;
     node_setup const setup;
     std::shared_ptr<published_ports> const names = std::make_shared<published_ports>();
-    withdrawn_names withdrawn;
 
 private:
     /// A peer's name is part of it, so that a certified node can't take over another's link.
@@ -169,15 +203,13 @@ private:
         cell_ref cell;
         role does;
         node_service* service = nullptr;
-        // Not an `optional`, about which GCC 12 gives a false warning at -O3.
-        bool has_caller = false;
-        caller_key caller{};
+        caller_key caller{};  ///< Of a link that a peer has dialled.
     };
 
     template <class Step>
     void attempt(responder& result, Step step) {
         try {
-            if (is_closed()) {
+            if (is_shutting_down() || runtime->is_closed()) {
                 throw_transport_error(transport_error::node_closed);
             }
             step();
@@ -189,8 +221,6 @@ private:
     bool is_shutting_down() const noexcept {
         return is_shutting_down_.load(std::memory_order_relaxed);
     }
-
-    bool is_closed() const { return is_shutting_down() || runtime->is_closed(); }
 
     node_address checked_address(std::string const& url) const {
         node_address address = node_address::parse(url);
@@ -253,7 +283,7 @@ private:
     /// Those that only members of a cluster could still reach.
     void drop_unneeded_names() noexcept {
         if (!has_services()) {
-            withdrawn.clear();
+            withdrawn_->clear();
             if (is_shutting_down()) {
                 names->clear();
             }
@@ -322,8 +352,9 @@ private:
     void remove(isolate_cell& ended, bool was_clean) noexcept {
         std::unique_lock lock(mutex_);
         auto const removed = workers_.extract(ended.id());
-        if (removed && removed.mapped().has_caller) {
-            callers_.erase(removed.mapped().caller);
+        if (auto const caller = removed ? callers_.find(removed.mapped().caller) : callers_.end();
+            caller != callers_.end() && caller->second == ended.id()) {
+            callers_.erase(caller);
         }
         services_ -= removed && removed.mapped().does == role::service ? 1U : 0U;
         was_clean_ = was_clean_ && (was_clean || !is_shutting_down());
@@ -373,7 +404,7 @@ private:
         if (!is_member) {
             return nullptr;
         }
-        return found ? found : withdrawn.find(name);
+        return found ? found : withdrawn_->find(name);
     }
 
     cell_ref find_link(link_cell& fresh, hello const& peer) override {
@@ -383,19 +414,22 @@ private:
         }
         caller_key key(peer.link, peer.name);
         auto const [place, is_new] = callers_.try_emplace(key, fresh.id());
-        worker& server = workers_.at(place->second);
-        if (is_new) {
-            server.caller = std::move(key);
-            server.has_caller = true;
+        if (!is_new) {
+            return workers_.at(place->second).cell;
         }
-        return server.cell;
+        workers_.at(fresh.id()).caller = std::move(key);
+        return nullptr;
     }
 
-    bool on_notice(link_cell&, link_notice const& notice) noexcept override {
-        std::unique_lock lock(mutex_);
-        audience<link_notice> const told = listeners_;
-        lock.unlock();
-        return told.tell(notice);
+    bool on_notice(link_notice const& notice) noexcept override {
+        try {
+            std::unique_lock lock(mutex_);
+            listeners_for<link_notice> const told = listeners_;
+            lock.unlock();
+            return told.tell(notice);
+        } catch (std::bad_alloc const&) {
+            return false;
+        }
     }
 
     /// A caller that says nothing, such as a health check, is not worth a word. Nor is every
@@ -417,6 +451,8 @@ private:
 
     void on_end(link_cell& ended, bool was_clean) noexcept override { remove(ended, was_clean); }
 
+    std::shared_ptr<withdrawn_ports> const withdrawn_ = std::make_shared<withdrawn_ports>();
+
     // Set under the mutex. Relaxed: a look without the mutex may as well have come a bit sooner.
     std::atomic<bool> is_shutting_down_{false};
 
@@ -424,7 +460,7 @@ private:
     std::map<isolate_id, worker> workers_;
     std::size_t services_ = 0;
     std::map<caller_key, isolate_id> callers_;
-    audience<link_notice> listeners_;
+    listeners_for<link_notice> listeners_;
     std::vector<responder> waiters_;
     time_point next_complaint_ = time_point::min();
     std::optional<time_point> closing_deadline_;  // Empty before the last stage.

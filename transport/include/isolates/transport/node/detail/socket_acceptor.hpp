@@ -83,7 +83,7 @@ private:
         if (host.failure) {
             throw boost::system::system_error(host.failure);
         }
-        tcp::endpoint address(host.addresses.front(), address_.port_number());
+        tcp::endpoint address(host.addresses.front(), address_.port);
 
         descriptor socket = open_socket(address.protocol().family());
         int const on = 1;
@@ -92,7 +92,7 @@ private:
 
         auto length = static_cast<socklen_t>(address.capacity());
         checked_call(::getsockname(socket.get(), address.data(), &length), "getsockname");
-        address_.port = std::to_string(address.port());
+        address_.port = address.port();
         return socket;
     }
 
@@ -128,7 +128,8 @@ private:
         for (int i = 0; i < callers_per_turn; ++i) {
             tcp::endpoint from;
             auto length = static_cast<socklen_t>(from.capacity());
-            descriptor caller = accept_socket(socket_.native_handle(), from.data(), &length);
+            descriptor caller(
+                ::accept4(socket_.native_handle(), from.data(), &length, socket_flags));
             if (caller) {
                 hand_over(std::move(caller), from);
             } else if (errno == EAGAIN) {

@@ -22,7 +22,7 @@ public:
             return same_user_only(connect_to_path(to.path));
         }
         return credentials_->secure_as_caller(
-            std::make_unique<tcp_stream>(schedules(), to.host, to.port_number(), attempt), key);
+            std::make_unique<tcp_stream>(schedules(), to.host, to.port, attempt), key);
     }
 
     std::unique_ptr<acceptor> listen(node_address const& at, accept_handler on_caller) override {
@@ -43,7 +43,7 @@ private:
     static scheduler& schedules() noexcept { return current_cell->schedules(); }
 
     static stream_ptr same_user_only(descriptor socket) {
-        if (!peer_is_same_user(socket)) {
+        if (credentials_of_peer(socket.get()).uid != ::geteuid()) {
             throw_transport_error(transport_error::not_authenticated);
         }
         return std::make_unique<socket_stream>(schedules(), std::move(socket));

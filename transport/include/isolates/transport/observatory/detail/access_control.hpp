@@ -26,16 +26,6 @@ inline std::string random_secret() {
     return secret;
 }
 
-/// `[::1]:80` has the host `::1` and the port `80`. The port may be missing.
-inline std::pair<std::string_view, std::string_view> split_authority(std::string_view text) {
-    std::size_t const colon = text.ends_with(']') ? text.npos : text.rfind(':');
-    std::string_view host = text.substr(0, colon);
-    if (host.starts_with('[') && host.ends_with(']')) {
-        host = host.substr(1, host.size() - 2);
-    }
-    return {host, colon != text.npos ? text.substr(colon + 1) : std::string_view{}};
-}
-
 class access_control {
 public:
     /// An empty `given` stands for a random token.
@@ -54,7 +44,7 @@ public:
 
     /// Throws `refusal` unless `asked` may come in.
     void check(question const& asked) const {
-        if (!is_ours(std::string(split_authority(asked.host).first), asked.local_address)) {
+        if (!is_ours(host_and_port(asked.host).host, asked.local_address)) {
             throw refusal(status::forbidden, "this host name is not in observatory_options::hosts");
         }
         if (asked.origin && *asked.origin != "http://" + asked.host &&
@@ -74,13 +64,13 @@ private:
     /// Drops a port, and refuses what no `Host` would match.
     static std::string host_in(std::string_view entry) {
         bool const is_bare_v6 = !entry.starts_with('[') && std::ranges::count(entry, ':') > 1;
-        std::string_view const host = is_bare_v6 ? entry : split_authority(entry).first;
+        std::string host = is_bare_v6 ? std::string(entry) : host_and_port(entry).host;
         if (host.empty() || entry.find_first_of("/*, \t\r\n") != entry.npos) {
             throw_usage_error("observatory_options::hosts",
                               "takes one name or address in each entry, such as shop.example, "
                               "with no scheme, path or wildcard");
         }
-        return std::string(host);
+        return host;
     }
 
     /// The scheme's name may be in any case.

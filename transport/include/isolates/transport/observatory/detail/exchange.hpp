@@ -1,6 +1,8 @@
 // A request and its answer, as all but the server see them.
 #pragma once
 
+#include <isolates/transport/streams/detail/url.hpp>
+
 #include <boost/beast/http/status.hpp>
 
 #include <algorithm>
@@ -24,16 +26,6 @@ public:
 
     status code;
 };
-
-/// A number that is all of `text`, if it is one.
-template <class Number>
-std::optional<Number> parse_number(std::string_view text, auto... base) noexcept {
-    Number number{};
-    char const* const first = text.data();
-    char const* const end = first + text.size();
-    auto const [stop, failure] = std::from_chars(first, end, number, base...);
-    return stop == end && failure == std::errc{} ? std::optional(number) : std::nullopt;
-}
 
 /// A request's path and parameters. Its members throw `refusal` for what is malformed.
 class request_target {
@@ -92,20 +84,13 @@ private:
     }
 
     static std::string decode(std::string_view text) {
-        std::string plain;
-        for (std::size_t at = 0; at < text.size(); ++at) {
-            if (text[at] != '%') {
-                plain += text[at] == '+' ? ' ' : text[at];
-                continue;
-            }
-            auto const byte = parse_number<unsigned char>(text.substr(at + 1, 2), 16);
-            at += 2;
-            if (!byte || at >= text.size()) {
-                throw refusal(status::bad_request, "a % needs two hexadecimal digits");
-            }
-            plain += static_cast<char>(*byte);
+        std::string spaced(text);
+        std::ranges::replace(spaced, '+', ' ');
+        percent_decoded const plain(spaced);
+        if (!plain.is_well_formed) {
+            throw refusal(status::bad_request, "a % needs two hexadecimal digits");
         }
-        return plain;
+        return plain.text;
     }
 
     std::map<std::string, std::string> parameters_;

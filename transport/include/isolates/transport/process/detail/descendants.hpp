@@ -71,7 +71,7 @@ void for_each_process(Visit visit) {
     }
 }
 
-/// @pre `root` is this process, or a child of it that has been sent `SIGSTOP`.
+/// `root` is this process, or a child that has been sent `SIGSTOP` and so starts no more.
 inline void kill_descendants(pid_t root) noexcept {
     // A stop takes effect when its process next runs. The wait for that holds up a worker.
     auto const deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);

@@ -34,10 +34,10 @@ public:
     }
 
     /// Never waits. Returns whether `socket` has taken all.
-    bool flush_to(byte_stream& socket) {
+    bool flush_to(socket_stream& socket) {
         std::lock_guard const lock(mutex_);
         for (byte_span rest; !(rest = journal_.bytes_from(passed_on_)).empty();) {
-            std::size_t const taken = socket.write(rest);
+            std::size_t const taken = socket.socket_stream::write(rest);
             passed_on_ += taken;
             if (taken != rest.size()) {
                 return false;
@@ -71,44 +71,33 @@ private:
     std::uint64_t passed_on_ = 0;
 };
 
-class stream_to_parent final : public byte_stream {
+class stream_to_parent final : public socket_stream {
 public:
     stream_to_parent(scheduler& schedules, descriptor socket, output_journal shared)
-        : writer(std::make_shared<journal_writer>(std::move(shared), socket.get())),
-          socket_(schedules, std::move(socket), bell) {}
+        : socket_stream(schedules, std::move(socket)),
+          writer(std::make_shared<journal_writer>(std::move(shared), native_handle())) {}
 
     ~stream_to_parent() override { writer->close(); }
-
-    std::size_t read(std::span<std::byte> room, boost::system::error_code& outcome) override {
-        return socket_.read(room, outcome);
-    }
 
     std::size_t write(byte_span bytes) override {
         writer->append(bytes);
         return bytes.size();
     }
 
-    bool flush() override { return writer->flush_to(socket_); }
-
-    void close_output() noexcept override { socket_.close_output(); }
-
-    void close_input() noexcept override { socket_.close_input(); }
+    bool flush() override { return writer->flush_to(*this); }
 
     std::shared_ptr<journal_writer> const writer;
-
-private:
-    socket_stream socket_;
 };
 
-class stream_to_child final : public byte_stream {
+class stream_to_child final : public socket_stream {
 public:
     stream_to_child(scheduler& schedules, descriptor socket, output_journal shared)
-        : socket_(schedules, std::move(socket), bell), journal_(std::move(shared)) {}
+        : socket_stream(schedules, std::move(socket)), journal_(std::move(shared)) {}
 
     std::size_t read(std::span<std::byte> room, boost::system::error_code& outcome) override {
         std::size_t count = 0;
         if (!sockets_end_) {
-            count = socket_.read(room, outcome);
+            count = socket_stream::read(room, outcome);
             sockets_end_ = outcome != boost::asio::error::would_block ? outcome : sockets_end_;
         }
         if (sockets_end_) {
@@ -122,14 +111,7 @@ public:
         return count;
     }
 
-    std::size_t write(byte_span bytes) override { return socket_.write(bytes); }
-
-    void close_output() noexcept override { socket_.close_output(); }
-
-    void close_input() noexcept override { socket_.close_input(); }
-
 private:
-    socket_stream socket_;
     output_journal journal_;
     std::uint64_t received_ = 0;
     boost::system::error_code sockets_end_;

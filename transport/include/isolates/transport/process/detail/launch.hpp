@@ -1,7 +1,7 @@
 // What a parent and its child agree on, besides the link protocol.
 #pragma once
 
-#include <isolates/transport/links/detail/link_host.hpp>
+#include <isolates/transport/process/process_options.hpp>
 #include <isolates/transport/wire.hpp>
 
 #include <chrono>
@@ -58,14 +58,16 @@ std::vector<std::string> argument_names() {
     return {name_of(std::type_identity<Args>{})...};
 }
 
-/// The two need no heartbeats: each sees the other's death in its socket.
-inline link_settings settings_for_process(link_limits const& limits) {
-    require_workable(limits);
-    link_settings made;
-    made.own = {.node = make_random_id(), .limits = limits};
-    made.patience = std::chrono::seconds(30);
-    return made;
-}
+/// All that starting a process takes, each time.
+struct process_plan {
+    virtual ~process_plan() = default;
+
+    /// Makes the request that launches the entry, and teaches `to` its type.
+    virtual envelope_ptr write_launch(foreign_port& to) = 0;
+
+    process_options options;
+    responder spawner;  ///< Waits for the first start.
+};
 
 }  // namespace isolates::detail
 

@@ -47,7 +47,7 @@ class parent_watch {
 public:
     /// The link's socket hangs up after a clean goodbye too, so the parent is watched directly.
     parent_watch() {
-        pid_t const parent = creator_of(child_socket);
+        pid_t const parent = credentials_of_peer(child_socket).pid;
         descriptor handle = open_process(parent);
 
         // A group that the parent has made for this child also has what a script has started.

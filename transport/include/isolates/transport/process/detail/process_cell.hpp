@@ -11,6 +11,7 @@
 #include <isolates/transport/links/detail/link_cell.hpp>
 #include <isolates/transport/process/detail/child_process.hpp>
 #include <isolates/transport/process/detail/journal_streams.hpp>
+#include <isolates/transport/process/detail/launch.hpp>
 #include <isolates/transport/process/detail/process_control.hpp>
 #include <isolates/transport/process/process_options.hpp>
 
@@ -21,17 +22,6 @@
 #include <utility>
 
 namespace isolates::detail {
-
-/// All that starting a process takes, each time.
-struct process_plan {
-    virtual ~process_plan() = default;
-
-    /// Makes the request that launches the entry, and teaches `to` its type.
-    virtual envelope_ptr write_launch(foreign_port& to) = 0;
-
-    process_options options;
-    responder spawner;  ///< Waits for the first start.
-};
 
 class process_cell final : public isolate_cell, resource {
 public:
@@ -88,7 +78,7 @@ private:
                        : port_offer{};
         }
 
-        bool on_notice(link_cell&, link_notice const& notice) noexcept override {
+        bool on_notice(link_notice const& notice) noexcept override {
             if (notice.state == link_state::connected) {
                 parent_.announce([](process_cell& self) { self.launch(); });
             } else if (notice.cause) {
@@ -139,7 +129,7 @@ private:
         }
 
         link_settings settings = settings_for_process(options.limits);
-        settings.dial = [kept](std::size_t) {
+        settings.dial = [kept](std::size_t, which_key) {
             return std::make_unique<stream_to_child>(
                 current_cell->schedules(), std::move(kept->first), std::move(kept->second));
         };
@@ -213,7 +203,8 @@ private:
         if (!is_live()) {
             return;
         }
-        if (!root || !isolate_proxy::is(*access::inside(root)) || !root.pause_capability()) {
+        relay const* const remote = root ? relay::of(*access::inside(root)) : nullptr;
+        if (remote == nullptr || !remote->is_proxy() || !root.pause_capability()) {
             fail_start(transport_error::protocol_violated);
             return;
         }

@@ -5,11 +5,14 @@
 #include <isolates/transport/process/process_options.hpp>
 #include <isolates/transport/streams/detail/system.hpp>
 
+#include <boost/asio/error.hpp>
+
 #include <fcntl.h>
 #include <spawn.h>
 
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -102,12 +105,13 @@ inline std::string path_of_program(process_options const& options) {
         program.find('/') == std::string::npos) {
         return program;
     }
-    auto const release = [](char* allocated) { std::free(allocated); };
-    std::unique_ptr<char, decltype(release)> const here(::getcwd(nullptr, 0), release);
-    if (!here) {
-        throw boost::system::system_error(last_system_error(), program);
+    std::error_code failure;
+    std::string path = std::filesystem::absolute(program, failure);
+    if (failure) {
+        throw boost::system::system_error(failure.value(), boost::system::system_category(),
+                                          program);
     }
-    return here.get() + ('/' + program);
+    return path;
 }
 
 /// Throws `system_error`.

@@ -70,6 +70,7 @@ inline std::size_t load_length(std::byte const* place) noexcept {
 
 /// @pre `body` is at most `largest_frame_body`.
 inline void append_frame(wire::buffer& out, frame_kind kind, byte_span body = {}) {
+    BOOST_ASSERT(body.size() <= largest_frame_body);
     store_length(out.extend(frame_header_size), body.size() << 8U | static_cast<std::size_t>(kind));
     out.append(body);
 }

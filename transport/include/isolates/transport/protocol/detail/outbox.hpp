@@ -1,7 +1,8 @@
 #pragma once
 
 #include <isolates/transport/protocol/detail/frames.hpp>
-#include <isolates/transport/protocol/detail/spare_buffers.hpp>
+
+#include <boost/container/static_vector.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -68,8 +69,15 @@ public:
 
     std::size_t size() const noexcept { return urgent_.size() + in_order_size_; }
 
-    /// For the next large body.
-    wire::buffer take_spare() noexcept { return spares_.take(); }
+    /// An empty buffer for the next large body. It has no capacity if there was none to spare.
+    wire::buffer take_spare() noexcept {
+        wire::buffer taken;
+        if (!spares_.empty()) {
+            taken = std::move(spares_.back());
+            spares_.pop_back();
+        }
+        return taken;
+    }
 
 private:
     static constexpr std::int64_t no_need = std::numeric_limits<std::int64_t>::min();
@@ -107,15 +115,26 @@ private:
         in_order_size_ -= piece.size();
         first.taken += piece.size();
         if (is_last) {
-            spares_.put(std::move(first.bytes));
+            keep_spare(std::move(first.bytes));
             in_order_.pop_front();
+        }
+    }
+
+    /// The heap would give a large buffer's pages back to the system, and fault them in again for
+    /// the next sender. A mostly empty one is dropped, so a queue holds about as much as it counts.
+    void keep_spare(wire::buffer sent) noexcept {
+        constexpr std::size_t largest = std::size_t{4} << 20U;
+        if (spares_.size() < spares_.capacity() && sent.capacity() <= largest &&
+            sent.size() >= sent.capacity() / 2) {
+            sent.clear();
+            spares_.push_back(std::move(sent));
         }
     }
 
     wire::buffer urgent_;
     std::list<block> in_order_;
     std::size_t in_order_size_ = 0;
-    spare_buffers spares_;  // Empty unless frames are waiting.
+    boost::container::static_vector<wire::buffer, 8> spares_;  // Empty unless frames are waiting.
 };
 
 }  // namespace isolates::detail

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <isolates/actors/ports/detail/watchers.hpp>
+#include <isolates/transport/config.hpp>
 #include <isolates/transport/link_limits.hpp>
 #include <isolates/transport/protocol/detail/backlog_watch.hpp>
 #include <isolates/transport/protocol/detail/credit.hpp>
@@ -23,6 +24,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -31,20 +33,13 @@
 
 namespace isolates::detail {
 
-/// The ports that a peer may reach by name.
-class name_source {
-public:
-    /// Its target is null if there is none. Called inside the link.
-    virtual port_offer find_port(std::string_view name) = 0;
-
-protected:
-    ~name_source() = default;
-};
-
 class session {
 public:
+    /// Finds what the peer reaches under a name, inside the link. The target is null for nothing.
+    using port_finder = std::function<port_offer(std::string_view name)>;
+
     /// `home` owns this. `driver` is requested whenever `take_output` has something to do.
-    session(isolate_cell& home, pump& driver, name_source& names, link_limits const& limits);
+    session(isolate_cell& home, pump& driver, port_finder find_port, link_limits const& limits);
     ~session();
 
     /// The longest body that a peer within `limits` can send.
@@ -62,6 +57,7 @@ public:
     /// @pre There has been no connection.
     void write_through(std::shared_ptr<frame_sink> sink) noexcept {
         std::lock_guard const lock(mutex_);
+        BOOST_ASSERT(connections_ == 0);
         sink_ = std::move(sink);
     }
 
@@ -269,7 +265,7 @@ private:
 
     isolate_cell& home_;
     pump& driver_;
-    name_source& names_;
+    port_finder const find_port_;
     link_limits const own_limits_;
     std::atomic<bool> may_reconnect_{true};  // Relaxed: it only chooses between two errors.
 
@@ -380,6 +376,8 @@ inline void remote_port::on_unreferenced() noexcept {
 
 }  // namespace isolates::detail
 
+#if !defined(ISOLATES_SEPARATE_TRANSPORT)
 #include <isolates/transport/protocol/detail/session_lifetime.ipp>
 #include <isolates/transport/protocol/detail/session_receiving.ipp>
 #include <isolates/transport/protocol/detail/session_sending.ipp>
+#endif

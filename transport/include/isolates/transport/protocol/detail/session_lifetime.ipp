@@ -2,20 +2,21 @@
 
 namespace isolates::detail {
 
-inline session::session(isolate_cell& home, pump& driver, name_source& names,
-                        link_limits const& limits)
+ISOLATES_TRANSPORT_COMPILED session::session(isolate_cell& home, pump& driver,
+                                             port_finder find_port, link_limits const& limits)
     : home_(home),
       driver_(driver),
-      names_(names),
+      find_port_(std::move(find_port)),
       own_limits_(limits),
       ledger_(home, driver, limits.waiting),
       agreed_(limits),
       backlog_(limits),
       rule_(limits) {}
 
-inline session::~session() = default;
+ISOLATES_TRANSPORT_COMPILED session::~session() = default;
 
-inline void session::connect(std::string const& peer, link_limits const& peers_limits) {
+ISOLATES_TRANSPORT_COMPILED void session::connect(std::string const& peer,
+                                                  link_limits const& peers_limits) {
     peer_ = peer;
     last_received_ = {};
     ledger_.begin_again();
@@ -40,20 +41,20 @@ inline void session::connect(std::string const& peer, link_limits const& peers_l
     });
 }
 
-inline void session::open_early(link_limits const& peers_limits) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::open_early(link_limits const& peers_limits) noexcept {
     std::lock_guard const lock(mutex_);
     state_ = state::open;
     agree_locked(peers_limits);
 }
 
-inline void session::agree_locked(link_limits const& peers_limits) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::agree_locked(link_limits const& peers_limits) noexcept {
     agreed_.waiting = std::min(own_limits_.waiting, peers_limits.waiting);
     agreed_.message_size =
         std::min({own_limits_.message_size, peers_limits.message_size, agreed_.waiting / 4});
     rule_ = credit_rule(agreed_);
 }
 
-inline std::size_t session::disconnect() noexcept {
+ISOLATES_TRANSPORT_COMPILED std::size_t session::disconnect() noexcept {
     last_route_.reset();
     abandoned_early_.clear();
 
@@ -87,8 +88,9 @@ inline std::size_t session::disconnect() noexcept {
     return unsent;
 }
 
-inline void session::forget(bool for_good) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::forget(bool for_good) noexcept {
     std::unique_lock lock(mutex_);
+    BOOST_ASSERT(for_good || state_ == state::down);
     export_table const exported = std::exchange(exports_, {});
     std::vector<ref<remote_port>> closing;
     boost::unordered::erase_if(imports_, [&](auto const& entry) {
@@ -113,7 +115,7 @@ inline void session::forget(bool for_good) noexcept {
 }
 
 /// Lets the senders that wait for room try again. Those that are refused ask for more.
-inline void session::feed_starved() noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::feed_starved() noexcept {
     std::unique_lock lock(mutex_);
     std::vector<ref<remote_port>> const fed = std::exchange(starved_, {});
     for (ref<remote_port> const& each : fed) {
@@ -126,17 +128,17 @@ inline void session::feed_starved() noexcept {
     }
 }
 
-inline bool session::is_worth_keeping() noexcept {
+ISOLATES_TRANSPORT_COMPILED bool session::is_worth_keeping() noexcept {
     std::lock_guard const lock(mutex_);
     return !exports_.empty() || !imports_.empty() || ledger_.has_unhandled();
 }
 
-inline bool session::has_ties_locked() const noexcept {
+ISOLATES_TRANSPORT_COMPILED bool session::has_ties_locked() const noexcept {
     return !exports_.empty() || imports_.size() != named_.size() || !our_calls_.empty() ||
            !peers_calls_.empty() || outbox_.size() != 0;
 }
 
-inline bool session::leave_if_unused() noexcept {
+ISOLATES_TRANSPORT_COMPILED bool session::leave_if_unused() noexcept {
     bool is_unused = false;
     locked([&] {
         // The next link would have fresh credit, and could overtake what the peer has not read.
@@ -152,7 +154,7 @@ inline bool session::leave_if_unused() noexcept {
     return is_unused;
 }
 
-inline bool session::give_up_if_down() noexcept {
+ISOLATES_TRANSPORT_COMPILED bool session::give_up_if_down() noexcept {
     std::lock_guard const lock(mutex_);
     if (state_ != state::down || has_ties_locked()) {
         return false;
@@ -161,13 +163,13 @@ inline bool session::give_up_if_down() noexcept {
     return true;
 }
 
-inline bool session::awaits_answers() noexcept {
+ISOLATES_TRANSPORT_COMPILED bool session::awaits_answers() noexcept {
     std::lock_guard const lock(mutex_);
     driver_awaits_answers_ = true;
     return unanswered_ != 0;
 }
 
-inline void session::begin_draining() noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::begin_draining() noexcept {
     is_draining_ = true;
     std::lock_guard const lock(mutex_);
     last_call_before_drain_ = last_call_;
@@ -176,7 +178,7 @@ inline void session::begin_draining() noexcept {
     }
 }
 
-inline bool session::awaits_earlier_answers() noexcept {
+ISOLATES_TRANSPORT_COMPILED bool session::awaits_earlier_answers() noexcept {
     auto const is_ours_awaited = [this](auto const& each) {
         return each.second.is_awaited && each.first <= last_call_before_drain_;
     };
@@ -188,7 +190,7 @@ inline bool session::awaits_earlier_answers() noexcept {
            std::ranges::any_of(peers_calls_, is_peers_awaited);
 }
 
-inline bool session::say_goodbye_if_answered() noexcept {
+ISOLATES_TRANSPORT_COMPILED bool session::say_goodbye_if_answered() noexcept {
     bool is_answered = false;
     locked([&] {
         is_answered = unanswered_ == 0;
@@ -204,7 +206,7 @@ inline bool session::say_goodbye_if_answered() noexcept {
     return is_answered;
 }
 
-inline void session::say_goodbye() noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::say_goodbye() noexcept {
     locked([&] {
         tell_locked(frame_kind::goodbye);
         driver_awaits_answers_ = false;

@@ -169,7 +169,7 @@ inline bool is_no_loss(std::string_view type, error why) noexcept {
     return type == "isolates.launch" || (is_notice && why == error::closed);
 }
 
-inline void session::receive(frame const& received) {
+ISOLATES_TRANSPORT_COMPILED void session::receive(frame const& received) {
     if (received.kind == frame_kind::message_again || received.kind == frame_kind::message ||
         received.kind == frame_kind::urgent_message) {
         on_message(received);
@@ -180,7 +180,7 @@ inline void session::receive(frame const& received) {
     }
 }
 
-inline void session::on_bookkeeping(frame_kind kind, body_reader body) {
+ISOLATES_TRANSPORT_COMPILED void session::on_bookkeeping(frame_kind kind, body_reader body) {
     switch (kind) {
     case frame_kind::failure: {
         auto const number = body.next<std::uint64_t>();
@@ -226,7 +226,7 @@ inline void session::on_bookkeeping(frame_kind kind, body_reader body) {
     }
 }
 
-inline void session::on_message(frame const& received) {
+ISOLATES_TRANSPORT_COMPILED void session::on_message(frame const& received) {
     bool const overtakes = received.kind == frame_kind::urgent_message;
     arrival arrived(*this, received.body, overtakes ? urgency::overtakes : urgency::in_order);
     auto const read_address = [&] {
@@ -249,14 +249,14 @@ inline void session::on_message(frame const& received) {
     deliver(arrived, last_received_, *last_route_);
 }
 
-inline port_offer session::offer_at(random_id const& id) {
+ISOLATES_TRANSPORT_COMPILED port_offer session::offer_at(random_id const& id) {
     std::lock_guard const lock(mutex_);
     port_export const* const found = exports_.find(id);
     return found != nullptr ? found->offer : port_offer{};
 }
 
-inline session::route session::route_through(port_offer const& offer,
-                                             std::string_view type) noexcept {
+ISOLATES_TRANSPORT_COMPILED session::route session::route_through(port_offer const& offer,
+                                                                  std::string_view type) noexcept {
     accepted_type const* const found = offer.find(type);
     route made{offer.target, found != nullptr ? *found : accepted_type{}};
     if (found == nullptr && (!offer.takes_any_type || type.empty())) {
@@ -267,15 +267,15 @@ inline session::route session::route_through(port_offer const& offer,
     return made;
 }
 
-inline session::route session::route_to_export(address const& to) {
+ISOLATES_TRANSPORT_COMPILED session::route session::route_to_export(address const& to) {
     std::lock_guard const lock(mutex_);
     port_export const* const found = exports_.find(to.port);
     return found != nullptr ? route_through(found->offer, to.type) : route{};
 }
 
-inline session::route session::find_route(address const& to) {
+ISOLATES_TRANSPORT_COMPILED session::route session::find_route(address const& to) {
     route found =
-        to.name.empty() ? route_to_export(to) : route_through(names_.find_port(to.name), to.type);
+        to.name.empty() ? route_to_export(to) : route_through(find_port_(to.name), to.type);
     if (!found.target) {
         found.refusal = to.name.empty() ? error::closed : error::unknown_name;
     }
@@ -289,12 +289,12 @@ inline session::route session::find_route(address const& to) {
     return found;
 }
 
-inline bool session::awaits_the_peer() {
+ISOLATES_TRANSPORT_COMPILED bool session::awaits_the_peer() {
     std::lock_guard const lock(mutex_);
     return std::ranges::any_of(our_calls_, [](auto const& each) { return each.second.is_awaited; });
 }
 
-inline error session::refusal_of_request(address const& to) {
+ISOLATES_TRANSPORT_COMPILED error session::refusal_of_request(address const& to) {
     if (is_draining_ && to.name.empty() && !awaits_the_peer()) {
         return error::closed;
     }
@@ -302,7 +302,8 @@ inline error session::refusal_of_request(address const& to) {
     return is_congested_locked() ? error::full : no_error;
 }
 
-inline void session::deliver(arrival& arrived, address const& to, route const& way) {
+ISOLATES_TRANSPORT_COMPILED void session::deliver(arrival& arrived, address const& to,
+                                                  route const& way) {
     static constexpr message_codec no_codec{nullptr};
 
     receipt owed = ledger_.charge(*way.account, arrived.cost());
@@ -335,12 +336,13 @@ inline void session::deliver(arrival& arrived, address const& to, route const& w
     }
 }
 
-inline void session::report_undecoded(std::string_view type, isolate_id target, error why) const {
+ISOLATES_TRANSPORT_COMPILED void session::report_undecoded(std::string_view type, isolate_id target,
+                                                           error why) const {
     home_.runtime().reports.report(
         dead_letter{target, &typeid(void), why, printable(type), '"' + printable(peer_) + '"'});
 }
 
-inline void session::on_reply(byte_span body) {
+ISOLATES_TRANSPORT_COMPILED void session::on_reply(byte_span body) {
     arrival arrived(*this, body, urgency::in_order);
     pending_call call = take_call(arrived.rest.next<std::uint64_t>());
     if (call.relays_reply) {
@@ -355,7 +357,7 @@ inline void session::on_reply(byte_span body) {
     }
 }
 
-inline session::pending_call session::take_call(std::uint64_t number) {
+ISOLATES_TRANSPORT_COMPILED session::pending_call session::take_call(std::uint64_t number) {
     std::unique_lock lock(mutex_);
     auto const found = our_calls_.find(number);
     if (found == our_calls_.end()) {
@@ -370,13 +372,14 @@ inline session::pending_call session::take_call(std::uint64_t number) {
     return taken;
 }
 
-inline void session::on_capacity_wanted(random_id const& id, std::string const& name) {
-    if (port_ref const target = names_.find_port(name).target) {
+ISOLATES_TRANSPORT_COMPILED void session::on_capacity_wanted(random_id const& id,
+                                                             std::string const& name) {
+    if (port_ref const target = find_port_(name).target) {
         locked([&] { report_locked({credit{id, {}, capacity_of(*target)}}); });
     }
 }
 
-inline void session::on_credit(credit const& given) {
+ISOLATES_TRANSPORT_COMPILED void session::on_credit(credit const& given) {
     // No honest count comes near this, and so no sum overflows.
     constexpr std::int64_t absurd = std::int64_t{1} << 50;
     auto const is_absurd = [](load const& amount) {
@@ -406,14 +409,14 @@ inline void session::on_credit(credit const& given) {
     has_new_credit_ = true;
 }
 
-inline void session::end_batch() noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::end_batch() noexcept {
     last_route_.reset();
     if (std::exchange(has_new_credit_, false)) {
         feed_starved();
     }
 }
 
-inline void session::on_abandon(std::uint64_t number) {
+ISOLATES_TRANSPORT_COMPILED void session::on_abandon(std::uint64_t number) {
     constexpr std::size_t most_remembered = 1'000'000;
     std::unique_lock lock(mutex_);
     auto const found = peers_calls_.find(number);
@@ -430,7 +433,8 @@ inline void session::on_abandon(std::uint64_t number) {
     }
 }
 
-inline ref<remote_port> session::import_port(random_id const& id, std::uint32_t capacity) {
+ISOLATES_TRANSPORT_COMPILED ref<remote_port> session::import_port(random_id const& id,
+                                                                  std::uint32_t capacity) {
     ref<remote_port> imported;  // Outlasts the lock.
     std::lock_guard const lock(mutex_);
     auto const found = imports_.find(id);
@@ -450,13 +454,13 @@ inline ref<remote_port> session::import_port(random_id const& id, std::uint32_t 
     return imported;
 }
 
-inline void session::on_release(random_id const& id, std::uint64_t count) {
+ISOLATES_TRANSPORT_COMPILED void session::on_release(random_id const& id, std::uint64_t count) {
     export_table::entry ended;  // Outlasts the lock.
     std::lock_guard const lock(mutex_);
     ended = exports_.release(id, count);
 }
 
-inline void session::on_closed(random_id const& id) {
+ISOLATES_TRANSPORT_COMPILED void session::on_closed(random_id const& id) {
     ref<remote_port> closed;
     {
         std::lock_guard const lock(mutex_);
@@ -471,14 +475,14 @@ inline void session::on_closed(random_id const& id) {
     }
 }
 
-inline void session::on_claim(random_id const& id) {
+ISOLATES_TRANSPORT_COMPILED void session::on_claim(random_id const& id) {
     locked([&] {
         port_export* const claimed = exports_.find(id);
         claimed != nullptr ? void(++claimed->count) : tell_locked(frame_kind::closed, id);
     });
 }
 
-inline void session::on_claims_done() {
+ISOLATES_TRANSPORT_COMPILED void session::on_claims_done() {
     std::vector<export_table::entry> unclaimed;  // Outlast the lock.
     std::lock_guard const lock(mutex_);
     unclaimed = exports_.remove_unclaimed();

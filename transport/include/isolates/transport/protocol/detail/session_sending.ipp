@@ -34,7 +34,7 @@ private:
     random_id id_;
 };
 
-inline admission session::admit(remote_port& to) noexcept {
+ISOLATES_TRANSPORT_COMPILED admission session::admit(remote_port& to) noexcept {
     admission verdict = admission::full;
     locked([&] {
         if (state_ != state::open) {
@@ -52,7 +52,8 @@ inline admission session::admit(remote_port& to) noexcept {
     return verdict;
 }
 
-inline error session::send(remote_port& to, envelope& mail, urgency lane) noexcept {
+ISOLATES_TRANSPORT_COMPILED error session::send(remote_port& to, envelope& mail,
+                                                urgency lane) noexcept {
     message_codec const* codec = to.codec_for(mail);
     codec = codec != nullptr ? codec : relayed_message::codec_for(mail);
     if (codec == nullptr || codec->name.size() > longest_name) {
@@ -76,8 +77,8 @@ inline error session::send(remote_port& to, envelope& mail, urgency lane) noexce
     return outcome;
 }
 
-inline error session::send_locked(remote_port& to, message_codec const& codec, parcel& sent,
-                                  urgency lane) {
+ISOLATES_TRANSPORT_COMPILED error session::send_locked(remote_port& to, message_codec const& codec,
+                                                       parcel& sent, urgency lane) {
     // A port of a forgotten peer has been closed before the next connection is open.
     if (state_ != state::open || !to.is_open()) {
         return to.why_closed();
@@ -117,7 +118,8 @@ inline error session::send_locked(remote_port& to, message_codec const& codec, p
     return no_error;
 }
 
-inline void session::answer(remote_call& call, error_code failure, envelope_ptr value) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::answer(remote_call& call, error_code failure,
+                                                 envelope_ptr value) noexcept {
     parcel sent(home_);
     error refusal = no_error;
     if (!failure) {
@@ -166,7 +168,8 @@ inline void session::answer(remote_call& call, error_code failure, envelope_ptr 
 
 /// A port makes replies faster than they leave. Returns those of its other requests that have not
 /// started. They never do, and their callers hear `full`.
-inline std::vector<ref<session::remote_call>> session::shed_locked(remote_call const& answered) {
+ISOLATES_TRANSPORT_COMPILED std::vector<ref<session::remote_call>>
+session::shed_locked(remote_call const& answered) {
     std::vector<ref<remote_call>> shed;
     port const* const target = answered.target.load(std::memory_order_relaxed);
     if (answered.was_considered || target == nullptr) {
@@ -182,13 +185,14 @@ inline std::vector<ref<session::remote_call>> session::shed_locked(remote_call c
     return shed;
 }
 
-inline void session::stop_awaiting_locked(bool& is_awaited) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::stop_awaiting_locked(bool& is_awaited) noexcept {
     unanswered_ -= std::exchange(is_awaited, false) ? 1U : 0U;
 }
 
 /// Without `write` or `mail`, the payload is empty.
-inline error session::pack(parcel& packed, void (*write)(wire::writer&, envelope&),
-                           envelope* mail) const noexcept {
+ISOLATES_TRANSPORT_COMPILED error session::pack(parcel& packed,
+                                                void (*write)(wire::writer&, envelope&),
+                                                envelope* mail) const noexcept {
     constexpr std::size_t usual_size = 256;
     try {
         packed.body.reserve(usual_size);
@@ -211,14 +215,15 @@ inline error session::pack(parcel& packed, void (*write)(wire::writer&, envelope
     }
 }
 
-inline bool session::fits_locked(parcel const& sent, urgency lane) const noexcept {
+ISOLATES_TRANSPORT_COMPILED bool session::fits_locked(parcel const& sent,
+                                                      urgency lane) const noexcept {
     std::size_t const count = sent.attachments.items.size();
     std::size_t const size = cost_of(sent.payload, count) - cost_of(0, 0);
     return count <= most_attachments && size <= agreed_.message_size &&
            (lane == urgency::in_order || size <= largest_frame_body - 4 * longest_name);
 }
 
-inline void session::attach_locked(parcel& sent, urgency lane) {
+ISOLATES_TRANSPORT_COMPILED void session::attach_locked(parcel& sent, urgency lane) {
     append_values(sent.body, sent.attachments.items.size());
     for (outgoing_attachments::item& each : sent.attachments.items) {
         each.caller != nullptr ? attach_caller_locked(sent, each, lane)
@@ -226,7 +231,8 @@ inline void session::attach_locked(parcel& sent, urgency lane) {
     }
 }
 
-inline void session::attach_port_locked(parcel& sent, port_offer const& offer) {
+ISOLATES_TRANSPORT_COMPILED void session::attach_port_locked(parcel& sent,
+                                                             port_offer const& offer) {
     port const& target = *offer.target;
     auto const* const remote =
         target.is_gateway ? dynamic_cast<remote_port const*>(&target) : nullptr;
@@ -243,8 +249,8 @@ inline void session::attach_port_locked(parcel& sent, port_offer const& offer) {
     append_values(sent.body, attachment_kind::port, exported->id, capacity_of(target));
 }
 
-inline void session::attach_caller_locked(parcel& sent, outgoing_attachments::item& attached,
-                                          urgency lane) {
+ISOLATES_TRANSPORT_COMPILED void
+session::attach_caller_locked(parcel& sent, outgoing_attachments::item& attached, urgency lane) {
     std::uint64_t const number = ++last_call_;
     append_values(sent.body, attachment_kind::caller, number);
 
@@ -277,7 +283,7 @@ inline void session::attach_caller_locked(parcel& sent, outgoing_attachments::it
     unanswered_ += call.is_awaited ? 1 : 0;
 }
 
-inline void session::watch_new_exports(parcel& sent) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::watch_new_exports(parcel& sent) noexcept {
     try {
         for (export_table::entry const& each : sent.new_exports) {
             watchers_of_port::add_close_listener(each->offer.target,
@@ -287,7 +293,7 @@ inline void session::watch_new_exports(parcel& sent) noexcept {
     }
 }
 
-inline void session::on_export_closed(random_id const& id) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::on_export_closed(random_id const& id) noexcept {
     export_table::entry removed;
     locked([&] {
         removed = exports_.remove(id);
@@ -297,7 +303,7 @@ inline void session::on_export_closed(random_id const& id) noexcept {
     });
 }
 
-inline void session::on_import_dropped(remote_port& dropped) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::on_import_dropped(remote_port& dropped) noexcept {
     locked([&] {
         if (auto const named = named_.find(dropped.name_);
             named != named_.end() && named->second == &dropped) {
@@ -314,7 +320,7 @@ inline void session::on_import_dropped(remote_port& dropped) noexcept {
     });
 }
 
-inline ref<remote_port> session::named_port(std::string const& name) {
+ISOLATES_TRANSPORT_COMPILED ref<remote_port> session::named_port(std::string const& name) {
     auto made = adopt(new remote_port(*this, home_, make_random_id(home_.runtime()), name));
     std::unique_lock lock(mutex_);
     if (state_ == state::ended) {
@@ -334,7 +340,7 @@ inline ref<remote_port> session::named_port(std::string const& name) {
     return made;
 }
 
-inline void session::report_locked(std::vector<credit> const& report) {
+ISOLATES_TRANSPORT_COMPILED void session::report_locked(std::vector<credit> const& report) {
     for (credit const& each : report) {
         tell_locked(frame_kind::credit, each.port, each.amount.messages, each.amount.bytes,
                     each.capacity);
@@ -342,13 +348,13 @@ inline void session::report_locked(std::vector<credit> const& report) {
 }
 
 /// The library's own ports have no capacity to speak of.
-inline void session::ask_for_capacity_locked(remote_port const& named) {
+ISOLATES_TRANSPORT_COMPILED void session::ask_for_capacity_locked(remote_port const& named) {
     if (connections_ != 0 && named.has_users_name()) {
         tell_locked(frame_kind::want_credit, named.id_, named.name_);
     }
 }
 
-inline void session::feed_sink_locked() {
+ISOLATES_TRANSPORT_COMPILED void session::feed_sink_locked() {
     while (sink_ && outbox_.has_ready(credited_)) {
         for_sink_.clear();
         outbox_.take(for_sink_, largest_frame_body, credited_);
@@ -356,7 +362,8 @@ inline void session::feed_sink_locked() {
     }
 }
 
-inline session::output session::take_output(wire::buffer& out, std::size_t room) {
+ISOLATES_TRANSPORT_COMPILED session::output session::take_output(wire::buffer& out,
+                                                                 std::size_t room) {
     std::lock_guard const lock(mutex_);
     if (failure_) {
         throw boost::system::system_error(failure_);

@@ -8,7 +8,7 @@
 namespace isolates::detail {
 
 /// A socket that does not block, and is connected or connecting.
-class socket_stream final : public byte_stream {
+class socket_stream : public byte_stream {
 public:
     socket_stream(scheduler& schedules, descriptor socket,
                   std::shared_ptr<doorbell> rung = std::make_shared<doorbell>())
@@ -56,6 +56,8 @@ public:
     void close_output() noexcept override { ::shutdown(socket_.get(), SHUT_WR); }
 
     void close_input() noexcept override { ::shutdown(socket_.get(), SHUT_RD); }
+
+    int native_handle() const noexcept { return socket_.get(); }
 
 private:
     descriptor socket_;

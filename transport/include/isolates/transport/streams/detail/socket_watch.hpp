@@ -32,8 +32,9 @@ public:
     /// Relaxed: the bell orders it.
     bool awaits_input() const noexcept { return awaits_input_.load(std::memory_order_relaxed); }
 
-    /// @pre It is not awaiting input.
+    /// @pre `!awaits_input()`
     void await_input() noexcept {
+        BOOST_ASSERT(!awaits_input());
         std::unique_lock lock(mutex_);
         awaits_input_.store(true, std::memory_order_relaxed);
         waiting_since_ = clock::now();

@@ -63,32 +63,18 @@ inline std::pair<descriptor, descriptor> open_socket_pair() {
     return {descriptor(ends[0]), descriptor(ends[1])};
 }
 
-/// Empty on failure, which `errno` tells.
-inline descriptor accept_socket(int listening, sockaddr* from, socklen_t* length) noexcept {
-    return descriptor(::accept4(listening, from, length, socket_flags));
-}
-
 /// It becomes readable when the process has ended. Empty on failure, which `errno` tells.
 inline descriptor open_process(pid_t id) noexcept {
     return descriptor(static_cast<int>(::syscall(SYS_pidfd_open, id, 0)));
 }
 
-/// Of no process and no user, if they can't be had.
+/// Who is at the other end of a unix socket, or has made a pair. On failure, no process and no
+/// user.
 inline ucred credentials_of_peer(int socket) noexcept {
     ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
     socklen_t length = sizeof peer;
     ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length);
     return peer;
-}
-
-/// The process that made a socket pair, or zero.
-inline pid_t creator_of(int socket) noexcept {
-    return credentials_of_peer(socket).pid;
-}
-
-/// Whether the other end of a unix socket is run by our own user.
-inline bool peer_is_same_user(descriptor const& socket) noexcept {
-    return credentials_of_peer(socket.get()).uid == ::geteuid();
 }
 
 }  // namespace isolates::detail

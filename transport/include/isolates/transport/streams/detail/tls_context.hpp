@@ -76,6 +76,7 @@ public:
 
     /// @pre `!uses_key()`
     certificate_verdict check_own(certificate_use use) {
+        BOOST_ASSERT(!uses_key());
         return check_certificate(authorities(), own_chain(), use, issuer_rule::may_be_unknown);
     }
 

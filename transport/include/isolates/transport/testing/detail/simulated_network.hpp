@@ -81,9 +81,9 @@ private:
                                          accept_handler on_caller) override {
             note_use();
             node_address bound = at;
-            while (!at.is_unix() && at.port == "0" &&
-                   (bound.port == "0" || all_->listeners_.contains(bound.url()))) {
-                bound.port = std::to_string(all_->next_port_++);
+            while (!at.is_unix() && at.port == 0 &&
+                   (bound.port == 0 || all_->listeners_.contains(bound.url()))) {
+                bound.port = all_->next_port_++;
             }
             if (all_->listeners_.contains(bound.url())) {
                 throw boost::system::system_error(boost::asio::error::address_in_use);
@@ -152,7 +152,7 @@ private:
     std::vector<std::weak_ptr<simulated_pipe>> pipes_;
     std::set<std::pair<std::string, std::string>> partitions_;
     std::shared_ptr<std::uint64_t> bytes_sent_ = std::make_shared<std::uint64_t>(0);
-    unsigned next_port_ = 49'152;
+    std::uint16_t next_port_ = 49'152;
 };
 
 }  // namespace isolates::detail

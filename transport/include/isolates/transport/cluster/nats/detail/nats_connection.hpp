@@ -12,6 +12,7 @@
 #include <isolates/transport/protocol/detail/frames.hpp>
 #include <isolates/transport/streams/detail/setting_text.hpp>
 
+#include <boost/algorithm/hex.hpp>
 #include <boost/asio/ip/address.hpp>
 
 #include <nats/nats.h>
@@ -130,7 +131,7 @@ public:
     }
 
     /// Reads once, and adds the messages that are complete to `arrived`.
-    /// @pre The socket is readable.
+    /// Call it only when the socket is readable: with TLS, libnats would wait for input.
     void read(std::vector<nats_message>& arrived) {
         natsConnection_ProcessReadEvent(connection_.get());
         for (subscription_ptr const& each : subscriptions_) {
@@ -193,8 +194,8 @@ private:
         check(natsOptions_Create(&made));
         options_ptr settings(made);
 
-        nats_server const numeric{.host = address.to_string(), .port = server_.port};
-        check(natsOptions_SetURL(made, ("nats://" + numeric.place()).c_str()));
+        std::string const url = "nats://" + join_host_and_port(address.to_string(), server_.port);
+        check(natsOptions_SetURL(made, url.c_str()));
         check(natsOptions_SetName(made, as_json_text(client).c_str()));
         check(natsOptions_SetAllowReconnect(made, false));
         check(natsOptions_SetPingInterval(made, 0));

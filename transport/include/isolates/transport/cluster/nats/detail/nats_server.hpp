@@ -6,8 +6,8 @@
 
 #include <isolates/transport/cluster/cluster_error.hpp>
 #include <isolates/transport/cluster/cluster_options.hpp>
+#include <isolates/transport/streams/detail/url.hpp>
 
-#include <boost/algorithm/hex.hpp>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
@@ -41,14 +41,18 @@ struct nats_server {
             url.remove_prefix(end + 1);
         }
         url.remove_suffix(url.ends_with('/') ? 1 : 0);
-        return server.take_place(url) ? std::optional(server) : std::nullopt;
+
+        host_and_port const place(url);
+        server.certified_name = server.host = place.host;
+        server.port = place.port.value_or(server.port);
+        bool const is_valid =
+            place.is_well_formed && server.port != 0 &&
+            std::ranges::all_of(server.host, boost::is_alnum() || boost::is_any_of(".-_:%"));
+        return is_valid ? std::optional(server) : std::nullopt;
     }
 
     /// Without credentials, and so fit for a log.
-    std::string place() const {
-        bool const needs_brackets = host.find(':') != std::string::npos;
-        return (needs_brackets ? '[' + host + ']' : host) + ':' + std::to_string(port);
-    }
+    std::string place() const { return join_host_and_port(host, port); }
 
     std::string host{};
     std::uint16_t port = 4222;
@@ -61,43 +65,11 @@ struct nats_server {
 private:
     void take_credentials(std::string_view text) {
         if (std::size_t const colon = text.find(':'); colon != std::string_view::npos) {
-            user = percent_decoded(text.substr(0, colon));
-            password = percent_decoded(text.substr(colon + 1));
+            user = percent_decoded(text.substr(0, colon)).text;
+            password = percent_decoded(text.substr(colon + 1)).text;
         } else {
-            token = percent_decoded(text);
+            token = percent_decoded(text).text;
         }
-    }
-
-    bool take_place(std::string_view text) {
-        bool const is_bracketed = text.starts_with('[') && text.find(']') != std::string_view::npos;
-        std::size_t const end =
-            is_bracketed ? text.find(']') + 1 : std::min(text.find(':'), text.size());
-        certified_name = host = is_bracketed ? text.substr(1, end - 2) : text.substr(0, end);
-        text.remove_prefix(end);
-
-        if (text.starts_with(':')) {
-            auto const read = std::from_chars(text.data() + 1, text.data() + text.size(), port);
-            text.remove_prefix(
-                read.ec == std::errc() ? static_cast<std::size_t>(read.ptr - text.data()) : 0);
-        }
-        return text.empty() && port != 0 && !host.empty() &&
-               std::ranges::all_of(host, boost::is_alnum() || boost::is_any_of(".-_:%"));
-    }
-
-    /// A percent sign without two hexadecimal digits stands for itself.
-    static std::string percent_decoded(std::string_view text) {
-        std::string plain;
-        while (!text.empty()) {
-            bool const is_escape = text.size() >= 3 && text.front() == '%' &&
-                                   std::ranges::all_of(text.substr(1, 2), boost::is_xdigit());
-            if (is_escape) {
-                boost::algorithm::unhex(text.substr(1, 2), std::back_inserter(plain));
-            } else {
-                plain += text.front();
-            }
-            text.remove_prefix(is_escape ? 3 : 1);
-        }
-        return plain;
     }
 };
 

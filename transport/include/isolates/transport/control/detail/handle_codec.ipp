@@ -1,10 +1,13 @@
 #pragma once
 
+#include <isolates/transport/config.hpp>
 #include <isolates/transport/control/detail/control_server.hpp>
+#include <isolates/transport/control/handle_codec.hpp>
 #include <isolates/transport/protocol/detail/session.hpp>
 
 #include <mutex>
 #include <string>
+#include <tuple>
 #include <utility>
 
 namespace isolates::detail {
@@ -30,13 +33,9 @@ public:
         return made;
     }
 
-    static bool is(isolate_cell const& cell) noexcept {
-        return typeid(cell) == typeid(isolate_proxy);
-    }
-
     /// What `cell` is sent as, over the link whose isolate is `link`.
     static port_offer offer_for(isolate_cell& cell, isolate_cell const& link) {
-        if (is(cell)) {
+        if (typeid(cell) == typeid(isolate_proxy)) {
             if (remote_port& control = *static_cast<isolate_proxy&>(cell).control_;
                 &control.owner() == &link) {
                 return {&control};
@@ -163,3 +162,41 @@ private:
 };
 
 }  // namespace isolates::detail
+
+namespace isolates {
+
+ISOLATES_TRANSPORT_COMPILED void wire::codec<control_port>::write(writer& out,
+                                                                  control_port const& port) {
+    detail::cell_ref const& cell = detail::access::inside(port);
+    detail::port_offer offer;
+    if (cell) {
+        offer =
+            detail::isolate_proxy::offer_for(*cell, detail::outgoing_attachments::of(out).through);
+    }
+    std::string const called(cell ? cell->name() : "");
+    out.write(std::tie(offer, called));
+}
+
+ISOLATES_TRANSPORT_COMPILED void wire::codec<control_port>::read(reader& in, control_port& port) {
+    std::tuple<std::size_t, std::string> fields;
+    in.read(fields);
+    auto& [position, called] = fields;
+    detail::cell_ref& cell = detail::access::inside(port);
+    if (position == 0) {
+        cell = nullptr;
+        return;
+    }
+
+    auto& attached = detail::incoming_attachments::at(in, position);
+    if (!attached.foreign && !attached.own.is_control) {
+        detail::encoding::fail(error::malformed);
+    }
+    auto* const remote = static_cast<detail::remote_port*>(attached.foreign.get());
+    cell = remote != nullptr ? detail::isolate_proxy::of(*remote, std::move(called))
+                             : &attached.own.target->owner();
+    if (detail::incoming_attachments::are_surveyed(in)) {
+        attached.read_as = detail::control_server::offer_for(*cell);
+    }
+}
+
+}  // namespace isolates

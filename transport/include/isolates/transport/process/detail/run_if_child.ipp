@@ -2,13 +2,14 @@
 
 #include <isolates/actors/control/detail/ping.hpp>
 #include <isolates/actors/placement/group.hpp>
-#include <isolates/actors/ports/raw_receive_port.hpp>
-#include <isolates/actors/runtime/runtime.hpp>
+#include <isolates/actors/spawn/detail/spawn_setup.hpp>
+#include <isolates/transport/config.hpp>
 #include <isolates/transport/links/detail/link_cell.hpp>
 #include <isolates/transport/process/detail/journal_streams.hpp>
-#include <isolates/transport/process/detail/launch.hpp>
 #include <isolates/transport/process/detail/own_process.hpp>
+#include <isolates/transport/process/run_if_child.hpp>
 
+#include <algorithm>
 #include <cstdlib>
 #include <functional>
 #include <memory>
@@ -22,17 +23,14 @@ namespace isolates::detail {
 /// are a group, which tells them from this one and from the link.
 class child_keeper {
 public:
-    /// Opens the port that launches the entry.
-    using port_opener = std::function<port_offer(child_keeper&)>;
-
     explicit child_keeper(duration grace) : grace_(grace) {}
 
     /// Inside its isolate. `open_launch_port` is null if there is no such entry.
     void start(descriptor socket, output_journal shared, link_limits const& limits,
-               port_opener const& open_launch_port) {
+               launch_port_opener const& open_launch_port) {
         auto const parent = std::make_shared<host>();
         if (open_launch_port) {
-            parent->launch = open_launch_port(*this);
+            parent->launch = open_launch_port(std::bind_front(&child_keeper::spawn_root, this));
         }
         parent->stop = offer_of(open_port<wind_up>([this](wind_up) { on_wind_up(); }).sender());
         parent->on_loss = open_port<close_notice>([this](close_notice) { abort(); }).sender();
@@ -45,24 +43,6 @@ public:
         errors->peer().write_through(stream->writer);
         link->start(std::move(stream));
         parents_errors_ = errors->as<error_notice>();
-    }
-
-    template <class Entry, class... Args>
-    void launch(Entry entry, request<launch_request<Args...>> asked) {
-        auto& [settings, arguments] = asked.message();
-        if (root_ || !agree(settings.argument_names, argument_names<Args...>())) {
-            asked.fail(transport_error::bad_arguments);
-            return;
-        }
-        if (settings.memory_limit != 0) {
-            limit_memory(settings.memory_limit);
-        }
-
-        // Arguments that have been decoded are the entry's own, and need no copy.
-        event_ptr first = make_entry(
-            [entry, sent = std::move(arguments)]() mutable { return call_entry(entry, sent); });
-        spawn_root(std::move(settings.name), std::move(first));
-        asked.reply(root_);
     }
 
     /// Any thread.
@@ -85,7 +65,7 @@ private:
             return name == launch_name ? launch : name == wind_up_name ? stop : port_offer{};
         }
 
-        bool on_notice(link_cell&, link_notice const&) noexcept override { return true; }
+        bool on_notice(link_notice const&) noexcept override { return true; }
 
         void on_end(link_cell&, bool) noexcept override {
             message_factory::notice(on_loss, close_notice{}).post();
@@ -96,17 +76,21 @@ private:
         send_port<close_notice> on_loss;
     };
 
-    static bool agree(std::vector<std::string> const& given,
-                      std::vector<std::string> const& taken) {
-        return std::ranges::equal(given, taken, [](std::string const& a, std::string const& b) {
+    isolate spawn_root(launch_settings& settings, std::vector<std::string> const& parameter_names,
+                       event_ptr first) {
+        auto const agree = [](auto const& a, auto const& b) {
             return a.empty() || b.empty() || a == b;
-        });
-    }
+        };
+        if (root_ || !std::ranges::equal(settings.argument_names, parameter_names, agree)) {
+            return {};
+        }
+        if (settings.memory_limit != 0) {
+            limit_memory(settings.memory_limit);
+        }
 
-    void spawn_root(std::string name, event_ptr first) {
         auto const exits =
             open_port<exit_notice>([this](exit_notice const& told) { on_exit(told); });
-        spawn_setup setup(current_cell->runtime(), spawn_options{.name = std::move(name),
+        spawn_setup setup(current_cell->runtime(), spawn_options{.name = std::move(settings.name),
                                                                  .paused = true,
                                                                  .on_exit = exits.sender(),
                                                                  .group = members_});
@@ -114,6 +98,7 @@ private:
         isolate_cell& cell = *new isolate_cell(setup.basics);
         root_ = access::make<isolate>(cell);
         setup.start(cell, std::move(first));
+        return root_;
     }
 
     void on_exit(exit_notice const& root) {
@@ -179,3 +164,38 @@ private:
 };
 
 }  // namespace isolates::detail
+
+ISOLATES_TRANSPORT_COMPILED std::optional<int>
+isolates::run_if_child(int argc, char const* const* argv,
+                       std::initializer_list<child_entry> entries, runtime_options options) {
+    char const* const wanted = std::getenv(detail::child_variable);
+    if (wanted == nullptr || argc != 2 || std::string_view(argv[1]) != detail::child_argument) {
+        return std::nullopt;
+    }
+    auto const* const entry = std::ranges::find(entries, wanted, &child_entry::name);
+    detail::name_this_thread(wanted);
+    ::unsetenv(detail::child_variable);
+
+    detail::adopt_orphans();
+    detail::output_journal shared = detail::take_parents_journal();
+    detail::parent_watch const watch;
+    link_limits const limits = detail::parents_limits();
+    detail::child_keeper keeper(options.grace);
+    options.on_diagnostic = [&keeper,
+                             given = std::move(options.on_diagnostic)](diagnostic const& said) {
+        keeper.note(said);
+        given ? given(said) : detail::print_diagnostic(said);
+    };
+    runtime rt(std::move(options));
+    rt.run([&] {
+        keeper.start(detail::take_parents_socket(), std::move(shared), limits,
+                     entry != entries.end() ? detail::access::inside(*entry) : nullptr);
+    });
+
+    // The parent may be slow to take what is left, and kills the process if it has no more time.
+    rt.shutdown(duration::max());
+    if (!keeper.has_ended_normally()) {
+        detail::kill_own_descendants();
+    }
+    return keeper.status();
+}

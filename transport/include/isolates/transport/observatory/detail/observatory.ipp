@@ -4,7 +4,10 @@
 #include <isolates/actors/async/task.hpp>
 #include <isolates/actors/async/timer.hpp>
 #include <isolates/actors/services/with_timeout.hpp>
+#include <isolates/serialization/shared.hpp>
+#include <isolates/transport/config.hpp>
 #include <isolates/transport/observatory/detail/site.hpp>
+#include <isolates/transport/observatory/observatory.hpp>
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -62,19 +65,16 @@ private:
         boost::asio::deferred};
 
     static tcp::endpoint parse_endpoint(std::string const& given) {
-        std::string const text = boost::trim_copy(given);
-        auto const [host, port_text] = split_authority(text);
+        host_and_port const place(boost::trim_copy(given));
         error_code failed;
         auto const address = boost::asio::ip::make_address(
-            boost::beast::iequals(std::string(host), "localhost") ? "127.0.0.1" : std::string(host),
-            failed);
-        auto const port_number = parse_number<std::uint16_t>(port_text);
-        if (failed || !port_number) {
+            boost::beast::iequals(place.host, "localhost") ? "127.0.0.1" : place.host, failed);
+        if (failed || !place.port) {
             throw_usage_error("observatory_options::listen",
                               "must be localhost or a numeric address, and a port, such as "
                               "127.0.0.1:9100");
         }
-        return {address, *port_number};
+        return {address, *place.port};
     }
 
     /// A socket of IPv6 sees an address of IPv4 in a mapped form, which no client would write.
@@ -91,7 +91,7 @@ private:
         std::string const host = !address.is_unspecified() ? address.to_string()
                                  : address.is_v6()         ? "::1"
                                                            : "127.0.0.1";
-        return (address.is_v6() ? '[' + host + ']' : host) + ':' + std::to_string(bound.port());
+        return join_host_and_port(host, bound.port());
     }
 
     boost::asio::awaitable<void> serve(tcp::socket& socket) {
@@ -181,3 +181,26 @@ private:
 };
 
 }  // namespace isolates::detail::observing
+
+namespace isolates {
+
+ISOLATES_TRANSPORT_COMPILED observatory::observatory(detail::runtime_state& observed,
+                                                     observatory_options options)
+    : home_({.threads = 1, .max_threads = 1}),
+      server_(std::make_shared<detail::observing::server>(
+          detail::access::inside(home_)->schedules->context(), observed, std::move(options))) {
+    detail::current_scope const outside(nullptr);  // The service inherits nothing from the caller.
+    service_ = home_.spawn(
+        {.name = "observatory", .errors_are_fatal = false},
+        [](shared<detail::observing::server> serving) { return serving->run(); }, share(server_));
+}
+
+ISOLATES_TRANSPORT_COMPILED std::string observatory::url(std::string const& path) const {
+    return "http://" + server_->authority() + path + "?token=" + token();
+}
+
+ISOLATES_TRANSPORT_COMPILED std::string const& observatory::token() const noexcept {
+    return server_->token();
+}
+
+}  // namespace isolates

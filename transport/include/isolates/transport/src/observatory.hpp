@@ -1,0 +1,9 @@
+// The compiled part of isolates::observatory. Include it in one source file of the program.
+#pragma once
+
+#if !defined(ISOLATES_SEPARATE_TRANSPORT)
+#error "isolates: to use this header, define ISOLATES_SEPARATE_TRANSPORT in every file"
+#endif
+
+#include <isolates/transport/observatory/detail/observatory.ipp>
+#include <isolates/transport/observatory/detail/perfetto.ipp>
