@@ -31,7 +31,7 @@ class eavesdropper final : iso::detail::broker_listener {
 public:
     eavesdropper(iso::node& beside, std::string subject)
         : subject_(std::move(subject)),
-          broker_(iso::detail::access::inside(beside)->setup.reach->make_simulated_broker(
+          broker_(iso::detail::access::inside(beside)->setup.net->make_simulated_broker(
               *iso::detail::access::inside(beside)->runtime->schedules)) {
         broker_->start(*this, {subject_});
     }
@@ -591,7 +591,7 @@ TEST_CASE_FIXTURE(simulated_cluster, "a link that stays open forgets the names t
     sim.run_until_idle();
     auto& inside = static_cast<iso::detail::cluster_cell&>(*iso::detail::access::inside(a.cluster));
     auto const member = inside.members().providers_of("job")->members.front();
-    auto const has_used_port = [&] { return inside.links().reach(*member, "job")->had_room(); };
+    auto const has_used_port = [&] { return inside.links().port_for(*member, "job")->had_room(); };
     CHECK(ask(a.cluster.named_port<doubling>("job"), doubling{1}).get() == 2);
     CHECK(has_used_port());
 

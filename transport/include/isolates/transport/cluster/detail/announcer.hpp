@@ -19,15 +19,15 @@ namespace isolates::detail {
 /// the order of their stamps.
 class announcer {
 public:
-    announcer(broker& carrier, subjects const& names, announcement_codec const& codec,
+    announcer(broker& client, subjects const& names, announcement_codec const& codec,
               authenticator const& prover, scheduler const& clock, link_settings const& own,
               random_id const& id)
-        : broker_(carrier),
+        : broker_(client),
           subjects_(names),
           codec_(codec),
           authenticator_(prover),
           clock_(clock),
-          patience_(std::chrono::ceil<std::chrono::milliseconds>(own.patience.as_ticks())),
+          peer_timeout_(std::chrono::ceil<std::chrono::milliseconds>(own.peer_timeout.as_ticks())),
           self_(
               std::make_shared<member_record>(member_record{{own.own.name}, id, own.own.limits})) {}
 
@@ -94,7 +94,7 @@ public:
                               .total = self_->who.published.size(),
                               .names = names_from(first, certificate.size()),
                               .limits = self_->limits,
-                              .patience_ms = static_cast<std::uint64_t>(patience_.count()),
+                              .patience_ms = static_cast<std::uint64_t>(peer_timeout_.count()),
                               .members = members,
                               .asks_back = asks_back,
                               .sends_releases = true};
@@ -144,7 +144,7 @@ private:
     announcement_codec const& codec_;
     authenticator const& authenticator_;
     scheduler const& clock_;
-    std::chrono::milliseconds const patience_;
+    std::chrono::milliseconds const peer_timeout_;
     time_point const joined_at_ = clock_.now();
 
     member_ptr self_;

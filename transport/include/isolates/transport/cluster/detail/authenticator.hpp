@@ -53,7 +53,7 @@ public:
     virtual bool renew() { return false; }
 
     /// Why the others would not admit this node, as far as it can tell.
-    virtual boost::system::error_code own_fault() { return {}; }
+    virtual boost::system::error_code own_certificate_error() { return {}; }
 };
 
 template <class Bytes>

@@ -69,7 +69,7 @@ public:
             return {.refusal = {X509_V_ERR_HOSTNAME_MISMATCH, certificate_category()}};
         }
         certificate_verdict const verdict = check_certificate(
-            tls_->authorities(), {leaf, chain.get()}, members_use, issuer_rule::must_be_trusted);
+            tls_->authorities(), {leaf, chain.get()}, required_use, issuer_rule::must_be_trusted);
         if (verdict.failure) {
             return {.refusal = verdict.failure};
         }
@@ -86,16 +86,16 @@ public:
         return true;
     }
 
-    boost::system::error_code own_fault() override {
+    boost::system::error_code own_certificate_error() override {
         if (!own_verdict_ || std::time(nullptr) >= own_verdict_->expiry) {
-            own_verdict_ = tls_->check_own(members_use);
+            own_verdict_ = tls_->check_own(required_use);
         }
         return own_verdict_->failure;
     }
 
 private:
     /// Any member may call any other.
-    static constexpr certificate_use members_use = certificate_use::serving_and_calling;
+    static constexpr certificate_use required_use = certificate_use::serving_and_calling;
 
     class public_key final : public verifier {
     public:

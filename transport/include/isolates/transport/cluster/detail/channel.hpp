@@ -41,11 +41,11 @@ public:
         }
         bool const was_stalled = sent_ - acknowledged_ == window;
         bool const is_in_place = take_locked(header, bytes);
-        bool const is_news = failure_ || has_ended_ || was_stalled || !bytes.empty();
+        bool const should_notify = failure_ || has_ended_ || was_stalled || !bytes.empty();
         lock.unlock();
 
-        if (is_news) {
-            bell->ring();
+        if (should_notify) {
+            ready->notify();
         }
         return is_in_place;
     }
@@ -117,12 +117,12 @@ public:
             std::lock_guard const lock(mutex_);
             failure_ = failure_ ? failure_ : why;
         }
-        bell->ring();
+        ready->notify();
     }
 
     random_id const peer;
     std::uint64_t const number;
-    std::shared_ptr<doorbell> const bell = std::make_shared<doorbell>();
+    std::shared_ptr<ready_signal> const ready = std::make_shared<ready_signal>();
 
 private:
     bool take_locked(segment_header const& header, byte_span bytes) {

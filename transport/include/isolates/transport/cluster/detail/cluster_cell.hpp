@@ -35,12 +35,12 @@ public:
 
     /// It begins with `start`.
     static ref<cluster_cell> make(std::shared_ptr<node_state> host, cluster_options const& options,
-                                  std::shared_ptr<broker> carrier) {
+                                  std::shared_ptr<broker> client) {
         cell_basics basics{*host->runtime};
         basics.set_name("cluster " + options.name);
         basics.add_async_state();
         basics.features.find_or_make<stops_last>();
-        return new cluster_cell(basics, std::move(host), options, std::move(carrier));
+        return new cluster_cell(basics, std::move(host), options, std::move(client));
     }
 
     /// `result` is answered with `on_success` when it has joined, or else with why it has not.
@@ -71,15 +71,15 @@ private:
 
     /// How long it waits for those who may never answer: at the start, when it may be the first,
     /// and after its farewell, for members of version 1.0.
-    static constexpr std::chrono::milliseconds longest_settling{250};
+    static constexpr std::chrono::milliseconds discovery_timeout{250};
 
     cluster_cell(cell_basics& basics, std::shared_ptr<node_state> host,
-                 cluster_options const& options, std::shared_ptr<broker> carrier)
+                 cluster_options const& options, std::shared_ptr<broker> client)
         : cluster_interface(basics),
           pump(static_cast<isolate_cell&>(*this)),
           node_(std::move(host)),
           waits_for_server_(options.waits_for_server),
-          presence_(*this, *this, *node_, options.name, std::move(carrier),
+          presence_(*this, *this, *node_, options.name, std::move(client),
                     [this](stream_ptr caller, random_id const& from) {
                         on_call(std::move(caller), from);
                     }),
@@ -99,7 +99,7 @@ private:
             cell_ref const self(this);
             // A weak pointer keeps the deleter, so that lets go of the cell when it has been
             // called.
-            exchange::lease const kept(this, [this, owner = self](void const*) mutable {
+            stream_multiplexer::lease const kept(this, [this, owner = self](void const*) mutable {
                 cell_ref const until_here = std::move(owner);
                 call_inside(*this, [this] { on_last_link_ended(); });
             });
@@ -130,7 +130,7 @@ private:
         if (error_code const fault = check()) {
             throw boost::system::system_error(fault);
         }
-        checking_ = every(presence_.heartbeat(), [check] { std::ignore = check(); });
+        certificate_timer_ = every(presence_.heartbeat(), [check] { std::ignore = check(); });
     }
 
     void turn() override {
@@ -141,7 +141,7 @@ private:
         }
         links_.forget_ended_links();
         release_leavers();
-        router_.feed_starved();
+        router_.wake_blocked_senders();
         forget_withdrawn_names();
 
         presence::status const now = presence_.current_status();
@@ -171,14 +171,14 @@ private:
     }
 
     void forget_withdrawn_names() {
-        if (forgetting_.active()) {
+        if (withdrawal_timer_.active()) {
             return;
         }
         time_point const now = schedules().now();
         if (std::optional<time_point> const next = node_->forget_withdrawn(now)) {
             // Those that expire within one heartbeat go together.
-            forgetting_ = after(std::max<duration::ticks>(*next - now, presence_.heartbeat()),
-                                [this] { request(); });
+            withdrawal_timer_ = after(std::max<duration::ticks>(*next - now, presence_.heartbeat()),
+                                      [this] { request(); });
         }
     }
 
@@ -196,13 +196,13 @@ private:
             leave();
         } else if (now.has_heard_itself && now.has_met_everybody) {
             complete_joining();
-        } else if (now.has_heard_itself && !std::exchange(is_settling_, true)) {
-            settling_ = after(longest_settling, [this] { complete_joining(); });
+        } else if (now.has_heard_itself && !std::exchange(is_discovering_, true)) {
+            discovery_timer_ = after(discovery_timeout, [this] { complete_joining(); });
         }
     }
 
     void complete_joining() noexcept {
-        settling_.cancel();
+        discovery_timer_.cancel();
         if (phase_ == phase::joining && result_.try_commit()) {
             phase_ = phase::member;
             answer({});
@@ -211,8 +211,8 @@ private:
 
     /// Once for each cause in each outage.
     void report_outage(presence::status const& now) {
-        std::pair const news(now.outages, now.failure);
-        if (!now.failure || std::exchange(reported_, news) == news) {
+        std::pair const outage(now.outages, now.failure);
+        if (!now.failure || std::exchange(reported_, outage) == outage) {
             return;
         }
         runtime().reports.report(diagnostic_kind::link, id(), [&] {
@@ -244,7 +244,7 @@ private:
                     caller = tls->secure_as_called(std::move(caller));
                 }
                 auto const role =
-                    is_own ? node_state::role::own_call : node_state::role::members_call;
+                    is_own ? node_state::role::loopback_link : node_state::role::member_link;
                 links_.add_caller(from, node_->accept(std::move(caller), "a member", role));
             } catch (std::exception const&) {
                 // The caller finds its stream ended, and calls again.
@@ -263,15 +263,15 @@ private:
             leaving_tokens_.push_back(std::move(token));
             if (std::exchange(phase_, phase::leaving) != phase::leaving) {
                 answer(transport_error::node_closed);
-                settling_.cancel();
-                settling_ = after(longest_settling, [this] { request(); });
+                discovery_timer_.cancel();
+                discovery_timer_ = after(discovery_timeout, [this] { request(); });
                 presence_.say_farewell();
             }
             if (time_point const end = now + (std::max(deadline, now) - now) / 2;
                 end < leaving_end_) {
                 leaving_end_ = end;
-                leaving_.cancel();
-                leaving_ = after(end - now, [this] { request(); });
+                leave_timer_.cancel();
+                leave_timer_ = after(end - now, [this] { request(); });
             }
             request();
         } catch (std::bad_alloc const&) {
@@ -283,10 +283,10 @@ private:
         if (leaving_tokens_.empty()) {
             return;
         }
-        peer_tracker::holders const left = presence_.count_holders();
+        peer_tracker::pending_releases const left = presence_.count_pending_releases();
         bool const is_free =
-            left.will_tell == 0 && (left.will_not_tell == 0 || !settling_.active());
-        if (is_free || !now.is_online || !leaving_.active()) {
+            left.will_tell == 0 && (left.will_not_tell == 0 || !discovery_timer_.active());
+        if (is_free || !now.is_online || !leave_timer_.active()) {
             std::exchange(leaving_tokens_, {});
         }
     }
@@ -304,7 +304,7 @@ private:
         }
         bool const was_member = std::exchange(phase_, phase::draining) != phase::joining;
         async_state().set_pending(pending_work::unfinished, is_closing_, true);
-        settling_.cancel();
+        discovery_timer_.cancel();
         answer(transport_error::node_closed);
         presence_.say_farewell();
         router_.close();
@@ -343,7 +343,7 @@ private:
         // These refer back to the cluster.
         on_success_.reset();
         names_watcher_.reset();
-        settling_ = leaving_ = checking_ = forgetting_ = {};
+        discovery_timer_ = leave_timer_ = certificate_timer_ = withdrawal_timer_ = {};
         std::exchange(leaving_tokens_, {});
         std::exchange(node_, nullptr)->remove_service(*this);
     }
@@ -362,15 +362,15 @@ private:
     phase phase_ = phase::joining;
     bool is_wanted_ = false;
     bool has_begun_ = false;
-    bool is_settling_ = false;
+    bool is_discovering_ = false;
     bool is_closing_ = false;
-    timer settling_;
-    timer checking_;
-    timer forgetting_;
+    timer discovery_timer_;
+    timer certificate_timer_;
+    timer withdrawal_timer_;
     std::set<member_key> leavers_;  // They have said farewell, and wait for a release.
 
     std::vector<drain_token> leaving_tokens_;
-    timer leaving_;
+    timer leave_timer_;
     time_point leaving_end_ = time_point::max();
 
     std::pair<std::uint64_t, error_code> reported_;

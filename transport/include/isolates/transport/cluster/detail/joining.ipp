@@ -54,15 +54,15 @@ inline void join_cluster(std::shared_ptr<node_state> const& node, cluster_option
         }
         wire::add_error_category(cluster_category());
         std::vector<nats_server> servers = parse_servers(options);
-        std::shared_ptr<broker> carrier =
-            node->setup.reach->make_simulated_broker(*node->runtime->schedules);
-        if (!carrier) {
-            carrier = std::make_shared<nats_broker>(
+        std::shared_ptr<broker> client =
+            node->setup.net->make_simulated_broker(*node->runtime->schedules);
+        if (!client) {
+            client = std::make_shared<nats_broker>(
                 std::move(servers), options, node->setup.links.own.name, node->runtime->hooks);
         }
 
         envelope_ptr handle = make_envelope<cluster>();
-        auto const made = cluster_cell::make(node, options, std::move(carrier));
+        auto const made = cluster_cell::make(node, options, std::move(client));
         content_of<cluster>(*handle) = access::make<cluster>(made);
         handle->is_notice = true;
         made->start(std::move(result), std::move(handle));

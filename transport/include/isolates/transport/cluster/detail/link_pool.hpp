@@ -1,7 +1,7 @@
 #pragma once
 
-#include <isolates/transport/cluster/detail/exchange.hpp>
 #include <isolates/transport/cluster/detail/member_table.hpp>
+#include <isolates/transport/cluster/detail/stream_multiplexer.hpp>
 #include <isolates/transport/links/detail/directory.hpp>
 #include <isolates/transport/node/detail/node_state.hpp>
 
@@ -21,18 +21,18 @@ namespace isolates::detail {
 class link_pool {
 public:
     /// `driver` belongs to `home`. It is requested when a port has room again, or has closed.
-    link_pool(isolate_cell& home, pump& driver, member_table& members, exchange& streams,
+    link_pool(isolate_cell& home, pump& driver, member_table& members, stream_multiplexer& streams,
               duration idle_timeout) noexcept
         : home_(home),
           driver_(driver),
           members_(members),
-          exchange_(streams),
+          streams_(streams),
           idle_timeout_(idle_timeout) {}
 
     // Any thread
 
     /// Each link keeps a copy of `kept`.
-    void open(std::shared_ptr<node_state> node, exchange::lease kept) noexcept {
+    void open(std::shared_ptr<node_state> node, stream_multiplexer::lease kept) noexcept {
         std::lock_guard const lock(mutex_);
         node_ = std::move(node);
         lease_ = std::move(kept);
@@ -41,20 +41,20 @@ public:
     /// Makes no more links. Those that there are go on until they end.
     void close() noexcept {
         std::shared_ptr<node_state> node;  // These two are released after the lock.
-        exchange::lease kept;
+        stream_multiplexer::lease kept;
         std::lock_guard const lock(mutex_);
         node.swap(node_);
         kept.swap(lease_);
     }
 
-    /// The port for `name` at that member, on another link than `spent` has. Null if there is none,
+    /// The port for `name` at that member, on another link than `stale` has. Null if there is none,
     /// and the pool has closed or the member has gone.
-    ref<remote_port> reach(member_record const& to, std::string const& name,
-                           remote_port const* spent = nullptr) {
+    ref<remote_port> port_for(member_record const& to, std::string const& name,
+                              remote_port const* stale = nullptr) {
         std::lock_guard const lock(mutex_);
         auto known = links_.find(std::tie(to.id, to.who.name));
-        if (known != links_.end() && spent != nullptr &&
-            known->second.cell.get() == &spent->owner()) {
+        if (known != links_.end() && stale != nullptr &&
+            known->second.cell.get() == &stale->owner()) {
             links_.erase(std::exchange(known, links_.end()));
         }
         if (known == links_.end()) {
@@ -87,11 +87,11 @@ public:
         }
 
         forget_unpublished(member);
-        ref<link_cell> const way = find(member.id, member.who.name);
-        if (way && happened.state == member_state::left) {
-            way->close_by(time_point::max());  // The member's own grace period limits the wait.
-        } else if (way && happened.state == member_state::joined) {
-            way->close_if_down();  // Sends wait for a new link, and would fail on this one.
+        ref<link_cell> const dialled = find(member.id, member.who.name);
+        if (dialled && happened.state == member_state::left) {
+            dialled->close_by(time_point::max());  // The member's own grace period limits the wait.
+        } else if (dialled && happened.state == member_state::joined) {
+            dialled->close_if_down();  // Sends wait for a new link, and would fail on this one.
         }
     }
 
@@ -140,13 +140,13 @@ private:
         pump& driver_;
     };
 
-    ref<remote_port> port_at(peer_link& way, std::string const& name) {
-        if (auto const found = way.ports.find(name); found != way.ports.end()) {
+    ref<remote_port> port_at(peer_link& dialled, std::string const& name) {
+        if (auto const found = dialled.ports.find(name); found != dialled.ports.end()) {
             return found->second;
         }
-        ref<remote_port> const made = way.cell->named_port(name);
+        ref<remote_port> const made = dialled.cell->named_port(name);
         watch(made);
-        return way.ports[name] = made;
+        return dialled.ports[name] = made;
     }
 
     void watch(ref<remote_port> const& watched) {
@@ -161,7 +161,7 @@ private:
 
     ref<link_cell> dial_locked(member_record const& to) {
         link_settings settings = node_->setup.links;
-        settings.dial = [&streams = exchange_, tls = node_->setup.tls, kept = lease_,
+        settings.dial = [&streams = streams_, tls = node_->setup.tls, kept = lease_,
                          id = to.id](std::size_t, which_key key) {
             stream_ptr plain = streams.dial(id, kept);  // A simulation has no TLS.
             return tls ? tls->secure_as_caller(std::move(plain), key) : std::move(plain);
@@ -196,21 +196,21 @@ private:
 
     /// For a member that has been replaced. Its ports close with the links.
     void end_links_with(random_id const& id, std::string const& name) {
-        if (ref<link_cell> const way = find(id, name)) {
-            way->close();
+        if (ref<link_cell> const dialled = find(id, name)) {
+            dialled->close();
         }
         for (auto [each, end] = callers_.equal_range(id); each != end; ++each) {
             if (each->second->peer_name() == name) {
                 each->second->close();
             }
         }
-        exchange_.cut(id);
+        streams_.cut(id);
     }
 
     isolate_cell& home_;
     pump& driver_;
     member_table& members_;
-    exchange& exchange_;
+    stream_multiplexer& streams_;
     duration const idle_timeout_;
 
     // The cluster's own.
@@ -219,7 +219,7 @@ private:
 
     std::mutex mutex_;  // Guards all below.
     std::shared_ptr<node_state> node_;
-    exchange::lease lease_;
+    stream_multiplexer::lease lease_;
     std::map<member_key, peer_link, std::less<>> links_;
 };
 

@@ -30,35 +30,35 @@ namespace isolates::detail {
 /// Its owner guards it.
 class peer_tracker {
 public:
-    /// `complain` is given a sentence about a node that is refused.
-    peer_tracker(announcer& voice, member_table& members, authenticator const& trust,
-                 link_settings const& own, std::function<void(std::string const&)> complain)
-        : voice_(voice),
+    /// `warn` is given a sentence about a node that is refused.
+    peer_tracker(announcer& own_announcer, member_table& members, authenticator const& trust,
+                 link_settings const& own, std::function<void(std::string const&)> warn)
+        : announcer_(own_announcer),
           members_(members),
           authenticator_(trust),
           heartbeat_(std::chrono::milliseconds(own.own.heartbeat_ms)),
-          patience_(own.patience.as_ticks()),
-          complain_(std::move(complain)) {}
+          peer_timeout_(own.peer_timeout.as_ticks()),
+          warn_(std::move(warn)) {}
 
     /// Sets this node's names, which are sorted.
     void publish(std::vector<std::string> names) {
-        if (voice_.set_names(std::move(names))) {
-            voice_.send_profile(std::nullopt, 0, members_.size(), false);
-            elect(voice_.self()->who.name);
+        if (announcer_.set_names(std::move(names))) {
+            announcer_.send_profile(std::nullopt, 0, members_.size(), false);
+            elect(announcer_.self()->who.name);
         }
     }
 
     void receive(announcement_codec::unproven const& heard) {
         announcement const& said = heard.said;
-        if (said.to && *said.to != voice_.self()->id) {
+        if (said.to && *said.to != announcer_.self()->id) {
             return;
         }
         if (auto const known = peers_.find({said.name, said.id}); known != peers_.end()) {
-            hear_peer(known->second, heard);
+            hear_known_peer(known->second, heard);
         } else if (said.about == topic::question || (said.to && said.page)) {
-            hear_stranger(heard);
+            hear_unknown_peer(heard);
         } else if (said.about == topic::heartbeat) {
-            voice_.ask(said.id);
+            announcer_.ask(said.id);
         }
     }
 
@@ -68,7 +68,7 @@ public:
         for (auto each = peers_.begin(); each != peers_.end();) {
             peer& other = each->second;
             other.silence += heartbeat_;
-            if (other.silence <= std::max(patience_, other.patience)) {
+            if (other.silence <= std::max(peer_timeout_, other.peer_timeout)) {
                 ++each;
                 continue;
             }
@@ -83,7 +83,7 @@ public:
             if (all || other.proofs->has_expired()) {
                 authenticator::admission again = authenticator_.admit(key.first, other.certificate);
                 if (!again.proofs) {
-                    complain_("has lost the member " + with_reason(key.first, again.refusal));
+                    warn_("has lost the member " + with_reason(key.first, again.refusal));
                     lose(each++);
                     continue;
                 }
@@ -94,13 +94,13 @@ public:
     }
 
     /// For a node that has said farewell, how many others may still send to it.
-    struct holders {
+    struct pending_releases {
         std::size_t will_tell = 0;
         std::size_t will_not_tell = 0;
     };
 
-    holders count_holders() const {
-        holders count;
+    pending_releases count_pending_releases() const {
+        pending_releases count;
         for (auto const& [key, other] : peers_) {
             bool const is_member = other.record && youngest(key.first) == other.record;
             if (other.sends_releases && !other.has_released && (is_member || other.has_left)) {
@@ -125,7 +125,7 @@ private:
         std::shared_ptr<verifier const> proofs;
         std::string certificate;
         time_point joined_at;  // On our clock.
-        duration::ticks patience{};
+        duration::ticks peer_timeout{};
         duration::ticks silence{};
 
         // The two subjects may overtake each other.
@@ -155,7 +155,7 @@ private:
                         : "it has another key, or no trusted certificate for that name");
     }
 
-    void hear_stranger(announcement_codec::unproven const& heard) {
+    void hear_unknown_peer(announcement_codec::unproven const& heard) {
         announcement const& said = heard.said;
         if (said.page && said.page->first != 0) {
             return;
@@ -163,22 +163,22 @@ private:
         authenticator::admission admitted = authenticator_.admit(said.name, said.certificate);
         std::optional<which_key> const key = heard.check_with(admitted.proofs.get());
         if (!key) {
-            complain_("ignores a node that calls itself " +
-                      with_reason(said.name, admitted.refusal));
+            warn_("ignores a node that calls itself " + with_reason(said.name, admitted.refusal));
         } else if (said.about == topic::question) {
-            voice_.send_profile(said.id, said.stamp, members_.size(), true);
-            if (voice_.is_leaving() && !said.to) {
-                voice_.ask(said.id);  // It may take over a name that this node still needs.
+            announcer_.send_profile(said.id, said.stamp, members_.size(), true);
+            if (announcer_.is_leaving() && !said.to) {
+                announcer_.ask(said.id);  // It may take over a name that this node still needs.
             }
-        } else if (said.page && voice_.age_of(said.answers) < patience_) {
-            peer met{std::move(admitted.proofs), said.certificate, voice_.time_since(said.stamp)};
+        } else if (said.page && announcer_.age_of(said.answers) < peer_timeout_) {
+            peer met{std::move(admitted.proofs), said.certificate,
+                     announcer_.time_since(said.stamp)};
             met.last_stamp_to_all = met.last_stamp_to_us = said.stamp;
             take_page(peers_.emplace(peer_key(said.name, said.id), std::move(met)).first->second,
                       said, *key);
         }
     }
 
-    void hear_peer(peer& other, announcement_codec::unproven const& heard) {
+    void hear_known_peer(peer& other, announcement_codec::unproven const& heard) {
         announcement const& said = heard.said;
         std::uint64_t& last_stamp = said.to ? other.last_stamp_to_us : other.last_stamp_to_all;
         if (said.stamp <= last_stamp) {
@@ -192,7 +192,7 @@ private:
         other.silence = {};
 
         if (said.about == topic::release) {
-            other.has_released = other.has_released || !said.to || voice_.is_leaving();
+            other.has_released = other.has_released || !said.to || announcer_.is_leaving();
         } else if (said.about == topic::farewell) {
             other.has_left = true;
             members_.remove(said.name, said.id, member_state::left);
@@ -202,13 +202,13 @@ private:
         } else if (said.page) {
             take_page(other, said, *key);
         } else if (said.about == topic::question) {
-            voice_.send_profile(said.id, said.stamp, members_.size(),
-                                said.revision > other.revision);
+            announcer_.send_profile(said.id, said.stamp, members_.size(),
+                                    said.revision > other.revision);
         } else if (said.revision > other.revision) {
-            voice_.ask(said.id);
+            announcer_.ask(said.id);
         } else if (other.record && youngest(said.name) != other.record) {
-            complain_("has two nodes called \"" + printable(said.name) +
-                      "\", and uses the one that joined last");
+            warn_("has two nodes called \"" + printable(said.name) +
+                  "\", and uses the one that joined last");
         }
     }
 
@@ -222,15 +222,15 @@ private:
                 other.proofs = std::move(renewed.proofs);
                 other.certificate = said.certificate;
             } else if (renewed.refusal) {
-                complain_("ignores a node that calls itself " +
-                          with_reason(said.name, renewed.refusal));
+                warn_("ignores a node that calls itself " +
+                      with_reason(said.name, renewed.refusal));
             }
             return key;
         }
 
         std::optional<which_key> const key = heard.check_with(other.proofs.get());
         if (!key && said.about == topic::heartbeat && !other.certificate.empty()) {
-            voice_.ask(said.id);
+            announcer_.ask(said.id);
         }
         return key;
     }
@@ -256,14 +256,14 @@ private:
                 member_record{std::move(who), said.id, page.limits, key});
             other.sends_releases = page.sends_releases;
             other.revision = said.revision;
-            other.patience =
+            other.peer_timeout =
                 duration(std::chrono::duration<std::uint64_t, std::milli>(page.patience_ms))
                     .as_ticks();
             most_members_ = std::max(most_members_, page.members);
             elect(said.name);
         }
         if (page.asks_back) {
-            voice_.send_profile(said.id, said.stamp, members_.size(), false);
+            announcer_.send_profile(said.id, said.stamp, members_.size(), false);
         }
     }
 
@@ -275,9 +275,9 @@ private:
     }
 
     member_ptr youngest(std::string const& name) const {
-        bool const is_own = name == voice_.self()->who.name;
-        member_ptr winner = is_own ? voice_.self() : nullptr;
-        time_point latest = is_own ? voice_.joined_at() : time_point::min();
+        bool const is_own = name == announcer_.self()->who.name;
+        member_ptr winner = is_own ? announcer_.self() : nullptr;
+        time_point latest = is_own ? announcer_.joined_at() : time_point::min();
         for (auto each = peers_.lower_bound({name, {}});
              each != peers_.end() && each->first.first == name; ++each) {
             peer const& other = each->second;
@@ -289,12 +289,12 @@ private:
         return winner;
     }
 
-    announcer& voice_;
+    announcer& announcer_;
     member_table& members_;
     authenticator const& authenticator_;
     duration::ticks const heartbeat_;
-    duration::ticks const patience_;
-    std::function<void(std::string const&)> const complain_;
+    duration::ticks const peer_timeout_;
+    std::function<void(std::string const&)> const warn_;
 
     peer_map peers_;
     std::uint64_t most_members_ = 0;

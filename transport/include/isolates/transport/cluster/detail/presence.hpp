@@ -3,9 +3,9 @@
 #pragma once
 
 #include <isolates/transport/cluster/detail/certificate_authenticator.hpp>
-#include <isolates/transport/cluster/detail/exchange.hpp>
 #include <isolates/transport/cluster/detail/key_authenticator.hpp>
 #include <isolates/transport/cluster/detail/peer_tracker.hpp>
+#include <isolates/transport/cluster/detail/stream_multiplexer.hpp>
 #include <isolates/transport/node/detail/node_state.hpp>
 
 #include <atomic>
@@ -42,23 +42,23 @@ public:
     /// `driver` belongs to `home`, and is requested when the status or the table of members
     /// changes.
     presence(isolate_cell& home, pump& driver, node_state const& host, std::string const& cluster,
-             std::shared_ptr<broker> carrier, exchange::call_handler on_call)
+             std::shared_ptr<broker> client, stream_multiplexer::call_handler on_call)
         : home_(home),
           driver_(driver),
           names_(host.names),
           heartbeat_(host.setup.links.own.heartbeat_ms),
-          patience_(host.setup.links.patience),
+          peer_timeout_(host.setup.links.peer_timeout),
           id_(make_random_id(home.runtime())),
-          broker_(std::move(carrier)),
+          broker_(std::move(client)),
           subjects_(cluster),
           codec_(cluster),
           authenticator_(make_authenticator(host.setup)),
           members_(driver, host.setup.links.own.name),
-          exchange_(*broker_, subjects_, id_, std::move(on_call)),
-          voice_(*broker_, subjects_, codec_, *authenticator_, home.schedules(), host.setup.links,
-                 id_),
-          tracker_(voice_, members_, *authenticator_, host.setup.links,
-                   [this](std::string const& what) { complain_locked(what); }) {}
+          streams_(*broker_, subjects_, id_, std::move(on_call)),
+          announcer_(*broker_, subjects_, codec_, *authenticator_, home.schedules(),
+                     host.setup.links, id_),
+          tracker_(announcer_, members_, *authenticator_, host.setup.links,
+                   [this](std::string const& what) { warn_locked(what); }) {}
 
     void start() {
         refresh();
@@ -70,9 +70,9 @@ public:
     void say_farewell() noexcept {
         refresh();
         locked([&] {
-            voice_.begin_leaving();
-            voice_.send_heartbeat();
-            members_.demote(voice_.self()->who.name);
+            announcer_.begin_leaving();
+            announcer_.send_heartbeat();
+            members_.demote(announcer_.self()->who.name);
         });
     }
 
@@ -81,7 +81,7 @@ public:
         say_farewell();
         locked([&] {
             status_.has_heard_itself = false;
-            awaited_echo_ = voice_.send_release(std::nullopt);
+            awaited_echo_ = announcer_.send_release(std::nullopt);
         });
     }
 
@@ -92,12 +92,12 @@ public:
     }
 
     void release(random_id const& leaver) noexcept {
-        locked([&] { voice_.send_release(leaver); });
+        locked([&] { announcer_.send_release(leaver); });
     }
 
-    peer_tracker::holders count_holders() {
+    peer_tracker::pending_releases count_pending_releases() {
         std::lock_guard const lock(mutex_);
-        return tracker_.count_holders();
+        return tracker_.count_pending_releases();
     }
 
     /// Takes up the node's renewed certificates, and loses members whose own are no longer good.
@@ -106,13 +106,13 @@ public:
         std::lock_guard const lock(mutex_);
         bool const is_renewed = authenticator_->renew();
         if (is_renewed) {
-            voice_.ask(std::nullopt);
+            announcer_.ask(std::nullopt);
         }
         tracker_.check_certificates(is_renewed);
 
-        error_code const fault = authenticator_->own_fault();
+        error_code const fault = authenticator_->own_certificate_error();
         if (fault) {
-            complain_locked(
+            warn_locked(
                 "can't be a member with its own certificate, which must be valid, and for both "
                 "servers and clients: " +
                 fault.message());
@@ -129,7 +129,7 @@ public:
         home_.schedules().disarm(*this);
         broker_->join();
         members_.close();
-        locked([&] { exchange_.go_offline(); });
+        locked([&] { streams_.go_offline(); });
     }
 
     // Relaxed, here and in `refresh`: the names are read under their table's lock.
@@ -145,7 +145,7 @@ public:
 
     random_id const& id() const noexcept { return id_; }
 
-    exchange& streams() noexcept { return exchange_; }
+    stream_multiplexer& streams() noexcept { return streams_; }
 
     status current_status() {
         std::lock_guard const lock(mutex_);
@@ -174,11 +174,11 @@ private:
             // Whoever finds the flag clear must find the table of members complete, so it is
             // cleared last.
             do {
-                if (!voice_.is_leaving()) {
+                if (!announcer_.is_leaving()) {
                     tracker_.publish(names_->all());
                 }
                 names_are_stale_.store(false, std::memory_order_relaxed);
-            } while (!voice_.is_leaving() && names_->all() != voice_.self()->who.published);
+            } while (!announcer_.is_leaving() && names_->all() != announcer_.self()->who.published);
         });
     }
 
@@ -189,13 +189,13 @@ private:
         locked([&] {
             // Its own announcements come back, so a sound connection is never silent.
             silence_ = status_.is_online ? silence_ + heartbeat_ : duration::ticks{};
-            if (silence_ > patience_.as_ticks()) {
+            if (silence_ > peer_timeout_.as_ticks()) {
                 broker_->reconnect();
             }
-            voice_.send_heartbeat();
+            announcer_.send_heartbeat();
             tracker_.on_heartbeat();
-            exchange_.on_heartbeat();
-            if (voice_.is_leaving()) {
+            streams_.on_heartbeat();
+            if (announcer_.is_leaving()) {
                 driver_.request();  // One whose release it waits for may have fallen silent.
             }
         });
@@ -206,17 +206,17 @@ private:
         locked([&] {
             status_.is_online = true;
             silence_ = {};
-            voice_.set_largest_message(largest_message);
-            voice_.is_leaving() ? voice_.send_heartbeat() : voice_.ask(std::nullopt);
-            exchange_.go_online(largest_message);
+            announcer_.set_largest_message(largest_message);
+            announcer_.is_leaving() ? announcer_.send_heartbeat() : announcer_.ask(std::nullopt);
+            streams_.go_online(largest_message);
         });
         driver_.request();
     }
 
     void on_offline(error_code const& why, std::string const& details) noexcept override {
         locked([&] {
-            voice_.set_largest_message(0);
-            exchange_.go_offline();
+            announcer_.set_largest_message(0);
+            streams_.go_offline();
             status_ = {.failure = why,
                        .details = details,
                        .outages = status_.outages + (status_.has_heard_itself ? 1 : 0)};
@@ -227,7 +227,7 @@ private:
     void on_message(byte_span message) noexcept override {
         try {
             if (!announcement_codec::is_announcement(message)) {
-                exchange_.receive(message);
+                streams_.receive(message);
             } else if (auto const heard = codec_.open(message)) {
                 locked([&] { hear_locked(*heard); });
             }
@@ -254,7 +254,7 @@ private:
         if (said.about == announcement::topic::farewell) {
             leavers_.emplace(said.id, said.name.substr(0, longest_name));
             driver_.request();
-        } else if (said.about == announcement::topic::release && voice_.is_leaving()) {
+        } else if (said.about == announcement::topic::release && announcer_.is_leaving()) {
             driver_.request();
         }
     }
@@ -266,13 +266,13 @@ private:
 
     /// Its cause usually lasts, so once a minute is enough. Strangers choose their own names, and
     /// so the number of different ones is limited too.
-    void complain_locked(std::string const& what) {
+    void warn_locked(std::string const& what) {
         constexpr std::size_t most_in_a_minute = 16;
-        if (time_point const now = home_.schedules().now(); now >= complaints_expiry_) {
-            complaints_expiry_ = now + std::chrono::minutes(1);
-            complaints_.clear();
+        if (time_point const now = home_.schedules().now(); now >= warnings_expiry_) {
+            warnings_expiry_ = now + std::chrono::minutes(1);
+            warnings_.clear();
         }
-        if (complaints_.size() < most_in_a_minute && complaints_.insert(what).second) {
+        if (warnings_.size() < most_in_a_minute && warnings_.insert(what).second) {
             call_inside(home_, [&home = home_, what] {
                 home.runtime().reports.report(diagnostic_kind::link, home.id(),
                                               [&] { return home.describe() + ' ' + what; });
@@ -284,25 +284,25 @@ private:
     pump& driver_;
     std::shared_ptr<node_state::published_ports> const names_;
     std::chrono::milliseconds const heartbeat_;
-    duration const patience_;
+    duration const peer_timeout_;
     random_id const id_;
     std::shared_ptr<broker> const broker_;
     subjects const subjects_;
     announcement_codec const codec_;
     std::shared_ptr<authenticator> const authenticator_;  // The mutex guards what it points to.
     member_table members_;
-    exchange exchange_;
+    stream_multiplexer streams_;
     std::atomic<bool> names_are_stale_{true};
 
     std::mutex mutex_;  // Guards all below. Taken before the locks of all above.
-    announcer voice_;
+    announcer announcer_;
     peer_tracker tracker_;
     status status_;
     duration::ticks silence_{};
     std::uint64_t awaited_echo_ = 0;
     std::set<member_key> leavers_;
-    std::set<std::string> complaints_;
-    time_point complaints_expiry_ = time_point::min();
+    std::set<std::string> warnings_;
+    time_point warnings_expiry_ = time_point::min();
 };
 
 }  // namespace isolates::detail

@@ -40,20 +40,20 @@ private:
     inline void on_unreferenced() noexcept override;
 
     /// A member's port, and whether it has room.
-    struct way {
+    struct route {
         member_ptr member{};
         ref<remote_port> target{};
         admission verdict = admission::closed;
         bool is_sole = false;  ///< Whether all messages go there, until the members change.
     };
 
-    inline error forward_by_shortcut(envelope& mail, std::uint64_t generation) noexcept;
-    inline void keep_shortcut(ref<remote_port> target, std::uint64_t generation) noexcept;
+    inline error forward_to_cached(envelope& mail, std::uint64_t generation) noexcept;
+    inline void cache_target(ref<remote_port> target, std::uint64_t generation) noexcept;
     inline error forward_by_search(envelope& mail, std::uint64_t generation);
-    inline way find_way(bool takes_turn);
-    inline way find_way_locked(bool takes_turn);
-    inline way try_member(member_ptr const& member, ref<remote_port> target);
-    inline ref<remote_port> reach(member_record const& member, remote_port const* spent);
+    inline route find_route(bool takes_turn);
+    inline route find_route_locked(bool takes_turn);
+    inline route try_member(member_ptr const& member, ref<remote_port> target);
+    inline ref<remote_port> port_for(member_record const& member, remote_port const* stale);
 
     /// Null if it is being destroyed.
     ref<routing_port> try_refer() noexcept { return refs.try_add() ? adopt(this) : nullptr; }
@@ -61,7 +61,7 @@ private:
     cell_ref const keeps_owner_;
     port_router& router_;
     route_request const wanted_;
-    bool is_starved_ = false;  // The owner's own.
+    bool is_blocked_ = false;  // The owner's own.
 
     // The generation in which the last message went to the sole member and left room there, or
     // zero. While that stands, the next message is not checked. Relaxed: a stale one lets one more
@@ -71,14 +71,14 @@ private:
     // The sole member's port, and when it was that. Whoever sets the flag has these two to itself,
     // and nobody waits for it: that costs a message one locked instruction, where the mutex and a
     // reference would cost four. Acquire and release hand the two on, as a mutex does.
-    std::atomic<bool> is_shortcut_taken_{false};
-    ref<remote_port> shortcut_;
-    std::uint64_t shortcut_generation_ = 0;
+    std::atomic<bool> is_cache_in_use_{false};
+    ref<remote_port> cached_target_;
+    std::uint64_t cached_generation_ = 0;
 
     std::mutex mutex_;  // Guards all below.
     std::uint64_t generation_ = 0;
     std::shared_ptr<provider_list const> providers_;
-    way sole_;  // Its member is null if they take turns.
+    route sole_;  // Its member is null if they take turns.
 };
 
 /// A cluster's routing ports.
@@ -98,9 +98,9 @@ public:
     // Inside the cluster
 
     /// Lets the senders that wait for room try again.
-    void feed_starved() noexcept {
-        for (ref<routing_port> const& each : std::exchange(starved_, {})) {
-            each->is_starved_ = false;
+    void wake_blocked_senders() noexcept {
+        for (ref<routing_port> const& each : std::exchange(blocked_, {})) {
+            each->is_blocked_ = false;
             each->offer_room();
         }
     }
@@ -118,7 +118,7 @@ public:
             lock.lock();
         }
         lock.unlock();
-        starved_.clear();
+        blocked_.clear();
     }
 
 private:
@@ -134,7 +134,7 @@ private:
     isolate_cell& home_;
     presence& presence_;
     link_pool& links_;
-    std::vector<ref<routing_port>> starved_;  // The cluster's own.
+    std::vector<ref<routing_port>> blocked_;  // The cluster's own.
 
     std::mutex mutex_;  // Guards all below.
     boost::intrusive::list<routing_port> ports_;
@@ -146,11 +146,11 @@ inline admission routing_port::admit_past_capacity() noexcept {
         return admission::granted;
     }
     try {
-        admission const verdict = find_way(false).verdict;
+        admission const verdict = find_route(false).verdict;
         // A sender that waits is tried here, so no news of room can pass between this and that.
-        if (verdict == admission::full && owner().is_current() && !is_starved_) {
-            router_.starved_.emplace_back(this);
-            is_starved_ = true;
+        if (verdict == admission::full && owner().is_current() && !is_blocked_) {
+            router_.blocked_.emplace_back(this);
+            is_blocked_ = true;
         }
         return verdict;
     } catch (std::exception const&) {
@@ -162,7 +162,7 @@ inline admission routing_port::admit_past_capacity() noexcept {
 inline error routing_port::forward(envelope_ptr& mail) noexcept {
     try {
         std::uint64_t const generation = router_.presence_.members().generation();
-        error const refusal = forward_by_shortcut(*mail, generation);
+        error const refusal = forward_to_cached(*mail, generation);
         return refusal == error::closed ? forward_by_search(*mail, generation) : refusal;
     } catch (std::exception const&) {
         return error::disconnected;
@@ -170,34 +170,33 @@ inline error routing_port::forward(envelope_ptr& mail) noexcept {
 }
 
 /// Returns `closed` unless an earlier message has shown the way, and no other sender is on it.
-inline error routing_port::forward_by_shortcut(envelope& mail, std::uint64_t generation) noexcept {
+inline error routing_port::forward_to_cached(envelope& mail, std::uint64_t generation) noexcept {
     if (has_room_in_.load(std::memory_order_relaxed) != generation ||
-        is_shortcut_taken_.exchange(true, std::memory_order_acquire)) {
+        is_cache_in_use_.exchange(true, std::memory_order_acquire)) {
         return error::closed;
     }
-    error const refusal = shortcut_generation_ == generation
-                              ? shortcut_->send(mail, urgency::in_order)
+    error const refusal = cached_generation_ == generation
+                              ? cached_target_->send(mail, urgency::in_order)
                               : error::closed;
-    if (refusal != no_error || !shortcut_->had_room()) {
+    if (refusal != no_error || !cached_target_->had_room()) {
         has_room_in_.store(0, std::memory_order_relaxed);
     }
-    is_shortcut_taken_.store(false, std::memory_order_release);
+    is_cache_in_use_.store(false, std::memory_order_release);
     return refusal;
 }
 
-inline void routing_port::keep_shortcut(ref<remote_port> target,
-                                        std::uint64_t generation) noexcept {
-    if (!is_shortcut_taken_.exchange(true, std::memory_order_acquire)) {
-        std::swap(shortcut_, target);
-        shortcut_generation_ = generation;
+inline void routing_port::cache_target(ref<remote_port> target, std::uint64_t generation) noexcept {
+    if (!is_cache_in_use_.exchange(true, std::memory_order_acquire)) {
+        std::swap(cached_target_, target);
+        cached_generation_ = generation;
         has_room_in_.store(generation, std::memory_order_relaxed);
-        is_shortcut_taken_.store(false, std::memory_order_release);
+        is_cache_in_use_.store(false, std::memory_order_release);
     }
 }
 
 inline error routing_port::forward_by_search(envelope& mail, std::uint64_t generation) {
     for (;;) {
-        way const chosen = find_way(true);
+        route const chosen = find_route(true);
         if (chosen.verdict == admission::closed) {
             return why_closed();
         }
@@ -205,7 +204,7 @@ inline error routing_port::forward_by_search(envelope& mail, std::uint64_t gener
         if (refusal != no_error || !chosen.target->had_room()) {
             has_room_in_.store(0, std::memory_order_relaxed);
         } else if (chosen.is_sole) {
-            keep_shortcut(chosen.target, generation);
+            cache_target(chosen.target, generation);
         }
         // If it is closed, the link has just ended: for being idle, or with the member's leaving.
         if (refusal != error::closed) {
@@ -232,10 +231,10 @@ inline void routing_port::on_unreferenced() noexcept {
 }
 
 /// A member that goes while it is being tried is no reason to fail, so then it looks again.
-inline routing_port::way routing_port::find_way(bool takes_turn) {
+inline routing_port::route routing_port::find_route(bool takes_turn) {
     member_table& members = router_.presence_.members();
     std::lock_guard const lock(mutex_);
-    way found;
+    route found;
     do {
         if (std::uint64_t const now = members.generation(); now != generation_) {
             providers_ = members.providers_of(wanted_.name);
@@ -243,20 +242,20 @@ inline routing_port::way routing_port::find_way(bool takes_turn) {
             sole_ = {has_sole ? providers_->owner_of(wanted_.key.value_or(0)) : nullptr};
             generation_ = now;
         }
-        found = find_way_locked(takes_turn);
+        found = find_route_locked(takes_turn);
     } while (found.verdict == admission::closed && members.generation() != generation_);
     return found;
 }
 
 /// By turn, it passes over members that are full or cut off.
-inline routing_port::way routing_port::find_way_locked(bool takes_turn) {
+inline routing_port::route routing_port::find_route_locked(bool takes_turn) {
     if (sole_.member) {
         sole_ = try_member(sole_.member, std::move(sole_.target));
         sole_.is_sole = true;
         return sole_;
     }
 
-    way best;
+    route best;
     if (!providers_) {
         return best;
     }
@@ -269,7 +268,7 @@ inline routing_port::way routing_port::find_way_locked(bool takes_turn) {
         if (i != 0) {
             providers_->turn.fetch_add(step, std::memory_order_relaxed);
         }
-        if (way next = try_member(providers_->members[(first + i) % count], nullptr);
+        if (route next = try_member(providers_->members[(first + i) % count], nullptr);
             next.verdict != admission::closed) {
             best = std::move(next);
         }
@@ -278,23 +277,24 @@ inline routing_port::way routing_port::find_way_locked(bool takes_turn) {
 }
 
 /// `target` is the member's port, if that is known.
-inline routing_port::way routing_port::try_member(member_ptr const& member,
-                                                  ref<remote_port> target) {
+inline routing_port::route routing_port::try_member(member_ptr const& member,
+                                                    ref<remote_port> target) {
     auto const room_at = [](ref<remote_port> const& at) {
         std::uint8_t weight = 0;
         return at ? at->admit_next(weight, counting::by_capacity) : admission::closed;
     };
-    target = target ? std::move(target) : reach(*member, nullptr);
+    target = target ? std::move(target) : port_for(*member, nullptr);
     admission verdict = room_at(target);
     if (verdict == admission::closed && target && target->why_closed() == error::closed) {
-        target = reach(*member, target.get());
+        target = port_for(*member, target.get());
         verdict = room_at(target);
     }
     return {member, std::move(target), verdict};
 }
 
-inline ref<remote_port> routing_port::reach(member_record const& member, remote_port const* spent) {
-    ref<remote_port> found = router_.links_.reach(member, wanted_.remote_name, spent);
+inline ref<remote_port> routing_port::port_for(member_record const& member,
+                                               remote_port const* stale) {
+    ref<remote_port> found = router_.links_.port_for(member, wanted_.remote_name, stale);
     if (found) {
         found->learn(wanted_.codecs);
     }

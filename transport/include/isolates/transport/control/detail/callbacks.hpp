@@ -10,9 +10,9 @@ namespace isolates::detail {
 
 /// A gateway that calls `handler` with each message, on the sender's thread.
 template <class Handler, class... Ms>
-class calling_port final : public port, public recycled {
+class callback_port final : public port, public recycled {
 public:
-    calling_port(isolate_cell& owner, Handler&& handler)
+    callback_port(isolate_cell& owner, Handler&& handler)
         : port(owner, 0), keeps_owner_(&owner), handler_(std::move(handler)) {}
 
 private:
@@ -36,14 +36,14 @@ private:
 };
 
 template <class... Ms, class Handler>
-send_port<Ms...> make_calling_port(isolate_cell& owner, Handler handler) {
+send_port<Ms...> make_callback_port(isolate_cell& owner, Handler handler) {
     return access::make<send_port<Ms...>>(
-        adopt<port>(new calling_port<Handler, Ms...>(owner, std::move(handler))));
+        adopt<port>(new callback_port<Handler, Ms...>(owner, std::move(handler))));
 }
 
 /// A responder whose answer calls `handler(error_code, envelope_ptr)`, on the answering thread.
 template <class Handler>
-responder make_calling_responder(Handler handler) {
+responder make_callback_responder(Handler handler) {
     struct channel final : reply_channel, recycled {
         explicit channel(Handler&& given) : called(std::move(given)) {}
 

@@ -38,7 +38,7 @@ class control_server {
 public:
     static port_offer offer_for(isolate_cell& cell) {
         port_offer offer =
-            offer_of(make_calling_port<remote_order, remote_join>(cell, control_server(cell)));
+            offer_of(make_callback_port<remote_order, remote_join>(cell, control_server(cell)));
         offer.is_control = true;
         return offer;
     }

@@ -95,7 +95,7 @@ private:
                 std::move(response).post();
             }
         };
-        return make_calling_port<remote_pong>(*this, std::move(respond));
+        return make_callback_port<remote_pong>(*this, std::move(respond));
     }
 
     // The exit
@@ -107,7 +107,7 @@ private:
         envelope_ptr const mail = make_envelope<request<remote_join>>(std::in_place, remote_join{});
         mail->index = 1;
         responder& caller = *mail->caller();
-        caller = make_calling_responder(
+        caller = make_callback_responder(
             [this, kept = cell_ref(this)](error_code const& failure, envelope_ptr told) {
                 exit_notice notice = told ? std::move(content_of<exit_notice>(*told))
                                           : exit_notice{0, exit_reason::disconnected};

@@ -25,18 +25,18 @@ public:
     }
 
     /// `driver` is requested whenever there may be something to do.
-    void report_to(pump* driver) noexcept { stream_->bell->connect(driver); }
+    void report_to(pump* driver) noexcept { stream_->ready->connect(driver); }
 
     /// Reads once into `frames`. Returns why the stream has ended, if it has.
     boost::system::error_code read() {
-        if (!stream_->bell->take() && !may_have_input_) {
+        if (!stream_->ready->take() && !may_have_input_) {
             return {};
         }
         boost::system::error_code outcome;
         std::lock_guard const lock(mutex_);
         std::size_t const count = stream_->read(frames.room(), outcome);
         frames.commit(count);
-        has_heard_ = has_heard_ || count != 0;
+        has_input_ = has_input_ || count != 0;
         may_have_input_ = !outcome;
         return outcome != boost::asio::error::would_block ? outcome : boost::system::error_code();
     }
@@ -66,9 +66,9 @@ public:
         stream_->close_input();
     }
 
-    bool vouches_for(std::string const& name) {
+    bool authenticates(std::string const& name) {
         std::lock_guard const lock(mutex_);
-        return stream_->vouches_for(name);
+        return stream_->authenticates(name);
     }
 
     /// Whether the stream's own handshake has moved on since the last call.
@@ -96,7 +96,7 @@ public:
     }
 
     /// Whether any byte has come since the last call.
-    bool take_news() noexcept { return std::exchange(has_heard_, false); }
+    bool take_has_input() noexcept { return std::exchange(has_input_, false); }
 
     inbox frames;
 
@@ -113,7 +113,7 @@ private:
             }
         }
         has_beaten_.store(true, std::memory_order_relaxed);
-        stream_->bell->ring();
+        stream_->ready->notify();
         scheduler_.arm(*this, interval_.after(scheduler_.now()));
     }
 
@@ -129,7 +129,7 @@ private:
     duration interval_;
     std::atomic<bool> has_beaten_{false};
     bool may_have_input_ = true;
-    bool has_heard_ = false;
+    bool has_input_ = false;
     int handshake_step_ = 0;
 
     std::mutex mutex_;  // Guards all below, but for the stream's bell.

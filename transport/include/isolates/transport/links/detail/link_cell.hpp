@@ -85,14 +85,14 @@ public:
 
     /// The same, after waiting until `deadline` for the answers to requests in both directions.
     void close_by(time_point deadline) noexcept {
-        call_inside(*this, [this, deadline] { on_order([&] { begin_closing(deadline); }); });
+        call_inside(*this, [this, deadline] { attempt_if_live([&] { begin_closing(deadline); }); });
     }
 
     /// Refuses the peer's new requests to exported ports, and otherwise stays open. It keeps
     /// `token` until the requests that are under way now have been answered, or the `deadline`.
     void drain(time_point deadline, drain_token token) noexcept {
         call_inside(*this, [this, deadline, token = std::move(token)]() mutable {
-            on_order([&] { begin_drain(deadline, std::move(token)); });
+            attempt_if_live([&] { begin_drain(deadline, std::move(token)); });
         });
     }
 
@@ -145,7 +145,7 @@ private:
     static constexpr int greeting_ticks = 8;
 
     /// Or an endless flood of callers would keep the silent ones for ever.
-    static constexpr int most_excused_ticks = 9 * greeting_ticks;
+    static constexpr int most_extra_ticks = 9 * greeting_ticks;
 
     link_cell(cell_basics& basics, link_settings settings, std::shared_ptr<link_host> host)
         : link_interface(basics),
@@ -159,7 +159,7 @@ private:
         }
         if (settings_.on_demand) {
             session_.open_early(settings_.on_demand->peers_limits);
-            expire_after(settings_.patience);
+            expire_after(settings_.peer_timeout);
         }
     }
 
@@ -179,7 +179,7 @@ private:
 
     /// The same on the control lane, which is served after the end too.
     template <class Step>
-    void on_order(Step step) noexcept {
+    void attempt_if_live(Step step) noexcept {
         if (is_live()) {
             attempt(std::move(step));
         }
@@ -215,7 +215,7 @@ private:
     void turn() override;
     void read();
     void write();
-    void tidy_up_soon();
+    void schedule_cleanup();
     void on_beat();
     void drop_early_messages() noexcept;
     duration grace_left(time_point deadline) noexcept;
@@ -240,10 +240,10 @@ private:
     phase phase_ = phase::down;
     std::unique_ptr<connection> connection_;
     timer timer_;  // The deadline of the greeting, of the back-off or of the grace period.
-    timer tidying_;
+    timer cleanup_timer_;
     start_backlog backlog_{runtime()};
     int ticks_left_ = 0;  // Of the greeting.
-    int excuses_left_ = 0;
+    int extra_ticks_left_ = 0;
     std::size_t attempts_ = 0;
     bool has_changed_key_ = false;  // In this attempt.
     std::string failure_details_;   // Of the last connection.
@@ -252,7 +252,7 @@ private:
     mutable std::mutex peer_name_mutex_;  // Guards peer_ against other threads' reading.
     std::optional<hello> peer_;
 
-    std::int64_t beats_of_patience_ = 0;
+    std::int64_t most_silent_beats_ = 0;
     std::int64_t silent_beats_ = 0;
     std::int64_t stalled_beats_ = 0;  // Since its goodbye, in which it has got nowhere.
 
@@ -261,7 +261,7 @@ private:
 
     // For its end.
     std::vector<drain_token> drain_tokens_;
-    timer draining_;
+    timer drain_timer_;
     std::optional<time_point> deadline_;  // The earliest end of a grace period.
     bool is_closing_ = false;
     bool is_finishing_ = false;

@@ -13,11 +13,11 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::open(stream_ptr stream) {
 
 ISOLATES_TRANSPORT_COMPILED void link_cell::await_greeting() {
     ticks_left_ = greeting_ticks;
-    excuses_left_ = most_excused_ticks;
+    extra_ticks_left_ = most_extra_ticks;
     timer_.cancel();
-    timer_ = every(settings_.patience.as_ticks() / greeting_ticks, [this] {
-        if (!backlog_.is_empty() && excuses_left_ != 0) {
-            --excuses_left_;
+    timer_ = every(settings_.peer_timeout.as_ticks() / greeting_ticks, [this] {
+        if (!backlog_.is_empty() && extra_ticks_left_ != 0) {
+            --extra_ticks_left_;
         } else if (--ticks_left_ == 0) {
             lose(boost::asio::error::timed_out);
         }
@@ -79,7 +79,7 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::on_hello(frame const& first) {
     connection_->report_to(nullptr);
     auto& known = static_cast<link_cell&>(*server);
     call_inside(known, [&known, called = std::move(connection_), peer]() mutable {
-        known.on_order([&] { known.take_over(std::move(called), peer); });
+        known.attempt_if_live([&] { known.take_over(std::move(called), peer); });
     });
     finish();
 }
@@ -87,13 +87,13 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::on_hello(frame const& first) {
 /// A node refuses itself, or somebody could turn its own call back to it.
 ISOLATES_TRANSPORT_COMPILED void link_cell::check(hello const& peer) {
     hello const& own = settings_.own;
-    if (!connection_->vouches_for(peer.name)) {
+    if (!connection_->authenticates(peer.name)) {
         throw_transport_error(transport_error::not_authenticated);
     }
     if (peer.node == own.node || (!own.wanted_name.empty() && peer.name != own.wanted_name) ||
         (!peer.wanted_name.empty() && peer.wanted_name != own.name) ||
         (!settings_.certified_name.empty() &&
-         !connection_->vouches_for(settings_.certified_name))) {
+         !connection_->authenticates(settings_.certified_name))) {
         throw_transport_error(transport_error::wrong_peer);
     }
 }
@@ -134,7 +134,7 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::begin_flow(hello const& peer) {
     if (std::uint64_t const own = settings_.own.heartbeat_ms; own != 0) {
         std::chrono::milliseconds const interval(
             std::clamp<std::uint64_t>(peer.heartbeat_ms, 1, own));
-        beats_of_patience_ = settings_.patience.as_ticks() / interval;
+        most_silent_beats_ = settings_.peer_timeout.as_ticks() / interval;
         connection_->beat_every(interval);
     }
     silent_beats_ = stalled_beats_ = 0;

@@ -16,7 +16,7 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::turn() {
             write();
         }
         if (connection_ && (session_.may_owe_credit() || connection_->frames.has_spare_memory())) {
-            tidy_up_soon();
+            schedule_cleanup();
         }
         if (connection_ && connection_->take_beat()) {
             on_beat();
@@ -84,19 +84,19 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::write() {
 }
 
 /// Reports credit and frees memory that a busy link would keep for the next message.
-ISOLATES_TRANSPORT_COMPILED void link_cell::tidy_up_soon() {
+ISOLATES_TRANSPORT_COMPILED void link_cell::schedule_cleanup() {
     constexpr std::chrono::milliseconds delay{10};
-    if (tidying_.active()) {
+    if (cleanup_timer_.active()) {
         return;
     }
-    tidying_ = after(delay, [this] {
+    cleanup_timer_ = after(delay, [this] {
         attempt([this] {
             if (connection_) {
                 connection_->frames.trim();
                 session_.settle_credit();
                 write();
                 if (connection_->frames.has_spare_memory()) {
-                    tidy_up_soon();
+                    schedule_cleanup();
                 }
             }
         });
@@ -104,16 +104,16 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::tidy_up_soon() {
 }
 
 ISOLATES_TRANSPORT_COMPILED void link_cell::on_beat() {
-    silent_beats_ = connection_->take_news() ? 0 : silent_beats_ + 1;
+    silent_beats_ = connection_->take_has_input() ? 0 : silent_beats_ + 1;
     stalled_beats_ += has_said_goodbye_ ? 1 : 0;
 
     // A link that closes has half the patience, so that by default a shutdown's grace outlasts it.
     std::int64_t const silence_allowed =
-        has_said_goodbye_ ? beats_of_patience_ / 2 + 1 : beats_of_patience_;
+        has_said_goodbye_ ? most_silent_beats_ / 2 + 1 : most_silent_beats_;
 
     if (silent_beats_ >= silence_allowed) {
         lose(transport_error::peer_is_silent);
-    } else if (stalled_beats_ > beats_of_patience_) {
+    } else if (stalled_beats_ > most_silent_beats_) {
         lose(transport_error::peer_is_not_reading);
     } else if (settings_.on_demand && schedules().now() >= expiry_) {
         expire_after(settings_.on_demand->idle_timeout);
@@ -144,8 +144,8 @@ ISOLATES_TRANSPORT_COMPILED duration link_cell::grace_left(time_point deadline) 
 ISOLATES_TRANSPORT_COMPILED void link_cell::begin_drain(time_point deadline, drain_token token) {
     drain_tokens_.push_back(std::move(token));
     session_.begin_draining();
-    draining_.cancel();
-    draining_ = after(grace_left(deadline), [this] {
+    drain_timer_.cancel();
+    drain_timer_ = after(grace_left(deadline), [this] {
         was_clean_ = was_clean_ && !session_.awaits_earlier_answers();
         end_drain();
     });
@@ -153,7 +153,7 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::begin_drain(time_point deadline, dra
 }
 
 ISOLATES_TRANSPORT_COMPILED void link_cell::end_drain() noexcept {
-    draining_.cancel();
+    drain_timer_.cancel();
     std::exchange(drain_tokens_, {});
 }
 
@@ -225,7 +225,7 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::destroy_state() noexcept {
     // These may refer back to the link.
     listeners_ = {};
     settings_.dial = nullptr;
-    timer_ = tidying_ = draining_ = {};
+    timer_ = cleanup_timer_ = drain_timer_ = {};
     std::exchange(drain_tokens_, {});
 }
 

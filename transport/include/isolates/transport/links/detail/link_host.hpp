@@ -70,7 +70,7 @@ struct link_settings {
     std::string certified_name{};
 
     /// How long each step of a greeting may take, and a connection with heartbeats may be silent.
-    duration patience{};
+    duration peer_timeout{};
 
     /// How long the end that was called waits to be called again, before it forgets the peer.
     duration reconnect_window{};
@@ -91,7 +91,7 @@ struct link_settings {
 inline link_settings settings_for_process(link_limits const& limits) {
     require_workable(limits);
     return {.own = {.node = make_random_id(), .limits = limits},
-            .patience = std::chrono::seconds(30)};
+            .peer_timeout = std::chrono::seconds(30)};
 }
 
 }  // namespace isolates::detail

@@ -48,7 +48,7 @@ private:
         try {
             if (!acceptor_) {
                 acceptor_ = create_();
-                acceptor_->bell->connect(this);
+                acceptor_->ready->connect(this);
             }
             std::optional<std::string> const place = acceptor_->open();
             if (!place) {

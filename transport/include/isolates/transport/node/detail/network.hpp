@@ -22,7 +22,7 @@ public:
     /// being looked up, and the bell rings when it is worth calling again. Throws `system_error`.
     virtual std::optional<std::string> open() = 0;
 
-    std::shared_ptr<doorbell> const bell = std::make_shared<doorbell>();
+    std::shared_ptr<ready_signal> const ready = std::make_shared<ready_signal>();
 };
 
 /// One node's way to others: sockets, or a simulation's. Its streams have proved who the peer is.

@@ -29,7 +29,7 @@ struct node_setup {
         links.has_two_keys = !keys.previous.empty();
 
         if (runtime.is_simulated()) {
-            reach = simulated_network(runtime)->attach(links.own.name, keys);
+            net = simulated_network(runtime)->attach(links.own.name, keys);
             return;
         }
         if (uses_certificates) {
@@ -37,12 +37,12 @@ struct node_setup {
         } else if (has_credentials) {
             tls = std::make_shared<tls_credentials>(keys);
         }
-        reach = std::make_shared<socket_network>(tls);
+        net = std::make_shared<socket_network>(tls);
     }
 
     link_settings links;
     std::shared_ptr<tls_credentials> tls;  ///< Null in a simulation, and without credentials.
-    std::shared_ptr<network> reach;
+    std::shared_ptr<network> net;
     shared_keys keys;  ///< In a simulation, the authority's path stands for a key.
     bool has_credentials = false;
     bool uses_certificates = false;
@@ -52,13 +52,13 @@ private:
         using std::chrono::milliseconds;
         auto const heartbeat = std::chrono::ceil<milliseconds>(
             std::min<duration::ticks>(options.heartbeat.as_ticks(), std::chrono::hours(24)));
-        duration const patience = options.patience.is_zero() ? 5 * heartbeat : options.patience;
+        duration const peer_timeout = options.patience.is_zero() ? 5 * heartbeat : options.patience;
 
         std::string name = clean_setting(options.name);
         if (name.size() > longest_name) {
             throw_usage_error("node_options::name", "has more than 255 bytes");
         }
-        if (heartbeat.count() == 0 || patience.as_ticks() < 2 * heartbeat) {
+        if (heartbeat.count() == 0 || peer_timeout.as_ticks() < 2 * heartbeat) {
             throw_usage_error("node_options::heartbeat",
                               "must be more than zero, and at most half of the patience");
         }
@@ -68,7 +68,7 @@ private:
                         .node = make_random_id(runtime),
                         .limits = options.limits,
                         .heartbeat_ms = static_cast<std::uint64_t>(heartbeat.count())},
-                .patience = patience,
+                .peer_timeout = peer_timeout,
                 .reconnect_window = options.reconnect_window};
     }
 

@@ -54,9 +54,9 @@ public:
     enum class role : std::uint8_t {
         listener,
         link,
-        members_call,  ///< A link that a member of a cluster has dialled.
-        own_call,  ///< The same if that is this node. The end that has dialled drains and closes
-                   ///< it.
+        member_link,    ///< A link that a member of a cluster has dialled.
+        loopback_link,  ///< The same if that is this node. The end that has dialled drains and
+                        ///< closes it.
         service,
     };
 
@@ -74,7 +74,7 @@ public:
         attempt(result, [&] {
             node_address const at = checked_address(url);
             auto open = [self = shared_from_this(), at] {
-                return self->setup.reach->listen(
+                return self->setup.net->listen(
                     at, [self](stream_ptr caller, std::string const& from) {
                         self->accept(std::move(caller), from, role::link);
                     });
@@ -86,7 +86,7 @@ public:
             bool const is_wanted = add({listener, role::listener});
             listener->start(std::move(result));
             if (!is_wanted) {
-                dismiss({listener, role::listener}, {});
+                close_worker({listener, role::listener}, {});
             }
         });
     }
@@ -95,7 +95,7 @@ public:
         attempt(result, [&] {
             node_address const to = checked_address(url);
             link_settings settings = setup.links;
-            settings.dial = std::bind_front(&network::dial, setup.reach, to);
+            settings.dial = std::bind_front(&network::dial, setup.net, to);
             settings.reconnect = reconnect_policy::always;
             settings.own.wanted_name = to.name;
             settings.certified_name = to.name.empty() ? to.host : std::string();
@@ -109,12 +109,12 @@ public:
     }
 
     /// The link ends at the greeting if the caller has one here already, which then takes over.
-    ref<link_cell> accept(stream_ptr caller, std::string const& from, role does) {
+    ref<link_cell> accept(stream_ptr caller, std::string const& from, role kind) {
         link_settings settings = setup.links;
         settings.reconnect =
-            does != role::own_call ? reconnect_policy::if_resumable : reconnect_policy::never;
+            kind != role::loopback_link ? reconnect_policy::if_resumable : reconnect_policy::never;
         auto made = make_link("link from " + from, std::move(settings));
-        start(*made, does, std::move(caller));
+        start(*made, kind, std::move(caller));
         return made;
     }
 
@@ -139,7 +139,7 @@ public:
     /// Members of a cluster still reach the port for the patience, by when they have all heard.
     bool unpublish(std::string_view name) {
         if (auto offer = names->find(name); offer && has_services()) {
-            time_point const expiry = setup.links.patience.after(runtime->schedules->now());
+            time_point const expiry = setup.links.peer_timeout.after(runtime->schedules->now());
             withdrawn_->remove(name);
             withdrawn_->add(std::string(name), {*offer, expiry});
             drop_unneeded_names();
@@ -201,7 +201,7 @@ private:
 
     struct worker {
         cell_ref cell;
-        role does;
+        role kind;
         node_service* service = nullptr;
         caller_key caller{};  ///< Of a link that a peer has dialled.
     };
@@ -236,9 +236,9 @@ private:
         return link_cell::make(*runtime, std::move(name), std::move(settings), shared_from_this());
     }
 
-    void start(link_cell& made, role does, stream_ptr caller, responder result = {},
+    void start(link_cell& made, role kind, stream_ptr caller, responder result = {},
                envelope_ptr on_success = nullptr) noexcept {
-        bool const is_wanted = add({&made, does});
+        bool const is_wanted = add({&made, kind});
         made.start(std::move(caller), std::move(result), std::move(on_success));
         if (!is_wanted) {
             std::unique_lock lock(mutex_);
@@ -253,16 +253,16 @@ private:
         try {
             std::lock_guard const lock(mutex_);
             workers_.emplace(added.cell->id(), added);
-            services_ += added.does == role::service ? 1U : 0U;
-            return added.does == role::link ? !closing_deadline_ : takes_more_locked(added.does);
+            services_ += added.kind == role::service ? 1U : 0U;
+            return added.kind == role::link ? !closing_deadline_ : takes_more_locked(added.kind);
         } catch (std::bad_alloc const&) {
             return false;
         }
     }
 
-    bool takes_more_locked(role does) const noexcept {
-        return does == role::own_call ||
-               (does == role::members_call ? !closing_deadline_ : !is_shutting_down());
+    bool takes_more_locked(role kind) const noexcept {
+        return kind == role::loopback_link ||
+               (kind == role::member_link ? !closing_deadline_ : !is_shutting_down());
     }
 
     std::vector<worker> all_workers() {
@@ -301,13 +301,13 @@ private:
         drain_token const token =
             token_for([deadline](node_state& self) { self.await_answers(deadline); });
         for (worker const& each : all_workers()) {
-            if (each.does == role::listener) {
-                dismiss(each, deadline);
-            } else if (each.does == role::service) {
+            if (each.kind == role::listener) {
+                close_worker(each, deadline);
+            } else if (each.kind == role::service) {
                 call_inside(*each.cell, [service = each.service, deadline, kept = token]() mutable {
                     service->begin_leaving(deadline, std::move(kept));
                 });
-            } else if (each.does != role::own_call) {
+            } else if (each.kind != role::loopback_link) {
                 // From here on it refuses new requests, or a member's link might never be idle.
                 link_of(each).drain(deadline, token);
             }
@@ -318,7 +318,7 @@ private:
         drain_token const token =
             token_for([deadline](node_state& self) { self.close_workers(deadline); });
         for (worker const& each : all_workers()) {
-            if (each.does == role::link || each.does == role::members_call) {
+            if (each.kind == role::link || each.kind == role::member_link) {
                 link_of(each).drain(deadline, token);
             }
         }
@@ -330,7 +330,7 @@ private:
             closing_deadline_ = std::min(closing_deadline_.value_or(deadline), deadline);
         }
         for (worker const& each : all_workers()) {
-            dismiss(each, deadline);
+            close_worker(each, deadline);
         }
     }
 
@@ -338,13 +338,13 @@ private:
         return static_cast<link_cell&>(*each.cell);
     }
 
-    static void dismiss(worker const& each, time_point deadline) noexcept {
+    static void close_worker(worker const& each, time_point deadline) noexcept {
         isolate_cell& cell = *each.cell;
-        if (each.does == role::listener) {
+        if (each.kind == role::listener) {
             call_inside(cell, [&cell] { cell.request_exit(exit_reason::normal); });
-        } else if (each.does == role::service) {
+        } else if (each.kind == role::service) {
             call_inside(cell, [&cell] { cell.begin_draining(); });
-        } else if (each.does != role::own_call) {
+        } else if (each.kind != role::loopback_link) {
             link_of(each).close_by(deadline);
         }
     }
@@ -356,7 +356,7 @@ private:
             caller != callers_.end() && caller->second == ended.id()) {
             callers_.erase(caller);
         }
-        services_ -= removed && removed.mapped().does == role::service ? 1U : 0U;
+        services_ -= removed && removed.mapped().kind == role::service ? 1U : 0U;
         was_clean_ = was_clean_ && (was_clean || !is_shutting_down());
         if (!workers_.empty()) {
             return;
@@ -378,7 +378,7 @@ private:
             return found ? *found : port_offer{};
         }
         using lookup = lookup_request<port_offer>;
-        return offer_of(make_calling_port<lookup>(
+        return offer_of(make_callback_port<lookup>(
             asker, [self = shared_from_this(), &asker](request<lookup> asked) {
                 auto const found = self->find_name(asker, asked.message().name);
                 auto const is_taken = [&](std::string const& type) { return found->find(type); };
@@ -398,7 +398,7 @@ private:
         }
         std::unique_lock lock(mutex_);
         auto const known = workers_.find(asker.id());
-        bool const is_member = known != workers_.end() && known->second.does != role::link;
+        bool const is_member = known != workers_.end() && known->second.kind != role::link;
         lock.unlock();
 
         if (!is_member) {
@@ -409,7 +409,7 @@ private:
 
     cell_ref find_link(link_cell& fresh, hello const& peer) override {
         std::lock_guard const lock(mutex_);
-        if (!takes_more_locked(workers_.at(fresh.id()).does)) {
+        if (!takes_more_locked(workers_.at(fresh.id()).kind)) {
             throw_transport_error(transport_error::node_closed);
         }
         caller_key key(peer.link, peer.name);
@@ -438,10 +438,10 @@ private:
                     std::string const& details) noexcept override {
         time_point const now = by.schedules().now();
         std::unique_lock lock(mutex_);
-        if (why.category() != transport_category() || is_shutting_down() || now < next_complaint_) {
+        if (why.category() != transport_category() || is_shutting_down() || now < next_warning_) {
             return;
         }
-        next_complaint_ = now + std::chrono::seconds(1);
+        next_warning_ = now + std::chrono::seconds(1);
         lock.unlock();
         runtime->reports.report(diagnostic_kind::link, by.id(), [&] {
             return by.describe() + " could not connect: " + why.message() +
@@ -462,7 +462,7 @@ private:
     std::map<caller_key, isolate_id> callers_;
     listeners_for<link_notice> listeners_;
     std::vector<responder> waiters_;
-    time_point next_complaint_ = time_point::min();
+    time_point next_warning_ = time_point::min();
     std::optional<time_point> closing_deadline_;  // Empty before the last stage.
     bool was_clean_ = true;
 };

@@ -39,7 +39,7 @@ public:
           on_caller_(std::move(on_caller)),
           socket_(this_isolate::executor()) {
         if (!address_.is_unix()) {
-            lookup_.emplace(address_.host, [this] { bell->ring(); });
+            lookup_.emplace(address_.host, [this] { ready->notify(); });
         }
     }
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include <isolates/actors/core/error.hpp>
-#include <isolates/transport/observatory/detail/exchange.hpp>
+#include <isolates/transport/observatory/detail/http_messages.hpp>
 
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/beast/core/string.hpp>
@@ -42,19 +42,21 @@ public:
         }
     }
 
-    /// Throws `refusal` unless `asked` may come in.
-    void check(question const& asked) const {
+    /// Throws `http_error` unless `asked` may come in.
+    void check(http_request const& asked) const {
         if (!is_ours(host_and_port(asked.host).host, asked.local_address)) {
-            throw refusal(status::forbidden, "this host name is not in observatory_options::hosts");
+            throw http_error(status::forbidden,
+                             "this host name is not in observatory_options::hosts");
         }
         if (asked.origin && *asked.origin != "http://" + asked.host &&
             *asked.origin != "https://" + asked.host) {
-            throw refusal(status::forbidden, "pages of another origin may not ask");
+            throw http_error(status::forbidden, "pages of another origin may not ask");
         }
-        if (!equals_secretly(asked.target.text("token"), token) &&
-            !equals_secretly(bearers_token(asked.authorization), token)) {
-            throw refusal(status::unauthorized,
-                          "the token is wrong or missing; use the address from observatory::url()");
+        if (!equals_in_constant_time(asked.target.text("token"), token) &&
+            !equals_in_constant_time(bearer_token(asked.authorization), token)) {
+            throw http_error(
+                status::unauthorized,
+                "the token is wrong or missing; use the address from observatory::url()");
         }
     }
 
@@ -74,7 +76,7 @@ private:
     }
 
     /// The scheme's name may be in any case.
-    static std::string_view bearers_token(std::string const& authorization) {
+    static std::string_view bearer_token(std::string const& authorization) {
         std::string const scheme = "Bearer ";
         return boost::beast::iequals(authorization.substr(0, scheme.size()), scheme)
                    ? std::string_view(authorization).substr(scheme.size())
@@ -89,7 +91,7 @@ private:
     }
 
     /// It takes as long wherever the first difference is.
-    static bool equals_secretly(std::string_view given, std::string_view secret) noexcept {
+    static bool equals_in_constant_time(std::string_view given, std::string_view secret) noexcept {
         std::size_t differences = given.size() ^ secret.size();
         for (std::size_t i = 0; i < given.size(); ++i) {
             differences |= static_cast<unsigned char>(given[i] ^ secret[i % secret.size()]);

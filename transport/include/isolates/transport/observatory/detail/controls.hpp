@@ -2,7 +2,7 @@
 
 #include <isolates/actors/control/isolate.hpp>
 #include <isolates/actors/inspection/detail/survey.hpp>
-#include <isolates/transport/observatory/detail/exchange.hpp>
+#include <isolates/transport/observatory/detail/http_messages.hpp>
 
 #include <map>
 #include <vector>
@@ -10,7 +10,7 @@
 namespace isolates::detail::observing {
 
 /// Pauses, resumes and kills by id. It pauses with a capability of its own, so it can't end a pause
-/// that the application relies on. Its members throw `refusal` if the isolate has exited, or is
+/// that the application relies on. Its members throw `http_error` if the isolate has exited, or is
 /// internal: a paused link, say, would hold back the control and the exit of all behind it.
 class controls {
 public:
@@ -44,10 +44,10 @@ private:
         survey(observed_, duration::max(), {}).run({&chosen, 1});
         std::vector<sighting> const found = chosen.take();
         if (found.empty()) {
-            throw refusal(status::not_found, "there is no such isolate");
+            throw http_error(status::not_found, "there is no such isolate");
         }
         if (is_internal(*found.front().cell)) {
-            throw refusal(status::forbidden, "the library's own isolates take no control");
+            throw http_error(status::forbidden, "the library's own isolates take no control");
         }
         return access::make<isolate>(*found.front().cell);
     }

@@ -58,7 +58,7 @@ private:
     using response = http::response<http::string_body>;
 
     static constexpr long most_connections = 64;
-    static constexpr std::chrono::seconds patience{30};  // For each request, and each response.
+    static constexpr std::chrono::seconds io_timeout{30};  // For each request, and each response.
     static constexpr std::size_t longest_body = 1024;
     static constexpr std::size_t most_read_ahead = 16'384;
     static constexpr boost::asio::as_tuple_t<boost::asio::deferred_t> no_throw{
@@ -99,35 +99,35 @@ private:
         for (bool goes_on = true; goes_on;) {
             http::request_parser<http::string_body> parser;
             parser.body_limit(longest_body);
-            auto const read =
-                co_await http::async_read(socket, input, parser, with_timeout(patience, no_throw));
+            auto const read = co_await http::async_read(socket, input, parser,
+                                                        with_timeout(io_timeout, no_throw));
             bool const is_whole = !std::get<error_code>(read);
             if (!is_whole && !parser.got_some()) {
                 co_return;
             }
 
-            answer given{status::bad_request};
+            http_response given{status::bad_request};
             if (is_whole) {
                 given = co_await respond(parser.get(), socket, input);
             }
             goes_on = given.code < status::bad_request && parser.keep_alive();
             response output = response_of(std::move(given), goes_on);
             auto const written =
-                co_await http::async_write(socket, output, with_timeout(patience, no_throw));
+                co_await http::async_write(socket, output, with_timeout(io_timeout, no_throw));
             goes_on = goes_on && !std::get<error_code>(written);
         }
     }
 
-    boost::asio::awaitable<answer> respond(request const& given, tcp::socket& socket,
-                                           boost::beast::flat_buffer& input) {
+    boost::asio::awaitable<http_response> respond(request const& given, tcp::socket& socket,
+                                                  boost::beast::flat_buffer& input) {
         site::client_wait const wait = [&](duration length) {
             return listen_for(length, socket, input);
         };
-        answer refused;
+        http_response refused;
         try {
-            question const asked = question_of(given, socket);
+            http_request const asked = request_of(given, socket);
             co_return co_await site_.respond(asked, wait);
-        } catch (refusal const& why) {
+        } catch (http_error const& why) {
             refused.code = why.code;
             refused.body = std::string(why.what()) + '\n';
         }
@@ -143,7 +143,7 @@ private:
         co_return ending == error::timed_out;
     }
 
-    static question question_of(request const& given, tcp::socket const& socket) {
+    static http_request request_of(request const& given, tcp::socket const& socket) {
         auto const origin = given.find(http::field::origin);
         error_code ignored;  // It has hung up, and won't read the answer.
         return {
@@ -157,7 +157,7 @@ private:
         };
     }
 
-    static response response_of(answer given, bool keeps_alive) {
+    static response response_of(http_response given, bool keeps_alive) {
         response output(given.code, 11, std::move(given.body));
         output.set(http::field::content_type, given.type);
         output.set(http::field::cache_control, "no-store");

@@ -29,7 +29,7 @@ public:
         : observed_(&observed),
           allows_control_(options.allow_control),
           stuck_after_(options.stuck_after),
-          door_(options.token, options.hosts),
+          access_(options.token, options.hosts),
           controls_(observed) {
         if (observed.is_simulated()) {
             throw_usage_error("an observatory", "can't watch a simulation from its own thread; use "
@@ -38,14 +38,15 @@ public:
         runtime_watch::of(observed);  // Errors and dead letters are kept from now on.
     }
 
-    std::string const& token() const noexcept { return door_.token; }
+    std::string const& token() const noexcept { return access_.token; }
 
     /// Lets time pass. Returns false, at once, if the client has left.
     using client_wait = std::function<boost::asio::awaitable<bool>(duration)>;
 
-    /// Throws `refusal` for a request that it won't serve.
-    boost::asio::awaitable<answer> respond(question const& asked, client_wait const& wait) {
-        door_.check(asked);
+    /// Throws `http_error` for a request that it won't serve.
+    boost::asio::awaitable<http_response> respond(http_request const& asked,
+                                                  client_wait const& wait) {
+        access_.check(asked);
         std::string const& path = asked.target.path;
         bool const is_control =
             path == "/api/pause" || path == "/api/resume" || path == "/api/kill";
@@ -67,13 +68,13 @@ private:
         "id",      "name", "group",           "supervisor", "state",  "mailbox",
         "handled", "busy", "longest_handler", "heap",       "pauses", "restarts"};
 
-    static answer wrong_method(std::string const& right) {
+    static http_response wrong_method(std::string const& right) {
         return {.code = status::method_not_allowed,
                 .body = "this path takes " + right + '\n',
                 .headers = {{"Allow", right}}};
     }
 
-    answer read(request_target const& target) const {
+    http_response read(request_target const& target) const {
         if (target.path == "/") {
             return page();
         }
@@ -84,11 +85,11 @@ private:
             return {.type = "text/plain; version=0.0.4; charset=utf-8",
                     .body = prometheus_writer().write(*observed_, stuck_after_)};
         }
-        throw refusal(status::not_found, "the paths are /, /metrics, /trace and /api/state");
+        throw http_error(status::not_found, "the paths are /, /metrics, /trace and /api/state");
     }
 
     /// The browser is told to run our style and script alone, and to load nothing else.
-    static answer page() {
+    static http_response page() {
         std::string const nonce = random_secret();
         std::string html(page_head);
         html.append("<style nonce=\"" + nonce + "\">").append(page_style).append("</style>");
@@ -152,13 +153,13 @@ private:
         };
     }
 
-    answer control(request_target const& target) {
+    http_response control(request_target const& target) {
         if (!allows_control_) {
-            throw refusal(status::forbidden, "control needs observatory_options::allow_control");
+            throw http_error(status::forbidden, "control needs observatory_options::allow_control");
         }
         std::optional<isolate_id> const id = target.number("id", any_id);
         if (!id) {
-            throw refusal(status::bad_request, "id is missing");
+            throw http_error(status::bad_request, "id is missing");
         }
         if (target.path == "/api/pause") {
             controls_.pause(*id);
@@ -170,7 +171,8 @@ private:
         return {.code = status::accepted, .body = "requested\n"};
     }
 
-    boost::asio::awaitable<answer> trace(request_target const& target, client_wait const& wait) {
+    boost::asio::awaitable<http_response> trace(request_target const& target,
+                                                client_wait const& wait) {
         duration const length =
             std::chrono::duration<double>(target.number("seconds", 60.0).value_or(3));
         trace_options options;
@@ -179,8 +181,8 @@ private:
         trace_recorder recorder = start_recording(options);
         bool const has_stayed = co_await wait(length);
         if (!has_stayed) {
-            throw refusal(status::bad_request,
-                          "the connection must stay open until the trace ends");
+            throw http_error(status::bad_request,
+                             "the connection must stay open until the trace ends");
         }
         co_return trace_file(recorder.stop());
     }
@@ -189,11 +191,11 @@ private:
         try {
             return access::make<trace_recorder>(*observed_, options);
         } catch (usage_error const&) {
-            throw refusal(status::conflict, "another trace is being recorded");
+            throw http_error(status::conflict, "another trace is being recorded");
         }
     }
 
-    static answer trace_file(recorded_trace const& recorded) {
+    static http_response trace_file(recorded_trace const& recorded) {
         return {.type = "application/json",
                 .body = to_perfetto(recorded),
                 .headers = {{"Content-Disposition", "attachment; filename=isolates-trace.json"}}};
@@ -202,7 +204,7 @@ private:
     ref<runtime_state> const observed_;
     bool const allows_control_;
     duration const stuck_after_;
-    access_control const door_;
+    access_control const access_;
     controls controls_;
 };
 

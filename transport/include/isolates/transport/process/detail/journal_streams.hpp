@@ -96,16 +96,16 @@ public:
 
     std::size_t read(std::span<std::byte> room, boost::system::error_code& outcome) override {
         std::size_t count = 0;
-        if (!sockets_end_) {
+        if (!socket_end_) {
             count = socket_stream::read(room, outcome);
-            sockets_end_ = outcome != boost::asio::error::would_block ? outcome : sockets_end_;
+            socket_end_ = outcome != boost::asio::error::would_block ? outcome : socket_end_;
         }
-        if (sockets_end_) {
+        if (socket_end_) {
             byte_span const rest = journal_.bytes_from(received_ + count);
             std::size_t const more = std::min(rest.size(), room.size() - count);
             std::copy_n(rest.data(), more, room.data() + count);
             count += more;
-            outcome = rest.empty() ? sockets_end_ : boost::system::error_code();
+            outcome = rest.empty() ? socket_end_ : boost::system::error_code();
         }
         received_ += count;
         return count;
@@ -114,7 +114,7 @@ public:
 private:
     output_journal journal_;
     std::uint64_t received_ = 0;
-    boost::system::error_code sockets_end_;
+    boost::system::error_code socket_end_;
 };
 
 }  // namespace isolates::detail

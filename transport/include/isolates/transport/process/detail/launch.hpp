@@ -21,7 +21,7 @@ inline constexpr int child_journal = 4;
 inline constexpr int out_of_memory_status = 113;
 
 inline constexpr char const* launch_name = "isolates.launch";
-inline constexpr char const* wind_up_name = "isolates.wind_up";
+inline constexpr char const* stop_request_name = "isolates.wind_up";
 inline constexpr char const* last_error_name = "isolates.last_error";  ///< The parent's.
 
 struct launch_settings {
@@ -41,7 +41,7 @@ struct launch_request {
 };
 
 /// Has the child stop its entry's isolate, and then shut down.
-struct wind_up {
+struct stop_request {
     static constexpr std::string_view wire_name = "isolates.control.wind_up";
 };
 

@@ -60,7 +60,7 @@ public:
             std::_Exit(EXIT_FAILURE);
         }
         auto [ours, theirs] = open_socket_pair();
-        dismissal_ = std::move(ours);
+        stop_signal_ = std::move(ours);
         thread_ = std::thread(&watch, std::move(handle), std::move(theirs), has_own_group);
     }
 
@@ -68,15 +68,15 @@ public:
     parent_watch& operator=(parent_watch const&) = delete;
 
     ~parent_watch() {
-        ::shutdown(dismissal_.get(), SHUT_RDWR);
+        ::shutdown(stop_signal_.get(), SHUT_RDWR);
         thread_.join();
     }
 
 private:
-    static void watch(descriptor const& parent, descriptor const& dismissal,
+    static void watch(descriptor const& parent, descriptor const& stop_signal,
                       bool has_own_group) noexcept {
         name_this_thread("iso-parent");
-        pollfd events[] = {{parent.get(), POLLIN, 0}, {dismissal.get(), POLLIN, 0}};
+        pollfd events[] = {{parent.get(), POLLIN, 0}, {stop_signal.get(), POLLIN, 0}};
         while (::poll(events, 2, -1) < 0) {
         }
         if (events[0].revents != 0) {
@@ -88,7 +88,7 @@ private:
         }
     }
 
-    descriptor dismissal_;
+    descriptor stop_signal_;
     std::thread thread_;
 };
 

@@ -51,7 +51,7 @@ private:
         std::optional<child_process> process;
         ref<link_cell> link;  // Null once it has ended.
         std::optional<process_status> status;
-        std::optional<exit_notice> roots_exit;
+        std::optional<exit_notice> root_exit;
         std::optional<error_notice> fatal_error;
         std::optional<error_notice> unheard_error;  // Of another isolate than the entry's.
 
@@ -69,26 +69,26 @@ private:
     private:
         port_offer find_port(link_cell&, std::string_view name) override {
             auto keep = [&parent = parent_](error_notice const& told) {
-                parent.announce([what = told.what](process_cell& self) {
+                parent.post_update([what = told.what](process_cell& self) {
                     self.run_->unheard_error = {self.id(), what};
                 });
             };
             return name == last_error_name
-                       ? offer_of(make_calling_port<error_notice>(parent_, keep))
+                       ? offer_of(make_callback_port<error_notice>(parent_, keep))
                        : port_offer{};
         }
 
         bool on_notice(link_notice const& notice) noexcept override {
             if (notice.state == link_state::connected) {
-                parent_.announce([](process_cell& self) { self.launch(); });
+                parent_.post_update([](process_cell& self) { self.launch(); });
             } else if (notice.cause) {
-                parent_.announce([](process_cell& self) { self.run_->was_cut_off = true; });
+                parent_.post_update([](process_cell& self) { self.run_->was_cut_off = true; });
             }
             return true;  // The exit notice will say what has happened.
         }
 
         void on_end(link_cell&, bool) noexcept override {
-            parent_.announce([](process_cell& self) { self.on_link_ended(); });
+            parent_.post_update([](process_cell& self) { self.on_link_ended(); });
         }
 
         process_cell& parent_;
@@ -102,11 +102,11 @@ private:
     bool is_referred_to() const noexcept override { return is_live(); }
 
     /// Has `news(*this)` called inside, unless the process has been given up on. Any thread.
-    template <class News>
-    void announce(News news) noexcept {
-        call_inside(*this, [this, news = std::move(news)]() mutable {
+    template <class Update>
+    void post_update(Update update) noexcept {
+        call_inside(*this, [this, update = std::move(update)]() mutable {
             if (run_) {
-                run_guarded(*this, [&] { news(*this); });
+                run_guarded(*this, [&] { update(*this); });
             }
         });
     }
@@ -117,7 +117,7 @@ private:
         process_options const& options = plan_->options;
         control_.set_errors_fatal(options.errors_are_fatal);
 
-        this_isolate::on_stop([this] { wind_up_process(); });
+        this_isolate::on_stop([this] { stop_process(); });
 
         auto [ours, theirs] = open_socket_pair();
         child_descriptors const passed{std::move(theirs),
@@ -150,7 +150,7 @@ private:
 
     void await_end_of(child_process& process) {
         process.on_end([self = ref<process_cell>(this)] {
-            self->announce([](process_cell& reached) { reached.on_process_ended(); });
+            self->post_update([](process_cell& reached) { reached.on_process_ended(); });
         });
     }
 
@@ -161,9 +161,9 @@ private:
         ref<remote_port> const port = run_->link->named_port(launch_name);
         envelope_ptr const mail = plan_->write_launch(*port);
         responder& caller = *mail->caller();
-        caller = make_calling_responder(
+        caller = make_callback_responder(
             [self = ref<process_cell>(this)](error_code const& failure, envelope_ptr root) {
-                self->announce([failure, root = std::move(root)](process_cell& reached) {
+                self->post_update([failure, root = std::move(root)](process_cell& reached) {
                     root ? reached.on_started(content_of<isolate>(*root))
                          : reached.fail_start(as_start_failure(failure));
                 });
@@ -215,21 +215,21 @@ private:
 
         run_->has_started = true;
         auto const listener =
-            make_calling_port<error_notice, exit_notice>(*this, [this](auto notice) {
-                announce([notice](process_cell& self) mutable { self.on_notice(notice); });
+            make_callback_port<error_notice, exit_notice>(*this, [this](auto notice) {
+                post_update([notice](process_cell& self) mutable { self.on_notice(notice); });
             });
         root.add_error_listener(listener);
         root.add_exit_listener(listener);
         control_.attach(root);
 
         // As any entry does, the child's waits while the handle is paused.
-        auto let_go = [this, root, started_in = incarnation_of(*this)] {
+        auto resume_root = [this, root, started_in = incarnation_of(*this)] {
             if (started_in == incarnation_of(*this)) {
                 root.resume(*root.pause_capability());
                 async_state().set_pending(pending_work::unfinished, run_->awaits_start, false);
             }
         };
-        post(*make_event<event_kind::duty>(std::move(let_go)).release());
+        post(*make_event<event_kind::duty>(std::move(resume_root)).release());
     }
 
     /// Returns false if it has given up. The options are in force before it has the handle.
@@ -276,23 +276,24 @@ private:
         if (notice.reason == exit_reason::disconnected) {
             return;
         }
-        if (control_.on_roots_exit() && notice.reason == exit_reason::normal) {
+        if (control_.on_root_exit() && notice.reason == exit_reason::normal) {
             notice.reason = exit_reason::killed;
             run_->process->kill();
         }
         if (notice.reason != exit_reason::normal && is_live()) {
             after(exit_timeout, [this] { run_->process->kill(); });
         }
-        run_->roots_exit = std::move(notice);
+        run_->root_exit = std::move(notice);
     }
 
-    void wind_up_process() {
+    void stop_process() {
         if (run_) {
             async_state().set_pending(pending_work::unfinished, run_->awaits_exit, true);
             control_.lift_pauses();
         }
         if (run_ && run_->link) {
-            message_factory::notice(run_->link->named_port(wind_up_name)->as<wind_up>(), wind_up{})
+            message_factory::notice(run_->link->named_port(stop_request_name)->as<stop_request>(),
+                                    stop_request{})
                 .post();
         }
     }
@@ -327,18 +328,18 @@ private:
 
     void conclude() {
         control_.detach();
-        exit_reason const roots = run_->roots_exit.value_or(exit_notice{}).reason;
+        exit_reason const root_reason = run_->root_exit.value_or(exit_notice{}).reason;
         process_status const status = *run_->status;
         bool const has_failed =
             status.is_known ? status.code != 0 || status.signal != 0 : run_->was_cut_off;
-        if (has_failed || roots != exit_reason::normal) {
+        if (has_failed || root_reason != exit_reason::normal) {
             run_->process->kill();
         }
 
         std::optional<error_notice> fatal;
-        if (roots == exit_reason::error) {
-            fatal = run_->fatal_error.value_or(error_notice{id(), run_->roots_exit->detail});
-        } else if (run_->unheard_error && roots == exit_reason::normal) {
+        if (root_reason == exit_reason::error) {
+            fatal = run_->fatal_error.value_or(error_notice{id(), run_->root_exit->detail});
+        } else if (run_->unheard_error && root_reason == exit_reason::normal) {
             fatal = run_->unheard_error;
         } else if (is_live()) {
             raise_kept_error(false);
@@ -350,7 +351,7 @@ private:
         }
         if (fatal) {
             report_error(*this, {std::move(*fatal), nullptr, true});
-        } else if (roots == exit_reason::killed) {
+        } else if (root_reason == exit_reason::killed) {
             make_kill(priority::immediate).release()->run();
         } else if (std::size_t const limit = plan_->options.memory_limit;
                    limit != 0 && status.code == out_of_memory_status) {

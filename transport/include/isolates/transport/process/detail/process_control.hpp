@@ -60,12 +60,12 @@ public:
 
     void detach() noexcept {
         std::lock_guard const lock(mutex_);
-        on_roots_exit();
+        on_root_exit();
         root_ = {};
     }
 
     /// Returns whether a kill was on its way. Pings go on to reach the process.
-    bool on_roots_exit() noexcept {
+    bool on_root_exit() noexcept {
         std::lock_guard const lock(mutex_);
         is_running_ = false;
         return std::exchange(is_being_killed_, false);

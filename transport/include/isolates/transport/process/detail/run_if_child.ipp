@@ -21,18 +21,19 @@ namespace isolates::detail {
 
 /// The isolate in a child that answers its parent, and exits when the entry's isolates have. Those
 /// are a group, which tells them from this one and from the link.
-class child_keeper {
+class child_controller {
 public:
-    explicit child_keeper(duration grace) : grace_(grace) {}
+    explicit child_controller(duration grace) : grace_(grace) {}
 
     /// Inside its isolate. `open_launch_port` is null if there is no such entry.
     void start(descriptor socket, output_journal shared, link_limits const& limits,
                launch_port_opener const& open_launch_port) {
         auto const parent = std::make_shared<host>();
         if (open_launch_port) {
-            parent->launch = open_launch_port(std::bind_front(&child_keeper::spawn_root, this));
+            parent->launch = open_launch_port(std::bind_front(&child_controller::spawn_root, this));
         }
-        parent->stop = offer_of(open_port<wind_up>([this](wind_up) { on_wind_up(); }).sender());
+        parent->stop =
+            offer_of(open_port<stop_request>([this](stop_request) { on_stop_request(); }).sender());
         parent->on_loss = open_port<close_notice>([this](close_notice) { abort(); }).sender();
 
         auto stream = std::make_unique<stream_to_parent>(current_cell->schedules(),
@@ -62,7 +63,7 @@ public:
 private:
     struct host final : link_host {
         port_offer find_port(link_cell&, std::string_view name) override {
-            return name == launch_name ? launch : name == wind_up_name ? stop : port_offer{};
+            return name == launch_name ? launch : name == stop_request_name ? stop : port_offer{};
         }
 
         bool on_notice(link_notice const&) noexcept override { return true; }
@@ -105,7 +106,7 @@ private:
         root_has_exited_ = true;
         if (root.reason != exit_reason::normal) {
             abort();
-        } else if (is_winding_up_) {
+        } else if (is_stopping_) {
             shut_down();
         } else {
             members_.async_join([this](error_code const&) { on_all_exited(); });
@@ -124,8 +125,8 @@ private:
         shut_down();
     }
 
-    void on_wind_up() {
-        is_winding_up_ = true;
+    void on_stop_request() {
+        is_stopping_ = true;
         root_ && !root_has_exited_ ? root_.stop() : shut_down();
     }
 
@@ -154,7 +155,7 @@ private:
     send_port<error_notice> parents_errors_;
     isolate root_;
     bool root_has_exited_ = false;
-    bool is_winding_up_ = false;
+    bool is_stopping_ = false;
     bool is_shutting_down_ = false;
     bool was_aborted_ = false;
     int status_ = EXIT_SUCCESS;
@@ -180,22 +181,22 @@ isolates::run_if_child(int argc, char const* const* argv,
     detail::output_journal shared = detail::take_parents_journal();
     detail::parent_watch const watch;
     link_limits const limits = detail::parents_limits();
-    detail::child_keeper keeper(options.grace);
-    options.on_diagnostic = [&keeper,
+    detail::child_controller controller(options.grace);
+    options.on_diagnostic = [&controller,
                              given = std::move(options.on_diagnostic)](diagnostic const& said) {
-        keeper.note(said);
+        controller.note(said);
         given ? given(said) : detail::print_diagnostic(said);
     };
     runtime rt(std::move(options));
     rt.run([&] {
-        keeper.start(detail::take_parents_socket(), std::move(shared), limits,
-                     entry != entries.end() ? detail::access::inside(*entry) : nullptr);
+        controller.start(detail::take_parents_socket(), std::move(shared), limits,
+                         entry != entries.end() ? detail::access::inside(*entry) : nullptr);
     });
 
     // The parent may be slow to take what is left, and kills the process if it has no more time.
     rt.shutdown(duration::max());
-    if (!keeper.has_ended_normally()) {
+    if (!controller.has_ended_normally()) {
         detail::kill_own_descendants();
     }
-    return keeper.status();
+    return controller.status();
 }

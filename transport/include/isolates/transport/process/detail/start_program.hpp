@@ -27,17 +27,17 @@ struct child_descriptors {
 };
 
 /// The arguments of `posix_spawn` that say so. The first failure among them is kept.
-class inheritance {
+class spawn_settings {
 public:
-    inheritance() noexcept {
+    spawn_settings() noexcept {
         posix_spawn_file_actions_init(&files);
         posix_spawnattr_init(&attributes);
     }
 
-    inheritance(inheritance const&) = delete;
-    inheritance& operator=(inheritance const&) = delete;
+    spawn_settings(spawn_settings const&) = delete;
+    spawn_settings& operator=(spawn_settings const&) = delete;
 
-    ~inheritance() {
+    ~spawn_settings() {
         posix_spawnattr_destroy(&attributes);
         posix_spawn_file_actions_destroy(&files);
     }
@@ -133,7 +133,7 @@ inline pid_t start_program(process_options const& options, child_descriptors con
     }
     environment.push_back(nullptr);
 
-    inheritance inherited;
+    spawn_settings inherited;
     inherited.pass_only(passed);
     inherited.set_signals(leads_group);
     if (!options.working_directory.empty()) {

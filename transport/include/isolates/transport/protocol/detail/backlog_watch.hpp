@@ -22,28 +22,28 @@ public:
         : bound_(2 * (limits.waiting + limits.message_size)) {}
 
     /// For a reply that is added although the link is full.
-    void excuse(std::size_t bytes) noexcept { excused_ += bytes; }
+    void exempt(std::size_t bytes) noexcept { exempt_ += bytes; }
 
-    bool is_overrun(std::size_t backlog) const noexcept { return backlog > bound_ + excused_; }
+    bool is_overrun(std::size_t backlog) const noexcept { return backlog > bound_ + exempt_; }
 
     /// Follows each attempt to write. Returns whether the outbox is past its bound, and has not
     /// moved for too long.
     bool is_stalled(std::size_t backlog, bool has_moved, scheduler& clock) noexcept {
-        excused_ = std::min(excused_, backlog);
+        exempt_ = std::min(exempt_, backlog);
         if (has_moved || backlog <= bound_) {
             still_since_.reset();
             return false;
         }
         still_since_ = still_since_.value_or(clock.now());
-        return clock.now() - *still_since_ > patience;
+        return clock.now() - *still_since_ > stall_timeout;
     }
 
 private:
     /// That of a link for a silent peer, by default.
-    static constexpr std::chrono::seconds patience{5};
+    static constexpr std::chrono::seconds stall_timeout{5};
 
     std::size_t bound_;
-    std::size_t excused_ = 0;
+    std::size_t exempt_ = 0;
     std::optional<time_point> still_since_;
 };
 

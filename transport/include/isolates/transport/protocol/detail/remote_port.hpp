@@ -74,7 +74,7 @@ private:
     std::uint64_t times_received_ = 0;
     std::uint32_t peers_capacity_ = default_capacity;
     detail::load unhandled_;
-    bool is_starved_ = false;
+    bool is_blocked_ = false;
     bool may_have_capacity_;  // It has a name, and the peer has not said that this has none.
 
     /// Such a port keeps itself while it has unhandled messages. Otherwise a sender that asks for

@@ -142,8 +142,8 @@ private:
 
     class remote_call;
     class export_watcher;
-    class arrival;
-    struct parcel;
+    class incoming_body;
+    struct outgoing_body;
 
     enum class attachment_kind : std::uint8_t { port = 1, returned_port = 2, caller = 3 };
 
@@ -171,7 +171,7 @@ private:
         credit_ledger::account* account = nullptr;
         error refusal = no_error;
         bool is_for_notices = false;
-        bool leads_on = false;  // To another process.
+        bool is_relayed = false;  // To another process.
     };
 
     /// Calls `change` under the mutex, and wakes the driver for the frames that it has added.
@@ -215,17 +215,19 @@ private:
     // session_sending.ipp
     admission admit(remote_port& to) noexcept;
     error send(remote_port& to, envelope& mail, urgency lane) noexcept;
-    error send_locked(remote_port& to, message_codec const& codec, parcel& sent, urgency lane);
+    error send_locked(remote_port& to, message_codec const& codec, outgoing_body& sent,
+                      urgency lane);
     void answer(remote_call& call, error_code failure, envelope_ptr value) noexcept;
     bool is_congested_locked() const noexcept { return outbox_.size() >= agreed_.waiting; }
     std::vector<ref<remote_call>> shed_locked(remote_call const& answered);
-    error pack(parcel& packed, void (*write)(wire::writer&, envelope&),
+    error pack(outgoing_body& packed, void (*write)(wire::writer&, envelope&),
                envelope* mail) const noexcept;
-    bool fits_locked(parcel const& sent, urgency lane) const noexcept;
-    void attach_locked(parcel& sent, urgency lane);
-    void attach_port_locked(parcel& sent, port_offer const& offer);
-    void attach_caller_locked(parcel& sent, outgoing_attachments::item& attached, urgency lane);
-    void watch_new_exports(parcel& sent) noexcept;
+    bool fits_locked(outgoing_body const& sent, urgency lane) const noexcept;
+    void attach_locked(outgoing_body& sent, urgency lane);
+    void attach_port_locked(outgoing_body& sent, port_offer const& offer);
+    void attach_caller_locked(outgoing_body& sent, outgoing_attachments::item& attached,
+                              urgency lane);
+    void watch_new_exports(outgoing_body& sent) noexcept;
     void on_export_closed(random_id const& id) noexcept;
     void on_import_dropped(remote_port& dropped) noexcept;
     void stop_awaiting_locked(bool& is_awaited) noexcept;
@@ -242,7 +244,7 @@ private:
     route find_route(address const& to);
     bool awaits_the_peer();
     error refusal_of_request(address const& to);
-    void deliver(arrival& arrived, address const& to, route const& way);
+    void deliver(incoming_body& arrived, address const& to, route const& via);
     void report_undecoded(std::string_view type, isolate_id target, error why) const;
     void on_reply(byte_span body);
     pending_call take_call(std::uint64_t number);
@@ -257,9 +259,9 @@ private:
 
     // session_lifetime.ipp
     void agree_locked(link_limits const& peers_limits) noexcept;
-    bool has_ties_locked() const noexcept;
+    bool has_shared_state_locked() const noexcept;
     void forget(bool for_good) noexcept;
-    void feed_starved() noexcept;
+    void wake_blocked_senders() noexcept;
 
     enum class state : std::uint8_t { down, open, leaving, ended };
 
@@ -301,7 +303,7 @@ private:
     std::int64_t sent_ = 0;  // The cost of all messages so far.
     std::int64_t credited_ = 0;
     std::int64_t in_doubt_ = 0;  // Sent on earlier connections, until the peer has said its part.
-    std::vector<ref<remote_port>> starved_;  // Refused since the last credit.
+    std::vector<ref<remote_port>> blocked_;  // Refused since the last credit.
 
     std::uint64_t last_call_ = 0;
     std::uint64_t last_call_before_drain_ = 0;

@@ -84,7 +84,7 @@ ISOLATES_TRANSPORT_COMPILED std::size_t session::disconnect() noexcept {
     for (auto const& [number, each] : peers) {
         each->abandon();
     }
-    feed_starved();
+    wake_blocked_senders();
     return unsent;
 }
 
@@ -115,11 +115,11 @@ ISOLATES_TRANSPORT_COMPILED void session::forget(bool for_good) noexcept {
 }
 
 /// Lets the senders that wait for room try again. Those that are refused ask for more.
-ISOLATES_TRANSPORT_COMPILED void session::feed_starved() noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::wake_blocked_senders() noexcept {
     std::unique_lock lock(mutex_);
-    std::vector<ref<remote_port>> const fed = std::exchange(starved_, {});
+    std::vector<ref<remote_port>> const fed = std::exchange(blocked_, {});
     for (ref<remote_port> const& each : fed) {
-        each->is_starved_ = false;
+        each->is_blocked_ = false;
     }
     lock.unlock();
 
@@ -133,7 +133,7 @@ ISOLATES_TRANSPORT_COMPILED bool session::is_worth_keeping() noexcept {
     return !exports_.empty() || !imports_.empty() || ledger_.has_unhandled();
 }
 
-ISOLATES_TRANSPORT_COMPILED bool session::has_ties_locked() const noexcept {
+ISOLATES_TRANSPORT_COMPILED bool session::has_shared_state_locked() const noexcept {
     return !exports_.empty() || imports_.size() != named_.size() || !our_calls_.empty() ||
            !peers_calls_.empty() || outbox_.size() != 0;
 }
@@ -144,7 +144,7 @@ ISOLATES_TRANSPORT_COMPILED bool session::leave_if_unused() noexcept {
         // The next link would have fresh credit, and could overtake what the peer has not read.
         bool const is_all_handled = sent_ == credited_;
         is_unused = !std::exchange(was_used_, false) && state_ == state::open && is_all_handled &&
-                    !has_ties_locked();
+                    !has_shared_state_locked();
         if (is_unused) {
             rule_out_reconnection();
             tell_locked(frame_kind::goodbye);
@@ -156,7 +156,7 @@ ISOLATES_TRANSPORT_COMPILED bool session::leave_if_unused() noexcept {
 
 ISOLATES_TRANSPORT_COMPILED bool session::give_up_if_down() noexcept {
     std::lock_guard const lock(mutex_);
-    if (state_ != state::down || has_ties_locked()) {
+    if (state_ != state::down || has_shared_state_locked()) {
         return false;
     }
     rule_out_reconnection();
@@ -201,7 +201,7 @@ ISOLATES_TRANSPORT_COMPILED bool session::say_goodbye_if_answered() noexcept {
         }
     });
     if (is_answered) {
-        feed_starved();
+        wake_blocked_senders();
     }
     return is_answered;
 }
@@ -212,7 +212,7 @@ ISOLATES_TRANSPORT_COMPILED void session::say_goodbye() noexcept {
         driver_awaits_answers_ = false;
         state_ = state::leaving;
     });
-    feed_starved();
+    wake_blocked_senders();
 }
 
 }  // namespace isolates::detail

@@ -4,9 +4,9 @@ namespace isolates::detail {
 
 /// The payload and the attachments of a message or a reply. Taking the attachments in counts them,
 /// whatever becomes of the payload.
-class session::arrival {
+class session::incoming_body {
 public:
-    arrival(session& at, byte_span body, urgency lane)
+    incoming_body(session& at, byte_span body, urgency lane)
         : session_(at),
           lane_(lane),
           payload_(payload_of(body)),
@@ -162,7 +162,7 @@ inline void hand_over_urgently(port& target, envelope_ptr mail) {
 
 /// As in one process, nobody misses an order or a notice whose port is gone, unless it tells of an
 /// error. A spawn that fails tells its caller.
-inline bool is_no_loss(std::string_view type, error why) noexcept {
+inline bool may_drop_silently(std::string_view type, error why) noexcept {
     bool const is_notice = type.starts_with("isolates.control.") ||
                            (type.starts_with("isolates.") && type.ends_with("_notice") &&
                             type != "isolates.error_notice");
@@ -228,7 +228,7 @@ ISOLATES_TRANSPORT_COMPILED void session::on_bookkeeping(frame_kind kind, body_r
 
 ISOLATES_TRANSPORT_COMPILED void session::on_message(frame const& received) {
     bool const overtakes = received.kind == frame_kind::urgent_message;
-    arrival arrived(*this, received.body, overtakes ? urgency::overtakes : urgency::in_order);
+    incoming_body arrived(*this, received.body, overtakes ? urgency::overtakes : urgency::in_order);
     auto const read_address = [&] {
         return address{arrived.rest.next<random_id>(), arrived.rest.next<std::string>(),
                        arrived.rest.next<std::string>()};
@@ -262,8 +262,8 @@ ISOLATES_TRANSPORT_COMPILED session::route session::route_through(port_offer con
     if (found == nullptr && (!offer.takes_any_type || type.empty())) {
         made.refusal = error::unknown_message;
     }
-    made.leads_on = made.target && made.target->is_gateway &&
-                    dynamic_cast<foreign_port const*>(made.target.get()) != nullptr;
+    made.is_relayed = made.target && made.target->is_gateway &&
+                      dynamic_cast<foreign_port const*>(made.target.get()) != nullptr;
     return made;
 }
 
@@ -279,7 +279,7 @@ ISOLATES_TRANSPORT_COMPILED session::route session::find_route(address const& to
     if (!found.target) {
         found.refusal = to.name.empty() ? error::closed : error::unknown_name;
     }
-    found.is_for_notices = is_no_loss(to.type, error::closed);
+    found.is_for_notices = may_drop_silently(to.type, error::closed);
 
     std::uint32_t const capacity = found.target ? capacity_of(*found.target) : default_capacity;
     found.account = &ledger_.open(to.port, capacity);
@@ -302,37 +302,37 @@ ISOLATES_TRANSPORT_COMPILED error session::refusal_of_request(address const& to)
     return is_congested_locked() ? error::full : no_error;
 }
 
-ISOLATES_TRANSPORT_COMPILED void session::deliver(arrival& arrived, address const& to,
-                                                  route const& way) {
+ISOLATES_TRANSPORT_COMPILED void session::deliver(incoming_body& arrived, address const& to,
+                                                  route const& via) {
     static constexpr message_codec no_codec{nullptr};
 
-    receipt owed = ledger_.charge(*way.account, arrived.cost());
-    error refusal = way.refusal;
+    receipt owed = ledger_.charge(*via.account, arrived.cost());
+    error refusal = via.refusal;
     if (refusal == no_error && arrived.has_request()) {
         refusal = refusal_of_request(to);
-        arrived.address_requests(*way.target);
+        arrived.address_requests(*via.target);
     }
 
-    message_codec const& known = way.type.codec != nullptr ? *way.type.codec : no_codec;
+    message_codec const& known = via.type.codec != nullptr ? *via.type.codec : no_codec;
     if (refusal != no_error) {
         arrived.refuse_calls(refusal);
-    } else if (envelope_ptr mail = way.leads_on ? arrived.relay(to.type, known, std::move(owed))
-                                                : arrived.decode(known.read, std::move(owed))) {
-        mail->index = way.type.index;
+    } else if (envelope_ptr mail = via.is_relayed ? arrived.relay(to.type, known, std::move(owed))
+                                                  : arrived.decode(known.read, std::move(owed))) {
+        mail->index = via.type.index;
         if (responder const* const caller = mail->caller();
-            caller != nullptr && *caller && !way.target->is_gateway) {
+            caller != nullptr && *caller && !via.target->is_gateway) {
             caller->channel()->mark_refusable();
         }
-        mail->is_notice = way.is_for_notices;
-        arrived.overtakes() ? hand_over_urgently(*way.target, std::move(mail))
-                            : hand_over(*way.target, std::move(mail));
+        mail->is_notice = via.is_for_notices;
+        arrived.overtakes() ? hand_over_urgently(*via.target, std::move(mail))
+                            : hand_over(*via.target, std::move(mail));
         return;
     } else {
         refusal = error::undecodable;
     }
 
-    if (!is_no_loss(to.type, refusal)) {
-        report_undecoded(to.type, way.target ? way.target->owner().id() : home_.id(), refusal);
+    if (!may_drop_silently(to.type, refusal)) {
+        report_undecoded(to.type, via.target ? via.target->owner().id() : home_.id(), refusal);
     }
 }
 
@@ -343,7 +343,7 @@ ISOLATES_TRANSPORT_COMPILED void session::report_undecoded(std::string_view type
 }
 
 ISOLATES_TRANSPORT_COMPILED void session::on_reply(byte_span body) {
-    arrival arrived(*this, body, urgency::in_order);
+    incoming_body arrived(*this, body, urgency::in_order);
     pending_call call = take_call(arrived.rest.next<std::uint64_t>());
     if (call.relays_reply) {
         call.caller.succeed(arrived.relay({}, {nullptr, {}, nullptr, call.read_reply}, {}));
@@ -412,7 +412,7 @@ ISOLATES_TRANSPORT_COMPILED void session::on_credit(credit const& given) {
 ISOLATES_TRANSPORT_COMPILED void session::end_batch() noexcept {
     last_route_.reset();
     if (std::exchange(has_new_credit_, false)) {
-        feed_starved();
+        wake_blocked_senders();
     }
 }
 

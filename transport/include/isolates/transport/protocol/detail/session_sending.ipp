@@ -4,8 +4,8 @@
 namespace isolates::detail {
 
 /// A body in the making: the payload's length, the payload, the attachments, and the address.
-struct session::parcel {
-    explicit parcel(isolate_cell const& link) noexcept : attachments(link) {}
+struct session::outgoing_body {
+    explicit outgoing_body(isolate_cell const& link) noexcept : attachments(link) {}
 
     std::size_t payload = 0;
     wire::buffer body;
@@ -41,12 +41,12 @@ ISOLATES_TRANSPORT_COMPILED admission session::admit(remote_port& to) noexcept {
             verdict = admission::closed;
         } else if (rule_.allows(to.unhandled_, to.peers_capacity_, sent_ - credited_)) {
             verdict = admission::granted;
-        } else if (!to.is_starved_) {
-            if (starved_.empty()) {
+        } else if (!to.is_blocked_) {
+            if (blocked_.empty()) {
                 tell_locked(frame_kind::want_credit);
             }
-            starved_.emplace_back(&to);
-            to.is_starved_ = true;
+            blocked_.emplace_back(&to);
+            to.is_blocked_ = true;
         }
     });
     return verdict;
@@ -63,7 +63,7 @@ ISOLATES_TRANSPORT_COMPILED error session::send(remote_port& to, envelope& mail,
         home_.runtime().simulation->on_direct_effect();
     }
 
-    parcel sent(home_);
+    outgoing_body sent(home_);
     if (to.had_large_message_.load(std::memory_order_relaxed)) {
         std::lock_guard const lock(mutex_);
         sent.body = outbox_.take_spare();
@@ -78,7 +78,7 @@ ISOLATES_TRANSPORT_COMPILED error session::send(remote_port& to, envelope& mail,
 }
 
 ISOLATES_TRANSPORT_COMPILED error session::send_locked(remote_port& to, message_codec const& codec,
-                                                       parcel& sent, urgency lane) {
+                                                       outgoing_body& sent, urgency lane) {
     // A port of a forgotten peer has been closed before the next connection is open.
     if (state_ != state::open || !to.is_open()) {
         return to.why_closed();
@@ -120,7 +120,7 @@ ISOLATES_TRANSPORT_COMPILED error session::send_locked(remote_port& to, message_
 
 ISOLATES_TRANSPORT_COMPILED void session::answer(remote_call& call, error_code failure,
                                                  envelope_ptr value) noexcept {
-    parcel sent(home_);
+    outgoing_body sent(home_);
     error refusal = no_error;
     if (!failure) {
         refusal = pack(sent, call.write_reply, value.get());
@@ -150,7 +150,7 @@ ISOLATES_TRANSPORT_COMPILED void session::answer(remote_call& call, error_code f
         append_values(sent.body, call.number);
         // A reply that is no larger than its request was is bounded by that one's credit.
         if (is_congested_locked() && sent.body.size() > cost_of(0, 1)) {
-            backlog_.excuse(frame_header_size + sent.body.size());
+            backlog_.exempt(frame_header_size + sent.body.size());
             shed = shed_locked(call);
         }
         outbox_.add(frame_kind::reply, sent.body);
@@ -190,7 +190,7 @@ ISOLATES_TRANSPORT_COMPILED void session::stop_awaiting_locked(bool& is_awaited)
 }
 
 /// Without `write` or `mail`, the payload is empty.
-ISOLATES_TRANSPORT_COMPILED error session::pack(parcel& packed,
+ISOLATES_TRANSPORT_COMPILED error session::pack(outgoing_body& packed,
                                                 void (*write)(wire::writer&, envelope&),
                                                 envelope* mail) const noexcept {
     constexpr std::size_t usual_size = 256;
@@ -215,7 +215,7 @@ ISOLATES_TRANSPORT_COMPILED error session::pack(parcel& packed,
     }
 }
 
-ISOLATES_TRANSPORT_COMPILED bool session::fits_locked(parcel const& sent,
+ISOLATES_TRANSPORT_COMPILED bool session::fits_locked(outgoing_body const& sent,
                                                       urgency lane) const noexcept {
     std::size_t const count = sent.attachments.items.size();
     std::size_t const size = cost_of(sent.payload, count) - cost_of(0, 0);
@@ -223,7 +223,7 @@ ISOLATES_TRANSPORT_COMPILED bool session::fits_locked(parcel const& sent,
            (lane == urgency::in_order || size <= largest_frame_body - 4 * longest_name);
 }
 
-ISOLATES_TRANSPORT_COMPILED void session::attach_locked(parcel& sent, urgency lane) {
+ISOLATES_TRANSPORT_COMPILED void session::attach_locked(outgoing_body& sent, urgency lane) {
     append_values(sent.body, sent.attachments.items.size());
     for (outgoing_attachments::item& each : sent.attachments.items) {
         each.caller != nullptr ? attach_caller_locked(sent, each, lane)
@@ -231,7 +231,7 @@ ISOLATES_TRANSPORT_COMPILED void session::attach_locked(parcel& sent, urgency la
     }
 }
 
-ISOLATES_TRANSPORT_COMPILED void session::attach_port_locked(parcel& sent,
+ISOLATES_TRANSPORT_COMPILED void session::attach_port_locked(outgoing_body& sent,
                                                              port_offer const& offer) {
     port const& target = *offer.target;
     auto const* const remote =
@@ -249,8 +249,9 @@ ISOLATES_TRANSPORT_COMPILED void session::attach_port_locked(parcel& sent,
     append_values(sent.body, attachment_kind::port, exported->id, capacity_of(target));
 }
 
-ISOLATES_TRANSPORT_COMPILED void
-session::attach_caller_locked(parcel& sent, outgoing_attachments::item& attached, urgency lane) {
+ISOLATES_TRANSPORT_COMPILED void session::attach_caller_locked(outgoing_body& sent,
+                                                               outgoing_attachments::item& attached,
+                                                               urgency lane) {
     std::uint64_t const number = ++last_call_;
     append_values(sent.body, attachment_kind::caller, number);
 
@@ -283,7 +284,7 @@ session::attach_caller_locked(parcel& sent, outgoing_attachments::item& attached
     unanswered_ += call.is_awaited ? 1 : 0;
 }
 
-ISOLATES_TRANSPORT_COMPILED void session::watch_new_exports(parcel& sent) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::watch_new_exports(outgoing_body& sent) noexcept {
     try {
         for (export_table::entry const& each : sent.new_exports) {
             watchers_of_port::add_close_listener(each->offer.target,

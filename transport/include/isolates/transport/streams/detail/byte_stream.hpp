@@ -14,10 +14,10 @@
 namespace isolates::detail {
 
 /// How a stream says, from any thread, that it is worth trying again.
-class doorbell {
+class ready_signal {
 public:
-    void ring() noexcept {
-        has_rung_.store(true, std::memory_order_relaxed);  // Relaxed: the request orders it.
+    void notify() noexcept {
+        is_set_.store(true, std::memory_order_relaxed);  // Relaxed: the request orders it.
         std::lock_guard const lock(mutex_);
         if (listener_ != nullptr) {
             listener_->request();
@@ -32,12 +32,12 @@ public:
 
     /// Whether it has rung since the last call.
     bool take() noexcept {
-        return has_rung_.load(std::memory_order_relaxed) &&
-               has_rung_.exchange(false, std::memory_order_relaxed);
+        return is_set_.load(std::memory_order_relaxed) &&
+               is_set_.exchange(false, std::memory_order_relaxed);
     }
 
 private:
-    std::atomic<bool> has_rung_{true};
+    std::atomic<bool> is_set_{true};
     std::mutex mutex_;  // Guards listener_.
     pump* listener_ = nullptr;
 };
@@ -46,23 +46,24 @@ private:
 /// time. It is destroyed inside an isolate, and so before the runtime's context.
 class byte_stream {
 public:
-    explicit byte_stream(std::shared_ptr<doorbell> rung = std::make_shared<doorbell>()) noexcept
-        : bell(std::move(rung)) {}
+    explicit byte_stream(
+        std::shared_ptr<ready_signal> signal = std::make_shared<ready_signal>()) noexcept
+        : ready(std::move(signal)) {}
 
     byte_stream(byte_stream const&) = delete;
     byte_stream& operator=(byte_stream const&) = delete;
     virtual ~byte_stream() = default;
 
     /// Returns how many bytes it has put into `room`. Apart from that, `outcome` is clear if there
-    /// may be more, `would_block` if the bell rings when there is, or else why the stream has
+    /// may be more, `would_block` if the bell drained when there is, or else why the stream has
     /// ended.
     virtual std::size_t read(std::span<std::byte> room, boost::system::error_code& outcome) = 0;
 
-    /// Returns how many bytes it has taken. If that is not all, the bell rings. A failure is left
+    /// Returns how many bytes it has taken. If that is not all, the bell drained. A failure is left
     /// for `read` to report, after all that the peer has said.
     virtual std::size_t write(byte_span bytes) = 0;
 
-    /// Returns whether it has passed on all that it has taken. If not, the bell rings.
+    /// Returns whether it has passed on all that it has taken. If not, the bell drained.
     virtual bool flush() { return true; }
 
     /// The peer reads the end after what has been flushed.
@@ -72,7 +73,7 @@ public:
     virtual void close_input() noexcept {}
 
     /// Whether the peer's credentials allow it to call itself `name`.
-    virtual bool vouches_for(std::string const& /*name*/) { return true; }
+    virtual bool authenticates(std::string const& /*name*/) { return true; }
 
     /// Changes with each step of the stream's own handshake, which has only a few.
     virtual int handshake_step() noexcept { return 0; }
@@ -80,7 +81,7 @@ public:
     /// Why it has ended, if there is more to say than `read` has.
     virtual std::string failure_details() const { return {}; }
 
-    std::shared_ptr<doorbell> const bell;
+    std::shared_ptr<ready_signal> const ready;
 };
 
 using stream_ptr = std::unique_ptr<byte_stream>;

@@ -11,10 +11,10 @@ namespace isolates::detail {
 class socket_stream : public byte_stream {
 public:
     socket_stream(scheduler& schedules, descriptor socket,
-                  std::shared_ptr<doorbell> rung = std::make_shared<doorbell>())
-        : byte_stream(std::move(rung)),
+                  std::shared_ptr<ready_signal> signal = std::make_shared<ready_signal>())
+        : byte_stream(std::move(signal)),
           socket_(std::move(socket)),
-          watch_(std::make_shared<socket_watch>(schedules, socket_.get(), bell)) {}
+          watch_(std::make_shared<socket_watch>(schedules, socket_.get(), ready)) {}
 
     ~socket_stream() override { watch_->close(); }
 
@@ -46,7 +46,7 @@ public:
         if (count < 0 && errno != EAGAIN) {
             write_failure_ = last_system_error();
             close_input();
-            bell->ring();
+            ready->notify();
         } else if (std::cmp_less(count, bytes.size())) {
             watch_->await_output();
         }

@@ -26,8 +26,8 @@ namespace isolates::detail {
 
 class socket_watch final : public std::enable_shared_from_this<socket_watch>, runnable {
 public:
-    socket_watch(scheduler& schedules, int socket, std::shared_ptr<doorbell> bell) noexcept
-        : scheduler_(schedules), bell_(std::move(bell)), socket_(socket) {}
+    socket_watch(scheduler& schedules, int socket, std::shared_ptr<ready_signal> ready) noexcept
+        : scheduler_(schedules), ready_(std::move(ready)), socket_(socket) {}
 
     /// Relaxed: the bell orders it.
     bool awaits_input() const noexcept { return awaits_input_.load(std::memory_order_relaxed); }
@@ -38,7 +38,7 @@ public:
         std::unique_lock lock(mutex_);
         awaits_input_.store(true, std::memory_order_relaxed);
         waiting_since_ = clock::now();
-        if (!is_lively_) {
+        if (!should_poll_) {
             sleep_locked(wait_type::wait_read);
             return;
         }
@@ -89,7 +89,7 @@ private:
         }
 
         std::shared_ptr<socket_watch> const kept = std::move(polling_);
-        is_lively_ = is_ready;
+        should_poll_ = is_ready;
         has_slept_ = !is_ready;
         // Each poll in vain doubles the time until the next one.
         if (!is_ready) {
@@ -106,7 +106,7 @@ private:
         lock.unlock();
 
         if (is_ready) {
-            bell_->ring();
+            ready_->notify();
         }
         return turn_result::finished;
     }
@@ -123,7 +123,7 @@ private:
             // With no way to wait, the connection has to end, which the next read finds.
             ::shutdown(socket_, SHUT_RDWR);
             awaits_input_.store(polling_ != nullptr, std::memory_order_relaxed);
-            bell_->ring();
+            ready_->notify();
         }
     }
 
@@ -134,12 +134,12 @@ private:
                 awaits_output_ = false;
             } else {
                 sleeps_left_ -= sleeps_left_ != 0 ? 1 : 0;
-                is_lively_ = sleeps_left_ == 0 && clock::now() - waiting_since_ < woken_answer;
+                should_poll_ = sleeps_left_ == 0 && clock::now() - waiting_since_ < woken_answer;
                 awaits_input_.store(false, std::memory_order_relaxed);
             }
         }
         is_completing_io = true;
-        bell_->ring();
+        ready_->notify();
         is_completing_io = false;
     }
 
@@ -151,7 +151,7 @@ private:
     }
 
     scheduler& scheduler_;
-    std::shared_ptr<doorbell> const bell_;
+    std::shared_ptr<ready_signal> const ready_;
     std::atomic<bool> awaits_input_{false};
 
     std::mutex mutex_;  // Guards all below.
@@ -161,7 +161,7 @@ private:
     clock::time_point waiting_since_;
     unsigned sleeps_per_poll_ = 0;
     unsigned sleeps_left_ = 0;
-    bool is_lively_ = false;
+    bool should_poll_ = false;
     bool has_slept_ = true;  // Since the last poll that found input.
     bool awaits_output_ = false;
 };

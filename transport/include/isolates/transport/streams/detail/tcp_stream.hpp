@@ -24,7 +24,7 @@ public:
     tcp_stream(scheduler& schedules, std::string const& host, std::uint16_t port,
                std::size_t attempt)
         : scheduler_(schedules),
-          lookup_(host, [this] { bell->ring(); }),
+          lookup_(host, [this] { ready->notify(); }),
           port_(port),
           first_address_(attempt) {}
 
@@ -36,7 +36,7 @@ public:
             }
             last_failure_ = outcome;
             socket_.reset();
-            bell->ring();  // For what is waiting to be written.
+            ready->notify();  // For what is waiting to be written.
         }
         return 0;
     }
@@ -83,7 +83,7 @@ private:
             errno != EINPROGRESS) {
             throw boost::system::system_error(last_system_error());
         }
-        socket_.emplace(scheduler_, std::move(socket), bell);
+        socket_.emplace(scheduler_, std::move(socket), ready);
     }
 
     scheduler& scheduler_;

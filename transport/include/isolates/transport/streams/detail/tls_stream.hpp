@@ -30,7 +30,7 @@ public:
     /// A server that has a `fallback` also takes callers with the key of that.
     tls_stream(stream_ptr below, role side, std::shared_ptr<tls_context> context,
                std::shared_ptr<tls_context> fallback, boost::asio::io_context& timers_home)
-        : byte_stream(below->bell),
+        : byte_stream(below->ready),
           fallback_(std::move(fallback)),
           side_(side),
           layer_(std::move(below), timers_home, fallback_ != nullptr) {
@@ -73,7 +73,7 @@ public:
     /// The link protocol has its own goodbye, so a cut can't pass for an end.
     void close_output() noexcept override { layer_.below->close_output(); }
 
-    bool vouches_for(std::string const& name) override {
+    bool authenticates(std::string const& name) override {
         return context_->uses_key() ||
                is_certified_as(SSL_get0_peer_certificate(tls_->native_handle()), name);
     }

@@ -21,7 +21,7 @@ ISOLATES_TRANSPORT_COMPILED void network::heal() const {
 }
 
 ISOLATES_TRANSPORT_COMPILED void network::set_broker_running(bool is_running) const {
-    state().hub.set_running(is_running);
+    state().server.set_running(is_running);
 }
 
 ISOLATES_TRANSPORT_COMPILED std::uint64_t network::bytes_sent() const {

@@ -17,11 +17,12 @@
 namespace isolates::detail {
 
 /// The server. It serves its clients from an alarm, as a real one's messages come from a thread.
-class simulated_hub final : alarm {
+class simulated_server final : alarm {
 public:
     using partition_test = std::function<bool(std::string const&, std::string const&)>;
 
-    explicit simulated_hub(partition_test is_parted) : is_parted_(std::move(is_parted)) {}
+    explicit simulated_server(partition_test is_partitioned)
+        : is_partitioned_(std::move(is_partitioned)) {}
 
     /// Returns the client's number.
     std::size_t add(scheduler& schedules, std::string name, broker_listener& listener,
@@ -111,14 +112,14 @@ private:
     void deliver(client const& from, std::string const& subject, byte_span message) {
         for (std::size_t const number : subscribers_[subject]) {
             client const& to = clients_[number];
-            if (to.listener != nullptr && to.is_online && !is_parted_(from.node, to.node)) {
+            if (to.listener != nullptr && to.is_online && !is_partitioned_(from.node, to.node)) {
                 bytes_delivered_ += message.size();
                 to.listener->on_message(message);
             }
         }
     }
 
-    partition_test is_parted_;
+    partition_test is_partitioned_;
     scheduler* scheduler_ = nullptr;
     std::deque<client> clients_;
     std::size_t present_ = 0;  // The clients that still have a listener.
@@ -130,33 +131,34 @@ private:
 
 class simulated_broker final : public broker {
 public:
-    simulated_broker(std::shared_ptr<simulated_hub> hub, scheduler& schedules, std::string node)
-        : hub_(std::move(hub)), scheduler_(schedules), node_(std::move(node)) {}
+    simulated_broker(std::shared_ptr<simulated_server> server, scheduler& schedules,
+                     std::string node)
+        : server_(std::move(server)), scheduler_(schedules), node_(std::move(node)) {}
 
     void start(broker_listener& listener, std::vector<std::string> subjects) override {
-        number_ = hub_->add(scheduler_, node_, listener, subjects);
+        number_ = server_->add(scheduler_, node_, listener, subjects);
         has_started_ = true;
     }
 
     void publish(std::string const& subject, byte_span message) noexcept override {
         if (has_started_) {
-            hub_->publish(number_, subject, message);
+            server_->publish(number_, subject, message);
         }
     }
 
     /// Its connections are never silent.
     void reconnect() noexcept override {}
 
-    void close() noexcept override { hub_->close(number_); }
+    void close() noexcept override { server_->close(number_); }
 
     void join() noexcept override {
         if (has_started_) {
-            hub_->remove(number_);
+            server_->remove(number_);
         }
     }
 
 private:
-    std::shared_ptr<simulated_hub> hub_;
+    std::shared_ptr<simulated_server> server_;
     scheduler& scheduler_;
     std::string node_;
     std::size_t number_ = 0;

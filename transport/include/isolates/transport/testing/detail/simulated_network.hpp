@@ -38,7 +38,7 @@ public:
         auto const pipe = std::make_shared<simulated_pipe>();
         pipe->nodes = {a, b};
         pipe->bytes_sent = bytes_sent_;
-        pipe->is_blocked = is_parted(a, b);
+        pipe->is_blocked = is_partitioned(a, b);
         if (pipes_.size() == pipes_.capacity()) {
             std::erase_if(pipes_, [](auto const& each) { return each.expired(); });
             pipes_.reserve(2 * pipes_.size());
@@ -48,13 +48,13 @@ public:
                 std::make_unique<simulated_stream>(pipe, 1)};
     }
 
-    bool is_parted(std::string const& a, std::string const& b) const {
+    bool is_partitioned(std::string const& a, std::string const& b) const {
         return partitions_.contains(std::minmax(a, b));
     }
 
-    std::uint64_t bytes_sent() const noexcept { return *bytes_sent_ + hub.bytes_delivered(); }
+    std::uint64_t bytes_sent() const noexcept { return *bytes_sent_ + server.bytes_delivered(); }
 
-    simulated_hub hub{[this](auto const& a, auto const& b) { return is_parted(a, b); }};
+    simulated_server server{[this](auto const& a, auto const& b) { return is_partitioned(a, b); }};
 
 private:
     class socket;
@@ -101,16 +101,16 @@ private:
             note_use();
             listening const& called = find_listener(to, keys_[key]);
             auto [ours, theirs] = all_->make_pipe(name_, called.node->name_);
-            auto ring = [&called, from = name_, caller = std::move(theirs)]() mutable {
+            auto accept = [&called, from = name_, caller = std::move(theirs)]() mutable {
                 called.on_caller(std::move(caller), from);
             };
-            called.home->post(*make_event(std::move(ring)).release());
+            called.home->post(*make_event(std::move(accept)).release());
             return std::move(ours);
         }
 
         std::shared_ptr<broker> make_simulated_broker(scheduler& schedules) override {
             return std::make_shared<simulated_broker>(
-                std::shared_ptr<simulated_hub>(all_, &all_->hub), schedules, name_);
+                std::shared_ptr<simulated_server>(all_, &all_->server), schedules, name_);
         }
 
     private:
@@ -142,7 +142,7 @@ private:
     void update_pipes() {
         for (std::weak_ptr<simulated_pipe> const& each : pipes_) {
             if (auto const pipe = each.lock()) {
-                pipe->is_blocked = is_parted(pipe->nodes[0], pipe->nodes[1]);
+                pipe->is_blocked = is_partitioned(pipe->nodes[0], pipe->nodes[1]);
                 pipe->carry();
             }
         }

@@ -19,7 +19,7 @@ struct simulated_pipe {
         std::size_t arrived = 0;  // How many of them can be read.
         bool is_ended = false;
         bool end_has_arrived = false;
-        std::shared_ptr<doorbell> reader = std::make_shared<doorbell>();
+        std::shared_ptr<ready_signal> reader = std::make_shared<ready_signal>();
     };
 
     void carry() noexcept {
@@ -28,7 +28,7 @@ struct simulated_pipe {
                 (each.arrived != each.bytes.size() || each.is_ended != each.end_has_arrived)) {
                 each.arrived = each.bytes.size();
                 each.end_has_arrived = each.is_ended;
-                each.reader->ring();
+                each.reader->notify();
             }
         }
     }

@@ -195,7 +195,7 @@ private:
             } catch (nats_failure const& failed) {
                 bool const turns_to_tls = failed.code == cluster_error::tls_failed &&
                                           !std::exchange(server.uses_tls, true);
-                if (!turns_to_tls && (!failed.is_bad_luck || attempt >= most_attempts)) {
+                if (!turns_to_tls && (!failed.is_transient || attempt >= most_attempts)) {
                     throw;
                 }
             }
@@ -291,22 +291,22 @@ private:
         return is_closing_;
     }
 
-    void wake() const noexcept { ::send(bell_.second.get(), "", 1, MSG_NOSIGNAL); }
+    void wake() const noexcept { ::send(wakeup_sockets_.second.get(), "", 1, MSG_NOSIGNAL); }
 
     /// Also ends at a `wake`. Returns whether the socket has something to read, or has failed.
     bool wait_for(pollfd socket, int timeout_ms) const noexcept {
-        std::array<pollfd, 2> awaited{socket, {bell_.first.get(), POLLIN, 0}};
+        std::array<pollfd, 2> awaited{socket, {wakeup_sockets_.first.get(), POLLIN, 0}};
         ::poll(awaited.data(), awaited.size(), timeout_ms);
         if (awaited[1].revents != 0) {
-            std::array<char, 256> rings{};
-            ::recv(bell_.first.get(), rings.data(), rings.size(), 0);
+            std::array<char, 256> drained{};
+            ::recv(wakeup_sockets_.first.get(), drained.data(), drained.size(), 0);
         }
         return (awaited[0].revents & ~POLLOUT) != 0;
     }
 
     cluster_options const options_;
     std::string const client_;
-    std::pair<descriptor, descriptor> const bell_ = open_socket_pair();
+    std::pair<descriptor, descriptor> const wakeup_sockets_ = open_socket_pair();
     thread_hooks hooks_;
     std::thread thread_;
 

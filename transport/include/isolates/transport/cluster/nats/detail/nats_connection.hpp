@@ -33,7 +33,7 @@ namespace isolates::detail {
 struct nats_failure {
     cluster_error code;
     std::string details;
-    bool is_bad_luck = false;  ///< The same attempt will very likely succeed next time.
+    bool is_transient = false;  ///< The same attempt will very likely succeed next time.
 };
 
 template <auto Destroy>
@@ -314,7 +314,7 @@ private:
 
         if (status == NATS_CONNECTION_AUTH_FAILED) {
             failed.code = cluster_error::not_authorized;
-            failed.is_bad_luck = may_lose_signature_;
+            failed.is_transient = may_lose_signature_;
         } else if (status == NATS_NOT_PERMITTED) {
             failed.code = cluster_error::not_permitted;
         } else if (status == NATS_SSL_ERROR || status == NATS_SECURE_CONNECTION_WANTED ||

@@ -17,7 +17,7 @@
 namespace isolates::detail {
 
 /// One member's streams. Every member may be called from any thread.
-class exchange {
+class stream_multiplexer {
 public:
     /// Each stream has one, which keeps the exchange.
     using lease = std::shared_ptr<void const>;
@@ -25,8 +25,9 @@ public:
     /// `from` is only the caller's word.
     using call_handler = std::function<void(stream_ptr caller, random_id const& from)>;
 
-    exchange(broker& carrier, subjects const& names, random_id const& own, call_handler on_call)
-        : broker_(carrier), subjects_(names), own_(own), on_call_(std::move(on_call)) {}
+    stream_multiplexer(broker& client, subjects const& names, random_id const& own,
+                       call_handler on_call)
+        : broker_(client), subjects_(names), own_(own), on_call_(std::move(on_call)) {}
 
     /// Calls are taken for as long as `kept` has owners.
     void open(lease const& kept) noexcept {
@@ -45,7 +46,7 @@ public:
         constexpr std::size_t quickest = 60'000;  // Whole batches in one message measured slower.
         set_segment_size(std::clamp(largest_message, header + 1, quickest) - header);
         for (channel_ptr const& each : all()) {
-            each->bell->ring();
+            each->ready->notify();
         }
     }
 
@@ -131,13 +132,13 @@ private:
     std::weak_ptr<void const> lease_;
 };
 
-class exchange::stream final : public byte_stream {
+class stream_multiplexer::stream final : public byte_stream {
 public:
-    stream(exchange& home, channel_ptr books, lease kept)
-        : byte_stream(books->bell),
+    stream(stream_multiplexer& home, channel_ptr state, lease kept)
+        : byte_stream(state->ready),
           lease_(std::move(kept)),
           home_(home),
-          channel_(std::move(books)),
+          channel_(std::move(state)),
           inbox_(home.subjects_.inbox_of(channel_->peer)) {
         std::lock_guard const lock(home_.mutex_);
         home_.channels_.emplace(channel_key(channel_->peer, channel_->number), channel_);
@@ -186,19 +187,19 @@ private:
     }
 
     lease const lease_;
-    exchange& home_;
+    stream_multiplexer& home_;
     channel_ptr const channel_;
     std::string const inbox_;
     wire::buffer segment_;
 };
 
-inline stream_ptr exchange::dial(random_id const& peer, lease kept) {
+inline stream_ptr stream_multiplexer::dial(random_id const& peer, lease kept) {
     std::uint64_t const number = 2 * calls_.fetch_add(1, std::memory_order_relaxed);
     return std::make_unique<stream>(*this, std::make_shared<channel>(own_, peer, number),
                                     std::move(kept));
 }
 
-inline void exchange::receive(byte_span message) {
+inline void stream_multiplexer::receive(byte_span message) {
     std::optional<segment_header> const header = segment_header::of(message);
     if (!header) {
         return;

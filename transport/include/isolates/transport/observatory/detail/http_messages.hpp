@@ -20,14 +20,14 @@ namespace isolates::detail::observing {
 using status = boost::beast::http::status;
 
 /// Ends a request with a status and one sentence.
-class refusal : public std::runtime_error {
+class http_error : public std::runtime_error {
 public:
-    refusal(status given, std::string const& why) : std::runtime_error(why), code(given) {}
+    http_error(status given, std::string const& why) : std::runtime_error(why), code(given) {}
 
     status code;
 };
 
-/// A request's path and parameters. Its members throw `refusal` for what is malformed.
+/// A request's path and parameters. Its members throw `http_error` for what is malformed.
 class request_target {
 public:
     explicit request_target(std::string_view text) : path(take_until(text, '?')) {
@@ -49,9 +49,9 @@ public:
         std::string const given = text(name);
         std::optional<Number> const parsed = parse_number<Number>(given);
         if (!given.empty() && !(parsed && *parsed >= Number{} && *parsed <= most)) {
-            throw refusal(status::bad_request,
-                          name + " must be a number from 0 to " +
-                              std::to_string(static_cast<std::uint64_t>(most)));
+            throw http_error(status::bad_request,
+                             name + " must be a number from 0 to " +
+                                 std::to_string(static_cast<std::uint64_t>(most)));
         }
         return parsed;
     }
@@ -70,7 +70,7 @@ public:
             }
             known.append(" ").append(names[i]);
         }
-        throw refusal(status::bad_request, name + " must be one of:" + known);
+        throw http_error(status::bad_request, name + " must be one of:" + known);
     }
 
     std::string path;
@@ -88,7 +88,7 @@ private:
         std::ranges::replace(spaced, '+', ' ');
         percent_decoded const plain(spaced);
         if (!plain.is_well_formed) {
-            throw refusal(status::bad_request, "a % needs two hexadecimal digits");
+            throw http_error(status::bad_request, "a % needs two hexadecimal digits");
         }
         return plain.text;
     }
@@ -96,7 +96,7 @@ private:
     std::map<std::string, std::string> parameters_;
 };
 
-struct question {
+struct http_request {
     std::string method;
     request_target target;
     std::string host;
@@ -105,7 +105,7 @@ struct question {
     std::string local_address;  ///< The one that it came to.
 };
 
-struct answer {
+struct http_response {
     status code = status::ok;
     std::string type = "text/plain; charset=utf-8";
     std::string body{};
