@@ -15,11 +15,11 @@ enum class transport_error {
     bad_address = 1,    ///< The URL is not one that a node takes.
     no_credentials,     ///< TLS was asked of a node that has neither a key nor certificates.
     not_authenticated,  ///< The peer has another key, is not trusted, or does not trust this node.
-    wrong_peer,         ///< It is trusted, but is not the node that was asked for.
-    incompatible_peer,  ///< It speaks another protocol, or another version of this one.
-    protocol_violated,  ///< It has sent what the protocol does not allow.
-    peer_is_silent,     ///< It has sent nothing, not even a heartbeat, for too long.
-    peer_is_not_reading,  ///< Too much that it has asked for is waiting to be sent.
+    wrong_peer,         ///< The peer is trusted, but is not the node that was asked for.
+    incompatible_peer,  ///< The peer speaks another protocol, or another version of this one.
+    protocol_violated,  ///< The peer has sent what the protocol does not allow.
+    peer_is_silent,     ///< The peer has sent nothing, not even a heartbeat, for too long.
+    peer_is_not_reading,  ///< Too much that the peer has asked for is waiting to be sent.
     node_closed,          ///< This node has been shut down.
 
     not_a_child = 32,  ///< The program ended, or took too long, without calling `run_if_child`.

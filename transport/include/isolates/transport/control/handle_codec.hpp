@@ -6,7 +6,6 @@
 #include <isolates/transport/wire/port_codec.hpp>
 
 #include <optional>
-#include <string>
 #include <string_view>
 #include <tuple>
 

@@ -6,8 +6,6 @@
 #include <isolates/transport/process/detail/launch.hpp>
 #include <isolates/transport/transport_error.hpp>
 
-#include <algorithm>
-#include <cstdlib>
 #include <functional>
 #include <initializer_list>
 #include <optional>

@@ -6,7 +6,6 @@
 #include <isolates/transport/process/detail/launch.hpp>
 #include <isolates/transport/process/process_options.hpp>
 
-#include <cstdlib>
 #include <memory>
 #include <tuple>
 #include <type_traits>

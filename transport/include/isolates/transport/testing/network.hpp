@@ -4,7 +4,6 @@
 #include <isolates/transport/node/node.hpp>
 
 #include <cstdint>
-#include <memory>
 #include <string>
 
 namespace isolates::detail {

@@ -88,7 +88,7 @@ public:
                message.front() == static_cast<std::byte>(message_kind::announcement);
     }
 
-    /// Empty if it is malformed.
+    /// Empty if `message` is malformed.
     /// @pre `is_announcement(message)`
     std::optional<unproven> open(byte_span message) const {
         BOOST_ASSERT(is_announcement(message));

@@ -15,8 +15,8 @@
 
 namespace isolates::detail {
 
-/// Stamps, proves and sends this node's announcements. Its owner guards it, and so they leave in
-/// the order of their stamps.
+/// Stamps, proves and sends this node's announcements. The mutex of `presence` guards the
+/// announcer. That keeps them in the order of their stamps; a peer would ignore one out of order.
 class announcer {
 public:
     announcer(broker& client, subjects const& names, announcement_codec const& codec,
@@ -58,7 +58,7 @@ public:
         return true;
     }
 
-    /// From here on it sends no profile, so that nobody admits it again.
+    /// From here on no profile is sent, so that nobody admits this node again.
     void begin_leaving() noexcept { is_leaving_ = true; }
 
     bool is_leaving() const noexcept { return is_leaving_; }

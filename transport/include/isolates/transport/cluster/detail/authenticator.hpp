@@ -25,7 +25,7 @@ public:
     virtual bool has_expired() const noexcept { return false; }
 };
 
-/// Its owner guards it.
+/// The mutex of `presence` guards the authenticator.
 class authenticator {
 public:
     struct admission {

@@ -13,11 +13,11 @@ namespace isolates::detail {
 /// What a broker tells. The calls come one at a time, outside any isolate, and must not wait.
 class broker_listener {
 public:
-    /// It is connected and has subscribed. No message may be larger than `largest_message`. If
-    /// that changes, this is called again.
+    /// The client is connected and has subscribed. No message may be larger than `largest_message`.
+    /// If that changes, this is called again.
     virtual void on_online(std::size_t largest_message) noexcept = 0;
 
-    /// The connection is lost, or no server would give one. It goes on trying.
+    /// The connection is lost, or no server would give one. The client goes on trying.
     virtual void on_offline(boost::system::error_code const& why,
                             std::string const& details) noexcept = 0;
 

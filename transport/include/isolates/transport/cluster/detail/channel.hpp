@@ -13,7 +13,7 @@
 
 namespace isolates::detail {
 
-/// The books of one end of a stream through the broker. It takes segments and gives their headers,
+/// The state of one end of a stream through the broker. It takes segments and gives their headers,
 /// and does no I/O. Every member may be called from any thread.
 ///
 /// Nothing is ever sent again: each segment says where it belongs, and one that is out of place
@@ -33,7 +33,8 @@ public:
 
     bool dials() const noexcept { return number % 2 == 0; }
 
-    /// Takes the peer's segment, and rings the bell if that is worth it. Returns false at a gap.
+    /// Takes the peer's segment, and notifies `ready` if the stream can go on. Returns false at a
+    /// gap.
     bool receive(segment_header const& header, byte_span bytes) {
         std::unique_lock lock(mutex_);
         if (header.kind == message_kind::probe || failure_) {
@@ -68,7 +69,7 @@ public:
         return count;
     }
 
-    /// Books as much of `wanted` as the window allows. Empty if that is nothing.
+    /// Reserves as much of `wanted` as the window allows. Empty if that is nothing.
     std::optional<permit> next_data(std::size_t wanted) noexcept {
         std::lock_guard const lock(mutex_);
         std::size_t const size = std::min<std::uint64_t>(wanted, window - (sent_ - acknowledged_));

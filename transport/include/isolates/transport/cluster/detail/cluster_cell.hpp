@@ -7,7 +7,7 @@
 //   flushing  It has signed off, and waits for the echo, behind the links' last bytes.
 //   closing   It waits for the broker's thread.
 //
-// It is not on the path of any message. It tells listeners, and lets in senders that wait for room.
+// No message passes through the cell. It tells listeners, and wakes senders that wait for room.
 #pragma once
 
 #include <isolates/transport/cluster/cluster_options.hpp>
@@ -21,7 +21,6 @@
 #include <memory>
 #include <optional>
 #include <set>
-#include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -33,7 +32,7 @@ public:
     using isolate_cell::operator new;
     using isolate_cell::operator delete;
 
-    /// It begins with `start`.
+    /// The cell does nothing until `start`.
     static ref<cluster_cell> make(std::shared_ptr<node_state> host, cluster_options const& options,
                                   std::shared_ptr<broker> client) {
         cell_basics basics{*host->runtime};
@@ -43,7 +42,7 @@ public:
         return new cluster_cell(basics, std::move(host), options, std::move(client));
     }
 
-    /// `result` is answered with `on_success` when it has joined, or else with why it has not.
+    /// `result` is answered with `on_success` when the node has joined, or else with the failure.
     void start(responder result, envelope_ptr on_success) noexcept {
         work_started();
         result_ = std::move(result);
@@ -69,7 +68,7 @@ public:
 private:
     enum class phase : std::uint8_t { joining, member, leaving, draining, flushing, closing };
 
-    /// How long it waits for those who may never answer: at the start, when it may be the first,
+    /// The wait for those who may never answer: at the start, when this node may be the first,
     /// and after its farewell, for members of version 1.0.
     static constexpr std::chrono::milliseconds discovery_timeout{250};
 

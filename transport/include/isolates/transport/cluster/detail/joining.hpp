@@ -6,7 +6,6 @@
 #include <isolates/transport/node/node.hpp>
 
 #include <memory>
-#include <string>
 #include <type_traits>
 #include <utility>
 

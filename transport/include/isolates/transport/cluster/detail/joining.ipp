@@ -39,7 +39,7 @@ inline cluster_options checked_options(cluster_options options, node_state const
         throw_usage_error("cluster_options",
                           "takes a user or a token, and an NKey or a credentials file, not both");
     }
-    if (options.nkey.starts_with('S')) {  // It would be sent to the server, and logged there.
+    if (options.nkey.starts_with('S')) {  // The seed would be sent to the server, and logged there.
         throw_usage_error("cluster_options::nkey",
                           "is a seed; give the public key, and the seed's file as nkey_seed_file");
     }

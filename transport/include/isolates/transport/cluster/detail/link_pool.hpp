@@ -20,7 +20,7 @@ namespace isolates::detail {
 /// also knows those that members have dialled, to end them with their callers.
 class link_pool {
 public:
-    /// `driver` belongs to `home`. It is requested when a port has room again, or has closed.
+    /// `driver` belongs to `home`, and is requested when a port has room again, or has closed.
     link_pool(isolate_cell& home, pump& driver, member_table& members, stream_multiplexer& streams,
               duration idle_timeout) noexcept
         : home_(home),

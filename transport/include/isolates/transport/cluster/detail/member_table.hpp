@@ -118,7 +118,7 @@ public:
         is_closed_ = true;
     }
 
-    /// It first hears of those that are there.
+    /// `port` first hears of the present members.
     void add_listener(send_port<member_notice> const& port) {
         listeners_for<member_notice> const newcomer = make_listener(port);
         std::lock_guard const lock(mutex_);

@@ -6,7 +6,7 @@
 // compared.
 //
 //   A node that has connected asks everybody. Those that don't know it ask back with their answer.
-//   A heartbeat from a stranger, or with a newer revision of its names, earns it a question.
+//   A heartbeat from an unknown node, or with a newer revision of its names, prompts a question.
 //   A change of names is a profile for everybody.
 //   A node whose certificate is renewed asks everybody, for a question has the certificate.
 //   A node that has said farewell goes on listening, until each member has sent it a release.
@@ -27,7 +27,7 @@
 
 namespace isolates::detail {
 
-/// Its owner guards it.
+/// The mutex of `presence` guards the tracker.
 class peer_tracker {
 public:
     /// `warn` is given a sentence about a node that is refused.
@@ -136,7 +136,7 @@ private:
         std::uint64_t revision = 0;
         std::vector<std::string> pages{};
         std::uint64_t revision_of_pages = 0;
-        bool has_left = false;  // It is kept until its answers are too old to admit it again.
+        bool has_left = false;  // The entry stays, or a late answer could admit the peer again.
         bool sends_releases = false;
         bool has_released = false;
     };
@@ -167,7 +167,8 @@ private:
         } else if (said.about == topic::question) {
             announcer_.send_profile(said.id, said.stamp, members_.size(), true);
             if (announcer_.is_leaving() && !said.to) {
-                announcer_.ask(said.id);  // It may take over a name that this node still needs.
+                announcer_.ask(
+                    said.id);  // That node may take over a name that this node still needs.
             }
         } else if (said.page && announcer_.age_of(said.answers) < peer_timeout_) {
             peer met{std::move(admitted.proofs), said.certificate,

@@ -28,7 +28,7 @@ inline std::shared_ptr<authenticator> make_authenticator(node_setup const& setup
 /// Listens to the broker, and keeps the heartbeat. Every member may be called from any thread.
 class presence final : broker_listener, alarm {
 public:
-    /// How far it has come.
+    /// How far joining or leaving has come.
     struct status {
         bool is_online = false;
         bool has_heard_itself = false;  ///< Since it connected, or since it has signed off.
@@ -76,7 +76,7 @@ public:
         });
     }
 
-    /// The stop hooks. The broker's echo of them shows that all before them has left.
+    /// The last announcement. The broker's echo shows that everything before it has left.
     void sign_off() noexcept {
         say_farewell();
         locked([&] {
@@ -123,7 +123,7 @@ public:
     /// The status says when that is done.
     void close() noexcept { broker_->close(); }
 
-    /// Neither the broker nor the alarm touches it once this has returned.
+    /// Neither the broker nor the alarm touches this object after the call.
     void stop() noexcept {
         sign_off();
         home_.schedules().disarm(*this);
@@ -187,7 +187,7 @@ private:
     void ring() noexcept override {
         refresh();
         locked([&] {
-            // Its own announcements come back, so a sound connection is never silent.
+            // The node's own announcements come back, so a sound connection is never silent.
             silence_ = status_.is_online ? silence_ + heartbeat_ : duration::ticks{};
             if (silence_ > peer_timeout_.as_ticks()) {
                 broker_->reconnect();
@@ -246,8 +246,8 @@ private:
         }
     }
 
-    /// Whoever says farewell gets a release, proved or not: it may know this node, and be a
-    /// stranger here.
+    /// Whoever says farewell gets a release, proved or not: it may know this node, and be
+    /// unknown here.
     void hear_other_locked(announcement_codec::unproven const& heard) {
         announcement const& said = heard.said;
         tracker_.receive(heard);
@@ -264,8 +264,8 @@ private:
         driver_.request();
     }
 
-    /// Its cause usually lasts, so once a minute is enough. Strangers choose their own names, and
-    /// so the number of different ones is limited too.
+    /// A cause usually lasts, so once a minute is enough. Refused nodes choose their own names, and
+    /// could flood the log, so the number of different warnings is limited too.
     void warn_locked(std::string const& what) {
         constexpr std::size_t most_in_a_minute = 16;
         if (time_point const now = home_.schedules().now(); now >= warnings_expiry_) {

@@ -1,7 +1,7 @@
 // A port for a name in a cluster: a gateway that hands each message to one member's `remote_port`.
 //
-// It has no queue. It is full when the ports that it could choose are, and a sender that waits for
-// room is kept inside the cluster's isolate, which tries again whenever a link has news.
+// The port has no queue, and is full when all the ports that it could choose are. A sender that
+// waits for room is kept inside the cluster's isolate, which tries again when a link gets credit.
 #pragma once
 
 #include <isolates/transport/cluster/cluster.hpp>
@@ -13,9 +13,6 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <optional>
-#include <span>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -55,7 +52,7 @@ private:
     inline route try_member(member_ptr const& member, ref<remote_port> target);
     inline ref<remote_port> port_for(member_record const& member, remote_port const* stale);
 
-    /// Null if it is being destroyed.
+    /// Null if the port is being destroyed.
     ref<routing_port> try_refer() noexcept { return refs.try_add() ? adopt(this) : nullptr; }
 
     cell_ref const keeps_owner_;
@@ -78,7 +75,7 @@ private:
     std::mutex mutex_;  // Guards all below.
     std::uint64_t generation_ = 0;
     std::shared_ptr<provider_list const> providers_;
-    route sole_;  // Its member is null if they take turns.
+    route sole_;  // `sole_.member` is null if the members take turns.
 };
 
 /// A cluster's routing ports.
@@ -147,7 +144,7 @@ inline admission routing_port::admit_past_capacity() noexcept {
     }
     try {
         admission const verdict = find_route(false).verdict;
-        // A sender that waits is tried here, so no news of room can pass between this and that.
+        // A sender that waits is tried here, so no wake-up is missed before it is listed.
         if (verdict == admission::full && owner().is_current() && !is_blocked_) {
             router_.blocked_.emplace_back(this);
             is_blocked_ = true;
@@ -169,7 +166,7 @@ inline error routing_port::forward(envelope_ptr& mail) noexcept {
     }
 }
 
-/// Returns `closed` unless an earlier message has shown the way, and no other sender is on it.
+/// Returns `closed` unless an earlier message has filled the cache, and no other sender uses it.
 inline error routing_port::forward_to_cached(envelope& mail, std::uint64_t generation) noexcept {
     if (has_room_in_.load(std::memory_order_relaxed) != generation ||
         is_cache_in_use_.exchange(true, std::memory_order_acquire)) {

@@ -12,14 +12,13 @@
 #include <mutex>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace isolates::detail {
 
 /// One member's streams. Every member may be called from any thread.
 class stream_multiplexer {
 public:
-    /// Each stream has one, which keeps the exchange.
+    /// Each stream has one, which keeps the multiplexer alive.
     using lease = std::shared_ptr<void const>;
 
     /// `from` is only the caller's word.
@@ -45,7 +44,7 @@ public:
         constexpr std::size_t header = sizeof(segment_header);
         constexpr std::size_t quickest = 60'000;  // Whole batches in one message measured slower.
         set_segment_size(std::clamp(largest_message, header + 1, quickest) - header);
-        for (channel_ptr const& each : all()) {
+        for (auto const& [key, each] : all()) {
             each->ready->notify();
         }
     }
@@ -53,7 +52,7 @@ public:
     /// What was on its way may be lost, so each stream that has used the broker ends.
     void go_offline() {
         set_segment_size(0);
-        for (channel_ptr const& each : all()) {
+        for (auto const& [key, each] : all()) {
             if (each->peer != own_ && each->has_begun()) {
                 each->fail(cluster_error::server_lost);
             }
@@ -62,7 +61,7 @@ public:
 
     /// Ends the streams with a member that is known to be gone.
     void cut(random_id const& peer) {
-        for (channel_ptr const& each : all()) {
+        for (auto const& [key, each] : all()) {
             if (each->peer == peer) {
                 each->fail(boost::asio::error::connection_reset);
             }
@@ -70,9 +69,9 @@ public:
     }
 
     /// A call is lost if the peer was not connected to the broker. A probe finds that out sooner
-    /// than the link's patience would.
+    /// than the link's `peer_timeout` would.
     void on_heartbeat() {
-        for (channel_ptr const& each : all()) {
+        for (auto const& [key, each] : all()) {
             if (auto const probe = each->next_probe()) {
                 send(each->peer, subjects_.inbox_of(each->peer), probe->bytes());
             }
@@ -85,7 +84,7 @@ private:
     using channel_ptr = std::shared_ptr<channel>;
     using channel_key = std::pair<random_id, std::uint64_t>;
 
-    // Relaxed, both: the bell orders it, and a segment that is sent in vain is a gap.
+    // Relaxed, both: a channel's `ready` orders it, and a segment that is sent in vain is a gap.
     void set_segment_size(std::size_t size) noexcept {
         segment_size_.store(size, std::memory_order_relaxed);
     }
@@ -99,14 +98,9 @@ private:
         peer == own_ ? receive(segment) : broker_.publish(inbox, segment);
     }
 
-    std::vector<channel_ptr> all() {
-        std::vector<channel_ptr> copied;
+    std::map<channel_key, channel_ptr> all() {
         std::lock_guard const lock(mutex_);
-        copied.reserve(channels_.size());
-        for (auto const& [key, each] : channels_) {
-            copied.push_back(each);
-        }
-        return copied;
+        return channels_;
     }
 
     channel_ptr find(channel_key const& key) {

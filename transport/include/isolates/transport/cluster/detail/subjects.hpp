@@ -5,7 +5,6 @@
 
 #include <boost/algorithm/hex.hpp>
 
-#include <algorithm>
 #include <iterator>
 #include <string>
 #include <string_view>

@@ -44,8 +44,8 @@ send_port<Ms...> make_callback_port(isolate_cell& owner, Handler handler) {
 /// A responder whose answer calls `handler(error_code, envelope_ptr)`, on the answering thread.
 template <class Handler>
 responder make_callback_responder(Handler handler) {
-    struct channel final : reply_channel, recycled {
-        explicit channel(Handler&& given) : called(std::move(given)) {}
+    struct callback_channel final : reply_channel, recycled {
+        explicit callback_channel(Handler&& given) : called(std::move(given)) {}
 
         void settle(error_code const& error, envelope_ptr value) noexcept override {
             called(error, std::move(value));
@@ -54,11 +54,11 @@ responder make_callback_responder(Handler handler) {
 
         Handler called;
     };
-    return responder(*new channel(std::move(handler)));
+    return responder(*new callback_channel(std::move(handler)));
 }
 
-/// Has `function` called inside `cell`, in any phase. It must not throw. This is for news that must
-/// not be lost, so the process terminates if there is no memory for it.
+/// Has `function` called inside `cell`, in any phase. `function` must not throw. A lost call could
+/// leave a link or a shutdown waiting for ever, so a lack of memory terminates the process.
 template <class Function>
 void call_inside(isolate_cell& cell, Function function) noexcept {
     cell_ref const kept(&cell);

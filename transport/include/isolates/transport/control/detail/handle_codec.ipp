@@ -12,8 +12,8 @@
 
 namespace isolates::detail {
 
-/// What a handle refers to when its isolate is in another process. It passes control on, and keeps
-/// the listeners. It is also the port that errors and restarts come back to.
+/// What a handle refers to when its isolate is in another process. The proxy passes control on,
+/// and keeps the listeners. It is also the port that errors and restarts come back to.
 class isolate_proxy final : public isolate_cell, port {
 public:
     /// There is one for each control port at a time, so that handles compare equal.

@@ -12,7 +12,7 @@ namespace isolates::detail {
 
 /// A stream, and the frames on their way to and from it.
 ///
-/// Its heartbeats are an alarm, so they go out while every worker is stuck. All else is called
+/// Heartbeats are sent by an alarm, so they go out while every worker is stuck. All else is called
 /// inside the link.
 class connection final : alarm {
 public:
@@ -89,7 +89,7 @@ public:
     }
 
     /// Whether an interval has passed since the last call. Several count as one, so a link whose
-    /// own process was held up does not blame the peer. Relaxed: the bell orders it.
+    /// own process was held up does not drop the peer. Relaxed: `ready` orders it.
     bool take_beat() noexcept {
         return has_beaten_.load(std::memory_order_relaxed) &&
                has_beaten_.exchange(false, std::memory_order_relaxed);
@@ -132,7 +132,7 @@ private:
     bool has_input_ = false;
     int handshake_step_ = 0;
 
-    std::mutex mutex_;  // Guards all below, but for the stream's bell.
+    std::mutex mutex_;  // Guards all below, but for the stream's `ready`.
     stream_ptr const stream_;
     unsent_bytes unsent_;  // Whole frames.
     bool is_output_closed_ = false;

@@ -1,11 +1,11 @@
 // A link is an isolate that moves frames between a session and one connection after another.
 //
-//   greeting   It has a connection, and waits for the peer's hello.
+//   greeting   The link has a connection, and waits for the peer's hello.
 //   connected  Frames flow. A goodbye in each direction ends that cleanly.
 //   down       The end that dials waits out a back-off, and the other one waits to be called.
 //   ended
 //
-// It does no I/O itself: bytes come from a `byte_stream` and time from the scheduler, so a
+// The link does no I/O: bytes come from a `byte_stream` and time from the scheduler, so a
 // simulation runs the very same code.
 #pragma once
 
@@ -48,7 +48,7 @@ public:
     using isolate_cell::operator new;
     using isolate_cell::operator delete;
 
-    /// It begins with `start`.
+    /// The link does nothing until `start`.
     static ref<link_cell> make(runtime_state& runtime, std::string name, link_settings settings,
                                std::shared_ptr<link_host> host) {
         add_own_error_categories();
@@ -60,8 +60,8 @@ public:
         return new link_cell(basics, std::move(settings), std::move(host));
     }
 
-    /// Dials, or answers `caller`. `first_result` is answered with `on_success` when it has
-    /// connected, or else with the reason why it has not, which ends the link.
+    /// Dials, or answers `caller`. `first_result` is answered with `on_success` on connecting,
+    /// or else with the failure, which ends the link.
     void start(stream_ptr caller = nullptr, responder first_result = {},
                envelope_ptr on_success = nullptr) noexcept {
         work_started();
@@ -88,7 +88,7 @@ public:
         call_inside(*this, [this, deadline] { attempt_if_live([&] { begin_closing(deadline); }); });
     }
 
-    /// Refuses the peer's new requests to exported ports, and otherwise stays open. It keeps
+    /// Refuses the peer's new requests to exported ports, and otherwise stays open. Keeps
     /// `token` until the requests that are under way now have been answered, or the `deadline`.
     void drain(time_point deadline, drain_token token) noexcept {
         call_inside(*this, [this, deadline, token = std::move(token)]() mutable {
@@ -96,14 +96,14 @@ public:
         });
     }
 
-    /// Ends it if it is waiting to reconnect, and a new link would do as well.
+    /// Ends the link if it is waiting to reconnect, and a new link would do as well.
     void close_if_down() noexcept {
         if (session_.give_up_if_down()) {
             close();
         }
     }
 
-    /// The peer is gone: it takes what has already arrived, even past its limit, and ends.
+    /// The peer is gone: the link takes what has already arrived, even past its limit, and ends.
     void finish_input() noexcept {
         call_inside(*this, [this] {
             is_finishing_ = true;
@@ -139,9 +139,9 @@ private:
     static constexpr std::chrono::milliseconds shortest_backoff{10};
     static constexpr std::chrono::milliseconds longest_backoff{1000};
 
-    /// The patience of a greeting is counted in ticks. Several that are late count as one, and none
+    /// The timeout of a greeting is counted in ticks. Several that are late count as one, and none
     /// counts while other links wait for their first turn, of which the peer may be one. So a link
-    /// whose own runtime is busy with a crowd does not blame the peer.
+    /// whose own runtime is busy with many callers does not drop a sound peer.
     static constexpr int greeting_ticks = 8;
 
     /// Or an endless flood of callers would keep the silent ones for ever.

@@ -148,7 +148,7 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::begin_flow(hello const& peer) {
         expire_after(settings_.on_demand->idle_timeout);
     }
     if (is_closing_) {
-        begin_closing(time_point::max());  // It has waited for the peer, to send early messages.
+        begin_closing(time_point::max());  // The close had waited, to send early messages.
     } else if (!first_result_.try_commit()) {
         begin_closing(time_point::min());
     }
@@ -194,7 +194,7 @@ ISOLATES_TRANSPORT_COMPILED bool link_cell::should_reconnect(error_code const& c
 /// Says why there is no connection, where no notice does.
 ISOLATES_TRANSPORT_COMPILED void link_cell::explain_loss(error_code const& cause) noexcept {
     if (buffers_early_messages()) {
-        last_notice_.cause = cause;  // It is told if they are dropped.
+        last_notice_.cause = cause;  // `drop_early_messages` reports this.
     } else if (!peer_) {
         if (!first_result_ || !failure_details_.empty()) {  // An error code has no room for those.
             host_->on_refused(*this, cause, failure_details_);

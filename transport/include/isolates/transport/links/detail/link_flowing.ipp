@@ -107,7 +107,7 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::on_beat() {
     silent_beats_ = connection_->take_has_input() ? 0 : silent_beats_ + 1;
     stalled_beats_ += has_said_goodbye_ ? 1 : 0;
 
-    // A link that closes has half the patience, so that by default a shutdown's grace outlasts it.
+    // A link that closes waits half as long, or a silent peer would use up a shutdown's grace.
     std::int64_t const silence_allowed =
         has_said_goodbye_ ? most_silent_beats_ / 2 + 1 : most_silent_beats_;
 
@@ -157,7 +157,7 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::end_drain() noexcept {
     std::exchange(drain_tokens_, {});
 }
 
-/// No more answers will pass, which is a loss if it was told to wait for them.
+/// No more answers will pass, which is a loss if the link was told to wait for them.
 ISOLATES_TRANSPORT_COMPILED void link_cell::note_cut_off() noexcept {
     was_clean_ = was_clean_ && !(deadline_ && session_.awaits_answers());
 }

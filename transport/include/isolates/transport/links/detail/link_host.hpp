@@ -22,12 +22,12 @@ class link_cell;
 /// is done, and the next stage begins when the last copy is dropped.
 using drain_token = std::shared_ptr<void const>;
 
-/// Whoever a link works for: a node, a parent process or a child. It is called inside the link.
+/// Whoever a link works for: a node, a parent process or a child. All calls come inside the link.
 class link_host {
 public:
     virtual ~link_host() = default;
 
-    /// What the peer reaches under `name`. Its target is null if there is nothing.
+    /// What the peer reaches under `name`. The target is null if there is nothing.
     virtual port_offer find_port(link_cell& /*asker*/, std::string_view /*name*/) { return {}; }
 
     /// `peer` has dialled `fresh`. Returns the link that has served that very peer before, or null.
@@ -44,13 +44,13 @@ public:
     virtual void on_end(link_cell& ended, bool was_clean) noexcept = 0;
 };
 
-/// For a link that a send has asked for, and that nobody has a handle to. It takes messages at
-/// once, and keeps them while it tries to connect, for as long as its patience lasts. It ends when
-/// the peer says goodbye, or has been out of reach for the `reconnect_window`.
+/// For a link that a send has asked for, and that nobody has a handle to. The link takes messages
+/// at once, and keeps them for `peer_timeout` while it tries to connect. It ends when the peer says
+/// goodbye, or has been unreachable for the `reconnect_window`.
 struct demand_settings {
     link_limits peers_limits{};
 
-    /// It also ends when it has been unused, and has shared no ports, for at least this long.
+    /// The link also ends after it has been unused, and has shared no ports, for this long.
     duration idle_timeout{};
 };
 

@@ -17,7 +17,7 @@ public:
     using isolate_cell::operator new;
     using isolate_cell::operator delete;
 
-    /// `create` is called inside it. `on_end` is called when it has stopped listening.
+    /// `create` is called inside the listener, and `on_end` when that has stopped listening.
     static ref<listener_cell> make(runtime_state& runtime, std::string const& url,
                                    std::function<std::unique_ptr<acceptor>()> create,
                                    std::function<void(isolate_cell&)> on_end) {
@@ -29,7 +29,7 @@ public:
         return made;
     }
 
-    /// `result` is answered with the URL that it listens on, or with why it can't.
+    /// `result` is answered with the URL that is listened on, or with the failure.
     void start(responder result) noexcept {
         result_ = std::move(result);
         errors_are_fatal = false;  // One caller's failure is not the others'.

@@ -13,20 +13,20 @@ namespace isolates::detail {
 
 class broker;
 
-/// Once it is open, it listens for as long as it exists.
+/// Listens from a successful `open` until its destruction.
 class acceptor {
 public:
     virtual ~acceptor() = default;
 
-    /// Returns where it listens, with the port that it was given. If that is nothing, its host is
-    /// being looked up, and the bell rings when it is worth calling again. Throws `system_error`.
+    /// Returns the URL, with the port that was assigned. Returns nothing while the host is
+    /// being looked up, and `ready` is notified when that is done. Throws `system_error`.
     virtual std::optional<std::string> open() = 0;
 
     std::shared_ptr<ready_signal> const ready = std::make_shared<ready_signal>();
 };
 
-/// One node's way to others: sockets, or a simulation's. Its streams have proved who the peer is.
-/// Its members are called inside isolates, and throw `system_error`.
+/// One node's way to others: sockets, or a simulation's. The streams authenticate the peer.
+/// All members are called inside isolates, and throw `system_error`.
 class network {
 public:
     /// `from` describes the caller.

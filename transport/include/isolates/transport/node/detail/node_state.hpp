@@ -1,6 +1,6 @@
 // A node shuts down in stages, so that the requests under way can still make calls of their own:
 //
-//   1. It stops listening, and says farewell to its clusters. Their members stop sending to it.
+//   1. The node stops listening, and says farewell to its clusters, whose members stop sending.
 //   2. Each link waits for the answers to the requests that it has by then. All stay open.
 //   3. The links close.
 //
@@ -31,15 +31,15 @@ namespace isolates::detail {
 /// An isolate that works for a node, and is no link or listener: its membership of a cluster.
 class node_service {
 public:
-    /// The first stage of the node's shutdown. It is called inside the isolate, in any phase.
+    /// The first stage of the node's shutdown. Called inside the service, in any phase.
     virtual void begin_leaving(time_point deadline, drain_token token) noexcept = 0;
 
 protected:
     ~node_service() = default;
 };
 
-/// A node's names, and the isolates that work for it. They keep it until the last has ended. Every
-/// member may be called from any thread.
+/// A node's names, and the isolates that work for it. They keep the state alive until they end.
+/// Every member may be called from any thread.
 class node_state final : public link_host, public std::enable_shared_from_this<node_state> {
 public:
     using published_ports = name_table<void, port_offer>;
@@ -136,7 +136,7 @@ public:
         drop_unneeded_names();
     }
 
-    /// Members of a cluster still reach the port for the patience, by when they have all heard.
+    /// Members of a cluster still reach the port for `peer_timeout`, by when they have all heard.
     bool unpublish(std::string_view name) {
         if (auto offer = names->find(name); offer && has_services()) {
             time_point const expiry = setup.links.peer_timeout.after(runtime->schedules->now());
@@ -248,7 +248,7 @@ private:
         }
     }
 
-    /// Returns false if it comes too late, or memory has run out.
+    /// Returns false if the shutdown has gone too far for `added`, or memory has run out.
     bool add(worker const& added) noexcept {
         try {
             std::lock_guard const lock(mutex_);
@@ -265,14 +265,9 @@ private:
                (kind == role::member_link ? !closing_deadline_ : !is_shutting_down());
     }
 
-    std::vector<worker> all_workers() {
-        std::vector<worker> all;
+    std::map<isolate_id, worker> all_workers() {
         std::lock_guard const lock(mutex_);
-        all.reserve(workers_.size());
-        for (auto const& [id, each] : workers_) {
-            all.push_back(each);
-        }
-        return all;
+        return workers_;
     }
 
     bool has_services() noexcept {
@@ -300,7 +295,7 @@ private:
     void begin_leaving(time_point deadline) {
         drain_token const token =
             token_for([deadline](node_state& self) { self.await_answers(deadline); });
-        for (worker const& each : all_workers()) {
+        for (auto const& [id, each] : all_workers()) {
             if (each.kind == role::listener) {
                 close_worker(each, deadline);
             } else if (each.kind == role::service) {
@@ -308,7 +303,8 @@ private:
                     service->begin_leaving(deadline, std::move(kept));
                 });
             } else if (each.kind != role::loopback_link) {
-                // From here on it refuses new requests, or a member's link might never be idle.
+                // From here on the link refuses new requests, or a member's link might never be
+                // idle.
                 link_of(each).drain(deadline, token);
             }
         }
@@ -317,7 +313,7 @@ private:
     void await_answers(time_point deadline) {
         drain_token const token =
             token_for([deadline](node_state& self) { self.close_workers(deadline); });
-        for (worker const& each : all_workers()) {
+        for (auto const& [id, each] : all_workers()) {
             if (each.kind == role::link || each.kind == role::member_link) {
                 link_of(each).drain(deadline, token);
             }
@@ -329,7 +325,7 @@ private:
             std::lock_guard const lock(mutex_);
             closing_deadline_ = std::min(closing_deadline_.value_or(deadline), deadline);
         }
-        for (worker const& each : all_workers()) {
+        for (auto const& [id, each] : all_workers()) {
             close_worker(each, deadline);
         }
     }
@@ -370,7 +366,7 @@ private:
         }
     }
 
-    // What its links ask
+    // What the links ask
 
     port_offer find_port(link_cell& asker, std::string_view name) override {
         if (name != directory_name) {
@@ -390,7 +386,7 @@ private:
             }));
     }
 
-    /// A member chooses this node by what it has last heard, and so gets some time to hear more.
+    /// A member chooses this node by what it has last heard, so it also finds withdrawn ports.
     std::shared_ptr<port_offer const> find_name(link_cell& asker, std::string_view name) {
         auto found = names->find(name);
         if (found && !is_shutting_down()) {

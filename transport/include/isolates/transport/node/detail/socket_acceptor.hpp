@@ -71,7 +71,7 @@ private:
     static constexpr int longest_backlog = std::numeric_limits<std::uint16_t>::max();
 
     /// A caller hears nothing until it is accepted, and the next turn comes only after all who have
-    /// been accepted have had theirs. So a crowd is taken at once; the limit is for a flood.
+    /// been accepted have had theirs. So a burst is taken at once; the limit is for a flood.
     static constexpr int callers_per_turn = 1024;
 
     static void bind_to(descriptor const& socket, auto const& address) {

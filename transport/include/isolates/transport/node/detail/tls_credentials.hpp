@@ -34,7 +34,7 @@ public:
                   absolute(files.authority)};
     }
 
-    /// Any thread. It reads no file.
+    /// Any thread. No file is read.
     std::shared_ptr<tls_context> current() const noexcept {
         std::lock_guard const lock(current_mutex_);
         return current_;

@@ -13,7 +13,6 @@
 #include <random>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace isolates::detail::observing {
@@ -90,7 +89,7 @@ private:
         return is_host(local_address) || std::ranges::any_of(hosts_, is_host);
     }
 
-    /// It takes as long wherever the first difference is.
+    /// An early return would let a client find the token by timing, one character after another.
     static bool equals_in_constant_time(std::string_view given, std::string_view secret) noexcept {
         std::size_t differences = given.size() ^ secret.size();
         for (std::size_t i = 0; i < given.size(); ++i) {

@@ -9,8 +9,8 @@
 
 namespace isolates::detail::observing {
 
-/// Pauses, resumes and kills by id. It pauses with a capability of its own, so it can't end a pause
-/// that the application relies on. Its members throw `http_error` if the isolate has exited, or is
+/// Pauses, resumes and kills by id. Pauses use `key_`, so a resume can't end a pause
+/// that the application relies on. All three throw `http_error` if the isolate has exited, or is
 /// internal: a paused link, say, would hold back the control and the exit of all behind it.
 class controls {
 public:

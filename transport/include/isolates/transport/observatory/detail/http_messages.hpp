@@ -1,4 +1,4 @@
-// A request and its answer, as all but the server see them.
+// A request and its response, as all but the server see them.
 #pragma once
 
 #include <isolates/transport/streams/detail/url.hpp>
@@ -6,7 +6,6 @@
 #include <boost/beast/http/status.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -27,7 +26,7 @@ public:
     status code;
 };
 
-/// A request's path and parameters. Its members throw `http_error` for what is malformed.
+/// A request's path and parameters. Whatever is malformed throws `http_error`.
 class request_target {
 public:
     explicit request_target(std::string_view text) : path(take_until(text, '?')) {
@@ -38,7 +37,7 @@ public:
         }
     }
 
-    /// Empty if it is missing.
+    /// Empty if the parameter is missing.
     std::string text(std::string const& name) const {
         auto const found = parameters_.find(name);
         return found != parameters_.end() ? found->second : std::string();

@@ -18,7 +18,6 @@
 #include <boost/beast/http/write.hpp>
 
 #include <chrono>
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
@@ -29,7 +28,7 @@ namespace http = boost::beast::http;
 
 class server {
 public:
-    /// It listens from here on, and accepts once `run` is called.
+    /// The server listens from here on, and accepts once `run` is called.
     server(boost::asio::io_context& context, runtime_state& observed,
            observatory_options const& options)
         : site_(observed, options),
@@ -39,7 +38,7 @@ public:
     std::string const& authority() const noexcept { return authority_; }
     std::string const& token() const noexcept { return site_.token(); }
 
-    /// The service isolate's entry. It goes on until that is killed.
+    /// The service isolate's entry. The loop ends only with a kill.
     boost::asio::awaitable<void> run() {
         for (;;) {
             auto socket = std::make_shared<tcp::socket>(this_isolate::executor());
@@ -145,7 +144,7 @@ private:
 
     static http_request request_of(request const& given, tcp::socket const& socket) {
         auto const origin = given.find(http::field::origin);
-        error_code ignored;  // It has hung up, and won't read the answer.
+        error_code ignored;  // The client has hung up, and won't read the answer.
         return {
             .method = std::string(given.method_string()),
             .target = request_target(std::string(given.target())),

@@ -1,4 +1,4 @@
-// What each path answers. It runs inside the service isolate, and does no I/O.
+// What each path answers. The site runs inside the service isolate, and does no I/O.
 #pragma once
 
 #include <isolates/actors/inspection/trace_recorder.hpp>

@@ -39,7 +39,7 @@ struct process_status {
     }
 };
 
-/// It does not outlive this object, not even as a zombie.
+/// The process does not outlive this object, not even as a zombie.
 class child_process {
 public:
     /// Throws `system_error`.
@@ -69,7 +69,7 @@ public:
         }
     }
 
-    /// Kills it and all that it has started. Once it has ended, only its group can still be found.
+    /// Kills the process and its descendants. After its end, only its group can still be found.
     void kill() noexcept {
         // Only while it is there, if only as a zombie, does its id stand for it and for its group.
         if (!signal(SIGSTOP)) {
@@ -89,7 +89,7 @@ public:
         return ::poll(&end, 1, 0) > 0;
     }
 
-    /// Has `handler()` called on the context when it may have ended, unless this is destroyed
+    /// Has `handler()` called when the process may have ended, unless this object is destroyed
     /// first. Asio can complete a wait for the sake of an earlier descriptor.
     template <class Handler>
     void on_end(Handler handler) {
@@ -100,7 +100,7 @@ public:
         });
     }
 
-    /// Blocks until it has ended, and leaves it a zombie.
+    /// Blocks until the process has ended. The zombie stays, so that its id is not reused yet.
     process_status await_status() noexcept {
         if (!status_) {
             siginfo_t end{};

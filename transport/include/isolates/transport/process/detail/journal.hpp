@@ -26,7 +26,8 @@ public:
     /// A child that is further ahead of its parent than this and the socket's buffer has to wait.
     static constexpr std::size_t capacity = std::size_t{1} << 20U;
 
-    /// Its number is at least `lowest`. Empty if the system refuses; the child then does without.
+    /// The result's number is at least `lowest`. Empty if the system refuses; the child then does
+    /// without.
     static descriptor make_file(int lowest) noexcept {
         // The limit on files holds for this one too, and going past it raises a signal.
         rlimit limit{};
@@ -39,7 +40,7 @@ public:
         return descriptor(is_made ? ::fcntl(file.get(), F_DUPFD_CLOEXEC, lowest) : -1);
     }
 
-    /// Empty unless `file` is from `make_file`. It need not stay open.
+    /// Empty unless `file` is from `make_file`. `file` need not stay open.
     explicit output_journal(int file) noexcept {
         if (::fcntl(file, F_GET_SEALS) == seals && ::lseek(file, 0, SEEK_END) == sizeof(layout)) {
             void* const mapped =

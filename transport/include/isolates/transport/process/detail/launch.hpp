@@ -4,7 +4,6 @@
 #include <isolates/transport/process/process_options.hpp>
 #include <isolates/transport/wire.hpp>
 
-#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -13,7 +12,7 @@
 
 namespace isolates::detail {
 
-/// It is set, to the entry's name, for a child that has not reached `run_if_child` yet.
+/// This variable is set, to the entry's name, for a child that has not reached `run_if_child` yet.
 inline constexpr char const* child_variable = "ISOLATES_CHILD";
 inline constexpr char const* child_argument = "--isolates-child";
 inline constexpr int child_socket = 3;
@@ -71,6 +70,6 @@ struct process_plan {
 
 }  // namespace isolates::detail
 
-/// It is only ever encoded.
+/// A `launch_request` is only ever encoded, so its arguments need not be sendable.
 template <class... Args>
 struct isolates::is_sendable<isolates::detail::launch_request<Args...>> : std::true_type {};

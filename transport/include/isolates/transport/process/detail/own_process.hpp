@@ -33,7 +33,7 @@ inline void adopt_orphans() noexcept {
 
 inline void kill_own_descendants() noexcept {
     siginfo_t any{};
-    if (::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0) {  // It has a child.
+    if (::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0) {  // There is a child.
         kill_descendants(::getpid());
     }
 }
@@ -54,7 +54,7 @@ public:
         std::optional<process_entry> const leader = read_process_entry(::getpgrp());
         bool const has_own_group = leader && leader->parent == parent;
 
-        // If it died before that, its id may be another's by now.
+        // If the parent died before `open_process`, its id may be another's by now.
         pollfd link{child_socket, 0, 0};
         if (!handle || ::poll(&link, 1, 0) != 0) {
             std::_Exit(EXIT_FAILURE);

@@ -2,9 +2,9 @@
 // process, and which ends when that has. So listeners, supervisors, groups and shutdowns need to
 // know nothing of processes.
 //
-// News of the process arrives on the control lane, for it must also reach an isolate that is paused
-// or ending. The process counts as a coroutine: the exit notice waits until it has been reaped and
-// its last message has been delivered.
+// Updates from the process arrive on the control lane, for they must also reach an isolate that is
+// paused or ending. The process counts as a coroutine: the exit notice waits until it has been
+// reaped and its last message has been delivered.
 #pragma once
 
 #include <isolates/actors/control/this_isolate.hpp>
@@ -56,12 +56,12 @@ private:
         std::optional<error_notice> unheard_error;  // Of another isolate than the entry's.
 
         bool has_started = false;
-        bool was_cut_off = false;  // Its link has ended without a goodbye.
+        bool was_cut_off = false;  // `link` has ended without a goodbye.
         bool awaits_start = false;
         bool awaits_exit = false;
     };
 
-    /// Turns its link's calls into news.
+    /// Passes the link's calls on to the process's isolate.
     class host final : public link_host {
     public:
         explicit host(process_cell& parent) noexcept : parent_(parent), keeps_parent_(&parent) {}
@@ -98,10 +98,10 @@ private:
     /// How long a process whose entry has failed or been killed is given to exit by itself.
     static constexpr std::chrono::seconds exit_timeout{5};
 
-    /// It may be sent to until the end, so a shutdown stops it after those that nobody refers to.
+    /// A process may be sent to until it ends, so a shutdown stops unreferenced isolates first.
     bool is_referred_to() const noexcept override { return is_live(); }
 
-    /// Has `news(*this)` called inside, unless the process has been given up on. Any thread.
+    /// Has `update(*this)` called inside, unless the process has been given up on. Any thread.
     template <class Update>
     void post_update(Update update) noexcept {
         call_inside(*this, [this, update = std::move(update)]() mutable {
@@ -232,7 +232,7 @@ private:
         post(*make_event<event_kind::duty>(std::move(resume_root)).release());
     }
 
-    /// Returns false if it has given up. The options are in force before it has the handle.
+    /// Returns false if the spawner has cancelled. The options apply before it gets the handle.
     bool answer_spawner() {
         process_options& options = plan_->options;
         auto const handle = access::make<isolate>(static_cast<isolate_cell&>(*this));

@@ -10,7 +10,7 @@ namespace isolates::detail {
 
 /// Passes a handle's control to the isolate that runs a child's entry, inside the caller's call, so
 /// that it keeps its place ahead of the caller's later messages. What holds beyond one process, the
-/// pauses and whether errors are fatal, is told to the next one when it has started.
+/// pauses and whether errors are fatal, is passed to each new process by `attach`.
 class process_control : public relay {
 public:
     /// Called once, before there is a handle.

@@ -19,13 +19,13 @@
 
 namespace isolates::detail {
 
-/// The isolate in a child that answers its parent, and exits when the entry's isolates have. Those
-/// are a group, which tells them from this one and from the link.
+/// A child's controller: the isolate that answers its parent, and exits when the entry's isolates
+/// have. Those are a group, which tells them from this one and from the link.
 class child_controller {
 public:
     explicit child_controller(duration grace) : grace_(grace) {}
 
-    /// Inside its isolate. `open_launch_port` is null if there is no such entry.
+    /// Inside the controller's isolate. `open_launch_port` is null if there is no such entry.
     void start(descriptor socket, output_journal shared, link_limits const& limits,
                launch_port_opener const& open_launch_port) {
         auto const parent = std::make_shared<host>();
@@ -57,7 +57,7 @@ public:
     /// What the process exits with.
     int status() const noexcept { return status_; }
 
-    /// Whether it was not killed, has not failed, and has not lost its parent.
+    /// Whether the child was not killed, has not failed, and has not lost its parent.
     bool has_ended_normally() const noexcept { return !was_aborted_ && status_ == EXIT_SUCCESS; }
 
 private:

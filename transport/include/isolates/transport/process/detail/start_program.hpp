@@ -1,4 +1,4 @@
-// Starts a child's program, and says what that inherits. It is particular to glibc 2.34.
+// Starts a child's program, and says what that inherits. The calls need glibc 2.34.
 #pragma once
 
 #include <isolates/transport/process/detail/launch.hpp>
@@ -11,9 +11,7 @@
 #include <spawn.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <filesystem>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,60 +21,37 @@ namespace isolates::detail {
 /// What a child gets besides the standard streams.
 struct child_descriptors {
     descriptor socket;
-    descriptor journal;  ///< It may be empty, and is otherwise above `child_journal`.
+    descriptor journal;  ///< Empty, or else numbered above `child_journal`.
 };
 
-/// The arguments of `posix_spawn` that say so. The first failure among them is kept.
-class spawn_settings {
-public:
-    spawn_settings() noexcept {
-        posix_spawn_file_actions_init(&files);
-        posix_spawnattr_init(&attributes);
+/// Returns the first failure, or zero.
+inline int set_files(posix_spawn_file_actions_t& files, child_descriptors const& passed,
+                     std::string const& directory) noexcept {
+    int failure = posix_spawn_file_actions_adddup2(&files, passed.socket.get(), child_socket);
+    if (failure == 0 && passed.journal) {
+        failure = posix_spawn_file_actions_adddup2(&files, passed.journal.get(), child_journal);
     }
-
-    spawn_settings(spawn_settings const&) = delete;
-    spawn_settings& operator=(spawn_settings const&) = delete;
-
-    ~spawn_settings() {
-        posix_spawnattr_destroy(&attributes);
-        posix_spawn_file_actions_destroy(&files);
+    if (failure == 0 && !directory.empty()) {
+        failure = posix_spawn_file_actions_addchdir_np(&files, directory.c_str());
     }
+    int const last = passed.journal ? child_journal : child_socket;
+    return failure != 0 ? failure : posix_spawn_file_actions_addclosefrom_np(&files, last + 1);
+}
 
-    void pass_only(child_descriptors const& passed) noexcept {
-        note(posix_spawn_file_actions_adddup2(&files, passed.socket.get(), child_socket));
-        if (passed.journal) {
-            note(posix_spawn_file_actions_adddup2(&files, passed.journal.get(), child_journal));
-        }
-        int const last = passed.journal ? child_journal : child_socket;
-        note(posix_spawn_file_actions_addclosefrom_np(&files, last + 1));
-    }
+/// A signal that is ignored here, as by `nohup`, is ignored in the child too. But a program ignores
+/// `SIGCHLD` and `SIGPIPE` for its own sake, and most others misbehave without them.
+inline void set_signals(posix_spawnattr_t& attributes, bool leads_group) noexcept {
+    sigset_t chosen;
+    sigemptyset(&chosen);
+    posix_spawnattr_setsigmask(&attributes, &chosen);
+    sigaddset(&chosen, SIGCHLD);
+    sigaddset(&chosen, SIGPIPE);
+    posix_spawnattr_setsigdefault(&attributes, &chosen);
 
-    void change_directory(std::string const& path) noexcept {
-        note(posix_spawn_file_actions_addchdir_np(&files, path.c_str()));
-    }
-
-    /// A signal that is ignored here, as by `nohup`, is ignored there too. But a program ignores
-    /// these two for its own sake, and most others misbehave without them.
-    void set_signals(bool leads_group) noexcept {
-        sigset_t chosen;
-        sigemptyset(&chosen);
-        posix_spawnattr_setsigmask(&attributes, &chosen);
-        sigaddset(&chosen, SIGCHLD);
-        sigaddset(&chosen, SIGPIPE);
-        posix_spawnattr_setsigdefault(&attributes, &chosen);
-
-        int const flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                          (leads_group ? POSIX_SPAWN_SETPGROUP : 0);
-        posix_spawnattr_setflags(&attributes, static_cast<short>(flags));
-    }
-
-    posix_spawn_file_actions_t files{};
-    posix_spawnattr_t attributes{};
-    int failure = 0;
-
-private:
-    void note(int result) noexcept { failure = failure != 0 ? failure : result; }
-};
+    int const flags =
+        POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | (leads_group ? POSIX_SPAWN_SETPGROUP : 0);
+    posix_spawnattr_setflags(&attributes, static_cast<short>(flags));
+}
 
 /// Each is "NAME=VALUE".
 inline std::vector<std::string> environment_for(process_options const& options) {
@@ -133,19 +108,23 @@ inline pid_t start_program(process_options const& options, child_descriptors con
     }
     environment.push_back(nullptr);
 
-    spawn_settings inherited;
-    inherited.pass_only(passed);
-    inherited.set_signals(leads_group);
-    if (!options.working_directory.empty()) {
-        inherited.change_directory(options.working_directory);
-    }
+    std::string const path = path_of_program(options);
 
+    // Nothing may throw until these two have been destroyed.
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&files);
+    posix_spawnattr_init(&attributes);
+    set_signals(attributes, leads_group);
     pid_t id = 0;
-    int const failure =
-        inherited.failure != 0
-            ? inherited.failure
-            : ::posix_spawnp(&id, path_of_program(options).c_str(), &inherited.files,
-                             &inherited.attributes, arguments, environment.data());
+    int failure = set_files(files, passed, options.working_directory);
+    if (failure == 0) {
+        failure =
+            ::posix_spawnp(&id, path.c_str(), &files, &attributes, arguments, environment.data());
+    }
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+
     if (failure != 0) {
         throw boost::system::system_error(failure, boost::system::system_category(), shown);
     }

@@ -15,7 +15,7 @@
 
 namespace isolates::detail {
 
-/// Its owner guards it. `backlog` is the size of the outbox.
+/// The session's mutex guards the watch. `backlog` is the size of the outbox.
 class backlog_watch {
 public:
     explicit backlog_watch(link_limits const& limits) noexcept
@@ -39,7 +39,7 @@ public:
     }
 
 private:
-    /// That of a link for a silent peer, by default.
+    /// As long as a peer may be silent by default.
     static constexpr std::chrono::seconds stall_timeout{5};
 
     std::size_t bound_;

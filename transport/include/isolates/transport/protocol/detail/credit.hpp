@@ -10,7 +10,6 @@
 #include <isolates/transport/wire/detail/message_codec.hpp>
 #include <isolates/transport/wire/detail/random_id.hpp>
 
-#include <algorithm>
 #include <cstdint>
 #include <mutex>
 #include <unordered_map>
@@ -65,18 +64,18 @@ private:
     std::int64_t on_the_wire_;
 };
 
-/// What the receiver gives back for one port. It is negative after a reconnection, for what is
-/// still unhandled from before.
+/// What the receiver gives back for one port. `amount` is negative after a reconnection, for what
+/// is still unhandled from before.
 struct credit {
     random_id port{};
     load amount{};
     std::uint32_t capacity = 0;
 };
 
-/// The receiver's books. Receipts are repaid on any thread; the rest is called inside the link.
+/// The receiver's accounts. Receipts are repaid on any thread; the rest is called inside the link.
 class credit_ledger {
 public:
-    /// It exists while its port has anything unhandled or unreported.
+    /// An account exists while its port has anything unhandled or unreported.
     class account final : public creditor {
     public:
         account(credit_ledger& ledger, random_id const& port, std::uint32_t capacity) noexcept
@@ -106,7 +105,7 @@ public:
         account& opened = accounts_.try_emplace(port, *this, port, capacity).first->second;
         if (opened.capacity_ != capacity) {
             std::lock_guard const lock(mutex_);
-            opened.capacity_ = capacity;  // Its name has gone to another port.
+            opened.capacity_ = capacity;  // The name has gone to another port.
         }
         return opened;
     }

@@ -24,7 +24,8 @@ struct port_export {
     std::uint64_t count = 0;
 };
 
-/// Its owner guards it, and destroys what it is given back without the lock.
+/// The session's mutex guards the table. Destroy a removed entry outside that lock: dropping a
+/// port may call the session, which would deadlock.
 class export_table {
 public:
     using entry = std::shared_ptr<port_export>;

@@ -49,7 +49,7 @@ inline hello read_hello(frame const& first) {
                 return peer;
             }
         }
-    } catch (boost::system::system_error const&) {  // It is some other program.
+    } catch (boost::system::system_error const&) {  // The peer is some other program.
     }
     throw_transport_error(why);
 }

@@ -10,8 +10,8 @@
 
 namespace isolates::detail {
 
-/// Cuts a byte stream into frames, and joins their pieces. Its memory follows the bytes that have
-/// really come.
+/// Cuts a byte stream into frames, and joins their pieces. Memory grows with the bytes that have
+/// really come, so a false length can't exhaust it.
 ///
 /// Once the header of a piece is there, the rest of it is read straight to its place in the joined
 /// body, along with the next header. So a large body is not copied here.
@@ -19,7 +19,7 @@ class inbox {
 public:
     explicit inbox(std::size_t largest_body) noexcept : largest_body_(largest_body) {}
 
-    /// Where the next bytes go. It grows while the stream keeps filling it.
+    /// Where the next bytes go. The room grows while the stream keeps filling it.
     std::span<std::byte> room() {
         if (missing_ != 0) {
             std::size_t const size = missing_ + frame_header_size;

@@ -26,7 +26,7 @@ protected:
 /// get in between.
 class outbox {
 public:
-    /// It may take `body`, which must fit one frame if `kind` is urgent.
+    /// May move from `body`, which must fit one frame if `kind` is urgent.
     void add(frame_kind kind, wire::buffer& body) {
         if (is_urgent(kind)) {
             append_frame(urgent_, kind, body.bytes());
@@ -69,7 +69,7 @@ public:
 
     std::size_t size() const noexcept { return urgent_.size() + in_order_size_; }
 
-    /// An empty buffer for the next large body. It has no capacity if there was none to spare.
+    /// An empty buffer for the next large body. Its capacity is zero if there was no spare.
     wire::buffer take_spare() noexcept {
         wire::buffer taken;
         if (!spares_.empty()) {

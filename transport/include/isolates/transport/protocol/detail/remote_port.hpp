@@ -15,8 +15,8 @@ class session;
 
 enum class urgency { in_order, overtakes };
 
-/// A port of the peer, which belongs to the link's isolate here. It is addressed by the id that the
-/// peer gave it, or else by a name that the peer looks up for each message.
+/// A port of the peer, which belongs to the link's isolate here. Messages address it by the id that
+/// the peer gave it, or else by a name that the peer looks up for each message.
 class remote_port final : public foreign_port, public recycled {
 public:
     /// Sends without asking for credit.
@@ -53,7 +53,7 @@ private:
     inline admission admit_past_capacity() noexcept override;
     inline void on_unreferenced() noexcept override;
 
-    /// Null if it is being destroyed.
+    /// Null if the port is being destroyed.
     ref<remote_port> try_refer() noexcept { return refs.try_add() ? adopt(this) : nullptr; }
 
     bool has_users_name() const noexcept {
@@ -75,7 +75,7 @@ private:
     std::uint32_t peers_capacity_ = default_capacity;
     detail::load unhandled_;
     bool is_blocked_ = false;
-    bool may_have_capacity_;  // It has a name, and the peer has not said that this has none.
+    bool may_have_capacity_;  // For a named port, until the peer says that there is none.
 
     /// Such a port keeps itself while it has unhandled messages. Otherwise a sender that asks for
     /// it anew for each message would never find it full.

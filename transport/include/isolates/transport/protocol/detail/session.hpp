@@ -1,5 +1,5 @@
-// All that two ends of a link know of each other: ports, requests and credit. It takes frames and
-// gives frames, and does no I/O.
+// All that two ends of a link know of each other: ports, requests and credit. A session takes
+// and gives frames, and does no I/O.
 //
 //   session_sending.ipp    Messages and replies become frames, on the sender's thread.
 //   session_receiving.ipp  Frames become messages and replies, inside the link's isolate.
@@ -67,7 +67,7 @@ public:
     }
 
     /// Refuses further messages if there is no connection, and nothing that another one would bring
-    /// back. Returns whether it has.
+    /// back. Returns true if so.
     bool give_up_if_down() noexcept;
 
     // Inside the link
@@ -77,7 +77,7 @@ public:
     void open_early(link_limits const& peers_limits) noexcept;
 
     /// Says goodbye if no port is shared but by name, nothing is awaited or unhandled, and no
-    /// message has been accepted since the last call. Returns whether it has.
+    /// message has been accepted since the last call. Returns true if so.
     bool leave_if_unused() noexcept;
 
     /// Begins a connection. `peer` are the peer's name and limits.
@@ -97,7 +97,7 @@ public:
     /// Whether there is anything to resume: a port of either end, or an unhandled message.
     bool is_worth_keeping() noexcept;
 
-    /// Whether it may come to have credit that is too little for a report.
+    /// Whether the peer may be left with credit that is too little to trigger a report.
     bool may_owe_credit() const noexcept { return !ledger_.is_empty(); }
 
     /// Has the next output report that credit, or else the next that there is.
@@ -119,7 +119,7 @@ public:
     void say_goodbye() noexcept;
 
     /// The same unless it `awaits_answers`, in one step, so that no request gets in between.
-    /// Returns whether it has.
+    /// Returns true if so.
     bool say_goodbye_if_answered() noexcept;
 
     /// Whether so much is unhandled that no more must be read.
@@ -164,10 +164,10 @@ private:
         std::string type{};
     };
 
-    /// What an address comes to. It keeps the port, and so is not kept beyond a batch.
+    /// What an address comes to. A route keeps its actor alive, and so is dropped after a batch.
     struct route {
         port_ref target;
-        accepted_type type;  // It has no codec if this program does not know it.
+        accepted_type type;  // Has no codec if this program does not know the type.
         credit_ledger::account* account = nullptr;
         error refusal = no_error;
         bool is_for_notices = false;
@@ -344,9 +344,9 @@ public:
     bool precedes_drain = false;         // Likewise.
     bool was_considered = false;         // Likewise, by `shed_locked`.
     bool is_shed = false;                // Likewise.
-    error refusal = error::undecodable;  ///< Its answer, until its message has been decoded.
+    error refusal = error::undecodable;  ///< The answer, until the message has been decoded.
 
-    /// The port that it was sent to, if it is a request. Relaxed: it is only compared.
+    /// The port that the request was sent to; null for a join. Relaxed: it is only compared.
     std::atomic<port const*> target{nullptr};
 
 private:

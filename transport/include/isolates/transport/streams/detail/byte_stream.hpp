@@ -30,7 +30,7 @@ public:
         listener_ = listener;
     }
 
-    /// Whether it has rung since the last call.
+    /// Whether `notify` has been called since the last call.
     bool take() noexcept {
         return is_set_.load(std::memory_order_relaxed) &&
                is_set_.exchange(false, std::memory_order_relaxed);
@@ -42,8 +42,8 @@ private:
     pump* listener_ = nullptr;
 };
 
-/// Bytes in order, both ways, that never block. Its members are called on any thread, one at a
-/// time. It is destroyed inside an isolate, and so before the runtime's context.
+/// Bytes in order, both ways, that never block. Members are called on any thread, one at a time.
+/// Destroy a stream inside an isolate, or its socket could outlast the runtime's context.
 class byte_stream {
 public:
     explicit byte_stream(
@@ -54,16 +54,16 @@ public:
     byte_stream& operator=(byte_stream const&) = delete;
     virtual ~byte_stream() = default;
 
-    /// Returns how many bytes it has put into `room`. Apart from that, `outcome` is clear if there
-    /// may be more, `would_block` if the bell drained when there is, or else why the stream has
+    /// Returns how many bytes were put into `room`. Apart from that, `outcome` is clear if there
+    /// may be more, `would_block` if `ready` will say when there is, or else why the stream has
     /// ended.
     virtual std::size_t read(std::span<std::byte> room, boost::system::error_code& outcome) = 0;
 
-    /// Returns how many bytes it has taken. If that is not all, the bell drained. A failure is left
+    /// Returns how many bytes were taken. If not all, `ready` is notified later. A failure is left
     /// for `read` to report, after all that the peer has said.
     virtual std::size_t write(byte_span bytes) = 0;
 
-    /// Returns whether it has passed on all that it has taken. If not, the bell drained.
+    /// Returns whether all that was taken has been passed on. If not, `ready` is notified later.
     virtual bool flush() { return true; }
 
     /// The peer reads the end after what has been flushed.
@@ -78,7 +78,7 @@ public:
     /// Changes with each step of the stream's own handshake, which has only a few.
     virtual int handshake_step() noexcept { return 0; }
 
-    /// Why it has ended, if there is more to say than `read` has.
+    /// Why the stream has ended, if there is more to say than `read` has.
     virtual std::string failure_details() const { return {}; }
 
     std::shared_ptr<ready_signal> const ready;

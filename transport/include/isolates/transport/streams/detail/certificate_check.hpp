@@ -36,7 +36,7 @@ inline bool is_certified_as(X509* certificate, std::string const& name) noexcept
             X509_check_ip_asc(certificate, name.c_str(), 0) == 1);
 }
 
-/// A certificate, and the intermediates that come with it. It owns neither.
+/// A certificate, and the intermediates that come with it. Neither is owned.
 struct certificate_chain {
     X509* leaf = nullptr;
     STACK_OF(X509) * intermediates = nullptr;

@@ -10,7 +10,6 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 
-#include <algorithm>
 #include <functional>
 #include <map>
 #include <memory>
@@ -31,7 +30,8 @@ public:
     };
 
     /// An address needs no look-up, and has its result at once. Otherwise `on_done` is called on
-    /// another thread, unless this has been destroyed. It must not wait, nor call this.
+    /// another thread, unless this has been destroyed. `on_done` runs under the lock, so it must
+    /// not wait or call a `host_lookup`.
     host_lookup(std::string const& host, std::function<void()> on_done)
         : on_done_(std::move(on_done)) {
         boost::system::error_code is_name;
@@ -53,7 +53,7 @@ public:
         }
     }
 
-    /// Null until it is done.
+    /// Null until the look-up is done.
     std::shared_ptr<result const> outcome() const noexcept {
         std::lock_guard const lock(table_.mutex);
         return result_;
@@ -68,7 +68,7 @@ private:
         waiters_by_host pending;
     };
 
-    /// It is never destroyed, for a look-up may outlast `main`.
+    /// The table is never destroyed, for a look-up may outlast `main`.
     static table& shared_table() {
         static table& all = *new table;
         return all;

@@ -29,7 +29,7 @@ public:
     socket_watch(scheduler& schedules, int socket, std::shared_ptr<ready_signal> ready) noexcept
         : scheduler_(schedules), ready_(std::move(ready)), socket_(socket) {}
 
-    /// Relaxed: the bell orders it.
+    /// Relaxed: `ready_` orders it.
     bool awaits_input() const noexcept { return awaits_input_.load(std::memory_order_relaxed); }
 
     /// @pre `!awaits_input()`

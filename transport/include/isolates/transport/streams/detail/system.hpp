@@ -63,7 +63,7 @@ inline std::pair<descriptor, descriptor> open_socket_pair() {
     return {descriptor(ends[0]), descriptor(ends[1])};
 }
 
-/// It becomes readable when the process has ended. Empty on failure, which `errno` tells.
+/// The result is readable once the process has ended. Empty on failure, which `errno` tells.
 inline descriptor open_process(pid_t id) noexcept {
     return descriptor(static_cast<int>(::syscall(SYS_pidfd_open, id, 0)));
 }

@@ -14,13 +14,12 @@
 #include <array>
 #include <cstdint>
 #include <cstdio>
-#include <memory>
 #include <string>
 #include <string_view>
 
 namespace isolates::detail {
 
-/// One key, or one reading of a certificate's files. It does not change once it is made.
+/// One key, or one reading of a certificate's files. A context never changes.
 class tls_context {
 public:
     /// OpenSSL is given the digest of `key`, for it takes no more than a few hundred bytes.

@@ -21,7 +21,7 @@ namespace isolates::detail {
 
 /// TLS over any other stream. No byte passes before both ends have proved themselves.
 ///
-/// It uses only Asio's synchronous operations, over a layer that never blocks. So any thread can
+/// Only Asio's synchronous operations are used, over a layer that never blocks. So any thread can
 /// write a heartbeat, and many records leave in one system call.
 class tls_stream final : public byte_stream {
 public:

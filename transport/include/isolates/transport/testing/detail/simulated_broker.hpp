@@ -1,4 +1,4 @@
-// A broker in virtual time. It is used on the simulation's one thread.
+// A broker in virtual time. Used only on the simulation's one thread.
 #pragma once
 
 #include <isolates/scheduler/scheduler.hpp>
@@ -16,50 +16,13 @@
 
 namespace isolates::detail {
 
-/// The server. It serves its clients from an alarm, as a real one's messages come from a thread.
+/// Serves its clients from an alarm, as a real one's messages come from a thread.
 class simulated_server final : alarm {
 public:
     using partition_test = std::function<bool(std::string const&, std::string const&)>;
 
     explicit simulated_server(partition_test is_partitioned)
         : is_partitioned_(std::move(is_partitioned)) {}
-
-    /// Returns the client's number.
-    std::size_t add(scheduler& schedules, std::string name, broker_listener& listener,
-                    std::vector<std::string> const& subjects) {
-        scheduler_ = &schedules;
-        std::size_t const number = clients_.size();
-        clients_.push_back({std::move(name), &listener});
-        for (std::string const& each : subjects) {
-            subscribers_[each].push_back(number);
-        }
-        ++present_;
-        later([this, number] { tell_state(clients_[number]); });
-        return number;
-    }
-
-    void publish(std::size_t from, std::string const& subject, byte_span message) {
-        if (clients_[from].is_online && clients_[from].listener != nullptr) {
-            later([this, from, subject, copy = std::vector(message.begin(), message.end())] {
-                deliver(clients_[from], subject, copy);
-            });
-        }
-    }
-
-    void close(std::size_t number) {
-        later([this, number] {
-            if (broker_listener* const listener = clients_[number].listener) {
-                listener->on_closed();
-            }
-        });
-    }
-
-    void remove(std::size_t number) noexcept {
-        if (std::exchange(clients_[number].listener, nullptr) != nullptr && --present_ == 0) {
-            scheduler_->disarm(*this);
-            tasks_.clear();
-        }
-    }
 
     void set_running(bool is_running) {
         if (std::exchange(is_running_, is_running) != is_running) {
@@ -72,12 +35,14 @@ public:
     std::uint64_t bytes_delivered() const noexcept { return bytes_delivered_; }
 
 private:
+    friend class simulated_broker;
+
     /// The default of a NATS server.
     static constexpr std::size_t largest_message = std::size_t{1} << 20U;
 
     struct client {
         std::string node;
-        broker_listener* listener;
+        broker_listener* listener;  // Null once its broker has been joined.
         bool is_online = false;
     };
 
@@ -110,11 +75,10 @@ private:
     }
 
     void deliver(client const& from, std::string const& subject, byte_span message) {
-        for (std::size_t const number : subscribers_[subject]) {
-            client const& to = clients_[number];
-            if (to.listener != nullptr && to.is_online && !is_partitioned_(from.node, to.node)) {
+        for (client const* const to : subscribers_[subject]) {
+            if (to->listener != nullptr && to->is_online && !is_partitioned_(from.node, to->node)) {
                 bytes_delivered_ += message.size();
-                to.listener->on_message(message);
+                to->listener->on_message(message);
             }
         }
     }
@@ -123,7 +87,7 @@ private:
     scheduler* scheduler_ = nullptr;
     std::deque<client> clients_;
     std::size_t present_ = 0;  // The clients that still have a listener.
-    std::map<std::string, std::vector<std::size_t>> subscribers_;
+    std::map<std::string, std::vector<client*>> subscribers_;
     std::deque<std::function<void()>> tasks_;
     std::uint64_t bytes_delivered_ = 0;
     bool is_running_ = true;
@@ -136,24 +100,40 @@ public:
         : server_(std::move(server)), scheduler_(schedules), node_(std::move(node)) {}
 
     void start(broker_listener& listener, std::vector<std::string> subjects) override {
-        number_ = server_->add(scheduler_, node_, listener, subjects);
-        has_started_ = true;
+        server_->scheduler_ = &scheduler_;
+        own_ = &server_->clients_.emplace_back(simulated_server::client{node_, &listener});
+        for (std::string const& each : subjects) {
+            server_->subscribers_[each].push_back(own_);
+        }
+        ++server_->present_;
+        server_->later([&server = *server_, own = own_] { server.tell_state(*own); });
     }
 
     void publish(std::string const& subject, byte_span message) noexcept override {
-        if (has_started_) {
-            server_->publish(number_, subject, message);
+        if (own_ != nullptr && own_->is_online && own_->listener != nullptr) {
+            server_->later([&server = *server_, own = own_, subject,
+                            copy = std::vector(message.begin(), message.end())] {
+                server.deliver(*own, subject, copy);
+            });
         }
     }
 
-    /// Its connections are never silent.
+    /// A simulated connection is never silent.
     void reconnect() noexcept override {}
 
-    void close() noexcept override { server_->close(number_); }
+    void close() noexcept override {
+        server_->later([own = own_] {
+            if (own->listener != nullptr) {
+                own->listener->on_closed();
+            }
+        });
+    }
 
     void join() noexcept override {
-        if (has_started_) {
-            server_->remove(number_);
+        if (own_ != nullptr && std::exchange(own_->listener, nullptr) != nullptr &&
+            --server_->present_ == 0) {
+            scheduler_.disarm(*server_);
+            server_->tasks_.clear();
         }
     }
 
@@ -161,8 +141,7 @@ private:
     std::shared_ptr<simulated_server> server_;
     scheduler& scheduler_;
     std::string node_;
-    std::size_t number_ = 0;
-    bool has_started_ = false;
+    simulated_server::client* own_ = nullptr;  // Null before the start.
 };
 
 }  // namespace isolates::detail

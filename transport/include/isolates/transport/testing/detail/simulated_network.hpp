@@ -15,7 +15,7 @@
 
 namespace isolates::detail {
 
-/// Addresses, pipes and partitions. It is used on the simulation's one thread.
+/// Addresses, pipes and partitions. Used only on the simulation's one thread.
 class simulated_network final : public network_source,
                                 public std::enable_shared_from_this<simulated_network> {
 public:
@@ -71,7 +71,7 @@ private:
         network::accept_handler on_caller;
     };
 
-    /// One node's way in.
+    /// One node's view of the network.
     class socket final : public network {
     public:
         socket(std::shared_ptr<simulated_network> all, std::string name, shared_keys keys)

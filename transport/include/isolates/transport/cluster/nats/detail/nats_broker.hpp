@@ -282,7 +282,7 @@ private:
             if (queue_.size() == 1) {
                 wake();
             }
-        } catch (std::bad_alloc const&) {  // It is lost, as any may be.
+        } catch (std::bad_alloc const&) {  // The message is lost, as any may be.
         }
     }
 

@@ -51,7 +51,7 @@ inline byte_span bytes_of(nats_message const& message) noexcept {
             static_cast<std::size_t>(natsMsg_GetDataLength(message.get()))};
 }
 
-/// Its owner guards it.
+/// Not thread-safe: `nats_broker` guards the connection.
 class nats_connection {
 public:
     /// Blocks until it has connected to `address`, which is one of the server's. Throws
@@ -113,7 +113,7 @@ public:
     /// Whether `read` and `write` may wait for the socket.
     bool may_block() const noexcept { return server_.uses_tls; }
 
-    /// It can change with a `read`: the limit of the user's account comes after the greeting.
+    /// A `read` can change this: the limit of the user's account comes after the greeting.
     std::size_t largest_message() const noexcept {
         return static_cast<std::size_t>(natsConnection_GetMaxPayload(connection_.get()));
     }
@@ -319,14 +319,14 @@ private:
             failed.code = cluster_error::not_permitted;
         } else if (status == NATS_SSL_ERROR || status == NATS_SECURE_CONNECTION_WANTED ||
                    status == NATS_SECURE_CONNECTION_REQUIRED ||
-                   status == NATS_ILLEGAL_STATE ||  // It is built without TLS.
+                   status == NATS_ILLEGAL_STATE ||  // libnats is built without TLS.
                    (otherwise == cluster_error::no_server && said.starts_with("SSL_"))) {
             failed.code = cluster_error::tls_failed;
         }
         return failed;
     }
 
-    // The library's calls during the greeting. It frees what it is given.
+    // The library's calls during the greeting. libnats frees what they return.
 
     static natsStatus on_jwt_wanted(char** jwt, char**, void* identity) {
         *jwt = ::strdup(static_cast<nats_identity*>(identity)->jwt.c_str());

@@ -36,7 +36,7 @@ public:
     bool has_stalled() const noexcept { return has_stalled_; }
 
 private:
-    /// It is undone at the end, for this code may be in a library that is unloaded.
+    /// Undone at the end, or OpenSSL could call `on_new` in a library that has been unloaded.
     struct registration {
         registration() = default;
         registration(registration const&) = delete;
