@@ -35,7 +35,9 @@ struct parent_world {
              .grace = 60s,
              .on_diagnostic = [this](iso::diagnostic const& said) { diagnostics.add(said.text); }});
         rt.run(std::move(entry));
-        CHECK(rt.shutdown().killed.empty());
+        for (iso::killed_isolate const& each : rt.shutdown().killed) {
+            FAIL_CHECK("the shutdown lost work of \"" << each.name << "\": " << each.why);
+        }
     }
 
     std::ptrdiff_t descriptors = open_descriptors();

@@ -7,6 +7,7 @@
 // reaped and its last message has been delivered.
 #pragma once
 
+#include <isolates/actors/control/detail/pauses.hpp>
 #include <isolates/actors/control/this_isolate.hpp>
 #include <isolates/transport/links/detail/link_cell.hpp>
 #include <isolates/transport/process/detail/child_process.hpp>
@@ -140,7 +141,6 @@ private:
         started->link = link_cell::make(runtime(), "link to the process of " + describe(),
                                         std::move(settings), std::make_shared<host>(*this));
 
-        make_async_state();
         run_ = std::move(started);
         ++async_state().coroutines;
         async_state().resources.push_back(*this);
@@ -193,7 +193,7 @@ private:
         if (plan_->spawner) {
             first_failure_ = why;
             forbid_restart(*this);
-            request_exit(exit_reason::normal);
+            exit_normally();
         } else {
             fail("the process could not be started: " + why.message());
         }
@@ -359,8 +359,15 @@ private:
         } else if (has_failed) {
             fail(status.describe());
         } else {
-            request_exit(exit_reason::normal);
+            exit_normally();
         }
+    }
+
+    /// No process is left to stop. A shutdown that has just asked this isolate to stop would
+    /// otherwise find the hook unrun, and report that as lost work.
+    void exit_normally() noexcept {
+        delete async_state().stop_hooks.pop();
+        request_exit(exit_reason::normal);
     }
 
     void fail(std::string why) noexcept {
