@@ -88,7 +88,7 @@ public:
     template <class Options = cluster_options, class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_join_cluster(Options&& where, Token&& token = {}) {
         return detail::cluster_joining<std::decay_t<Options>>::start(
-            state(), std::forward<Options>(where), std::forward<Token>(token));
+            *state(), std::forward<Options>(where), std::forward<Token>(token));
     }
 
     /// Lets every peer reach `port` as `name`, for those of its types that are wire messages, until

@@ -27,7 +27,7 @@
 
 namespace isolates::detail {
 
-class cluster_cell final : public cluster_interface, pump, node_service {
+class cluster_cell final : public cluster_interface, pump {
 public:
     using isolate_cell::operator new;
     using isolate_cell::operator delete;
@@ -47,7 +47,9 @@ public:
         work_started();
         result_ = std::move(result);
         on_success_ = std::move(on_success);
-        is_wanted_ = node_->add_service(*this, *this);
+        is_wanted_ = node_->add_service(*this, [this](time_point deadline, drain_token token) {
+            begin_leaving(deadline, std::move(token));
+        });
         isolate_cell::start(std::move(entry_));
     }
 
@@ -253,7 +255,7 @@ private:
 
     /// The members get half of the grace period to finish sending, so that one which has crashed
     /// does not take it all.
-    void begin_leaving(time_point deadline, drain_token token) noexcept override {
+    void begin_leaving(time_point deadline, drain_token token) noexcept {
         if (!is_live() || !has_begun_ || phase_ > phase::leaving) {
             return;
         }

@@ -5,19 +5,18 @@
 #include <isolates/transport/cluster/cluster_options.hpp>
 #include <isolates/transport/node/node.hpp>
 
-#include <memory>
 #include <type_traits>
 #include <utility>
 
 namespace isolates::detail {
 
 /// Throws `usage_error` for options that can't work.
-operation_start initiate_join(std::shared_ptr<node_state> const& node, cluster_options options);
+operation_start initiate_join(node_state& node, cluster_options options);
 
 template <class Options>
 struct cluster_joining<Options, void> {
     template <class Given, class Token>
-    static auto start(std::shared_ptr<node_state> const& node, Given&& where, Token&& token) {
+    static auto start(node_state& node, Given&& where, Token&& token) {
         cluster_options options;
         if constexpr (std::is_same_v<Options, cluster_options>) {
             options = std::forward<Given>(where);

@@ -46,36 +46,29 @@ inline cluster_options checked_options(cluster_options options, node_state const
     return options;
 }
 
-inline void join_cluster(std::shared_ptr<node_state> const& node, cluster_options const& options,
-                         responder result) {
-    try {
-        if (!node->setup.has_credentials) {
-            throw_transport_error(transport_error::no_credentials);
-        }
-        wire::add_error_category(cluster_category());
-        std::vector<nats_server> servers = parse_servers(options);
-        std::shared_ptr<broker> client =
-            node->setup.net->make_simulated_broker(*node->runtime->schedules);
-        if (!client) {
-            client = std::make_shared<nats_broker>(
-                std::move(servers), options, node->setup.links.own.name, node->runtime->hooks);
-        }
-
-        envelope_ptr handle = make_envelope<cluster>();
-        auto const made = cluster_cell::make(node, options, std::move(client));
-        content_of<cluster>(*handle) = access::make<cluster>(made);
-        handle->is_notice = true;
-        made->start(std::move(result), std::move(handle));
-    } catch (boost::system::system_error const& failed) {
-        result.fail(failed.code());
+inline void join_cluster(node_state& node, cluster_options const& options, responder&& result) {
+    if (!node.setup.has_credentials) {
+        throw_transport_error(transport_error::no_credentials);
     }
+    wire::add_error_category(cluster_category());
+    std::vector<nats_server> servers = parse_servers(options);
+    std::shared_ptr<broker> client =
+        node.setup.net->make_simulated_broker(*node.runtime->schedules);
+    if (!client) {
+        client = std::make_shared<nats_broker>(std::move(servers), options,
+                                               node.setup.links.own.name, node.runtime->hooks);
+    }
+
+    envelope_ptr handle = make_envelope<cluster>();
+    auto const made = cluster_cell::make(node.shared_from_this(), options, std::move(client));
+    content_of<cluster>(*handle) = access::make<cluster>(made);
+    handle->is_notice = true;
+    made->start(std::move(result), std::move(handle));
 }
 
-ISOLATES_TRANSPORT_COMPILED operation_start initiate_join(std::shared_ptr<node_state> const& node,
+ISOLATES_TRANSPORT_COMPILED operation_start initiate_join(node_state& node,
                                                           cluster_options options) {
-    return [node, checked = checked_options(std::move(options), *node)](completion_ptr waiting) {
-        join_cluster(node, checked, open_reply(*node->runtime, std::move(waiting)));
-    };
+    return node.initiate(&join_cluster, checked_options(std::move(options), node));
 }
 
 }  // namespace isolates::detail

@@ -145,18 +145,14 @@ private:
             return found->second;
         }
         ref<remote_port> const made = dialled.cell->named_port(name);
-        watch(made);
-        return dialled.ports[name] = made;
-    }
-
-    void watch(ref<remote_port> const& watched) {
-        call_inside(watched->owner(),
-                    [watched, watcher = make_owned<room_watcher>(home_, driver_)]() mutable {
+        call_inside(made->owner(),
+                    [made, watcher = make_owned<room_watcher>(home_, driver_)]() mutable {
                         watcher->on_room();  // For whatever has happened until now.
-                        if (!watched->is_closed()) {
-                            watched->watchers = std::move(watcher);
+                        if (!made->is_closed()) {
+                            made->watchers = std::move(watcher);
                         }
                     });
+        return dialled.ports[name] = made;
     }
 
     ref<link_cell> dial_locked(member_record const& to) {

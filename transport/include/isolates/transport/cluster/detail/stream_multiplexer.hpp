@@ -43,7 +43,8 @@ public:
     void go_online(std::size_t largest_message) {
         constexpr std::size_t header = sizeof(segment_header);
         constexpr std::size_t quickest = 60'000;  // Whole batches in one message measured slower.
-        set_segment_size(std::clamp(largest_message, header + 1, quickest) - header);
+        segment_size_.store(std::clamp(largest_message, header + 1, quickest) - header,
+                            std::memory_order_relaxed);
         for (auto const& [key, each] : all()) {
             each->ready->notify();
         }
@@ -51,7 +52,7 @@ public:
 
     /// What was on its way may be lost, so each stream that has used the broker ends.
     void go_offline() {
-        set_segment_size(0);
+        segment_size_.store(0, std::memory_order_relaxed);
         for (auto const& [key, each] : all()) {
             if (each->peer != own_ && each->has_begun()) {
                 each->fail(cluster_error::server_lost);
@@ -84,11 +85,7 @@ private:
     using channel_ptr = std::shared_ptr<channel>;
     using channel_key = std::pair<random_id, std::uint64_t>;
 
-    // Relaxed, both: a channel's `ready` orders it, and a segment that is sent in vain is a gap.
-    void set_segment_size(std::size_t size) noexcept {
-        segment_size_.store(size, std::memory_order_relaxed);
-    }
-
+    // Relaxed, like the stores: a channel's `ready` orders it, and a segment sent in vain is a gap.
     std::size_t segment_size_to(random_id const& peer) const noexcept {
         return peer == own_ ? channel::window : segment_size_.load(std::memory_order_relaxed);
     }

@@ -53,6 +53,13 @@ public:
         return flush_locked();
     }
 
+    /// Writes one small frame, whose body is `values` in a row.
+    void write_frame(frame_kind kind, auto const&... values) {
+        wire::buffer body;
+        append_values(body, values...);
+        write([&](wire::buffer& out, std::size_t) { append_frame(out, kind, body.bytes()); });
+    }
+
     /// Nothing more is written, not even heartbeats.
     void close_output() noexcept {
         std::lock_guard const lock(mutex_);

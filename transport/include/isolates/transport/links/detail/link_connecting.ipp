@@ -44,8 +44,7 @@ ISOLATES_TRANSPORT_COMPILED bool link_cell::try_other_key(error_code const& caus
 }
 
 ISOLATES_TRANSPORT_COMPILED void link_cell::say_hello() {
-    connection_->write(
-        [this](wire::buffer& out, std::size_t) { append_hello(out, settings_.own); });
+    connection_->write_frame(frame_kind::hello, hello::protocol, hello::version, settings_.own);
 }
 
 ISOLATES_TRANSPORT_COMPILED void link_cell::on_hello(frame const& first) {
@@ -65,7 +64,7 @@ ISOLATES_TRANSPORT_COMPILED void link_cell::on_hello(frame const& first) {
     } catch (boost::system::system_error const& refused) {
         if (refused.code().category() == transport_category()) {
             auto const why = static_cast<transport_error>(refused.code().value());
-            connection_->write([why](wire::buffer& out, std::size_t) { append_refusal(out, why); });
+            connection_->write_frame(frame_kind::refusal, why);
         }
         throw;
     }

@@ -28,16 +28,6 @@
 
 namespace isolates::detail {
 
-/// An isolate that works for a node, and is no link or listener: its membership of a cluster.
-class node_service {
-public:
-    /// The first stage of the node's shutdown. Called inside the service, in any phase.
-    virtual void begin_leaving(time_point deadline, drain_token token) noexcept = 0;
-
-protected:
-    ~node_service() = default;
-};
-
 /// A node's names, and the isolates that work for it. They keep the state alive until they end.
 /// Every member may be called from any thread.
 class node_state final : public link_host, public std::enable_shared_from_this<node_state> {
@@ -51,6 +41,9 @@ public:
 
     using withdrawn_ports = name_table<void, withdrawn_port>;
 
+    /// Begins the first stage of the shutdown for a service: a membership of a cluster.
+    using leave_handler = std::function<void(time_point deadline, drain_token token)>;
+
     enum class role : std::uint8_t {
         listener,
         link,
@@ -63,49 +56,50 @@ public:
     node_state(runtime_state& home, node_options const& options)
         : runtime(&home), setup(home, options) {}
 
-    /// What begins the operation `(this->*member)(argument, responder)`.
-    auto initiate(auto member, auto argument) {
-        return [self = shared_from_this(), member, argument](completion_ptr waiting) {
-            ((*self).*member)(argument, open_reply(*self->runtime, std::move(waiting)));
+    /// Returns what begins an operation, by `step(*this, argument, responder)`. The operation fails
+    /// with any `system_error` that `step` throws.
+    auto initiate(auto step, auto argument) {
+        return [self = shared_from_this(), step, argument](completion_ptr waiting) {
+            responder result = open_reply(*self->runtime, std::move(waiting));
+            try {
+                std::invoke(step, *self, argument, std::move(result));
+            } catch (boost::system::system_error const& failed) {
+                result.fail(failed.code());  // NOLINT(bugprone-use-after-move): not yet taken.
+            }
         };
     }
 
-    void listen(std::string const& url, responder result) {
-        attempt(result, [&] {
-            node_address const at = checked_address(url);
-            auto open = [self = shared_from_this(), at] {
-                return self->setup.net->listen(
-                    at, [self](stream_ptr caller, std::string const& from) {
-                        self->accept(std::move(caller), from, role::link);
-                    });
-            };
-            auto const listener = listener_cell::make(
-                *runtime, at.url(), std::move(open),
-                [self = shared_from_this()](isolate_cell& ended) { self->remove(ended, true); });
+    void listen(std::string const& url, responder&& result) {
+        node_address const at = checked_address(url);
+        auto open = [self = shared_from_this(), at] {
+            return self->setup.net->listen(at, [self](stream_ptr caller, std::string const& from) {
+                self->accept(std::move(caller), from, role::link);
+            });
+        };
+        auto const listener = listener_cell::make(
+            *runtime, at.url(), std::move(open),
+            [self = shared_from_this()](isolate_cell& ended) { self->remove(ended, true); });
 
-            bool const is_wanted = add({listener, role::listener});
-            listener->start(std::move(result));
-            if (!is_wanted) {
-                close_worker({listener, role::listener}, {});
-            }
-        });
+        bool const is_wanted = add({listener, role::listener});
+        listener->start(std::move(result));
+        if (!is_wanted) {
+            close_worker({listener, role::listener}, {});
+        }
     }
 
-    void connect(std::string const& url, responder result) {
-        attempt(result, [&] {
-            node_address const to = checked_address(url);
-            link_settings settings = setup.links;
-            settings.dial = std::bind_front(&network::dial, setup.net, to);
-            settings.reconnect = reconnect_policy::always;
-            settings.own.wanted_name = to.name;
-            settings.certified_name = to.name.empty() ? to.host : std::string();
+    void connect(std::string const& url, responder&& result) {
+        node_address const to = checked_address(url);
+        link_settings settings = setup.links;
+        settings.dial = std::bind_front(&network::dial, setup.net, to);
+        settings.reconnect = reconnect_policy::always;
+        settings.own.wanted_name = to.name;
+        settings.certified_name = to.name.empty() ? to.host : std::string();
 
-            envelope_ptr handle = make_envelope<link>();
-            auto const made = make_link("link to " + to.url(), std::move(settings));
-            content_of<link>(*handle) = access::make<link>(made);
-            handle->is_notice = true;
-            start(*made, role::link, nullptr, std::move(result), std::move(handle));
-        });
+        envelope_ptr handle = make_envelope<link>();
+        auto const made = make_link("link to " + to.url(), std::move(settings));
+        content_of<link>(*handle) = access::make<link>(made);
+        handle->is_notice = true;
+        start(*made, role::link, nullptr, std::move(result), std::move(handle));
     }
 
     /// The link ends at the greeting if the caller has one here already, which then takes over.
@@ -125,10 +119,10 @@ public:
         return made;
     }
 
-    /// `cell` has `begin_draining` called inside it when the links close, and the node then waits
-    /// for `remove_service`. Returns false if the node is shutting down already.
-    bool add_service(isolate_cell& cell, node_service& service) noexcept {
-        return add({&cell, role::service, &service});
+    /// `on_leave` and later `begin_draining` are called inside `cell`, in any phase. The node then
+    /// waits for `remove_service`. Returns false if the node is shutting down already.
+    bool add_service(isolate_cell& cell, leave_handler on_leave) noexcept {
+        return add({&cell, role::service, std::move(on_leave)});
     }
 
     void remove_service(isolate_cell& ended) noexcept {
@@ -202,27 +196,18 @@ private:
     struct worker {
         cell_ref cell;
         role kind;
-        node_service* service = nullptr;
+        leave_handler on_leave{};
         caller_key caller{};  ///< Of a link that a peer has dialled.
     };
-
-    template <class Step>
-    void attempt(responder& result, Step step) {
-        try {
-            if (is_shutting_down() || runtime->is_closed()) {
-                throw_transport_error(transport_error::node_closed);
-            }
-            step();
-        } catch (boost::system::system_error const& failed) {
-            result.fail(failed.code());
-        }
-    }
 
     bool is_shutting_down() const noexcept {
         return is_shutting_down_.load(std::memory_order_relaxed);
     }
 
     node_address checked_address(std::string const& url) const {
+        if (is_shutting_down() || runtime->is_closed()) {
+            throw_transport_error(transport_error::node_closed);
+        }
         node_address address = node_address::parse(url);
         if (!address.is_unix() && !setup.has_credentials) {
             throw_transport_error(transport_error::no_credentials);
@@ -299,9 +284,10 @@ private:
             if (each.kind == role::listener) {
                 close_worker(each, deadline);
             } else if (each.kind == role::service) {
-                call_inside(*each.cell, [service = each.service, deadline, kept = token]() mutable {
-                    service->begin_leaving(deadline, std::move(kept));
-                });
+                call_inside(*each.cell,
+                            [on_leave = each.on_leave, deadline, kept = token]() mutable {
+                                on_leave(deadline, std::move(kept));
+                            });
             } else if (each.kind != role::loopback_link) {
                 // From here on the link refuses new requests, or a member's link might never be
                 // idle.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <isolates/transport/process/detail/journal.hpp>
-#include <isolates/transport/protocol/detail/outbox.hpp>
 #include <isolates/transport/streams/detail/socket_stream.hpp>
 
 #include <poll.h>
@@ -16,13 +15,13 @@
 namespace isolates::detail {
 
 /// Takes a child's output, on any thread. What it has taken is in the journal or in the socket.
-class journal_writer final : public frame_sink {
+class journal_writer {
 public:
     journal_writer(output_journal shared, int socket) noexcept
         : journal_(std::move(shared)), socket_(socket) {}
 
     /// Waits for the parent while the journal is full.
-    void append(byte_span bytes) noexcept override {
+    void append(byte_span bytes) noexcept {
         std::lock_guard const lock(mutex_);
         while (!bytes.empty() && socket_ >= 0) {
             std::size_t const taken = journal_ ? journal_.append(bytes, passed_on_) : send(bytes);

@@ -41,7 +41,7 @@ public:
         auto const link = link_cell::make(current_cell->runtime(), "link to the parent",
                                           settings_for_process(limits), parent);
         ref<remote_port> const errors = link->named_port(last_error_name);
-        errors->peer().write_through(stream->writer);
+        errors->peer().write_through(std::bind_front(&journal_writer::append, stream->writer));
         link->start(std::move(stream));
         parents_errors_ = errors->as<error_notice>();
     }

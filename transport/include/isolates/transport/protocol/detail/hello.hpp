@@ -23,18 +23,6 @@ struct hello {
     std::uint64_t heartbeat_ms = 0;  ///< Zero for none.
 };
 
-inline void append_hello(wire::buffer& out, hello const& own) {
-    wire::buffer body;
-    append_values(body, hello::protocol, hello::version, own);
-    append_frame(out, frame_kind::hello, body.bytes());
-}
-
-inline void append_refusal(wire::buffer& out, transport_error why) {
-    wire::buffer body;
-    append_values(body, why);
-    append_frame(out, frame_kind::refusal, body.bytes());
-}
-
 /// Throws `system_error` if `first` is a refusal, or not a hello that this version understands.
 inline hello read_hello(frame const& first) {
     body_reader body(first.body);

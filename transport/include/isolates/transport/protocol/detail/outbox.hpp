@@ -13,15 +13,6 @@
 
 namespace isolates::detail {
 
-/// Takes frames as soon as they are made, on the sender's thread, in place of the link.
-class frame_sink {
-public:
-    virtual void append(byte_span frames) noexcept = 0;
-
-protected:
-    ~frame_sink() = default;
-};
-
 /// The frames that wait for a connection. A large body leaves in pieces, so that urgent frames can
 /// get in between.
 class outbox {

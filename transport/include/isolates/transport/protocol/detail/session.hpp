@@ -38,6 +38,9 @@ public:
     /// Finds what the peer reaches under a name, inside the link. The target is null for nothing.
     using port_finder = std::function<port_offer(std::string_view name)>;
 
+    /// Takes frames as soon as they are made, on the sender's thread. It must not throw.
+    using frame_sink = std::function<void(byte_span frames)>;
+
     /// `home` owns this. `driver` is requested whenever `take_output` has something to do.
     session(isolate_cell& home, pump& driver, port_finder find_port, link_limits const& limits);
     ~session();
@@ -55,7 +58,7 @@ public:
     /// Has `sink` take all frames, and `take_output` give none. The driver is still requested for
     /// them.
     /// @pre There has been no connection.
-    void write_through(std::shared_ptr<frame_sink> sink) noexcept {
+    void write_through(frame_sink sink) noexcept {
         std::lock_guard const lock(mutex_);
         BOOST_ASSERT(connections_ == 0);
         sink_ = std::move(sink);
@@ -240,9 +243,7 @@ private:
     void on_message(frame const& received);
     port_offer offer_at(random_id const& id);
     static route route_through(port_offer const& offer, std::string_view type) noexcept;
-    route route_to_export(address const& to);
     route find_route(address const& to);
-    bool awaits_the_peer();
     error refusal_of_request(address const& to);
     void deliver(incoming_body& arrived, address const& to, route const& via);
     void report_undecoded(std::string_view type, isolate_id target, error why) const;
@@ -288,7 +289,7 @@ private:
 
     outbox outbox_;
     backlog_watch backlog_;
-    std::shared_ptr<frame_sink> sink_;
+    frame_sink sink_;
     wire::buffer for_sink_;
     bool driver_knows_ = false;  // That the outbox has something.
     bool was_used_ = false;

@@ -267,15 +267,13 @@ ISOLATES_TRANSPORT_COMPILED session::route session::route_through(port_offer con
     return made;
 }
 
-ISOLATES_TRANSPORT_COMPILED session::route session::route_to_export(address const& to) {
-    std::lock_guard const lock(mutex_);
-    port_export const* const found = exports_.find(to.port);
-    return found != nullptr ? route_through(found->offer, to.type) : route{};
-}
-
 ISOLATES_TRANSPORT_COMPILED session::route session::find_route(address const& to) {
-    route found =
-        to.name.empty() ? route_to_export(to) : route_through(find_port_(to.name), to.type);
+    route found;
+    if (!to.name.empty()) {
+        found = route_through(find_port_(to.name), to.type);
+    } else if (std::lock_guard const lock(mutex_); auto const* exported = exports_.find(to.port)) {
+        found = route_through(exported->offer, to.type);
+    }
     if (!found.target) {
         found.refusal = to.name.empty() ? error::closed : error::unknown_name;
     }
@@ -289,16 +287,12 @@ ISOLATES_TRANSPORT_COMPILED session::route session::find_route(address const& to
     return found;
 }
 
-ISOLATES_TRANSPORT_COMPILED bool session::awaits_the_peer() {
-    std::lock_guard const lock(mutex_);
-    return std::ranges::any_of(our_calls_, [](auto const& each) { return each.second.is_awaited; });
-}
-
 ISOLATES_TRANSPORT_COMPILED error session::refusal_of_request(address const& to) {
-    if (is_draining_ && to.name.empty() && !awaits_the_peer()) {
+    auto const is_awaited = [](auto const& each) { return each.second.is_awaited; };
+    std::lock_guard const lock(mutex_);
+    if (is_draining_ && to.name.empty() && std::ranges::none_of(our_calls_, is_awaited)) {
         return error::closed;
     }
-    std::lock_guard const lock(mutex_);
     return is_congested_locked() ? error::full : no_error;
 }
 

@@ -359,7 +359,7 @@ ISOLATES_TRANSPORT_COMPILED void session::feed_sink_locked() {
     while (sink_ && outbox_.has_ready(credited_)) {
         for_sink_.clear();
         outbox_.take(for_sink_, largest_frame_body, credited_);
-        sink_->append(for_sink_.bytes());
+        sink_(for_sink_.bytes());
     }
 }
 
