@@ -15,19 +15,19 @@
 
 namespace isolates::detail {
 
-/// Stamps, proves and sends this node's announcements. Its owner guards it, and so they leave in
-/// the order of their stamps.
+/// Stamps, proves and sends this node's announcements. The mutex of `presence` guards the
+/// announcer. That keeps them in the order of their stamps; a peer would ignore one out of order.
 class announcer {
 public:
-    announcer(broker& carrier, subjects const& names, announcement_codec const& codec,
+    announcer(broker& client, subjects const& names, announcement_codec const& codec,
               authenticator const& prover, scheduler const& clock, link_settings const& own,
               random_id const& id)
-        : broker_(carrier),
+        : broker_(client),
           subjects_(names),
           codec_(codec),
           authenticator_(prover),
           clock_(clock),
-          patience_(std::chrono::ceil<std::chrono::milliseconds>(own.patience.as_ticks())),
+          peer_timeout_(std::chrono::ceil<std::chrono::milliseconds>(own.peer_timeout.as_ticks())),
           self_(
               std::make_shared<member_record>(member_record{{own.own.name}, id, own.own.limits})) {}
 
@@ -58,7 +58,7 @@ public:
         return true;
     }
 
-    /// From here on it sends no profile, so that nobody admits it again.
+    /// From here on no profile is sent, so that nobody admits this node again.
     void begin_leaving() noexcept { is_leaving_ = true; }
 
     bool is_leaving() const noexcept { return is_leaving_; }
@@ -94,7 +94,7 @@ public:
                               .total = self_->who.published.size(),
                               .names = names_from(first, certificate.size()),
                               .limits = self_->limits,
-                              .patience_ms = static_cast<std::uint64_t>(patience_.count()),
+                              .patience_ms = static_cast<std::uint64_t>(peer_timeout_.count()),
                               .members = members,
                               .asks_back = asks_back,
                               .sends_releases = true};
@@ -144,7 +144,7 @@ private:
     announcement_codec const& codec_;
     authenticator const& authenticator_;
     scheduler const& clock_;
-    std::chrono::milliseconds const patience_;
+    std::chrono::milliseconds const peer_timeout_;
     time_point const joined_at_ = clock_.now();
 
     member_ptr self_;

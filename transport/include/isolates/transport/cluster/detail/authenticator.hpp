@@ -25,7 +25,7 @@ public:
     virtual bool has_expired() const noexcept { return false; }
 };
 
-/// Its owner guards it.
+/// The mutex of `presence` guards the authenticator.
 class authenticator {
 public:
     struct admission {
@@ -53,7 +53,7 @@ public:
     virtual bool renew() { return false; }
 
     /// Why the others would not admit this node, as far as it can tell.
-    virtual boost::system::error_code own_fault() { return {}; }
+    virtual boost::system::error_code own_certificate_error() { return {}; }
 };
 
 template <class Bytes>

@@ -13,7 +13,7 @@
 
 namespace isolates::detail {
 
-/// The books of one end of a stream through the broker. It takes segments and gives their headers,
+/// The state of one end of a stream through the broker. It takes segments and gives their headers,
 /// and does no I/O. Every member may be called from any thread.
 ///
 /// Nothing is ever sent again: each segment says where it belongs, and one that is out of place
@@ -33,7 +33,8 @@ public:
 
     bool dials() const noexcept { return number % 2 == 0; }
 
-    /// Takes the peer's segment, and rings the bell if that is worth it. Returns false at a gap.
+    /// Takes the peer's segment, and notifies `ready` if the stream can go on. Returns false at a
+    /// gap.
     bool receive(segment_header const& header, byte_span bytes) {
         std::unique_lock lock(mutex_);
         if (header.kind == message_kind::probe || failure_) {
@@ -41,11 +42,11 @@ public:
         }
         bool const was_stalled = sent_ - acknowledged_ == window;
         bool const is_in_place = take_locked(header, bytes);
-        bool const is_news = failure_ || has_ended_ || was_stalled || !bytes.empty();
+        bool const should_notify = failure_ || has_ended_ || was_stalled || !bytes.empty();
         lock.unlock();
 
-        if (is_news) {
-            bell->ring();
+        if (should_notify) {
+            ready->notify();
         }
         return is_in_place;
     }
@@ -68,7 +69,7 @@ public:
         return count;
     }
 
-    /// Books as much of `wanted` as the window allows. Empty if that is nothing.
+    /// Reserves as much of `wanted` as the window allows. Empty if that is nothing.
     std::optional<permit> next_data(std::size_t wanted) noexcept {
         std::lock_guard const lock(mutex_);
         std::size_t const size = std::min<std::uint64_t>(wanted, window - (sent_ - acknowledged_));
@@ -117,12 +118,12 @@ public:
             std::lock_guard const lock(mutex_);
             failure_ = failure_ ? failure_ : why;
         }
-        bell->ring();
+        ready->notify();
     }
 
     random_id const peer;
     std::uint64_t const number;
-    std::shared_ptr<doorbell> const bell = std::make_shared<doorbell>();
+    std::shared_ptr<ready_signal> const ready = std::make_shared<ready_signal>();
 
 private:
     bool take_locked(segment_header const& header, byte_span bytes) {

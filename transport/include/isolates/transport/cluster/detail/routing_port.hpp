@@ -1,9 +1,10 @@
 // A port for a name in a cluster: a gateway that hands each message to one member's `remote_port`.
 //
-// It has no queue. It is full when the ports that it could choose are, and a sender that waits for
-// room is kept inside the cluster's isolate, which tries again whenever a link has news.
+// The port has no queue, and is full when all the ports that it could choose are. A sender that
+// waits for room is kept inside the cluster's isolate, which tries again when a link gets credit.
 #pragma once
 
+#include <isolates/transport/cluster/cluster.hpp>
 #include <isolates/transport/cluster/detail/link_pool.hpp>
 #include <isolates/transport/cluster/detail/presence.hpp>
 
@@ -12,22 +13,12 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <optional>
-#include <span>
-#include <string>
 #include <utility>
 #include <vector>
 
 namespace isolates::detail {
 
 class port_router;
-
-struct route_request {
-    std::string name;                  ///< The members that publish this are the candidates.
-    std::string remote_name;           ///< The port to reach at the one that is chosen.
-    std::optional<std::uint64_t> key;  ///< A hash. Without one, they take turns.
-    std::span<message_codec const> codecs;
-};
 
 class routing_port final : public foreign_port,
                            public recycled,
@@ -46,28 +37,28 @@ private:
     inline void on_unreferenced() noexcept override;
 
     /// A member's port, and whether it has room.
-    struct way {
+    struct route {
         member_ptr member{};
         ref<remote_port> target{};
         admission verdict = admission::closed;
         bool is_sole = false;  ///< Whether all messages go there, until the members change.
     };
 
-    inline error forward_by_shortcut(envelope& mail, std::uint64_t generation) noexcept;
-    inline void keep_shortcut(ref<remote_port> target, std::uint64_t generation) noexcept;
+    inline error forward_to_cached(envelope& mail, std::uint64_t generation) noexcept;
+    inline void cache_target(ref<remote_port> target, std::uint64_t generation) noexcept;
     inline error forward_by_search(envelope& mail, std::uint64_t generation);
-    inline way find_way(bool takes_turn);
-    inline way find_way_locked(bool takes_turn);
-    inline way try_member(member_ptr const& member, ref<remote_port> target);
-    inline ref<remote_port> reach(member_record const& member, remote_port const* spent);
+    inline route find_route(bool takes_turn);
+    inline route find_route_locked(bool takes_turn);
+    inline route try_member(member_ptr const& member, ref<remote_port> target);
+    inline ref<remote_port> port_for(member_record const& member, remote_port const* stale);
 
-    /// Null if it is being destroyed.
+    /// Null if the port is being destroyed.
     ref<routing_port> try_refer() noexcept { return refs.try_add() ? adopt(this) : nullptr; }
 
     cell_ref const keeps_owner_;
     port_router& router_;
     route_request const wanted_;
-    bool is_starved_ = false;  // The owner's own.
+    bool is_blocked_ = false;  // The owner's own.
 
     // The generation in which the last message went to the sole member and left room there, or
     // zero. While that stands, the next message is not checked. Relaxed: a stale one lets one more
@@ -77,14 +68,14 @@ private:
     // The sole member's port, and when it was that. Whoever sets the flag has these two to itself,
     // and nobody waits for it: that costs a message one locked instruction, where the mutex and a
     // reference would cost four. Acquire and release hand the two on, as a mutex does.
-    std::atomic<bool> is_shortcut_taken_{false};
-    ref<remote_port> shortcut_;
-    std::uint64_t shortcut_generation_ = 0;
+    std::atomic<bool> is_cache_in_use_{false};
+    ref<remote_port> cached_target_;
+    std::uint64_t cached_generation_ = 0;
 
     std::mutex mutex_;  // Guards all below.
     std::uint64_t generation_ = 0;
     std::shared_ptr<provider_list const> providers_;
-    way sole_;  // Its member is null if they take turns.
+    route sole_;  // `sole_.member` is null if the members take turns.
 };
 
 /// A cluster's routing ports.
@@ -94,19 +85,19 @@ public:
         : home_(home), presence_(cluster), links_(links) {}
 
     /// Any thread.
-    template <class... Ms>
-    send_port<Ms...> open(std::string name, std::string remote_name,
-                          std::optional<std::uint64_t> key = std::nullopt) {
-        route_request wanted{std::move(name), std::move(remote_name), key, codecs_of<Ms...>()};
-        return access::make<send_port<Ms...>>(open(std::move(wanted)));
+    port_ref open(route_request wanted) {
+        auto* const made = new routing_port(home_, *this, std::move(wanted));
+        std::lock_guard const lock(mutex_);
+        is_closed_ ? made->mark_closed() : ports_.push_back(*made);
+        return adopt<port>(made);
     }
 
     // Inside the cluster
 
     /// Lets the senders that wait for room try again.
-    void feed_starved() noexcept {
-        for (ref<routing_port> const& each : std::exchange(starved_, {})) {
-            each->is_starved_ = false;
+    void wake_blocked_senders() noexcept {
+        for (ref<routing_port> const& each : std::exchange(blocked_, {})) {
+            each->is_blocked_ = false;
             each->offer_room();
         }
     }
@@ -124,18 +115,11 @@ public:
             lock.lock();
         }
         lock.unlock();
-        starved_.clear();
+        blocked_.clear();
     }
 
 private:
     friend routing_port;
-
-    port_ref open(route_request wanted) {
-        auto* const made = new routing_port(home_, *this, std::move(wanted));
-        std::lock_guard const lock(mutex_);
-        is_closed_ ? made->mark_closed() : ports_.push_back(*made);
-        return adopt<port>(made);
-    }
 
     void forget(routing_port& dropped) noexcept {
         std::lock_guard const lock(mutex_);
@@ -147,7 +131,7 @@ private:
     isolate_cell& home_;
     presence& presence_;
     link_pool& links_;
-    std::vector<ref<routing_port>> starved_;  // The cluster's own.
+    std::vector<ref<routing_port>> blocked_;  // The cluster's own.
 
     std::mutex mutex_;  // Guards all below.
     boost::intrusive::list<routing_port> ports_;
@@ -159,11 +143,11 @@ inline admission routing_port::admit_past_capacity() noexcept {
         return admission::granted;
     }
     try {
-        admission const verdict = find_way(false).verdict;
-        // A sender that waits is tried here, so no news of room can pass between this and that.
-        if (verdict == admission::full && owner().is_current() && !is_starved_) {
-            router_.starved_.emplace_back(this);
-            is_starved_ = true;
+        admission const verdict = find_route(false).verdict;
+        // A sender that waits is tried here, so no wake-up is missed before it is listed.
+        if (verdict == admission::full && owner().is_current() && !is_blocked_) {
+            router_.blocked_.emplace_back(this);
+            is_blocked_ = true;
         }
         return verdict;
     } catch (std::exception const&) {
@@ -175,42 +159,41 @@ inline admission routing_port::admit_past_capacity() noexcept {
 inline error routing_port::forward(envelope_ptr& mail) noexcept {
     try {
         std::uint64_t const generation = router_.presence_.members().generation();
-        error const refusal = forward_by_shortcut(*mail, generation);
+        error const refusal = forward_to_cached(*mail, generation);
         return refusal == error::closed ? forward_by_search(*mail, generation) : refusal;
     } catch (std::exception const&) {
         return error::disconnected;
     }
 }
 
-/// Returns `closed` unless an earlier message has shown the way, and no other sender is on it.
-inline error routing_port::forward_by_shortcut(envelope& mail, std::uint64_t generation) noexcept {
+/// Returns `closed` unless an earlier message has filled the cache, and no other sender uses it.
+inline error routing_port::forward_to_cached(envelope& mail, std::uint64_t generation) noexcept {
     if (has_room_in_.load(std::memory_order_relaxed) != generation ||
-        is_shortcut_taken_.exchange(true, std::memory_order_acquire)) {
+        is_cache_in_use_.exchange(true, std::memory_order_acquire)) {
         return error::closed;
     }
-    error const refusal = shortcut_generation_ == generation
-                              ? shortcut_->send(mail, urgency::in_order)
+    error const refusal = cached_generation_ == generation
+                              ? cached_target_->send(mail, urgency::in_order)
                               : error::closed;
-    if (refusal != no_error || !shortcut_->had_room()) {
+    if (refusal != no_error || !cached_target_->had_room()) {
         has_room_in_.store(0, std::memory_order_relaxed);
     }
-    is_shortcut_taken_.store(false, std::memory_order_release);
+    is_cache_in_use_.store(false, std::memory_order_release);
     return refusal;
 }
 
-inline void routing_port::keep_shortcut(ref<remote_port> target,
-                                        std::uint64_t generation) noexcept {
-    if (!is_shortcut_taken_.exchange(true, std::memory_order_acquire)) {
-        std::swap(shortcut_, target);
-        shortcut_generation_ = generation;
+inline void routing_port::cache_target(ref<remote_port> target, std::uint64_t generation) noexcept {
+    if (!is_cache_in_use_.exchange(true, std::memory_order_acquire)) {
+        std::swap(cached_target_, target);
+        cached_generation_ = generation;
         has_room_in_.store(generation, std::memory_order_relaxed);
-        is_shortcut_taken_.store(false, std::memory_order_release);
+        is_cache_in_use_.store(false, std::memory_order_release);
     }
 }
 
 inline error routing_port::forward_by_search(envelope& mail, std::uint64_t generation) {
     for (;;) {
-        way const chosen = find_way(true);
+        route const chosen = find_route(true);
         if (chosen.verdict == admission::closed) {
             return why_closed();
         }
@@ -218,7 +201,7 @@ inline error routing_port::forward_by_search(envelope& mail, std::uint64_t gener
         if (refusal != no_error || !chosen.target->had_room()) {
             has_room_in_.store(0, std::memory_order_relaxed);
         } else if (chosen.is_sole) {
-            keep_shortcut(chosen.target, generation);
+            cache_target(chosen.target, generation);
         }
         // If it is closed, the link has just ended: for being idle, or with the member's leaving.
         if (refusal != error::closed) {
@@ -245,10 +228,10 @@ inline void routing_port::on_unreferenced() noexcept {
 }
 
 /// A member that goes while it is being tried is no reason to fail, so then it looks again.
-inline routing_port::way routing_port::find_way(bool takes_turn) {
+inline routing_port::route routing_port::find_route(bool takes_turn) {
     member_table& members = router_.presence_.members();
     std::lock_guard const lock(mutex_);
-    way found;
+    route found;
     do {
         if (std::uint64_t const now = members.generation(); now != generation_) {
             providers_ = members.providers_of(wanted_.name);
@@ -256,20 +239,20 @@ inline routing_port::way routing_port::find_way(bool takes_turn) {
             sole_ = {has_sole ? providers_->owner_of(wanted_.key.value_or(0)) : nullptr};
             generation_ = now;
         }
-        found = find_way_locked(takes_turn);
+        found = find_route_locked(takes_turn);
     } while (found.verdict == admission::closed && members.generation() != generation_);
     return found;
 }
 
 /// By turn, it passes over members that are full or cut off.
-inline routing_port::way routing_port::find_way_locked(bool takes_turn) {
+inline routing_port::route routing_port::find_route_locked(bool takes_turn) {
     if (sole_.member) {
         sole_ = try_member(sole_.member, std::move(sole_.target));
         sole_.is_sole = true;
         return sole_;
     }
 
-    way best;
+    route best;
     if (!providers_) {
         return best;
     }
@@ -282,7 +265,7 @@ inline routing_port::way routing_port::find_way_locked(bool takes_turn) {
         if (i != 0) {
             providers_->turn.fetch_add(step, std::memory_order_relaxed);
         }
-        if (way next = try_member(providers_->members[(first + i) % count], nullptr);
+        if (route next = try_member(providers_->members[(first + i) % count], nullptr);
             next.verdict != admission::closed) {
             best = std::move(next);
         }
@@ -291,23 +274,24 @@ inline routing_port::way routing_port::find_way_locked(bool takes_turn) {
 }
 
 /// `target` is the member's port, if that is known.
-inline routing_port::way routing_port::try_member(member_ptr const& member,
-                                                  ref<remote_port> target) {
+inline routing_port::route routing_port::try_member(member_ptr const& member,
+                                                    ref<remote_port> target) {
     auto const room_at = [](ref<remote_port> const& at) {
         std::uint8_t weight = 0;
         return at ? at->admit_next(weight, counting::by_capacity) : admission::closed;
     };
-    target = target ? std::move(target) : reach(*member, nullptr);
+    target = target ? std::move(target) : port_for(*member, nullptr);
     admission verdict = room_at(target);
     if (verdict == admission::closed && target && target->why_closed() == error::closed) {
-        target = reach(*member, target.get());
+        target = port_for(*member, target.get());
         verdict = room_at(target);
     }
     return {member, std::move(target), verdict};
 }
 
-inline ref<remote_port> routing_port::reach(member_record const& member, remote_port const* spent) {
-    ref<remote_port> found = router_.links_.reach(member, wanted_.remote_name, spent);
+inline ref<remote_port> routing_port::port_for(member_record const& member,
+                                               remote_port const* stale) {
+    ref<remote_port> found = router_.links_.port_for(member, wanted_.remote_name, stale);
     if (found) {
         found->learn(wanted_.codecs);
     }

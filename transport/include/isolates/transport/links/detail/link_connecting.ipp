@@ -2,33 +2,7 @@
 
 namespace isolates::detail {
 
-/// Whatever `step` throws ends the connection.
-template <class Step>
-void link_cell::attempt(Step step) noexcept {
-    try {
-        step();
-    } catch (boost::system::system_error const& failed) {
-        lose(failed.code());
-    } catch (std::exception const&) {
-        lose(boost::asio::error::no_memory);
-    }
-}
-
-/// The same on the control lane, which is served after the end too.
-template <class Step>
-void link_cell::on_order(Step step) noexcept {
-    if (is_live()) {
-        attempt(std::move(step));
-    }
-}
-
-template <class Step>
-void link_cell::set_timer(duration delay, Step step) {
-    timer_.cancel();
-    timer_ = after(delay, [this, step] { attempt(step); });
-}
-
-inline void link_cell::open(stream_ptr stream) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::open(stream_ptr stream) {
     phase_ = phase::greeting;
     connection_ = std::make_unique<connection>(std::move(stream), schedules(),
                                                session::largest_body(settings_.own.limits));
@@ -37,43 +11,43 @@ inline void link_cell::open(stream_ptr stream) {
     request();
 }
 
-inline void link_cell::await_greeting() {
+ISOLATES_TRANSPORT_COMPILED void link_cell::await_greeting() {
     ticks_left_ = greeting_ticks;
-    excuses_left_ = most_excused_ticks;
+    extra_ticks_left_ = most_extra_ticks;
     timer_.cancel();
-    timer_ = every(settings_.patience.as_ticks() / greeting_ticks, [this] {
-        if (!backlog_.is_empty() && excuses_left_ != 0) {
-            --excuses_left_;
+    timer_ = every(settings_.peer_timeout.as_ticks() / greeting_ticks, [this] {
+        if (!backlog_.is_empty() && extra_ticks_left_ != 0) {
+            --extra_ticks_left_;
         } else if (--ticks_left_ == 0) {
             lose(boost::asio::error::timed_out);
         }
     });
 }
 
-inline void link_cell::dial() {
-    open(settings_.dial(attempts_++));
+ISOLATES_TRANSPORT_COMPILED void link_cell::dial() {
+    open(settings_.dial(attempts_++, settings_.key));
     say_hello();
 }
 
 /// Repeats the attempt with the node's other key, unless that has been refused too.
-inline bool link_cell::try_other_key(error_code const& cause) noexcept {
-    bool const is_due = cause == transport_error::not_authenticated &&
-                        settings_.dial_with_other_key && !has_changed_key_;
+ISOLATES_TRANSPORT_COMPILED bool link_cell::try_other_key(error_code const& cause) noexcept {
+    bool const is_due = cause == transport_error::not_authenticated && settings_.dial &&
+                        settings_.has_two_keys && !has_changed_key_;
     has_changed_key_ = is_due;
     if (is_due) {
-        settings_.dial.swap(settings_.dial_with_other_key);
+        settings_.key =
+            settings_.key == which_key::current ? which_key::previous : which_key::current;
         --attempts_;
         attempt([this] { dial(); });
     }
     return is_due;
 }
 
-inline void link_cell::say_hello() {
-    connection_->write(
-        [this](wire::buffer& out, std::size_t) { append_hello(out, settings_.own); });
+ISOLATES_TRANSPORT_COMPILED void link_cell::say_hello() {
+    connection_->write_frame(frame_kind::hello, hello::protocol, hello::version, settings_.own);
 }
 
-inline void link_cell::on_hello(frame const& first) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::on_hello(frame const& first) {
     if (settings_.dial) {
         hello const peer = read_hello(first);
         check(peer);
@@ -90,12 +64,13 @@ inline void link_cell::on_hello(frame const& first) {
     } catch (boost::system::system_error const& refused) {
         if (refused.code().category() == transport_category()) {
             auto const why = static_cast<transport_error>(refused.code().value());
-            connection_->write([why](wire::buffer& out, std::size_t) { append_refusal(out, why); });
+            connection_->write_frame(frame_kind::refusal, why);
         }
         throw;
     }
-    if (server == this) {
-        answer(peer);
+    if (!server) {
+        say_hello();
+        begin_flow(peer);
         return;
     }
 
@@ -103,32 +78,28 @@ inline void link_cell::on_hello(frame const& first) {
     connection_->report_to(nullptr);
     auto& known = static_cast<link_cell&>(*server);
     call_inside(known, [&known, called = std::move(connection_), peer]() mutable {
-        known.on_order([&] { known.take_over(std::move(called), peer); });
+        known.attempt_if_live([&] { known.take_over(std::move(called), peer); });
     });
     finish();
 }
 
 /// A node refuses itself, or somebody could turn its own call back to it.
-inline void link_cell::check(hello const& peer) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::check(hello const& peer) {
     hello const& own = settings_.own;
-    if (!connection_->vouches_for(peer.name)) {
+    if (!connection_->authenticates(peer.name)) {
         throw_transport_error(transport_error::not_authenticated);
     }
     if (peer.node == own.node || (!own.wanted_name.empty() && peer.name != own.wanted_name) ||
         (!peer.wanted_name.empty() && peer.wanted_name != own.name) ||
         (!settings_.certified_name.empty() &&
-         !connection_->vouches_for(settings_.certified_name))) {
+         !connection_->authenticates(settings_.certified_name))) {
         throw_transport_error(transport_error::wrong_peer);
     }
 }
 
-inline void link_cell::answer(hello const& peer) {
-    say_hello();
-    begin_flow(peer);
-}
-
 /// The peer has given up the old connection, although this end may not have noticed yet.
-inline void link_cell::take_over(std::unique_ptr<connection> called, hello const& peer) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::take_over(std::unique_ptr<connection> called,
+                                                      hello const& peer) {
     if (phase_ == phase::connected) {
         end_flow(boost::asio::error::connection_reset);
     }
@@ -139,11 +110,12 @@ inline void link_cell::take_over(std::unique_ptr<connection> called, hello const
     phase_ = phase::greeting;
     connection_ = std::move(called);
     connection_->report_to(this);
-    answer(peer);
+    say_hello();
+    begin_flow(peer);
     request();
 }
 
-inline void link_cell::begin_flow(hello const& peer) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::begin_flow(hello const& peer) {
     timer_.cancel();
     backoff_ = shortest_backoff;
     failure_details_.clear();
@@ -161,7 +133,7 @@ inline void link_cell::begin_flow(hello const& peer) {
     if (std::uint64_t const own = settings_.own.heartbeat_ms; own != 0) {
         std::chrono::milliseconds const interval(
             std::clamp<std::uint64_t>(peer.heartbeat_ms, 1, own));
-        beats_of_patience_ = settings_.patience.as_ticks() / interval;
+        most_silent_beats_ = settings_.peer_timeout.as_ticks() / interval;
         connection_->beat_every(interval);
     }
     silent_beats_ = stalled_beats_ = 0;
@@ -175,14 +147,14 @@ inline void link_cell::begin_flow(hello const& peer) {
         expire_after(settings_.on_demand->idle_timeout);
     }
     if (is_closing_) {
-        begin_closing(time_point::max());  // It has waited for the peer, to send early messages.
+        begin_closing(time_point::max());  // The close had waited, to send early messages.
     } else if (!first_result_.try_commit()) {
         begin_closing(time_point::min());
     }
     first_result_.succeed(std::move(on_success_));
 }
 
-inline void link_cell::lose(error_code const& cause) noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::lose(error_code const& cause) noexcept {
     backlog_.leave();
     bool const peer_has_left = phase_ == phase::connected && has_heard_goodbye_;
     if (phase_ == phase::connected) {
@@ -197,24 +169,31 @@ inline void link_cell::lose(error_code const& cause) noexcept {
     }
     explain_loss(cause);
 
-    loss const what{.cause = cause,
-                    .has_met_peer = peer_.has_value(),
-                    .peer_has_left = peer_has_left,
-                    .is_worth_keeping = session_.is_worth_keeping(),
-                    .is_overdue = schedules().now() >= expiry_};
-    bool const goes_on =
-        !is_closing_ && settings_.after_loss != nullptr && settings_.after_loss(what);
     try {
+        bool const goes_on = !is_closing_ && should_reconnect(cause, peer_has_left);
         goes_on ? await_next_connection(peer_has_left) : finish();
     } catch (std::bad_alloc const&) {
         finish();
     }
 }
 
+ISOLATES_TRANSPORT_COMPILED bool link_cell::should_reconnect(error_code const& cause,
+                                                             bool peer_has_left) noexcept {
+    if (settings_.reconnect == reconnect_policy::until_overdue) {
+        // No message leaves before the peer's hello, so until then a failed attempt loses nothing.
+        bool const was_refused = !peer_ && cause.category() == transport_category();
+        return !was_refused && !peer_has_left && schedules().now() < expiry_;
+    }
+    if (settings_.reconnect == reconnect_policy::if_resumable) {
+        return peer_ && !peer_has_left && session_.is_worth_keeping();
+    }
+    return peer_ && settings_.reconnect == reconnect_policy::always;
+}
+
 /// Says why there is no connection, where no notice does.
-inline void link_cell::explain_loss(error_code const& cause) noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::explain_loss(error_code const& cause) noexcept {
     if (buffers_early_messages()) {
-        last_notice_.cause = cause;  // It is told if they are dropped.
+        last_notice_.cause = cause;  // `drop_early_messages` reports this.
     } else if (!peer_) {
         if (!first_result_ || !failure_details_.empty()) {  // An error code has no room for those.
             host_->on_refused(*this, cause, failure_details_);
@@ -227,7 +206,7 @@ inline void link_cell::explain_loss(error_code const& cause) noexcept {
 }
 
 /// `cause` is clear after a goodbye in each direction.
-inline void link_cell::end_flow(error_code const& cause) noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::end_flow(error_code const& cause) noexcept {
     connection_.reset();
     phase_ = phase::down;
     has_said_goodbye_ = has_heard_goodbye_ = false;
@@ -247,7 +226,7 @@ inline void link_cell::end_flow(error_code const& cause) noexcept {
     end_drain();
 }
 
-inline void link_cell::await_next_connection(bool peer_has_left) {
+ISOLATES_TRANSPORT_COMPILED void link_cell::await_next_connection(bool peer_has_left) {
     if (peer_has_left) {
         session_.forget_peer();
     }
@@ -262,9 +241,9 @@ inline void link_cell::await_next_connection(bool peer_has_left) {
     backoff_ = std::min(2 * backoff_, longest_backoff);
 }
 
-inline void link_cell::tell(link_notice notice, std::size_t unsent) noexcept {
+ISOLATES_TRANSPORT_COMPILED void link_cell::tell(link_notice notice, std::size_t unsent) noexcept {
     last_notice_ = std::move(notice);
-    bool const host_has_told = host_->on_notice(*this, last_notice_);
+    bool const host_has_told = host_->on_notice(last_notice_);
     if (listeners_.tell(last_notice_) || host_has_told || !last_notice_.cause) {
         return;
     }

@@ -26,9 +26,10 @@ struct node_setup {
         has_credentials = uses_certificates || !options.key.empty();
         check_credentials(options, files);
         keys = uses_certificates ? shared_keys{files.authority} : keys_of(options);
+        links.has_two_keys = !keys.previous.empty();
 
         if (runtime.is_simulated()) {
-            reach = simulated_network(runtime)->attach(links.own.name, keys);
+            net = simulated_network(runtime)->attach(links.own.name, keys);
             return;
         }
         if (uses_certificates) {
@@ -36,30 +37,12 @@ struct node_setup {
         } else if (has_credentials) {
             tls = std::make_shared<tls_credentials>(keys);
         }
-        reach = std::make_shared<socket_network>(tls);
-    }
-
-    /// The settings of a link that calls `dial(attempt, key)`, with the key `first` if the peer
-    /// takes that, and otherwise with the node's other one.
-    template <class Dial>
-    link_settings dialling(Dial const& dial, which_key first = which_key::current) const {
-        auto const with = [&dial](which_key key) {
-            return [dial, key](std::size_t attempt) { return dial(attempt, key); };
-        };
-        link_settings made = links;
-        made.dial = with(which_key::current);
-        if (!keys.previous.empty()) {
-            made.dial_with_other_key = with(which_key::previous);
-            if (first == which_key::previous) {
-                made.dial.swap(made.dial_with_other_key);
-            }
-        }
-        return made;
+        net = std::make_shared<socket_network>(tls);
     }
 
     link_settings links;
     std::shared_ptr<tls_credentials> tls;  ///< Null in a simulation, and without credentials.
-    std::shared_ptr<network> reach;
+    std::shared_ptr<network> net;
     shared_keys keys;  ///< In a simulation, the authority's path stands for a key.
     bool has_credentials = false;
     bool uses_certificates = false;
@@ -69,26 +52,24 @@ private:
         using std::chrono::milliseconds;
         auto const heartbeat = std::chrono::ceil<milliseconds>(
             std::min<duration::ticks>(options.heartbeat.as_ticks(), std::chrono::hours(24)));
-        duration const patience = options.patience.is_zero() ? 5 * heartbeat : options.patience;
+        duration const peer_timeout = options.patience.is_zero() ? 5 * heartbeat : options.patience;
 
         std::string name = clean_setting(options.name);
         if (name.size() > longest_name) {
             throw_usage_error("node_options::name", "has more than 255 bytes");
         }
-        if (heartbeat.count() == 0 || patience.as_ticks() < 2 * heartbeat) {
+        if (heartbeat.count() == 0 || peer_timeout.as_ticks() < 2 * heartbeat) {
             throw_usage_error("node_options::heartbeat",
                               "must be more than zero, and at most half of the patience");
         }
         require_workable(options.limits);
 
-        link_settings made;
-        made.own = {.name = std::move(name),
-                    .node = make_random_id(runtime),
-                    .limits = options.limits,
-                    .heartbeat_ms = static_cast<std::uint64_t>(heartbeat.count())};
-        made.patience = patience;
-        made.reconnect_window = options.reconnect_window;
-        return made;
+        return {.own = {.name = std::move(name),
+                        .node = make_random_id(runtime),
+                        .limits = options.limits,
+                        .heartbeat_ms = static_cast<std::uint64_t>(heartbeat.count())},
+                .peer_timeout = peer_timeout,
+                .reconnect_window = options.reconnect_window};
     }
 
     void check_credentials(node_options const& options, certificates const& files) const {

@@ -1,6 +1,6 @@
 // A node shuts down in stages, so that the requests under way can still make calls of their own:
 //
-//   1. It stops listening, and says farewell to its clusters. Their members stop sending to it.
+//   1. The node stops listening, and says farewell to its clusters, whose members stop sending.
 //   2. Each link waits for the answers to the requests that it has by then. All stay open.
 //   3. The links close.
 //
@@ -8,14 +8,15 @@
 #pragma once
 
 #include <isolates/actors/services/detail/name_table.hpp>
+#include <isolates/transport/links/detail/link_cell.hpp>
 #include <isolates/transport/links/link.hpp>
 #include <isolates/transport/node/detail/listener_cell.hpp>
 #include <isolates/transport/node/detail/node_setup.hpp>
-#include <isolates/transport/node/detail/withdrawn_names.hpp>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -27,80 +28,87 @@
 
 namespace isolates::detail {
 
-/// An isolate that works for a node, and is no link or listener: its membership of a cluster.
-class node_service {
-public:
-    /// The first stage of the node's shutdown. It is called inside the isolate, in any phase.
-    virtual void begin_leaving(time_point deadline, drain_token token) noexcept = 0;
-
-protected:
-    ~node_service() = default;
-};
-
-/// A node's names, and the isolates that work for it. They keep it until the last has ended. Every
-/// member may be called from any thread.
+/// A node's names, and the isolates that work for it. They keep the state alive until they end.
+/// Every member may be called from any thread.
 class node_state final : public link_host, public std::enable_shared_from_this<node_state> {
 public:
     using published_ports = name_table<void, port_offer>;
 
+    /// A port that has been unpublished, kept for the members of a cluster that have not heard yet.
+    struct withdrawn_port : port_offer {
+        time_point expiry;
+    };
+
+    using withdrawn_ports = name_table<void, withdrawn_port>;
+
+    /// Begins the first stage of the shutdown for a service: a membership of a cluster.
+    using leave_handler = std::function<void(time_point deadline, drain_token token)>;
+
     enum class role : std::uint8_t {
         listener,
         link,
-        members_call,  ///< A link that a member of a cluster has dialled.
-        own_call,  ///< The same if that is this node. The end that has dialled drains and closes
-                   ///< it.
+        member_link,    ///< A link that a member of a cluster has dialled.
+        loopback_link,  ///< The same if that is this node. The end that has dialled drains and
+                        ///< closes it.
         service,
     };
 
     node_state(runtime_state& home, node_options const& options)
         : runtime(&home), setup(home, options) {}
 
-    void listen(std::string const& url, responder result) {
-        attempt(result, [&] {
-            node_address const at = checked_address(url);
-            auto open = [self = shared_from_this(), at] {
-                return self->setup.reach->listen(
-                    at, [self](stream_ptr caller, std::string const& from) {
-                        self->accept(std::move(caller), from, role::link);
-                    });
-            };
-            auto const listener = listener_cell::make(
-                *runtime, at.url(), std::move(open),
-                [self = shared_from_this()](isolate_cell& ended) { self->remove(ended, true); });
-
-            bool const is_wanted = add({listener, role::listener});
-            listener->start(std::move(result));
-            if (!is_wanted) {
-                dismiss({listener, role::listener}, {});
+    /// Returns what begins an operation, by `step(*this, argument, responder)`. The operation fails
+    /// with any `system_error` that `step` throws.
+    auto initiate(auto step, auto argument) {
+        return [self = shared_from_this(), step, argument](completion_ptr waiting) {
+            responder result = open_reply(*self->runtime, std::move(waiting));
+            try {
+                std::invoke(step, *self, argument, std::move(result));
+            } catch (boost::system::system_error const& failed) {
+                result.fail(failed.code());  // NOLINT(bugprone-use-after-move): not yet taken.
             }
-        });
+        };
     }
 
-    void connect(std::string const& url, responder result) {
-        attempt(result, [&] {
-            node_address const to = checked_address(url);
-            link_settings settings =
-                setup.dialling([reach = setup.reach, to](std::size_t count, which_key key) {
-                    return reach->dial(to, count, key);
-                });
-            settings.after_loss = &call_for_ever;
-            settings.own.wanted_name = to.name;
-            settings.certified_name = to.name.empty() ? to.host : std::string();
+    void listen(std::string const& url, responder&& result) {
+        node_address const at = checked_address(url);
+        auto open = [self = shared_from_this(), at] {
+            return self->setup.net->listen(at, [self](stream_ptr caller, std::string const& from) {
+                self->accept(std::move(caller), from, role::link);
+            });
+        };
+        auto const listener = listener_cell::make(
+            *runtime, at.url(), std::move(open),
+            [self = shared_from_this()](isolate_cell& ended) { self->remove(ended, true); });
 
-            envelope_ptr handle = make_envelope<link>();
-            auto const made = make_link("link to " + to.url(), std::move(settings));
-            content_of<link>(*handle) = access::make<link>(made);
-            handle->is_notice = true;
-            start(*made, role::link, nullptr, std::move(result), std::move(handle));
-        });
+        bool const is_wanted = add({listener, role::listener});
+        listener->start(std::move(result));
+        if (!is_wanted) {
+            close_worker({listener, role::listener}, {});
+        }
+    }
+
+    void connect(std::string const& url, responder&& result) {
+        node_address const to = checked_address(url);
+        link_settings settings = setup.links;
+        settings.dial = std::bind_front(&network::dial, setup.net, to);
+        settings.reconnect = reconnect_policy::always;
+        settings.own.wanted_name = to.name;
+        settings.certified_name = to.name.empty() ? to.host : std::string();
+
+        envelope_ptr handle = make_envelope<link>();
+        auto const made = make_link("link to " + to.url(), std::move(settings));
+        content_of<link>(*handle) = access::make<link>(made);
+        handle->is_notice = true;
+        start(*made, role::link, nullptr, std::move(result), std::move(handle));
     }
 
     /// The link ends at the greeting if the caller has one here already, which then takes over.
-    ref<link_cell> accept(stream_ptr caller, std::string const& from, role does) {
+    ref<link_cell> accept(stream_ptr caller, std::string const& from, role kind) {
         link_settings settings = setup.links;
-        settings.after_loss = does != role::own_call ? &await_caller : nullptr;
+        settings.reconnect =
+            kind != role::loopback_link ? reconnect_policy::if_resumable : reconnect_policy::never;
         auto made = make_link("link from " + from, std::move(settings));
-        start(*made, does, std::move(caller));
+        start(*made, kind, std::move(caller));
         return made;
     }
 
@@ -111,10 +119,10 @@ public:
         return made;
     }
 
-    /// `cell` has `begin_draining` called inside it when the links close, and the node then waits
-    /// for `remove_service`. Returns false if the node is shutting down already.
-    bool add_service(isolate_cell& cell, node_service& service) noexcept {
-        return add({&cell, role::service, &service});
+    /// `on_leave` and later `begin_draining` are called inside `cell`, in any phase. The node then
+    /// waits for `remove_service`. Returns false if the node is shutting down already.
+    bool add_service(isolate_cell& cell, leave_handler on_leave) noexcept {
+        return add({&cell, role::service, std::move(on_leave)});
     }
 
     void remove_service(isolate_cell& ended) noexcept {
@@ -122,19 +130,40 @@ public:
         drop_unneeded_names();
     }
 
-    /// Members of a cluster still reach the port for the patience, by when they have all heard.
+    /// Members of a cluster still reach the port for `peer_timeout`, by when they have all heard.
     bool unpublish(std::string_view name) {
         if (auto offer = names->find(name); offer && has_services()) {
-            withdrawn.add(std::string(name), std::move(offer),
-                          setup.links.patience.after(runtime->schedules->now()));
+            time_point const expiry = setup.links.peer_timeout.after(runtime->schedules->now());
+            withdrawn_->remove(name);
+            withdrawn_->add(std::string(name), {*offer, expiry});
             drop_unneeded_names();
         }
         return names->remove(name);
     }
 
-    void add_state_listener(send_port<link_notice> const& port) {
+    /// Releases the unpublished ports whose time is up. Returns when the next is due, if any is
+    /// left.
+    std::optional<time_point> forget_withdrawn(time_point now) {
+        std::optional<time_point> next;
+        for (std::string const& name : withdrawn_->all()) {
+            if (auto const each = withdrawn_->find(name); each && each->expiry <= now) {
+                withdrawn_->remove(name, each.get());
+            } else if (each) {
+                next = std::min(next.value_or(time_point::max()), each->expiry);
+            }
+        }
+        return next;
+    }
+
+    void add_listener(send_port<link_notice> const& port) {
+        listeners_for<link_notice> added = make_listener(port);
         std::lock_guard const lock(mutex_);
-        listeners_.add(port);
+        listeners_.merge(std::move(added));
+    }
+
+    void remove_listener(any_sender const& port) noexcept {
+        std::lock_guard const lock(mutex_);
+        listeners_.remove(access::inside(port).get());
     }
 
     /// `waiter` is told when all links have ended.
@@ -159,7 +188,6 @@ public:
     ref<runtime_state> const runtime;
     node_setup const setup;
     std::shared_ptr<published_ports> const names = std::make_shared<published_ports>();
-    withdrawn_names withdrawn;
 
 private:
     /// A peer's name is part of it, so that a certified node can't take over another's link.
@@ -167,32 +195,19 @@ private:
 
     struct worker {
         cell_ref cell;
-        role does;
-        node_service* service = nullptr;
-        // Not an `optional`, about which GCC 12 gives a false warning at -O3.
-        bool has_caller = false;
-        caller_key caller{};
+        role kind;
+        leave_handler on_leave{};
+        caller_key caller{};  ///< Of a link that a peer has dialled.
     };
-
-    template <class Step>
-    void attempt(responder& result, Step step) {
-        try {
-            if (is_closed()) {
-                throw_transport_error(transport_error::node_closed);
-            }
-            step();
-        } catch (boost::system::system_error const& failed) {
-            result.fail(failed.code());
-        }
-    }
 
     bool is_shutting_down() const noexcept {
         return is_shutting_down_.load(std::memory_order_relaxed);
     }
 
-    bool is_closed() const { return is_shutting_down() || runtime->is_closed(); }
-
     node_address checked_address(std::string const& url) const {
+        if (is_shutting_down() || runtime->is_closed()) {
+            throw_transport_error(transport_error::node_closed);
+        }
         node_address address = node_address::parse(url);
         if (!address.is_unix() && !setup.has_credentials) {
             throw_transport_error(transport_error::no_credentials);
@@ -206,9 +221,9 @@ private:
         return link_cell::make(*runtime, std::move(name), std::move(settings), shared_from_this());
     }
 
-    void start(link_cell& made, role does, stream_ptr caller, responder result = {},
+    void start(link_cell& made, role kind, stream_ptr caller, responder result = {},
                envelope_ptr on_success = nullptr) noexcept {
-        bool const is_wanted = add({&made, does});
+        bool const is_wanted = add({&made, kind});
         made.start(std::move(caller), std::move(result), std::move(on_success));
         if (!is_wanted) {
             std::unique_lock lock(mutex_);
@@ -218,31 +233,26 @@ private:
         }
     }
 
-    /// Returns false if it comes too late, or memory has run out.
+    /// Returns false if the shutdown has gone too far for `added`, or memory has run out.
     bool add(worker const& added) noexcept {
         try {
             std::lock_guard const lock(mutex_);
             workers_.emplace(added.cell->id(), added);
-            services_ += added.does == role::service ? 1U : 0U;
-            return added.does == role::link ? !closing_deadline_ : takes_more_locked(added.does);
+            services_ += added.kind == role::service ? 1U : 0U;
+            return added.kind == role::link ? !closing_deadline_ : takes_more_locked(added.kind);
         } catch (std::bad_alloc const&) {
             return false;
         }
     }
 
-    bool takes_more_locked(role does) const noexcept {
-        return does == role::own_call ||
-               (does == role::members_call ? !closing_deadline_ : !is_shutting_down());
+    bool takes_more_locked(role kind) const noexcept {
+        return kind == role::loopback_link ||
+               (kind == role::member_link ? !closing_deadline_ : !is_shutting_down());
     }
 
-    std::vector<worker> all_workers() {
-        std::vector<worker> all;
+    std::map<isolate_id, worker> all_workers() {
         std::lock_guard const lock(mutex_);
-        all.reserve(workers_.size());
-        for (auto const& [id, each] : workers_) {
-            all.push_back(each);
-        }
-        return all;
+        return workers_;
     }
 
     bool has_services() noexcept {
@@ -253,7 +263,7 @@ private:
     /// Those that only members of a cluster could still reach.
     void drop_unneeded_names() noexcept {
         if (!has_services()) {
-            withdrawn.clear();
+            withdrawn_->clear();
             if (is_shutting_down()) {
                 names->clear();
             }
@@ -270,15 +280,17 @@ private:
     void begin_leaving(time_point deadline) {
         drain_token const token =
             token_for([deadline](node_state& self) { self.await_answers(deadline); });
-        for (worker const& each : all_workers()) {
-            if (each.does == role::listener) {
-                dismiss(each, deadline);
-            } else if (each.does == role::service) {
-                call_inside(*each.cell, [service = each.service, deadline, kept = token]() mutable {
-                    service->begin_leaving(deadline, std::move(kept));
-                });
-            } else if (each.does != role::own_call) {
-                // From here on it refuses new requests, or a member's link might never be idle.
+        for (auto const& [id, each] : all_workers()) {
+            if (each.kind == role::listener) {
+                close_worker(each, deadline);
+            } else if (each.kind == role::service) {
+                call_inside(*each.cell,
+                            [on_leave = each.on_leave, deadline, kept = token]() mutable {
+                                on_leave(deadline, std::move(kept));
+                            });
+            } else if (each.kind != role::loopback_link) {
+                // From here on the link refuses new requests, or a member's link might never be
+                // idle.
                 link_of(each).drain(deadline, token);
             }
         }
@@ -287,8 +299,8 @@ private:
     void await_answers(time_point deadline) {
         drain_token const token =
             token_for([deadline](node_state& self) { self.close_workers(deadline); });
-        for (worker const& each : all_workers()) {
-            if (each.does == role::link || each.does == role::members_call) {
+        for (auto const& [id, each] : all_workers()) {
+            if (each.kind == role::link || each.kind == role::member_link) {
                 link_of(each).drain(deadline, token);
             }
         }
@@ -299,8 +311,8 @@ private:
             std::lock_guard const lock(mutex_);
             closing_deadline_ = std::min(closing_deadline_.value_or(deadline), deadline);
         }
-        for (worker const& each : all_workers()) {
-            dismiss(each, deadline);
+        for (auto const& [id, each] : all_workers()) {
+            close_worker(each, deadline);
         }
     }
 
@@ -308,13 +320,13 @@ private:
         return static_cast<link_cell&>(*each.cell);
     }
 
-    static void dismiss(worker const& each, time_point deadline) noexcept {
+    static void close_worker(worker const& each, time_point deadline) noexcept {
         isolate_cell& cell = *each.cell;
-        if (each.does == role::listener) {
+        if (each.kind == role::listener) {
             call_inside(cell, [&cell] { cell.request_exit(exit_reason::normal); });
-        } else if (each.does == role::service) {
+        } else if (each.kind == role::service) {
             call_inside(cell, [&cell] { cell.begin_draining(); });
-        } else if (each.does != role::own_call) {
+        } else if (each.kind != role::loopback_link) {
             link_of(each).close_by(deadline);
         }
     }
@@ -322,10 +334,11 @@ private:
     void remove(isolate_cell& ended, bool was_clean) noexcept {
         std::unique_lock lock(mutex_);
         auto const removed = workers_.extract(ended.id());
-        if (removed && removed.mapped().has_caller) {
-            callers_.erase(removed.mapped().caller);
+        if (auto const caller = removed ? callers_.find(removed.mapped().caller) : callers_.end();
+            caller != callers_.end() && caller->second == ended.id()) {
+            callers_.erase(caller);
         }
-        services_ -= removed && removed.mapped().does == role::service ? 1U : 0U;
+        services_ -= removed && removed.mapped().kind == role::service ? 1U : 0U;
         was_clean_ = was_clean_ && (was_clean || !is_shutting_down());
         if (!workers_.empty()) {
             return;
@@ -339,7 +352,7 @@ private:
         }
     }
 
-    // What its links ask
+    // What the links ask
 
     port_offer find_port(link_cell& asker, std::string_view name) override {
         if (name != directory_name) {
@@ -347,7 +360,7 @@ private:
             return found ? *found : port_offer{};
         }
         using lookup = lookup_request<port_offer>;
-        return offer_of(make_calling_port<lookup>(
+        return offer_of(make_callback_port<lookup>(
             asker, [self = shared_from_this(), &asker](request<lookup> asked) {
                 auto const found = self->find_name(asker, asked.message().name);
                 auto const is_taken = [&](std::string const& type) { return found->find(type); };
@@ -359,7 +372,7 @@ private:
             }));
     }
 
-    /// A member chooses this node by what it has last heard, and so gets some time to hear more.
+    /// A member chooses this node by what it has last heard, so it also finds withdrawn ports.
     std::shared_ptr<port_offer const> find_name(link_cell& asker, std::string_view name) {
         auto found = names->find(name);
         if (found && !is_shutting_down()) {
@@ -367,35 +380,38 @@ private:
         }
         std::unique_lock lock(mutex_);
         auto const known = workers_.find(asker.id());
-        bool const is_member = known != workers_.end() && known->second.does != role::link;
+        bool const is_member = known != workers_.end() && known->second.kind != role::link;
         lock.unlock();
 
         if (!is_member) {
             return nullptr;
         }
-        return found ? found : withdrawn.find(name);
+        return found ? found : withdrawn_->find(name);
     }
 
     cell_ref find_link(link_cell& fresh, hello const& peer) override {
         std::lock_guard const lock(mutex_);
-        if (!takes_more_locked(workers_.at(fresh.id()).does)) {
+        if (!takes_more_locked(workers_.at(fresh.id()).kind)) {
             throw_transport_error(transport_error::node_closed);
         }
         caller_key key(peer.link, peer.name);
         auto const [place, is_new] = callers_.try_emplace(key, fresh.id());
-        worker& server = workers_.at(place->second);
-        if (is_new) {
-            server.caller = std::move(key);
-            server.has_caller = true;
+        if (!is_new) {
+            return workers_.at(place->second).cell;
         }
-        return server.cell;
+        workers_.at(fresh.id()).caller = std::move(key);
+        return nullptr;
     }
 
-    bool on_notice(link_cell&, link_notice const& notice) noexcept override {
-        std::unique_lock lock(mutex_);
-        audience<link_notice> const told = listeners_;
-        lock.unlock();
-        return told.tell(notice);
+    bool on_notice(link_notice const& notice) noexcept override {
+        try {
+            std::unique_lock lock(mutex_);
+            listeners_for<link_notice> const told = listeners_;
+            lock.unlock();
+            return told.tell(notice);
+        } catch (std::bad_alloc const&) {
+            return false;
+        }
     }
 
     /// A caller that says nothing, such as a health check, is not worth a word. Nor is every
@@ -404,10 +420,10 @@ private:
                     std::string const& details) noexcept override {
         time_point const now = by.schedules().now();
         std::unique_lock lock(mutex_);
-        if (why.category() != transport_category() || is_shutting_down() || now < next_complaint_) {
+        if (why.category() != transport_category() || is_shutting_down() || now < next_warning_) {
             return;
         }
-        next_complaint_ = now + std::chrono::seconds(1);
+        next_warning_ = now + std::chrono::seconds(1);
         lock.unlock();
         runtime->reports.report(diagnostic_kind::link, by.id(), [&] {
             return by.describe() + " could not connect: " + why.message() +
@@ -417,6 +433,8 @@ private:
 
     void on_end(link_cell& ended, bool was_clean) noexcept override { remove(ended, was_clean); }
 
+    std::shared_ptr<withdrawn_ports> const withdrawn_ = std::make_shared<withdrawn_ports>();
+
     // Set under the mutex. Relaxed: a look without the mutex may as well have come a bit sooner.
     std::atomic<bool> is_shutting_down_{false};
 
@@ -424,9 +442,9 @@ private:
     std::map<isolate_id, worker> workers_;
     std::size_t services_ = 0;
     std::map<caller_key, isolate_id> callers_;
-    audience<link_notice> listeners_;
+    listeners_for<link_notice> listeners_;
     std::vector<responder> waiters_;
-    time_point next_complaint_ = time_point::min();
+    time_point next_warning_ = time_point::min();
     std::optional<time_point> closing_deadline_;  // Empty before the last stage.
     bool was_clean_ = true;
 };

@@ -4,7 +4,7 @@
 #pragma once
 
 #include <isolates/actors/core/error.hpp>
-#include <isolates/transport/observatory/detail/exchange.hpp>
+#include <isolates/transport/observatory/detail/http_messages.hpp>
 
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/beast/core/string.hpp>
@@ -13,7 +13,6 @@
 #include <random>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace isolates::detail::observing {
@@ -24,16 +23,6 @@ inline std::string random_secret() {
     std::string secret(32, '0');
     std::ranges::generate(secret, [&] { return "0123456789abcdef"[source() % 16]; });
     return secret;
-}
-
-/// `[::1]:80` has the host `::1` and the port `80`. The port may be missing.
-inline std::pair<std::string_view, std::string_view> split_authority(std::string_view text) {
-    std::size_t const colon = text.ends_with(']') ? text.npos : text.rfind(':');
-    std::string_view host = text.substr(0, colon);
-    if (host.starts_with('[') && host.ends_with(']')) {
-        host = host.substr(1, host.size() - 2);
-    }
-    return {host, colon != text.npos ? text.substr(colon + 1) : std::string_view{}};
 }
 
 class access_control {
@@ -52,19 +41,21 @@ public:
         }
     }
 
-    /// Throws `refusal` unless `asked` may come in.
-    void check(question const& asked) const {
-        if (!is_ours(std::string(split_authority(asked.host).first), asked.local_address)) {
-            throw refusal(status::forbidden, "this host name is not in observatory_options::hosts");
+    /// Throws `http_error` unless `asked` may come in.
+    void check(http_request const& asked) const {
+        if (!is_ours(host_and_port(asked.host).host, asked.local_address)) {
+            throw http_error(status::forbidden,
+                             "this host name is not in observatory_options::hosts");
         }
         if (asked.origin && *asked.origin != "http://" + asked.host &&
             *asked.origin != "https://" + asked.host) {
-            throw refusal(status::forbidden, "pages of another origin may not ask");
+            throw http_error(status::forbidden, "pages of another origin may not ask");
         }
-        if (!equals_secretly(asked.target.text("token"), token) &&
-            !equals_secretly(bearers_token(asked.authorization), token)) {
-            throw refusal(status::unauthorized,
-                          "the token is wrong or missing; use the address from observatory::url()");
+        if (!equals_in_constant_time(asked.target.text("token"), token) &&
+            !equals_in_constant_time(bearer_token(asked.authorization), token)) {
+            throw http_error(
+                status::unauthorized,
+                "the token is wrong or missing; use the address from observatory::url()");
         }
     }
 
@@ -74,17 +65,17 @@ private:
     /// Drops a port, and refuses what no `Host` would match.
     static std::string host_in(std::string_view entry) {
         bool const is_bare_v6 = !entry.starts_with('[') && std::ranges::count(entry, ':') > 1;
-        std::string_view const host = is_bare_v6 ? entry : split_authority(entry).first;
+        std::string host = is_bare_v6 ? std::string(entry) : host_and_port(entry).host;
         if (host.empty() || entry.find_first_of("/*, \t\r\n") != entry.npos) {
             throw_usage_error("observatory_options::hosts",
                               "takes one name or address in each entry, such as shop.example, "
                               "with no scheme, path or wildcard");
         }
-        return std::string(host);
+        return host;
     }
 
     /// The scheme's name may be in any case.
-    static std::string_view bearers_token(std::string const& authorization) {
+    static std::string_view bearer_token(std::string const& authorization) {
         std::string const scheme = "Bearer ";
         return boost::beast::iequals(authorization.substr(0, scheme.size()), scheme)
                    ? std::string_view(authorization).substr(scheme.size())
@@ -98,8 +89,8 @@ private:
         return is_host(local_address) || std::ranges::any_of(hosts_, is_host);
     }
 
-    /// It takes as long wherever the first difference is.
-    static bool equals_secretly(std::string_view given, std::string_view secret) noexcept {
+    /// An early return would let a client find the token by timing, one character after another.
+    static bool equals_in_constant_time(std::string_view given, std::string_view secret) noexcept {
         std::size_t differences = given.size() ^ secret.size();
         for (std::size_t i = 0; i < given.size(); ++i) {
             differences |= static_cast<unsigned char>(given[i] ^ secret[i % secret.size()]);

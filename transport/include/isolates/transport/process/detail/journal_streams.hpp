@@ -2,7 +2,6 @@
 #pragma once
 
 #include <isolates/transport/process/detail/journal.hpp>
-#include <isolates/transport/protocol/detail/outbox.hpp>
 #include <isolates/transport/streams/detail/socket_stream.hpp>
 
 #include <poll.h>
@@ -16,13 +15,13 @@
 namespace isolates::detail {
 
 /// Takes a child's output, on any thread. What it has taken is in the journal or in the socket.
-class journal_writer final : public frame_sink {
+class journal_writer {
 public:
     journal_writer(output_journal shared, int socket) noexcept
         : journal_(std::move(shared)), socket_(socket) {}
 
     /// Waits for the parent while the journal is full.
-    void append(byte_span bytes) noexcept override {
+    void append(byte_span bytes) noexcept {
         std::lock_guard const lock(mutex_);
         while (!bytes.empty() && socket_ >= 0) {
             std::size_t const taken = journal_ ? journal_.append(bytes, passed_on_) : send(bytes);
@@ -34,10 +33,10 @@ public:
     }
 
     /// Never waits. Returns whether `socket` has taken all.
-    bool flush_to(byte_stream& socket) {
+    bool flush_to(socket_stream& socket) {
         std::lock_guard const lock(mutex_);
         for (byte_span rest; !(rest = journal_.bytes_from(passed_on_)).empty();) {
-            std::size_t const taken = socket.write(rest);
+            std::size_t const taken = socket.socket_stream::write(rest);
             passed_on_ += taken;
             if (taken != rest.size()) {
                 return false;
@@ -71,68 +70,50 @@ private:
     std::uint64_t passed_on_ = 0;
 };
 
-class stream_to_parent final : public byte_stream {
+class stream_to_parent final : public socket_stream {
 public:
     stream_to_parent(scheduler& schedules, descriptor socket, output_journal shared)
-        : writer(std::make_shared<journal_writer>(std::move(shared), socket.get())),
-          socket_(schedules, std::move(socket), bell) {}
+        : socket_stream(schedules, std::move(socket)),
+          writer(std::make_shared<journal_writer>(std::move(shared), native_handle())) {}
 
     ~stream_to_parent() override { writer->close(); }
-
-    std::size_t read(std::span<std::byte> room, boost::system::error_code& outcome) override {
-        return socket_.read(room, outcome);
-    }
 
     std::size_t write(byte_span bytes) override {
         writer->append(bytes);
         return bytes.size();
     }
 
-    bool flush() override { return writer->flush_to(socket_); }
-
-    void close_output() noexcept override { socket_.close_output(); }
-
-    void close_input() noexcept override { socket_.close_input(); }
+    bool flush() override { return writer->flush_to(*this); }
 
     std::shared_ptr<journal_writer> const writer;
-
-private:
-    socket_stream socket_;
 };
 
-class stream_to_child final : public byte_stream {
+class stream_to_child final : public socket_stream {
 public:
     stream_to_child(scheduler& schedules, descriptor socket, output_journal shared)
-        : socket_(schedules, std::move(socket), bell), journal_(std::move(shared)) {}
+        : socket_stream(schedules, std::move(socket)), journal_(std::move(shared)) {}
 
     std::size_t read(std::span<std::byte> room, boost::system::error_code& outcome) override {
         std::size_t count = 0;
-        if (!sockets_end_) {
-            count = socket_.read(room, outcome);
-            sockets_end_ = outcome != boost::asio::error::would_block ? outcome : sockets_end_;
+        if (!socket_end_) {
+            count = socket_stream::read(room, outcome);
+            socket_end_ = outcome != boost::asio::error::would_block ? outcome : socket_end_;
         }
-        if (sockets_end_) {
+        if (socket_end_) {
             byte_span const rest = journal_.bytes_from(received_ + count);
             std::size_t const more = std::min(rest.size(), room.size() - count);
             std::copy_n(rest.data(), more, room.data() + count);
             count += more;
-            outcome = rest.empty() ? sockets_end_ : boost::system::error_code();
+            outcome = rest.empty() ? socket_end_ : boost::system::error_code();
         }
         received_ += count;
         return count;
     }
 
-    std::size_t write(byte_span bytes) override { return socket_.write(bytes); }
-
-    void close_output() noexcept override { socket_.close_output(); }
-
-    void close_input() noexcept override { socket_.close_input(); }
-
 private:
-    socket_stream socket_;
     output_journal journal_;
     std::uint64_t received_ = 0;
-    boost::system::error_code sockets_end_;
+    boost::system::error_code socket_end_;
 };
 
 }  // namespace isolates::detail

@@ -1,10 +1,9 @@
 // What a parent and its child agree on, besides the link protocol.
 #pragma once
 
-#include <isolates/transport/links/detail/link_host.hpp>
+#include <isolates/transport/process/process_options.hpp>
 #include <isolates/transport/wire.hpp>
 
-#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -13,7 +12,7 @@
 
 namespace isolates::detail {
 
-/// It is set, to the entry's name, for a child that has not reached `run_if_child` yet.
+/// This variable is set, to the entry's name, for a child that has not reached `run_if_child` yet.
 inline constexpr char const* child_variable = "ISOLATES_CHILD";
 inline constexpr char const* child_argument = "--isolates-child";
 inline constexpr int child_socket = 3;
@@ -21,7 +20,7 @@ inline constexpr int child_journal = 4;
 inline constexpr int out_of_memory_status = 113;
 
 inline constexpr char const* launch_name = "isolates.launch";
-inline constexpr char const* wind_up_name = "isolates.wind_up";
+inline constexpr char const* stop_request_name = "isolates.wind_up";
 inline constexpr char const* last_error_name = "isolates.last_error";  ///< The parent's.
 
 struct launch_settings {
@@ -41,7 +40,7 @@ struct launch_request {
 };
 
 /// Has the child stop its entry's isolate, and then shut down.
-struct wind_up {
+struct stop_request {
     static constexpr std::string_view wire_name = "isolates.control.wind_up";
 };
 
@@ -58,17 +57,19 @@ std::vector<std::string> argument_names() {
     return {name_of(std::type_identity<Args>{})...};
 }
 
-/// The two need no heartbeats: each sees the other's death in its socket.
-inline link_settings settings_for_process(link_limits const& limits) {
-    require_workable(limits);
-    link_settings made;
-    made.own = {.node = make_random_id(), .limits = limits};
-    made.patience = std::chrono::seconds(30);
-    return made;
-}
+/// All that starting a process takes, each time.
+struct process_plan {
+    virtual ~process_plan() = default;
+
+    /// Makes the request that launches the entry, and teaches `to` its type.
+    virtual envelope_ptr write_launch(foreign_port& to) = 0;
+
+    process_options options;
+    responder spawner;  ///< Waits for the first start.
+};
 
 }  // namespace isolates::detail
 
-/// It is only ever encoded.
+/// A `launch_request` is only ever encoded, so its arguments need not be sendable.
 template <class... Args>
 struct isolates::is_sendable<isolates::detail::launch_request<Args...>> : std::true_type {};

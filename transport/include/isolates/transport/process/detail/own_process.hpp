@@ -33,7 +33,7 @@ inline void adopt_orphans() noexcept {
 
 inline void kill_own_descendants() noexcept {
     siginfo_t any{};
-    if (::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0) {  // It has a child.
+    if (::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0) {  // There is a child.
         kill_descendants(::getpid());
     }
 }
@@ -47,20 +47,20 @@ class parent_watch {
 public:
     /// The link's socket hangs up after a clean goodbye too, so the parent is watched directly.
     parent_watch() {
-        pid_t const parent = creator_of(child_socket);
+        pid_t const parent = credentials_of_peer(child_socket).pid;
         descriptor handle = open_process(parent);
 
         // A group that the parent has made for this child also has what a script has started.
         std::optional<process_entry> const leader = read_process_entry(::getpgrp());
         bool const has_own_group = leader && leader->parent == parent;
 
-        // If it died before that, its id may be another's by now.
+        // If the parent died before `open_process`, its id may be another's by now.
         pollfd link{child_socket, 0, 0};
         if (!handle || ::poll(&link, 1, 0) != 0) {
             std::_Exit(EXIT_FAILURE);
         }
         auto [ours, theirs] = open_socket_pair();
-        dismissal_ = std::move(ours);
+        stop_signal_ = std::move(ours);
         thread_ = std::thread(&watch, std::move(handle), std::move(theirs), has_own_group);
     }
 
@@ -68,15 +68,15 @@ public:
     parent_watch& operator=(parent_watch const&) = delete;
 
     ~parent_watch() {
-        ::shutdown(dismissal_.get(), SHUT_RDWR);
+        ::shutdown(stop_signal_.get(), SHUT_RDWR);
         thread_.join();
     }
 
 private:
-    static void watch(descriptor const& parent, descriptor const& dismissal,
+    static void watch(descriptor const& parent, descriptor const& stop_signal,
                       bool has_own_group) noexcept {
         name_this_thread("iso-parent");
-        pollfd events[] = {{parent.get(), POLLIN, 0}, {dismissal.get(), POLLIN, 0}};
+        pollfd events[] = {{parent.get(), POLLIN, 0}, {stop_signal.get(), POLLIN, 0}};
         while (::poll(events, 2, -1) < 0) {
         }
         if (events[0].revents != 0) {
@@ -88,7 +88,7 @@ private:
         }
     }
 
-    descriptor dismissal_;
+    descriptor stop_signal_;
     std::thread thread_;
 };
 

@@ -10,7 +10,7 @@ namespace isolates::detail {
 
 /// Passes a handle's control to the isolate that runs a child's entry, inside the caller's call, so
 /// that it keeps its place ahead of the caller's later messages. What holds beyond one process, the
-/// pauses and whether errors are fatal, is told to the next one when it has started.
+/// pauses and whether errors are fatal, is passed to each new process by `attach`.
 class process_control : public relay {
 public:
     /// Called once, before there is a handle.
@@ -60,12 +60,12 @@ public:
 
     void detach() noexcept {
         std::lock_guard const lock(mutex_);
-        on_roots_exit();
+        on_root_exit();
         root_ = {};
     }
 
     /// Returns whether a kill was on its way. Pings go on to reach the process.
-    bool on_roots_exit() noexcept {
+    bool on_root_exit() noexcept {
         std::lock_guard const lock(mutex_);
         is_running_ = false;
         return std::exchange(is_being_killed_, false);

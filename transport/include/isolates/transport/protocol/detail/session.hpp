@@ -1,5 +1,5 @@
-// All that two ends of a link know of each other: ports, requests and credit. It takes frames and
-// gives frames, and does no I/O.
+// All that two ends of a link know of each other: ports, requests and credit. A session takes
+// and gives frames, and does no I/O.
 //
 //   session_sending.ipp    Messages and replies become frames, on the sender's thread.
 //   session_receiving.ipp  Frames become messages and replies, inside the link's isolate.
@@ -10,6 +10,7 @@
 #pragma once
 
 #include <isolates/actors/ports/detail/watchers.hpp>
+#include <isolates/transport/config.hpp>
 #include <isolates/transport/link_limits.hpp>
 #include <isolates/transport/protocol/detail/backlog_watch.hpp>
 #include <isolates/transport/protocol/detail/credit.hpp>
@@ -23,6 +24,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -31,20 +33,16 @@
 
 namespace isolates::detail {
 
-/// The ports that a peer may reach by name.
-class name_source {
-public:
-    /// Its target is null if there is none. Called inside the link.
-    virtual port_offer find_port(std::string_view name) = 0;
-
-protected:
-    ~name_source() = default;
-};
-
 class session {
 public:
+    /// Finds what the peer reaches under a name, inside the link. The target is null for nothing.
+    using port_finder = std::function<port_offer(std::string_view name)>;
+
+    /// Takes frames as soon as they are made, on the sender's thread. It must not throw.
+    using frame_sink = std::function<void(byte_span frames)>;
+
     /// `home` owns this. `driver` is requested whenever `take_output` has something to do.
-    session(isolate_cell& home, pump& driver, name_source& names, link_limits const& limits);
+    session(isolate_cell& home, pump& driver, port_finder find_port, link_limits const& limits);
     ~session();
 
     /// The longest body that a peer within `limits` can send.
@@ -60,8 +58,9 @@ public:
     /// Has `sink` take all frames, and `take_output` give none. The driver is still requested for
     /// them.
     /// @pre There has been no connection.
-    void write_through(std::shared_ptr<frame_sink> sink) noexcept {
+    void write_through(frame_sink sink) noexcept {
         std::lock_guard const lock(mutex_);
+        BOOST_ASSERT(connections_ == 0);
         sink_ = std::move(sink);
     }
 
@@ -71,7 +70,7 @@ public:
     }
 
     /// Refuses further messages if there is no connection, and nothing that another one would bring
-    /// back. Returns whether it has.
+    /// back. Returns true if so.
     bool give_up_if_down() noexcept;
 
     // Inside the link
@@ -81,7 +80,7 @@ public:
     void open_early(link_limits const& peers_limits) noexcept;
 
     /// Says goodbye if no port is shared but by name, nothing is awaited or unhandled, and no
-    /// message has been accepted since the last call. Returns whether it has.
+    /// message has been accepted since the last call. Returns true if so.
     bool leave_if_unused() noexcept;
 
     /// Begins a connection. `peer` are the peer's name and limits.
@@ -101,7 +100,7 @@ public:
     /// Whether there is anything to resume: a port of either end, or an unhandled message.
     bool is_worth_keeping() noexcept;
 
-    /// Whether it may come to have credit that is too little for a report.
+    /// Whether the peer may be left with credit that is too little to trigger a report.
     bool may_owe_credit() const noexcept { return !ledger_.is_empty(); }
 
     /// Has the next output report that credit, or else the next that there is.
@@ -123,7 +122,7 @@ public:
     void say_goodbye() noexcept;
 
     /// The same unless it `awaits_answers`, in one step, so that no request gets in between.
-    /// Returns whether it has.
+    /// Returns true if so.
     bool say_goodbye_if_answered() noexcept;
 
     /// Whether so much is unhandled that no more must be read.
@@ -146,8 +145,8 @@ private:
 
     class remote_call;
     class export_watcher;
-    class arrival;
-    struct parcel;
+    class incoming_body;
+    struct outgoing_body;
 
     enum class attachment_kind : std::uint8_t { port = 1, returned_port = 2, caller = 3 };
 
@@ -168,14 +167,14 @@ private:
         std::string type{};
     };
 
-    /// What an address comes to. It keeps the port, and so is not kept beyond a batch.
+    /// What an address comes to. A route keeps its actor alive, and so is dropped after a batch.
     struct route {
         port_ref target;
-        accepted_type type;  // It has no codec if this program does not know it.
+        accepted_type type;  // Has no codec if this program does not know the type.
         credit_ledger::account* account = nullptr;
         error refusal = no_error;
         bool is_for_notices = false;
-        bool leads_on = false;  // To another process.
+        bool is_relayed = false;  // To another process.
     };
 
     /// Calls `change` under the mutex, and wakes the driver for the frames that it has added.
@@ -219,17 +218,19 @@ private:
     // session_sending.ipp
     admission admit(remote_port& to) noexcept;
     error send(remote_port& to, envelope& mail, urgency lane) noexcept;
-    error send_locked(remote_port& to, message_codec const& codec, parcel& sent, urgency lane);
+    error send_locked(remote_port& to, message_codec const& codec, outgoing_body& sent,
+                      urgency lane);
     void answer(remote_call& call, error_code failure, envelope_ptr value) noexcept;
     bool is_congested_locked() const noexcept { return outbox_.size() >= agreed_.waiting; }
     std::vector<ref<remote_call>> shed_locked(remote_call const& answered);
-    error pack(parcel& packed, void (*write)(wire::writer&, envelope&),
+    error pack(outgoing_body& packed, void (*write)(wire::writer&, envelope&),
                envelope* mail) const noexcept;
-    bool fits_locked(parcel const& sent, urgency lane) const noexcept;
-    void attach_locked(parcel& sent, urgency lane);
-    void attach_port_locked(parcel& sent, port_offer const& offer);
-    void attach_caller_locked(parcel& sent, outgoing_attachments::item& attached, urgency lane);
-    void watch_new_exports(parcel& sent) noexcept;
+    bool fits_locked(outgoing_body const& sent, urgency lane) const noexcept;
+    void attach_locked(outgoing_body& sent, urgency lane);
+    void attach_port_locked(outgoing_body& sent, port_offer const& offer);
+    void attach_caller_locked(outgoing_body& sent, outgoing_attachments::item& attached,
+                              urgency lane);
+    void watch_new_exports(outgoing_body& sent) noexcept;
     void on_export_closed(random_id const& id) noexcept;
     void on_import_dropped(remote_port& dropped) noexcept;
     void stop_awaiting_locked(bool& is_awaited) noexcept;
@@ -242,11 +243,9 @@ private:
     void on_message(frame const& received);
     port_offer offer_at(random_id const& id);
     static route route_through(port_offer const& offer, std::string_view type) noexcept;
-    route route_to_export(address const& to);
     route find_route(address const& to);
-    bool awaits_the_peer();
     error refusal_of_request(address const& to);
-    void deliver(arrival& arrived, address const& to, route const& way);
+    void deliver(incoming_body& arrived, address const& to, route const& via);
     void report_undecoded(std::string_view type, isolate_id target, error why) const;
     void on_reply(byte_span body);
     pending_call take_call(std::uint64_t number);
@@ -261,15 +260,15 @@ private:
 
     // session_lifetime.ipp
     void agree_locked(link_limits const& peers_limits) noexcept;
-    bool has_ties_locked() const noexcept;
+    bool has_shared_state_locked() const noexcept;
     void forget(bool for_good) noexcept;
-    void feed_starved() noexcept;
+    void wake_blocked_senders() noexcept;
 
     enum class state : std::uint8_t { down, open, leaving, ended };
 
     isolate_cell& home_;
     pump& driver_;
-    name_source& names_;
+    port_finder const find_port_;
     link_limits const own_limits_;
     std::atomic<bool> may_reconnect_{true};  // Relaxed: it only chooses between two errors.
 
@@ -290,7 +289,7 @@ private:
 
     outbox outbox_;
     backlog_watch backlog_;
-    std::shared_ptr<frame_sink> sink_;
+    frame_sink sink_;
     wire::buffer for_sink_;
     bool driver_knows_ = false;  // That the outbox has something.
     bool was_used_ = false;
@@ -305,7 +304,7 @@ private:
     std::int64_t sent_ = 0;  // The cost of all messages so far.
     std::int64_t credited_ = 0;
     std::int64_t in_doubt_ = 0;  // Sent on earlier connections, until the peer has said its part.
-    std::vector<ref<remote_port>> starved_;  // Refused since the last credit.
+    std::vector<ref<remote_port>> blocked_;  // Refused since the last credit.
 
     std::uint64_t last_call_ = 0;
     std::uint64_t last_call_before_drain_ = 0;
@@ -346,9 +345,9 @@ public:
     bool precedes_drain = false;         // Likewise.
     bool was_considered = false;         // Likewise, by `shed_locked`.
     bool is_shed = false;                // Likewise.
-    error refusal = error::undecodable;  ///< Its answer, until its message has been decoded.
+    error refusal = error::undecodable;  ///< The answer, until the message has been decoded.
 
-    /// The port that it was sent to, if it is a request. Relaxed: it is only compared.
+    /// The port that the request was sent to; null for a join. Relaxed: it is only compared.
     std::atomic<port const*> target{nullptr};
 
 private:
@@ -380,6 +379,8 @@ inline void remote_port::on_unreferenced() noexcept {
 
 }  // namespace isolates::detail
 
+#if !defined(ISOLATES_SEPARATE_TRANSPORT)
 #include <isolates/transport/protocol/detail/session_lifetime.ipp>
 #include <isolates/transport/protocol/detail/session_receiving.ipp>
 #include <isolates/transport/protocol/detail/session_sending.ipp>
+#endif

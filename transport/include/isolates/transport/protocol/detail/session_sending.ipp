@@ -4,8 +4,8 @@
 namespace isolates::detail {
 
 /// A body in the making: the payload's length, the payload, the attachments, and the address.
-struct session::parcel {
-    explicit parcel(isolate_cell const& link) noexcept : attachments(link) {}
+struct session::outgoing_body {
+    explicit outgoing_body(isolate_cell const& link) noexcept : attachments(link) {}
 
     std::size_t payload = 0;
     wire::buffer body;
@@ -34,25 +34,26 @@ private:
     random_id id_;
 };
 
-inline admission session::admit(remote_port& to) noexcept {
+ISOLATES_TRANSPORT_COMPILED admission session::admit(remote_port& to) noexcept {
     admission verdict = admission::full;
     locked([&] {
         if (state_ != state::open) {
             verdict = admission::closed;
         } else if (rule_.allows(to.unhandled_, to.peers_capacity_, sent_ - credited_)) {
             verdict = admission::granted;
-        } else if (!to.is_starved_) {
-            if (starved_.empty()) {
+        } else if (!to.is_blocked_) {
+            if (blocked_.empty()) {
                 tell_locked(frame_kind::want_credit);
             }
-            starved_.emplace_back(&to);
-            to.is_starved_ = true;
+            blocked_.emplace_back(&to);
+            to.is_blocked_ = true;
         }
     });
     return verdict;
 }
 
-inline error session::send(remote_port& to, envelope& mail, urgency lane) noexcept {
+ISOLATES_TRANSPORT_COMPILED error session::send(remote_port& to, envelope& mail,
+                                                urgency lane) noexcept {
     message_codec const* codec = to.codec_for(mail);
     codec = codec != nullptr ? codec : relayed_message::codec_for(mail);
     if (codec == nullptr || codec->name.size() > longest_name) {
@@ -62,7 +63,7 @@ inline error session::send(remote_port& to, envelope& mail, urgency lane) noexce
         home_.runtime().simulation->on_direct_effect();
     }
 
-    parcel sent(home_);
+    outgoing_body sent(home_);
     if (to.had_large_message_.load(std::memory_order_relaxed)) {
         std::lock_guard const lock(mutex_);
         sent.body = outbox_.take_spare();
@@ -76,8 +77,8 @@ inline error session::send(remote_port& to, envelope& mail, urgency lane) noexce
     return outcome;
 }
 
-inline error session::send_locked(remote_port& to, message_codec const& codec, parcel& sent,
-                                  urgency lane) {
+ISOLATES_TRANSPORT_COMPILED error session::send_locked(remote_port& to, message_codec const& codec,
+                                                       outgoing_body& sent, urgency lane) {
     // A port of a forgotten peer has been closed before the next connection is open.
     if (state_ != state::open || !to.is_open()) {
         return to.why_closed();
@@ -117,8 +118,9 @@ inline error session::send_locked(remote_port& to, message_codec const& codec, p
     return no_error;
 }
 
-inline void session::answer(remote_call& call, error_code failure, envelope_ptr value) noexcept {
-    parcel sent(home_);
+ISOLATES_TRANSPORT_COMPILED void session::answer(remote_call& call, error_code failure,
+                                                 envelope_ptr value) noexcept {
+    outgoing_body sent(home_);
     error refusal = no_error;
     if (!failure) {
         refusal = pack(sent, call.write_reply, value.get());
@@ -148,7 +150,7 @@ inline void session::answer(remote_call& call, error_code failure, envelope_ptr 
         append_values(sent.body, call.number);
         // A reply that is no larger than its request was is bounded by that one's credit.
         if (is_congested_locked() && sent.body.size() > cost_of(0, 1)) {
-            backlog_.excuse(frame_header_size + sent.body.size());
+            backlog_.exempt(frame_header_size + sent.body.size());
             shed = shed_locked(call);
         }
         outbox_.add(frame_kind::reply, sent.body);
@@ -166,7 +168,8 @@ inline void session::answer(remote_call& call, error_code failure, envelope_ptr 
 
 /// A port makes replies faster than they leave. Returns those of its other requests that have not
 /// started. They never do, and their callers hear `full`.
-inline std::vector<ref<session::remote_call>> session::shed_locked(remote_call const& answered) {
+ISOLATES_TRANSPORT_COMPILED std::vector<ref<session::remote_call>>
+session::shed_locked(remote_call const& answered) {
     std::vector<ref<remote_call>> shed;
     port const* const target = answered.target.load(std::memory_order_relaxed);
     if (answered.was_considered || target == nullptr) {
@@ -182,13 +185,14 @@ inline std::vector<ref<session::remote_call>> session::shed_locked(remote_call c
     return shed;
 }
 
-inline void session::stop_awaiting_locked(bool& is_awaited) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::stop_awaiting_locked(bool& is_awaited) noexcept {
     unanswered_ -= std::exchange(is_awaited, false) ? 1U : 0U;
 }
 
 /// Without `write` or `mail`, the payload is empty.
-inline error session::pack(parcel& packed, void (*write)(wire::writer&, envelope&),
-                           envelope* mail) const noexcept {
+ISOLATES_TRANSPORT_COMPILED error session::pack(outgoing_body& packed,
+                                                void (*write)(wire::writer&, envelope&),
+                                                envelope* mail) const noexcept {
     constexpr std::size_t usual_size = 256;
     try {
         packed.body.reserve(usual_size);
@@ -211,14 +215,15 @@ inline error session::pack(parcel& packed, void (*write)(wire::writer&, envelope
     }
 }
 
-inline bool session::fits_locked(parcel const& sent, urgency lane) const noexcept {
+ISOLATES_TRANSPORT_COMPILED bool session::fits_locked(outgoing_body const& sent,
+                                                      urgency lane) const noexcept {
     std::size_t const count = sent.attachments.items.size();
     std::size_t const size = cost_of(sent.payload, count) - cost_of(0, 0);
     return count <= most_attachments && size <= agreed_.message_size &&
            (lane == urgency::in_order || size <= largest_frame_body - 4 * longest_name);
 }
 
-inline void session::attach_locked(parcel& sent, urgency lane) {
+ISOLATES_TRANSPORT_COMPILED void session::attach_locked(outgoing_body& sent, urgency lane) {
     append_values(sent.body, sent.attachments.items.size());
     for (outgoing_attachments::item& each : sent.attachments.items) {
         each.caller != nullptr ? attach_caller_locked(sent, each, lane)
@@ -226,7 +231,8 @@ inline void session::attach_locked(parcel& sent, urgency lane) {
     }
 }
 
-inline void session::attach_port_locked(parcel& sent, port_offer const& offer) {
+ISOLATES_TRANSPORT_COMPILED void session::attach_port_locked(outgoing_body& sent,
+                                                             port_offer const& offer) {
     port const& target = *offer.target;
     auto const* const remote =
         target.is_gateway ? dynamic_cast<remote_port const*>(&target) : nullptr;
@@ -243,8 +249,9 @@ inline void session::attach_port_locked(parcel& sent, port_offer const& offer) {
     append_values(sent.body, attachment_kind::port, exported->id, capacity_of(target));
 }
 
-inline void session::attach_caller_locked(parcel& sent, outgoing_attachments::item& attached,
-                                          urgency lane) {
+ISOLATES_TRANSPORT_COMPILED void session::attach_caller_locked(outgoing_body& sent,
+                                                               outgoing_attachments::item& attached,
+                                                               urgency lane) {
     std::uint64_t const number = ++last_call_;
     append_values(sent.body, attachment_kind::caller, number);
 
@@ -277,7 +284,7 @@ inline void session::attach_caller_locked(parcel& sent, outgoing_attachments::it
     unanswered_ += call.is_awaited ? 1 : 0;
 }
 
-inline void session::watch_new_exports(parcel& sent) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::watch_new_exports(outgoing_body& sent) noexcept {
     try {
         for (export_table::entry const& each : sent.new_exports) {
             watchers_of_port::add_close_listener(each->offer.target,
@@ -287,7 +294,7 @@ inline void session::watch_new_exports(parcel& sent) noexcept {
     }
 }
 
-inline void session::on_export_closed(random_id const& id) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::on_export_closed(random_id const& id) noexcept {
     export_table::entry removed;
     locked([&] {
         removed = exports_.remove(id);
@@ -297,7 +304,7 @@ inline void session::on_export_closed(random_id const& id) noexcept {
     });
 }
 
-inline void session::on_import_dropped(remote_port& dropped) noexcept {
+ISOLATES_TRANSPORT_COMPILED void session::on_import_dropped(remote_port& dropped) noexcept {
     locked([&] {
         if (auto const named = named_.find(dropped.name_);
             named != named_.end() && named->second == &dropped) {
@@ -314,7 +321,7 @@ inline void session::on_import_dropped(remote_port& dropped) noexcept {
     });
 }
 
-inline ref<remote_port> session::named_port(std::string const& name) {
+ISOLATES_TRANSPORT_COMPILED ref<remote_port> session::named_port(std::string const& name) {
     auto made = adopt(new remote_port(*this, home_, make_random_id(home_.runtime()), name));
     std::unique_lock lock(mutex_);
     if (state_ == state::ended) {
@@ -334,7 +341,7 @@ inline ref<remote_port> session::named_port(std::string const& name) {
     return made;
 }
 
-inline void session::report_locked(std::vector<credit> const& report) {
+ISOLATES_TRANSPORT_COMPILED void session::report_locked(std::vector<credit> const& report) {
     for (credit const& each : report) {
         tell_locked(frame_kind::credit, each.port, each.amount.messages, each.amount.bytes,
                     each.capacity);
@@ -342,21 +349,22 @@ inline void session::report_locked(std::vector<credit> const& report) {
 }
 
 /// The library's own ports have no capacity to speak of.
-inline void session::ask_for_capacity_locked(remote_port const& named) {
+ISOLATES_TRANSPORT_COMPILED void session::ask_for_capacity_locked(remote_port const& named) {
     if (connections_ != 0 && named.has_users_name()) {
         tell_locked(frame_kind::want_credit, named.id_, named.name_);
     }
 }
 
-inline void session::feed_sink_locked() {
+ISOLATES_TRANSPORT_COMPILED void session::feed_sink_locked() {
     while (sink_ && outbox_.has_ready(credited_)) {
         for_sink_.clear();
         outbox_.take(for_sink_, largest_frame_body, credited_);
-        sink_->append(for_sink_.bytes());
+        sink_(for_sink_.bytes());
     }
 }
 
-inline session::output session::take_output(wire::buffer& out, std::size_t room) {
+ISOLATES_TRANSPORT_COMPILED session::output session::take_output(wire::buffer& out,
+                                                                 std::size_t room) {
     std::lock_guard const lock(mutex_);
     if (failure_) {
         throw boost::system::system_error(failure_);

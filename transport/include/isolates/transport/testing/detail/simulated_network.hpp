@@ -15,7 +15,7 @@
 
 namespace isolates::detail {
 
-/// Addresses, pipes and partitions. It is used on the simulation's one thread.
+/// Addresses, pipes and partitions. Used only on the simulation's one thread.
 class simulated_network final : public network_source,
                                 public std::enable_shared_from_this<simulated_network> {
 public:
@@ -38,7 +38,7 @@ public:
         auto const pipe = std::make_shared<simulated_pipe>();
         pipe->nodes = {a, b};
         pipe->bytes_sent = bytes_sent_;
-        pipe->is_blocked = is_parted(a, b);
+        pipe->is_blocked = is_partitioned(a, b);
         if (pipes_.size() == pipes_.capacity()) {
             std::erase_if(pipes_, [](auto const& each) { return each.expired(); });
             pipes_.reserve(2 * pipes_.size());
@@ -48,13 +48,13 @@ public:
                 std::make_unique<simulated_stream>(pipe, 1)};
     }
 
-    bool is_parted(std::string const& a, std::string const& b) const {
+    bool is_partitioned(std::string const& a, std::string const& b) const {
         return partitions_.contains(std::minmax(a, b));
     }
 
-    std::uint64_t bytes_sent() const noexcept { return *bytes_sent_ + hub.bytes_delivered(); }
+    std::uint64_t bytes_sent() const noexcept { return *bytes_sent_ + server.bytes_delivered(); }
 
-    simulated_hub hub{[this](auto const& a, auto const& b) { return is_parted(a, b); }};
+    simulated_server server{[this](auto const& a, auto const& b) { return is_partitioned(a, b); }};
 
 private:
     class socket;
@@ -71,7 +71,7 @@ private:
         network::accept_handler on_caller;
     };
 
-    /// One node's way in.
+    /// One node's view of the network.
     class socket final : public network {
     public:
         socket(std::shared_ptr<simulated_network> all, std::string name, shared_keys keys)
@@ -81,9 +81,9 @@ private:
                                          accept_handler on_caller) override {
             note_use();
             node_address bound = at;
-            while (!at.is_unix() && at.port == "0" &&
-                   (bound.port == "0" || all_->listeners_.contains(bound.url()))) {
-                bound.port = std::to_string(all_->next_port_++);
+            while (!at.is_unix() && at.port == 0 &&
+                   (bound.port == 0 || all_->listeners_.contains(bound.url()))) {
+                bound.port = all_->next_port_++;
             }
             if (all_->listeners_.contains(bound.url())) {
                 throw boost::system::system_error(boost::asio::error::address_in_use);
@@ -101,16 +101,16 @@ private:
             note_use();
             listening const& called = find_listener(to, keys_[key]);
             auto [ours, theirs] = all_->make_pipe(name_, called.node->name_);
-            auto ring = [&called, from = name_, caller = std::move(theirs)]() mutable {
+            auto accept = [&called, from = name_, caller = std::move(theirs)]() mutable {
                 called.on_caller(std::move(caller), from);
             };
-            called.home->post(*make_event(std::move(ring)).release());
+            called.home->post(*make_event(std::move(accept)).release());
             return std::move(ours);
         }
 
         std::shared_ptr<broker> make_simulated_broker(scheduler& schedules) override {
             return std::make_shared<simulated_broker>(
-                std::shared_ptr<simulated_hub>(all_, &all_->hub), schedules, name_);
+                std::shared_ptr<simulated_server>(all_, &all_->server), schedules, name_);
         }
 
     private:
@@ -142,7 +142,7 @@ private:
     void update_pipes() {
         for (std::weak_ptr<simulated_pipe> const& each : pipes_) {
             if (auto const pipe = each.lock()) {
-                pipe->is_blocked = is_parted(pipe->nodes[0], pipe->nodes[1]);
+                pipe->is_blocked = is_partitioned(pipe->nodes[0], pipe->nodes[1]);
                 pipe->carry();
             }
         }
@@ -152,7 +152,7 @@ private:
     std::vector<std::weak_ptr<simulated_pipe>> pipes_;
     std::set<std::pair<std::string, std::string>> partitions_;
     std::shared_ptr<std::uint64_t> bytes_sent_ = std::make_shared<std::uint64_t>(0);
-    unsigned next_port_ = 49'152;
+    std::uint16_t next_port_ = 49'152;
 };
 
 }  // namespace isolates::detail

@@ -12,6 +12,7 @@
 #include <isolates/transport/protocol/detail/frames.hpp>
 #include <isolates/transport/streams/detail/setting_text.hpp>
 
+#include <boost/algorithm/hex.hpp>
 #include <boost/asio/ip/address.hpp>
 
 #include <nats/nats.h>
@@ -32,7 +33,7 @@ namespace isolates::detail {
 struct nats_failure {
     cluster_error code;
     std::string details;
-    bool is_bad_luck = false;  ///< The same attempt will very likely succeed next time.
+    bool is_transient = false;  ///< The same attempt will very likely succeed next time.
 };
 
 template <auto Destroy>
@@ -50,7 +51,7 @@ inline byte_span bytes_of(nats_message const& message) noexcept {
             static_cast<std::size_t>(natsMsg_GetDataLength(message.get()))};
 }
 
-/// Its owner guards it.
+/// Not thread-safe: `nats_broker` guards the connection.
 class nats_connection {
 public:
     /// Blocks until it has connected to `address`, which is one of the server's. Throws
@@ -112,7 +113,7 @@ public:
     /// Whether `read` and `write` may wait for the socket.
     bool may_block() const noexcept { return server_.uses_tls; }
 
-    /// It can change with a `read`: the limit of the user's account comes after the greeting.
+    /// A `read` can change this: the limit of the user's account comes after the greeting.
     std::size_t largest_message() const noexcept {
         return static_cast<std::size_t>(natsConnection_GetMaxPayload(connection_.get()));
     }
@@ -130,7 +131,7 @@ public:
     }
 
     /// Reads once, and adds the messages that are complete to `arrived`.
-    /// @pre The socket is readable.
+    /// Call it only when the socket is readable: with TLS, libnats would wait for input.
     void read(std::vector<nats_message>& arrived) {
         natsConnection_ProcessReadEvent(connection_.get());
         for (subscription_ptr const& each : subscriptions_) {
@@ -193,8 +194,8 @@ private:
         check(natsOptions_Create(&made));
         options_ptr settings(made);
 
-        nats_server const numeric{.host = address.to_string(), .port = server_.port};
-        check(natsOptions_SetURL(made, ("nats://" + numeric.place()).c_str()));
+        std::string const url = "nats://" + join_host_and_port(address.to_string(), server_.port);
+        check(natsOptions_SetURL(made, url.c_str()));
         check(natsOptions_SetName(made, as_json_text(client).c_str()));
         check(natsOptions_SetAllowReconnect(made, false));
         check(natsOptions_SetPingInterval(made, 0));
@@ -313,19 +314,19 @@ private:
 
         if (status == NATS_CONNECTION_AUTH_FAILED) {
             failed.code = cluster_error::not_authorized;
-            failed.is_bad_luck = may_lose_signature_;
+            failed.is_transient = may_lose_signature_;
         } else if (status == NATS_NOT_PERMITTED) {
             failed.code = cluster_error::not_permitted;
         } else if (status == NATS_SSL_ERROR || status == NATS_SECURE_CONNECTION_WANTED ||
                    status == NATS_SECURE_CONNECTION_REQUIRED ||
-                   status == NATS_ILLEGAL_STATE ||  // It is built without TLS.
+                   status == NATS_ILLEGAL_STATE ||  // libnats is built without TLS.
                    (otherwise == cluster_error::no_server && said.starts_with("SSL_"))) {
             failed.code = cluster_error::tls_failed;
         }
         return failed;
     }
 
-    // The library's calls during the greeting. It frees what it is given.
+    // The library's calls during the greeting. libnats frees what they return.
 
     static natsStatus on_jwt_wanted(char** jwt, char**, void* identity) {
         *jwt = ::strdup(static_cast<nats_identity*>(identity)->jwt.c_str());

@@ -1,10 +1,11 @@
-// A request and its answer, as all but the server see them.
+// A request and its response, as all but the server see them.
 #pragma once
+
+#include <isolates/transport/streams/detail/url.hpp>
 
 #include <boost/beast/http/status.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -18,24 +19,14 @@ namespace isolates::detail::observing {
 using status = boost::beast::http::status;
 
 /// Ends a request with a status and one sentence.
-class refusal : public std::runtime_error {
+class http_error : public std::runtime_error {
 public:
-    refusal(status given, std::string const& why) : std::runtime_error(why), code(given) {}
+    http_error(status given, std::string const& why) : std::runtime_error(why), code(given) {}
 
     status code;
 };
 
-/// A number that is all of `text`, if it is one.
-template <class Number>
-std::optional<Number> parse_number(std::string_view text, auto... base) noexcept {
-    Number number{};
-    char const* const first = text.data();
-    char const* const end = first + text.size();
-    auto const [stop, failure] = std::from_chars(first, end, number, base...);
-    return stop == end && failure == std::errc{} ? std::optional(number) : std::nullopt;
-}
-
-/// A request's path and parameters. Its members throw `refusal` for what is malformed.
+/// A request's path and parameters. Whatever is malformed throws `http_error`.
 class request_target {
 public:
     explicit request_target(std::string_view text) : path(take_until(text, '?')) {
@@ -46,7 +37,7 @@ public:
         }
     }
 
-    /// Empty if it is missing.
+    /// Empty if the parameter is missing.
     std::string text(std::string const& name) const {
         auto const found = parameters_.find(name);
         return found != parameters_.end() ? found->second : std::string();
@@ -57,9 +48,9 @@ public:
         std::string const given = text(name);
         std::optional<Number> const parsed = parse_number<Number>(given);
         if (!given.empty() && !(parsed && *parsed >= Number{} && *parsed <= most)) {
-            throw refusal(status::bad_request,
-                          name + " must be a number from 0 to " +
-                              std::to_string(static_cast<std::uint64_t>(most)));
+            throw http_error(status::bad_request,
+                             name + " must be a number from 0 to " +
+                                 std::to_string(static_cast<std::uint64_t>(most)));
         }
         return parsed;
     }
@@ -78,7 +69,7 @@ public:
             }
             known.append(" ").append(names[i]);
         }
-        throw refusal(status::bad_request, name + " must be one of:" + known);
+        throw http_error(status::bad_request, name + " must be one of:" + known);
     }
 
     std::string path;
@@ -92,26 +83,19 @@ private:
     }
 
     static std::string decode(std::string_view text) {
-        std::string plain;
-        for (std::size_t at = 0; at < text.size(); ++at) {
-            if (text[at] != '%') {
-                plain += text[at] == '+' ? ' ' : text[at];
-                continue;
-            }
-            auto const byte = parse_number<unsigned char>(text.substr(at + 1, 2), 16);
-            at += 2;
-            if (!byte || at >= text.size()) {
-                throw refusal(status::bad_request, "a % needs two hexadecimal digits");
-            }
-            plain += static_cast<char>(*byte);
+        std::string spaced(text);
+        std::ranges::replace(spaced, '+', ' ');
+        percent_decoded const plain(spaced);
+        if (!plain.is_well_formed) {
+            throw http_error(status::bad_request, "a % needs two hexadecimal digits");
         }
-        return plain;
+        return plain.text;
     }
 
     std::map<std::string, std::string> parameters_;
 };
 
-struct question {
+struct http_request {
     std::string method;
     request_target target;
     std::string host;
@@ -120,7 +104,7 @@ struct question {
     std::string local_address;  ///< The one that it came to.
 };
 
-struct answer {
+struct http_response {
     status code = status::ok;
     std::string type = "text/plain; charset=utf-8";
     std::string body{};

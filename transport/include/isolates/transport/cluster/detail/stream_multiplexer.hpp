@@ -12,21 +12,21 @@
 #include <mutex>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace isolates::detail {
 
 /// One member's streams. Every member may be called from any thread.
-class exchange {
+class stream_multiplexer {
 public:
-    /// Each stream has one, which keeps the exchange.
+    /// Each stream has one, which keeps the multiplexer alive.
     using lease = std::shared_ptr<void const>;
 
     /// `from` is only the caller's word.
     using call_handler = std::function<void(stream_ptr caller, random_id const& from)>;
 
-    exchange(broker& carrier, subjects const& names, random_id const& own, call_handler on_call)
-        : broker_(carrier), subjects_(names), own_(own), on_call_(std::move(on_call)) {}
+    stream_multiplexer(broker& client, subjects const& names, random_id const& own,
+                       call_handler on_call)
+        : broker_(client), subjects_(names), own_(own), on_call_(std::move(on_call)) {}
 
     /// Calls are taken for as long as `kept` has owners.
     void open(lease const& kept) noexcept {
@@ -43,16 +43,17 @@ public:
     void go_online(std::size_t largest_message) {
         constexpr std::size_t header = sizeof(segment_header);
         constexpr std::size_t quickest = 60'000;  // Whole batches in one message measured slower.
-        set_segment_size(std::clamp(largest_message, header + 1, quickest) - header);
-        for (channel_ptr const& each : all()) {
-            each->bell->ring();
+        segment_size_.store(std::clamp(largest_message, header + 1, quickest) - header,
+                            std::memory_order_relaxed);
+        for (auto const& [key, each] : all()) {
+            each->ready->notify();
         }
     }
 
     /// What was on its way may be lost, so each stream that has used the broker ends.
     void go_offline() {
-        set_segment_size(0);
-        for (channel_ptr const& each : all()) {
+        segment_size_.store(0, std::memory_order_relaxed);
+        for (auto const& [key, each] : all()) {
             if (each->peer != own_ && each->has_begun()) {
                 each->fail(cluster_error::server_lost);
             }
@@ -61,7 +62,7 @@ public:
 
     /// Ends the streams with a member that is known to be gone.
     void cut(random_id const& peer) {
-        for (channel_ptr const& each : all()) {
+        for (auto const& [key, each] : all()) {
             if (each->peer == peer) {
                 each->fail(boost::asio::error::connection_reset);
             }
@@ -69,9 +70,9 @@ public:
     }
 
     /// A call is lost if the peer was not connected to the broker. A probe finds that out sooner
-    /// than the link's patience would.
+    /// than the link's `peer_timeout` would.
     void on_heartbeat() {
-        for (channel_ptr const& each : all()) {
+        for (auto const& [key, each] : all()) {
             if (auto const probe = each->next_probe()) {
                 send(each->peer, subjects_.inbox_of(each->peer), probe->bytes());
             }
@@ -84,11 +85,7 @@ private:
     using channel_ptr = std::shared_ptr<channel>;
     using channel_key = std::pair<random_id, std::uint64_t>;
 
-    // Relaxed, both: the bell orders it, and a segment that is sent in vain is a gap.
-    void set_segment_size(std::size_t size) noexcept {
-        segment_size_.store(size, std::memory_order_relaxed);
-    }
-
+    // Relaxed, like the stores: a channel's `ready` orders it, and a segment sent in vain is a gap.
     std::size_t segment_size_to(random_id const& peer) const noexcept {
         return peer == own_ ? channel::window : segment_size_.load(std::memory_order_relaxed);
     }
@@ -98,14 +95,9 @@ private:
         peer == own_ ? receive(segment) : broker_.publish(inbox, segment);
     }
 
-    std::vector<channel_ptr> all() {
-        std::vector<channel_ptr> copied;
+    std::map<channel_key, channel_ptr> all() {
         std::lock_guard const lock(mutex_);
-        copied.reserve(channels_.size());
-        for (auto const& [key, each] : channels_) {
-            copied.push_back(each);
-        }
-        return copied;
+        return channels_;
     }
 
     channel_ptr find(channel_key const& key) {
@@ -131,13 +123,13 @@ private:
     std::weak_ptr<void const> lease_;
 };
 
-class exchange::stream final : public byte_stream {
+class stream_multiplexer::stream final : public byte_stream {
 public:
-    stream(exchange& home, channel_ptr books, lease kept)
-        : byte_stream(books->bell),
+    stream(stream_multiplexer& home, channel_ptr state, lease kept)
+        : byte_stream(state->ready),
           lease_(std::move(kept)),
           home_(home),
-          channel_(std::move(books)),
+          channel_(std::move(state)),
           inbox_(home.subjects_.inbox_of(channel_->peer)) {
         std::lock_guard const lock(home_.mutex_);
         home_.channels_.emplace(channel_key(channel_->peer, channel_->number), channel_);
@@ -186,19 +178,19 @@ private:
     }
 
     lease const lease_;
-    exchange& home_;
+    stream_multiplexer& home_;
     channel_ptr const channel_;
     std::string const inbox_;
     wire::buffer segment_;
 };
 
-inline stream_ptr exchange::dial(random_id const& peer, lease kept) {
+inline stream_ptr stream_multiplexer::dial(random_id const& peer, lease kept) {
     std::uint64_t const number = 2 * calls_.fetch_add(1, std::memory_order_relaxed);
     return std::make_unique<stream>(*this, std::make_shared<channel>(own_, peer, number),
                                     std::move(kept));
 }
 
-inline void exchange::receive(byte_span message) {
+inline void stream_multiplexer::receive(byte_span message) {
     std::optional<segment_header> const header = segment_header::of(message);
     if (!header) {
         return;

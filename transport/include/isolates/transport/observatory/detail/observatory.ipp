@@ -4,7 +4,10 @@
 #include <isolates/actors/async/task.hpp>
 #include <isolates/actors/async/timer.hpp>
 #include <isolates/actors/services/with_timeout.hpp>
+#include <isolates/serialization/shared.hpp>
+#include <isolates/transport/config.hpp>
 #include <isolates/transport/observatory/detail/site.hpp>
+#include <isolates/transport/observatory/observatory.hpp>
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -15,7 +18,6 @@
 #include <boost/beast/http/write.hpp>
 
 #include <chrono>
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
@@ -26,7 +28,7 @@ namespace http = boost::beast::http;
 
 class server {
 public:
-    /// It listens from here on, and accepts once `run` is called.
+    /// The server listens from here on, and accepts once `run` is called.
     server(boost::asio::io_context& context, runtime_state& observed,
            observatory_options const& options)
         : site_(observed, options),
@@ -36,7 +38,7 @@ public:
     std::string const& authority() const noexcept { return authority_; }
     std::string const& token() const noexcept { return site_.token(); }
 
-    /// The service isolate's entry. It goes on until that is killed.
+    /// The service isolate's entry. The loop ends only with a kill.
     boost::asio::awaitable<void> run() {
         for (;;) {
             auto socket = std::make_shared<tcp::socket>(this_isolate::executor());
@@ -55,26 +57,23 @@ private:
     using response = http::response<http::string_body>;
 
     static constexpr long most_connections = 64;
-    static constexpr std::chrono::seconds patience{30};  // For each request, and each response.
+    static constexpr std::chrono::seconds io_timeout{30};  // For each request, and each response.
     static constexpr std::size_t longest_body = 1024;
     static constexpr std::size_t most_read_ahead = 16'384;
     static constexpr boost::asio::as_tuple_t<boost::asio::deferred_t> no_throw{
         boost::asio::deferred};
 
     static tcp::endpoint parse_endpoint(std::string const& given) {
-        std::string const text = boost::trim_copy(given);
-        auto const [host, port_text] = split_authority(text);
+        host_and_port const place(boost::trim_copy(given));
         error_code failed;
         auto const address = boost::asio::ip::make_address(
-            boost::beast::iequals(std::string(host), "localhost") ? "127.0.0.1" : std::string(host),
-            failed);
-        auto const port_number = parse_number<std::uint16_t>(port_text);
-        if (failed || !port_number) {
+            boost::beast::iequals(place.host, "localhost") ? "127.0.0.1" : place.host, failed);
+        if (failed || !place.port) {
             throw_usage_error("observatory_options::listen",
                               "must be localhost or a numeric address, and a port, such as "
                               "127.0.0.1:9100");
         }
-        return {address, *port_number};
+        return {address, *place.port};
     }
 
     /// A socket of IPv6 sees an address of IPv4 in a mapped form, which no client would write.
@@ -91,7 +90,7 @@ private:
         std::string const host = !address.is_unspecified() ? address.to_string()
                                  : address.is_v6()         ? "::1"
                                                            : "127.0.0.1";
-        return (address.is_v6() ? '[' + host + ']' : host) + ':' + std::to_string(bound.port());
+        return join_host_and_port(host, bound.port());
     }
 
     boost::asio::awaitable<void> serve(tcp::socket& socket) {
@@ -99,35 +98,35 @@ private:
         for (bool goes_on = true; goes_on;) {
             http::request_parser<http::string_body> parser;
             parser.body_limit(longest_body);
-            auto const read =
-                co_await http::async_read(socket, input, parser, with_timeout(patience, no_throw));
+            auto const read = co_await http::async_read(socket, input, parser,
+                                                        with_timeout(io_timeout, no_throw));
             bool const is_whole = !std::get<error_code>(read);
             if (!is_whole && !parser.got_some()) {
                 co_return;
             }
 
-            answer given{status::bad_request};
+            http_response given{status::bad_request};
             if (is_whole) {
                 given = co_await respond(parser.get(), socket, input);
             }
             goes_on = given.code < status::bad_request && parser.keep_alive();
             response output = response_of(std::move(given), goes_on);
             auto const written =
-                co_await http::async_write(socket, output, with_timeout(patience, no_throw));
+                co_await http::async_write(socket, output, with_timeout(io_timeout, no_throw));
             goes_on = goes_on && !std::get<error_code>(written);
         }
     }
 
-    boost::asio::awaitable<answer> respond(request const& given, tcp::socket& socket,
-                                           boost::beast::flat_buffer& input) {
+    boost::asio::awaitable<http_response> respond(request const& given, tcp::socket& socket,
+                                                  boost::beast::flat_buffer& input) {
         site::client_wait const wait = [&](duration length) {
             return listen_for(length, socket, input);
         };
-        answer refused;
+        http_response refused;
         try {
-            question const asked = question_of(given, socket);
+            http_request const asked = request_of(given, socket);
             co_return co_await site_.respond(asked, wait);
-        } catch (refusal const& why) {
+        } catch (http_error const& why) {
             refused.code = why.code;
             refused.body = std::string(why.what()) + '\n';
         }
@@ -143,9 +142,9 @@ private:
         co_return ending == error::timed_out;
     }
 
-    static question question_of(request const& given, tcp::socket const& socket) {
+    static http_request request_of(request const& given, tcp::socket const& socket) {
         auto const origin = given.find(http::field::origin);
-        error_code ignored;  // It has hung up, and won't read the answer.
+        error_code ignored;  // The client has hung up, and won't read the answer.
         return {
             .method = std::string(given.method_string()),
             .target = request_target(std::string(given.target())),
@@ -157,7 +156,7 @@ private:
         };
     }
 
-    static response response_of(answer given, bool keeps_alive) {
+    static response response_of(http_response given, bool keeps_alive) {
         response output(given.code, 11, std::move(given.body));
         output.set(http::field::content_type, given.type);
         output.set(http::field::cache_control, "no-store");
@@ -181,3 +180,26 @@ private:
 };
 
 }  // namespace isolates::detail::observing
+
+namespace isolates {
+
+ISOLATES_TRANSPORT_COMPILED observatory::observatory(detail::runtime_state& observed,
+                                                     observatory_options options)
+    : home_({.threads = 1, .max_threads = 1}),
+      server_(std::make_shared<detail::observing::server>(
+          detail::access::inside(home_)->schedules->context(), observed, std::move(options))) {
+    detail::current_scope const outside(nullptr);  // The service inherits nothing from the caller.
+    service_ = home_.spawn(
+        {.name = "observatory", .errors_are_fatal = false},
+        [](shared<detail::observing::server> serving) { return serving->run(); }, share(server_));
+}
+
+ISOLATES_TRANSPORT_COMPILED std::string observatory::url(std::string const& path) const {
+    return "http://" + server_->authority() + path + "?token=" + token();
+}
+
+ISOLATES_TRANSPORT_COMPILED std::string const& observatory::token() const noexcept {
+    return server_->token();
+}
+
+}  // namespace isolates
