@@ -48,7 +48,7 @@ class subscription;
 class task;
 class timer;
 class transferable_bytes;
-class value;
+class value;  // NOLINT(bugprone-forward-declaration-namespace): Boost.JSON has one too.
 class zone;
 
 class cluster;

@@ -11,6 +11,7 @@
 #include <isolates/actors/async/detail/reply.ipp>
 #include <isolates/actors/async/detail/timer_state.ipp>
 #include <isolates/actors/async/detail/wait.ipp>
+#include <isolates/actors/compute/detail/chunks.ipp>
 #include <isolates/actors/control/detail/isolate.ipp>
 #include <isolates/actors/core/detail/cell.ipp>
 #include <isolates/actors/core/detail/delivery.ipp>
@@ -24,6 +25,7 @@
 #include <isolates/actors/runtime/detail/root.ipp>
 #include <isolates/actors/runtime/detail/runtime.ipp>
 #include <isolates/actors/runtime/detail/set_up.ipp>
+#include <isolates/actors/services/detail/names.ipp>
 #include <isolates/actors/spawn/detail/mail_buffer.ipp>
 #include <isolates/actors/spawn/detail/spawn_actor.ipp>
 #include <isolates/actors/spawn/detail/spawn_setup.ipp>
@@ -32,10 +34,12 @@
 #include <isolates/actors/testing/detail/explore.ipp>
 #include <isolates/actors/testing/detail/simulation.ipp>
 #include <isolates/actors/zones/detail/zone_state.ipp>
+#include <isolates/scheduler/pool/detail/default_threads.ipp>
 
 namespace isolates::detail {
 
 template struct runners<void>;
+template struct runtime_names<void>;
 template struct supervision<void>;
 
 template ref<coroutine> coroutine::start(isolate_cell&, owner_ptr<coroutine_source>, purpose,

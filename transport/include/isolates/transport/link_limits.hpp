@@ -14,7 +14,15 @@ struct link_limits {
     /// How deep a message may nest.
     std::size_t nesting = 100;
 
-    /// The bytes that have been sent over one link, in one direction, and not handled yet.
+    /// The bytes that have been sent over one link, in one direction, and not handled yet. Each
+    /// message counts as its encoded size plus about 100 bytes. The link refuses messages once it
+    /// has no room for one of `message_size`. A port that already holds 1/256 of `waiting` is
+    /// refused earlier, by an eighth of `waiting`, so that other ports still get through. With the
+    /// defaults, a port that holds 1 MiB is full when the link holds 160 MiB, and any port at 192
+    /// MiB. Room that a handler has made is reported with the next reply, or within 10 ms.
+    ///
+    /// Replies may exceed this limit. If more than twice the sum of `waiting` and `message_size` is
+    /// queued for a peer, and it reads nothing for five seconds, its connection ends.
     std::size_t waiting = std::size_t{256} << 20U;
 };
 

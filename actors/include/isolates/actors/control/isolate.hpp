@@ -2,7 +2,7 @@
 
 #include <isolates/actors/async/detail/completion.hpp>
 #include <isolates/actors/control/capability.hpp>
-#include <isolates/actors/control/detail/listeners.hpp>
+#include <isolates/actors/control/detail/notice_listeners.hpp>
 #include <isolates/actors/control/detail/relay.hpp>
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/notices.hpp>
@@ -14,6 +14,13 @@
 #include <utility>
 
 namespace isolates {
+
+namespace detail {
+
+/// Has `waiting` told of the exit of `cell`.
+ISOLATES_COMPILED void start_join(isolate_cell& cell, completion_ptr waiting);
+
+}  // namespace detail
 
 /// The address of an isolate's control lane. By itself it lets one ping and listen, no more.
 class control_port {
@@ -164,7 +171,7 @@ public:
 private:
     friend detail::access;
 
-    using topic = detail::listeners::topic;
+    using topic = detail::listener_topic;
     using verb = detail::control_verb;
 
     /// A handle with all rights.

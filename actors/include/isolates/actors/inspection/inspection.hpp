@@ -86,7 +86,7 @@ struct recent_error {
 /// Dead letters of one type, for one isolate and one reason.
 struct recent_dead_letter {
     std::chrono::system_clock::time_point when{};  ///< Of the latest.
-    dead_letter envelope{};
+    dead_letter letter{};
     std::uint64_t count = 0;
 };
 

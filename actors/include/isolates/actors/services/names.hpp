@@ -3,7 +3,7 @@
 #pragma once
 
 #include <isolates/actors/runtime/runtime.hpp>
-#include <isolates/actors/services/detail/name_table.hpp>
+#include <isolates/actors/services/detail/named_port.hpp>
 
 #include <boost/system/result.hpp>
 #include <boost/system/system_error.hpp>
@@ -20,11 +20,13 @@ namespace detail {
 template <class... Ms>
 using dependent_void = typename std::conditional<true, void, messages<Ms...>>::type;  // NOLINT
 
+/// A template only so that a header-only program without names does not compile it.
 template <class Void>
-auto names_to_change(runtime_state& runtime) {
-    runtime.simulation->on_direct_effect();
-    return name_table<Void>::of(runtime);
-}
+struct runtime_names {
+    static bool add(runtime_state& runtime, std::string const& name, named_port port);
+    static bool remove(runtime_state& runtime, std::string_view name);
+    static std::shared_ptr<named_port const> find(runtime_state& runtime, std::string_view name);
+};
 
 template <class... Ms>
 void register_in(runtime_state& runtime, std::string const& name, send_port<Ms...> const& port) {
@@ -32,7 +34,7 @@ void register_in(runtime_state& runtime, std::string const& name, send_port<Ms..
         throw_usage_error("register_name", "was given an empty port");
     }
     named_port entry{access::inside(port), {{&typeid(Ms), message_factory::index_of<Ms>(port)}...}};
-    if (!names_to_change<dependent_void<Ms...>>(runtime)->add(name, std::move(entry))) {
+    if (!runtime_names<dependent_void<Ms...>>::add(runtime, name, std::move(entry))) {
         throw boost::system::system_error(error::name_taken, '"' + printable(name) + '"');
     }
 }
@@ -44,7 +46,7 @@ void register_in(runtime_state& runtime, std::string const& name, actor_ref<A> c
 
 template <class... Ms>
 boost::system::result<send_port<Ms...>> lookup_in(runtime_state& runtime, std::string_view name) {
-    auto const entry = name_table<dependent_void<Ms...>>::of(runtime)->find(name);
+    auto const entry = runtime_names<dependent_void<Ms...>>::find(runtime, name);
     if (!entry) {
         return make_error_code(error::unknown_name);
     }
@@ -82,13 +84,13 @@ void register_name(runtime& rt, std::string const& name, Port const& port) {
 /// Returns whether a port had the name.
 template <class Void = void>
 bool unregister_name(std::string_view name) {
-    return detail::names_to_change<Void>(detail::require_isolate("unregister_name").runtime())
-        ->remove(name);
+    return detail::runtime_names<Void>::remove(detail::require_isolate("unregister_name").runtime(),
+                                               name);
 }
 
 template <class Void = void>
 bool unregister_name(runtime& rt, std::string_view name) {
-    return detail::names_to_change<Void>(*detail::access::inside(rt))->remove(name);
+    return detail::runtime_names<Void>::remove(*detail::access::inside(rt), name);
 }
 
 /// The port of that name, for some of its types. Fails with `unknown_name`, or with
@@ -104,3 +106,7 @@ boost::system::result<send_port<Ms...>> lookup(runtime& rt, std::string_view nam
 }
 
 }  // namespace isolates
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/services/detail/names.ipp>
+#endif

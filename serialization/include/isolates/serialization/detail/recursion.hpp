@@ -10,6 +10,8 @@
 
 #ifdef __linux__
 #include <pthread.h>
+#elif defined(_MSC_VER)
+#include <intrin.h>
 #endif
 
 #include <algorithm>
@@ -72,7 +74,11 @@ private:
 
     /// Under AddressSanitizer, a local variable may be elsewhere.
     BOOST_FORCEINLINE static std::uintptr_t stack_position() noexcept {
+#if defined(_MSC_VER)
+        return reinterpret_cast<std::uintptr_t>(_AddressOfReturnAddress());
+#else
         return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+#endif
     }
 
     /// A stack of unknown size, such as a fiber's, is trusted with the margin.

@@ -72,7 +72,8 @@ public:
     /// that node must have the name; otherwise a certificate must be for `HOST`.
     ///
     /// Completes with `(error_code, link)` after one attempt. See `transport_error` for the
-    /// failures. From then on the link reconnects by itself.
+    /// failures. From then on the link reconnects by itself. Each host name is looked up on a
+    /// thread of its own, so a slow one delays nothing else.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_connect(std::string url, Token&& token = {}) {
         return start<link>(initiate_connect(std::move(url)), std::forward<Token>(token));
@@ -93,7 +94,9 @@ public:
 
     /// Lets every peer reach `port` as `name`, for those of its types that are wire messages, until
     /// it is unpublished or closes. That keeps an actor alive. Throws `system_error` with
-    /// `name_taken` if an open port has the name.
+    /// `name_taken` if an open port has the name. No two types of a port may have the same wire
+    /// name; that does not compile. A message that this program does not know or can't decode
+    /// becomes a dead letter that names its type and its sender.
     template <class... Ms>
     void publish(std::string const& name, send_port<Ms...> const& port) {
         static_assert((wire_message<Ms> || ...),
@@ -124,7 +127,8 @@ public:
     /// refuses new requests with `closed` meanwhile, unless it waits for the peer itself.
     ///
     /// Completes with `(error_code)`, which is `timed_out` if anything was cut off. Cancelling
-    /// abandons the wait, not the shutdown.
+    /// abandons the wait, not the shutdown. A request by name gets `unknown_name` meanwhile, and
+    /// one that crosses the link's closing gets `disconnected`.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_shutdown(duration grace, Token&& token = {}) {
         return start<void>(initiate_shutdown(grace), std::forward<Token>(token));

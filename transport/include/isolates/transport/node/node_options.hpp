@@ -8,7 +8,8 @@
 
 namespace isolates {
 
-/// The paths of three PEM files. When they change, later connections use what they hold then.
+/// The paths of three PEM files. When they change, later connections use what they hold then. An
+/// error never repeats a path that looks like the content of a key.
 struct certificates {
     std::string certificate{};  ///< The node's own, for its name, followed by any intermediates.
     std::string private_key{};  ///< Not encrypted.
@@ -31,7 +32,8 @@ struct node_options {
     /// How often a link says that it is alive. Two ends that differ use the shorter time.
     duration heartbeat = std::chrono::seconds(1);
 
-    /// How long a peer may be silent, or take to connect. Zero means five heartbeats.
+    /// How long a peer may be silent, or take to connect. Zero means five heartbeats. It applies to
+    /// each step of connecting. A link that is closing waits about half as long.
     duration patience{};
 
     /// How long the ports that a caller had are kept for it after its connection is lost.

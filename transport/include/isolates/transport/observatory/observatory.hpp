@@ -21,7 +21,9 @@ class server;
 /// no CPU between requests.
 ///
 /// A constructor throws `usage_error` for bad options or a simulation, and `system_error` if it
-/// can't listen. The destructor ends all connections, and the pauses that were made through it.
+/// can't listen. The destructor ends all connections, and the pauses that were made through it. If
+/// an answer takes more than 50 ms, the page waits 20 times that long before it asks again, up to
+/// 10 seconds.
 class observatory {
 public:
     explicit observatory(runtime& observed, observatory_options options = {})

@@ -14,7 +14,10 @@ struct process_options {
     /// Which of the entries that the program gives `run_if_child` it runs.
     std::string entry{};
 
-    /// A path, or a name to look for in `PATH`. By default, this very program.
+    /// A path, or a name to look for in `PATH`. By default, this very program. It may be a script
+    /// that starts the real program, and needs no `setsid`: the child leads a process group of its
+    /// own, unless the parent has a terminal. What the script itself starts is killed with the
+    /// child only if it is in that group.
     std::string program{};
 
     // These five are as in `spawn_options`, for the isolate that runs the entry.
@@ -25,7 +28,9 @@ struct process_options {
     send_port<error_notice> on_error{};
 
     /// The most bytes that the process may allocate from its entry on, in any way. Past that it is
-    /// ended. Zero means no limit.
+    /// ended. Zero means no limit. It counts all private memory, including the stacks of further
+    /// threads, and does not work under a sanitizer. The exit notice names the limit if `new`
+    /// fails; `malloc` just returns null.
     std::size_t memory_limit = 0;
 
     /// When its supervisor starts it again. A crash is an error.

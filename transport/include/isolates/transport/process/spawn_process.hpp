@@ -111,6 +111,13 @@ private:
 /// Completes with `(error_code, isolate)` once the child has found its entry and decoded the
 /// arguments. A failure, such as a missing program or a `transport_error`, leaves no process and
 /// sends no notice. The handle is an ordinary one; see docs/processes.md for what each call does.
+///
+/// The child ignores the signals that its parent ignores, except `SIGPIPE` and `SIGCHLD`. A kill
+/// also ends all its descendants, even daemons that have left its session. The child adopts
+/// descendants that lose their parent; one that exits is a zombie until the child waits or ends.
+///
+/// A child whose entry has failed gets five seconds to exit. If a child runs out of isolates after
+/// an uncaught error that had no listener there, that error becomes its exit notice.
 template <class Options = process_options, class... Args>
     requires(!std::is_base_of_v<runtime, std::remove_cvref_t<Options>>)
 [[nodiscard]] auto async_spawn_process(Options&& options, Args&&... args) {

@@ -14,7 +14,9 @@ namespace isolates {
 template <>
 struct is_sendable<detail::port_offer> : std::true_type {};
 
-/// A `port_offer` is read as a `send_port`.
+/// A `port_offer` is read as a `send_port`. A port that a node forwards inside a field that it does
+/// not know accepts, at the third node, all the types that the port's owner allows the forwarding
+/// node.
 template <>
 struct wire::codec<detail::port_offer> {
     static void write(writer& out, detail::port_offer offer) {

@@ -1,10 +1,19 @@
 #pragma once
 
+#include <isolates/actors/control/detail/listeners.hpp>
 #include <isolates/actors/control/detail/pauses.hpp>
 #include <isolates/actors/control/detail/ping.hpp>
 #include <isolates/actors/control/isolate.hpp>
 
 namespace isolates {
+
+void detail::start_join(isolate_cell& cell, completion_ptr waiting) {
+    auto joiner = make_owned<join_listener>();
+    responder& slot = joiner->waiting;
+    event_ptr request = listeners::make_add(listeners::topic::exits, std::move(joiner));
+    slot = open_reply(cell.runtime(), std::move(waiting), {resource::role::join, cell.id()});
+    cell.post_control(*request.release());
+}
 
 capability isolate::pause(capability resume_with) const {
     auto const token = detail::access::inside(resume_with);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/actors/async/detail/reply.hpp>
+#include <isolates/actors/control/detail/notice_listeners.hpp>
 #include <isolates/actors/control/detail/relay.hpp>
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/notices.hpp>
@@ -15,7 +16,7 @@ namespace isolates::detail {
 /// An isolate's exit, error and restart listeners.
 class listeners final : public keyed_feature<"listeners"> {
 public:
-    enum class topic { exits, errors, restarts };
+    using topic = listener_topic;
 
     static event_ptr make_add(topic about, owner_ptr<listener> added) {
         // All that serving it could need is allocated here, where the sender hears of a failure.
@@ -92,47 +93,6 @@ public:
     }
 };
 
-inline void require_listener(any_sender const& port) {
-    if (!port) {
-        throw_usage_error("a listener", "was given an empty port");
-    }
-}
-
-/// Sends a copy of `message` from the current isolate. One that can't be made is a dead letter.
-template <class Port, class Message>
-void send_notice(Port const& port, Message const& message) noexcept {
-    try {
-        message_factory::notice(port, message).post();
-    } catch (...) {
-        current_cell->runtime().reports.report(
-            dead_letter{access::inside(port)->owner().id(), &typeid(Message), error::dropped});
-    }
-}
-
-/// A listener that may be told many times, and so makes each message when it is.
-template <class Port>
-class repeating_listener : public listener {
-public:
-    explicit repeating_listener(Port port) : port_(std::move(port)) { require_listener(port_); }
-
-    void const* key() const noexcept final { return access::inside(port_).get(); }
-
-    bool has_lost_interest() const noexcept final { return access::inside(port_)->is_closed(); }
-
-protected:
-    Port port_;
-};
-
-template <class Notice>
-class notice_listener final : public repeating_listener<send_port<Notice>> {
-public:
-    using repeating_listener<send_port<Notice>>::repeating_listener;
-    using listener::hear;
-
-    /// Overrides only for the notices that `listener` knows.
-    void hear(Notice const& notice) noexcept { send_notice(this->port_, notice); }
-};
-
 /// The ports that listen for one kind of notice. The set can be copied.
 template <class Notice>
 using listeners_for = basic_listener_set<std::shared_ptr<notice_listener<Notice>>>;
@@ -142,20 +102,6 @@ template <class Notice>
 listeners_for<Notice> make_listener(send_port<Notice> const& port) {
     return listeners_for<Notice>(std::make_shared<notice_listener<Notice>>(port));
 }
-
-template <class Port, class Response>
-class response_listener final : public repeating_listener<Port> {
-public:
-    response_listener(Port port, Response response)
-        : repeating_listener<Port>(std::move(port)), response_(std::move(response)) {}
-
-    using listener::hear;
-
-    void hear(restart_notice const&) noexcept override { send_notice(this->port_, response_); }
-
-private:
-    Response response_;
-};
 
 /// An `async_join`.
 class join_listener final : public listener {
@@ -177,14 +123,5 @@ public:
 private:
     envelope_ptr notice_ = make_envelope<exit_notice>();
 };
-
-/// Has `waiting` told of the exit of `cell`.
-inline void start_join(isolate_cell& cell, completion_ptr waiting) {
-    auto joiner = make_owned<join_listener>();
-    responder& slot = joiner->waiting;
-    event_ptr request = listeners::make_add(listeners::topic::exits, std::move(joiner));
-    slot = open_reply(cell.runtime(), std::move(waiting), {resource::role::join, cell.id()});
-    cell.post_control(*request.release());
-}
 
 }  // namespace isolates::detail

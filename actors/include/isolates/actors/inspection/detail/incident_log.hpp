@@ -24,8 +24,8 @@ public:
 
     void add_dead_letter(dead_letter const& lost) noexcept {
         auto const is_alike = [&](recent_dead_letter const& each) {
-            return each.envelope.target == lost.target && each.envelope.reason == lost.reason &&
-                   *each.envelope.type == *lost.type && each.envelope.wire_name == lost.wire_name;
+            return each.letter.target == lost.target && each.letter.reason == lost.reason &&
+                   *each.letter.type == *lost.type && each.letter.wire_name == lost.wire_name;
         };
         try {
             std::lock_guard const lock(mutex_);

@@ -20,8 +20,6 @@ struct isolate_snapshot {
     isolate_figures figures;
 };
 
-using sighting = isolate_snapshot;
-
 /// Keeps the isolates that one `inspect_options` asks for, out of any number that it is offered.
 class selection {
 public:

@@ -7,7 +7,6 @@
 #include <isolates/serialization/detail/parts.hpp>
 #include <isolates/serialization/sendable.hpp>
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <iterator>
@@ -23,7 +22,7 @@ std::size_t bytes_owned_by(T const& whole, int depth) noexcept;
 /// Looks at a few items, and takes the others to be like the smallest of those.
 template <class Container>
 std::size_t bytes_owned_by_items(Container const& items, int depth) noexcept {
-    std::size_t const samples = std::min<std::size_t>(items.size(), 4);
+    std::size_t const samples = items.size() < 4 ? items.size() : 4;
     std::size_t sum = 0;
     std::size_t least = 0;
     auto item = items.begin();
@@ -33,7 +32,7 @@ std::size_t bytes_owned_by_items(Container const& items, int depth) noexcept {
         }
         std::size_t const bytes = detail::bytes_owned_by(*item++, depth);
         sum += bytes;
-        least = i == 0 ? bytes : std::min(least, bytes);
+        least = i == 0 || bytes < least ? bytes : least;
     }
     return sum + (items.size() - samples) * least;
 }

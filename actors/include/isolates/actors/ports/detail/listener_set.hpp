@@ -1,29 +1,12 @@
 #pragma once
 
-#include <isolates/actors/core/detail/core.hpp>
-#include <isolates/actors/core/notices.hpp>
+#include <isolates/actors/ports/detail/listener.hpp>
 
 #include <concepts>
 #include <list>
 #include <map>
 
 namespace isolates::detail {
-
-/// Somebody who wants to hear of an isolate's exit, errors or restarts, or of a port's closing.
-class listener : public recycled {
-public:
-    virtual ~listener() = default;
-
-    /// Identifies the listener in a set. It is usually the address of the listener's port.
-    virtual void const* key() const noexcept = 0;
-
-    virtual bool has_lost_interest() const noexcept = 0;
-
-    virtual void hear(exit_notice const&) noexcept {}
-    virtual void hear(error_notice const&) noexcept {}
-    virtual void hear(restart_notice const&) noexcept {}
-    virtual void hear(close_notice const&) noexcept {}
-};
 
 /// Listeners in the order first added, one per key. It is not thread-safe.
 ///
@@ -112,24 +95,5 @@ private:
 };
 
 using listener_set = basic_listener_set<owner_ptr<listener>>;
-
-/// A listener whose message is made in advance, so that telling it can't fail. It hears once.
-class one_shot_listener : public listener {
-public:
-    explicit one_shot_listener(addressed_message prepared) noexcept
-        : prepared_(std::move(prepared)) {}
-
-    void const* key() const noexcept final { return prepared_.target.get(); }
-
-    bool has_lost_interest() const noexcept final { return prepared_.target->is_closed(); }
-
-    using listener::hear;
-
-    void hear(exit_notice const&) noexcept override { std::move(prepared_).post(); }
-    void hear(close_notice const&) noexcept override { std::move(prepared_).post(); }
-
-protected:
-    addressed_message prepared_;
-};
 
 }  // namespace isolates::detail

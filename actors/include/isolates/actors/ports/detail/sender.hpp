@@ -6,8 +6,8 @@
 #include <isolates/actors/async/moved.hpp>
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/ports/detail/footprint.hpp>
+#include <isolates/actors/ports/detail/listener.hpp>
 #include <isolates/actors/ports/detail/moved_message.hpp>
-#include <isolates/actors/ports/detail/watchers.hpp>
 #include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/ports/request.hpp>
 #include <isolates/serialization/sendable.hpp>
@@ -37,6 +37,28 @@ struct request_start {
     duration timeout;
     std::size_t bytes;
 };
+
+/// Begins an `async_send` whose message is ready.
+struct send_start {
+    ISOLATES_COMPILED void operator()(completion_ptr waiting);
+
+    addressed_message prepared;
+    std::size_t bytes;
+};
+
+/// The same for a message that goes back to the caller unless it is sent.
+struct moved_send_start {
+    ISOLATES_COMPILED void operator()(completion_ptr waiting);
+
+    port_ref target;
+    message_return message;
+    std::size_t bytes;
+};
+
+/// Has `added` told when `watched` closes; at once if it has.
+ISOLATES_COMPILED void listen_for_close(port_ref const& watched, owner_ptr<listener> added);
+
+ISOLATES_COMPILED void stop_listening_for_close(port_ref const& watched, port_ref removed);
 
 /// All that a send port is, whatever its types: a reference to a port.
 class any_sender {
@@ -150,7 +172,7 @@ public:
     }
 
     void remove_close_listener(any_sender const& listener) const {
-        watchers_of_port::remove_close_listener(port_ref(&target()), access::inside(listener));
+        stop_listening_for_close(port_ref(&target()), access::inside(listener));
     }
 
     /// Sends a request and waits for its reply, inside or outside an isolate.
@@ -314,9 +336,8 @@ struct message_factory {
 
 template <class Port, class Response>
 void add_close_listener_to(port_ref const& watched, Port const& listener, Response&& response) {
-    watchers_of_port::add_close_listener(
-        watched, make_owned<one_shot_listener>(
-                     message_factory::notice(listener, std::forward<Response>(response))));
+    listen_for_close(watched, make_owned<one_shot_listener>(message_factory::notice(
+                                  listener, std::forward<Response>(response))));
 }
 
 }  // namespace detail

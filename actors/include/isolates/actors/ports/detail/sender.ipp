@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/actors/ports/detail/sender.hpp>
+#include <isolates/actors/ports/detail/watchers.hpp>
 
 namespace isolates::detail {
 
@@ -28,6 +29,94 @@ admission admit_own_or_throw(port& full) {
         throw_refusal(full, error::full);
     }
     return verdict;
+}
+
+ISOLATES_INLINE admission admit_awaited(port& target, std::uint8_t& weight,
+                                        completion const& waiting) noexcept {
+    admission verdict =
+        sender_is_muted() ? admission::granted : target.admit(weight, counting::always);
+
+    // A handler that waited for room in its own mailbox would wait for ever.
+    if (verdict == admission::full && target.is_mailbox && waiting.blocks_actor) [[unlikely]] {
+        verdict = target.admit_if_own();
+        weight = verdict == admission::granted ? weights::single : weights::none;
+    }
+    return verdict;
+}
+
+inline void wait_for_room(isolate_cell& target_owner, owner_ptr<waiting_send> waiter,
+                          completion_ptr waiting) {
+    cell_ref const owner(&target_owner);
+    waiter->sender =
+        open_reply(owner->runtime(), std::move(waiting), {resource::role::send, owner->id()});
+    owner->post_control(*waiter.release());
+}
+
+void send_start::operator()(completion_ptr waiting) {
+    port& target = *prepared.target;
+    admission const verdict = admit_awaited(target, prepared.mail->weight, *waiting);
+    if (verdict == admission::full) {
+        auto waiter = make_owned<waiting_send>(std::move(prepared), bytes);
+        wait_for_room(target.owner(), std::move(waiter), std::move(waiting));
+        return;
+    }
+    if (verdict == admission::granted) {
+        target.add_bulk(prepared.mail->weight, bytes);
+    }
+    error const outcome =
+        verdict == admission::granted ? std::move(prepared).post() : target.why_closed();
+    complete_soon(target.owner().runtime(), std::move(waiting), code_of(outcome));
+}
+
+void moved_send_start::operator()(completion_ptr waiting) {
+    std::uint8_t weight = 0;
+    admission const verdict = admit_awaited(*target, weight, *waiting);
+    if (verdict == admission::full) {
+        auto waiter =
+            make_owned<waiting_send>(addressed_message{target, nullptr}, bytes, message.get());
+        waiting->attachment = make_event([returned = std::move(message)] {});
+        wait_for_room(target->owner(), std::move(waiter), std::move(waiting));
+        return;
+    }
+    error outcome = no_error;
+    if (verdict == admission::granted) {
+        envelope_ptr mail = message.take();
+        mail->weight = weight;
+        target->add_bulk(mail->weight, bytes);
+        outcome = post_message(*target, std::move(mail));
+    } else {
+        message.get()->give_back();
+        outcome = target->why_closed();
+    }
+    complete_soon(target->owner().runtime(), std::move(waiting), code_of(outcome));
+}
+
+void listen_for_close(port_ref const& watched, owner_ptr<listener> added) {
+    // All that serving it could need is allocated here, where the sender hears of a failure.
+    auto serve = [watched, spare = make_owned<watchers_of_port>(),
+                  one = listener_set(std::move(added))](isolate_cell&) mutable {
+        if (watched->is_closed()) {
+            one.tell(close_notice{});
+            return;
+        }
+        if (!watched->watchers) {
+            watched->watchers = std::move(spare);
+        }
+        static_cast<watchers_of_port&>(*watched->watchers).listeners.merge(std::move(one));
+    };
+    cell_ref const owner(&watched->owner());
+    owner->post_control(*make_control("add listener", std::move(serve)).release());
+}
+
+/// The request keeps `removed`, so that no other port can take its address meanwhile.
+void stop_listening_for_close(port_ref const& watched, port_ref removed) {
+    auto serve = [watched, removed = std::move(removed)](isolate_cell&) {
+        if (auto* const present = static_cast<watchers_of_port*>(watched->watchers.get())) {
+            present->listeners.remove(removed.get());
+        }
+    };
+    cell_ref const owner(&watched->owner());
+    owner->post_control(*make_control("remove listener", std::move(serve)).release());
 }
 
 }  // namespace isolates::detail

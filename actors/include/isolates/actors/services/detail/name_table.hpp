@@ -1,7 +1,8 @@
 #pragma once
 
 #include <isolates/actors/core/detail/runtime_state.hpp>
-#include <isolates/actors/ports/detail/watchers.hpp>
+#include <isolates/actors/ports/send_port.hpp>
+#include <isolates/actors/services/detail/named_port.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -14,17 +15,6 @@
 #include <vector>
 
 namespace isolates::detail {
-
-/// A port, and where each of its types is among those of the isolate that opened it.
-struct named_port {
-    struct accepted {
-        std::type_info const* type;
-        std::uint8_t index;
-    };
-
-    port_ref target;
-    std::vector<accepted> types;
-};
 
 /// A runtime's or a node's names. A closed port has none, even before its isolate has come to say
 /// so.
@@ -53,8 +43,8 @@ public:
             place.by = caller;
         }
         try {
-            watchers_of_port::add_close_listener(
-                entry->target, make_owned<name_release>(this->weak_from_this(), name, entry));
+            listen_for_close(entry->target,
+                             make_owned<name_release>(this->weak_from_this(), name, entry));
         } catch (...) {
             remove(name, entry.get());
             throw;

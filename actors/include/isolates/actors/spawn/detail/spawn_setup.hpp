@@ -1,6 +1,5 @@
 #pragma once
 
-#include <isolates/actors/control/detail/listeners.hpp>
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/spawn/spawn_options.hpp>
 #include <isolates/actors/state/detail/memory_limit.hpp>

@@ -1,6 +1,7 @@
 // What the options of a spawn give the new isolate.
 #pragma once
 
+#include <isolates/actors/control/detail/listeners.hpp>
 #include <isolates/actors/control/detail/pauses.hpp>
 #include <isolates/actors/spawn/detail/spawn_setup.hpp>
 

@@ -42,7 +42,7 @@ private:
     isolate find(isolate_id id) const {
         selection chosen({.id = id});
         survey(observed_, duration::max(), {}).run({&chosen, 1});
-        std::vector<sighting> const found = chosen.take();
+        std::vector<isolate_snapshot> const found = chosen.take();
         if (found.empty()) {
             throw http_error(status::not_found, "there is no such isolate");
         }

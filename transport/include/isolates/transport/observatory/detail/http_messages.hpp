@@ -7,9 +7,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <locale>
 #include <map>
 #include <optional>
 #include <ostream>  // Beast 1.81 uses it in status.hpp, and does not include it.
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -25,6 +27,15 @@ public:
 
     status code;
 };
+
+/// Empty unless all of `text` is a number. Apple's library has no `from_chars` for a `double`.
+inline std::optional<double> parse_decimal(std::string const& text) {
+    std::istringstream in(text);
+    in.imbue(std::locale::classic());
+    double number = 0;
+    in >> std::noskipws >> number;
+    return in && in.eof() ? std::optional(number) : std::nullopt;
+}
 
 /// A request's path and parameters. Whatever is malformed throws `http_error`.
 class request_target {
@@ -46,7 +57,12 @@ public:
     template <class Number>
     std::optional<Number> number(std::string const& name, Number most) const {
         std::string const given = text(name);
-        std::optional<Number> const parsed = parse_number<Number>(given);
+        std::optional<Number> parsed;
+        if constexpr (std::is_floating_point_v<Number>) {
+            parsed = parse_decimal(given);
+        } else {
+            parsed = parse_number<Number>(given);
+        }
         if (!given.empty() && !(parsed && *parsed >= Number{} && *parsed <= most)) {
             throw http_error(status::bad_request,
                              name + " must be a number from 0 to " +

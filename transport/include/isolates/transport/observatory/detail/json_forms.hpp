@@ -103,10 +103,10 @@ inline json::object to_json(recent_error const& one) {
 inline json::object to_json(recent_dead_letter const& one) {
     return {
         {"when", seconds_in(one.when.time_since_epoch())},
-        {"target", one.envelope.target},
-        {"type", printable(one.envelope.type_name(), longest_name)},
-        {"sender", printable(one.envelope.sender, longest_name)},
-        {"reason", make_error_code(one.envelope.reason).message()},
+        {"target", one.letter.target},
+        {"type", printable(one.letter.type_name(), longest_name)},
+        {"sender", printable(one.letter.sender, longest_name)},
+        {"reason", make_error_code(one.letter.reason).message()},
         {"count", one.count},
     };
 }

@@ -287,8 +287,7 @@ ISOLATES_TRANSPORT_COMPILED void session::attach_caller_locked(outgoing_body& se
 ISOLATES_TRANSPORT_COMPILED void session::watch_new_exports(outgoing_body& sent) noexcept {
     try {
         for (export_table::entry const& each : sent.new_exports) {
-            watchers_of_port::add_close_listener(each->offer.target,
-                                                 make_owned<export_watcher>(*this, each));
+            listen_for_close(each->offer.target, make_owned<export_watcher>(*this, each));
         }
     } catch (std::bad_alloc const&) {  // The peer's messages are refused one by one instead.
     }
