@@ -7,6 +7,7 @@
 #include <isolates/actors.hpp>
 #include <isolates/observatory.hpp>
 
+#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/signal_set.hpp>
 
 #include <chrono>

@@ -12,6 +12,8 @@
 
 #include <isolates/transport/cluster.hpp>
 
+#include <nats/nats.h>
+
 #include <cstring>
 
 namespace {

@@ -4,6 +4,7 @@
 
 #include <isolates/observatory.hpp>
 
+#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/read.hpp>
 #include <boost/asio/write.hpp>
 
