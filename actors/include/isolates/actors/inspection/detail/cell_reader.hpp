@@ -7,6 +7,7 @@
 #pragma once
 
 #include <isolates/actors/control/detail/pauses.hpp>
+#include <isolates/actors/control/detail/relay.hpp>
 #include <isolates/actors/core/detail/time_spent.hpp>
 #include <isolates/actors/inspection/isolate_info.hpp>
 #include <isolates/actors/placement/group.hpp>

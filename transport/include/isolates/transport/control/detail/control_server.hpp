@@ -3,6 +3,7 @@
 // the very one that local control gets.
 #pragma once
 
+#include <isolates/actors/control/detail/listeners.hpp>
 #include <isolates/actors/control/isolate.hpp>
 #include <isolates/transport/control/detail/callbacks.hpp>
 #include <isolates/transport/wire/capability_codec.hpp>
