@@ -28,7 +28,7 @@ set(include_flags "-I${boost_headers}")
 foreach(module IN LISTS isolates_modules)
     set(root "${isolates_${module}_headers}")
     file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/*.hpp")
-    list(FILTER headers EXCLUDE REGEX "/detail/|/src\\.hpp$")
+    list(FILTER headers EXCLUDE REGEX "/detail/|/src(/|\\.hpp$)")
     list(TRANSFORM headers REPLACE ".+" "#include <\\0>\n")
     string(APPEND includes ${headers})
     list(APPEND include_flags "-I${root}")
@@ -39,3 +39,5 @@ add_test(NAME package.foreign_macros
     COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only ${include_flags}
         "${CMAKE_CURRENT_BINARY_DIR}/foreign_macros.cpp")
 set_tests_properties(package.foreign_macros PROPERTIES TIMEOUT 300)
+
+add_test(NAME package.includes COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/check_includes.py")
