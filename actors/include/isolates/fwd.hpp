@@ -2,6 +2,7 @@
 // or behind a reference or a pointer. It includes nothing.
 #pragma once
 
+// NOLINTBEGIN(bugprone-forward-declaration-namespace): Boost has some of these names too.
 namespace isolates {
 
 template <class... Ms>
@@ -48,7 +49,7 @@ class subscription;
 class task;
 class timer;
 class transferable_bytes;
-class value;  // NOLINT(bugprone-forward-declaration-namespace): Boost.JSON has one too.
+class value;
 class zone;
 
 class cluster;
@@ -65,3 +66,4 @@ struct spawn_options;
 struct supervisor_options;
 
 }  // namespace isolates
+// NOLINTEND(bugprone-forward-declaration-namespace)

@@ -17,6 +17,7 @@
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/runtime/detail/set_up.hpp>
 #include <isolates/actors/spawn/detail/spawn_setup.hpp>
+#include <isolates/scheduler/pool/default_threads.hpp>
 
 #include <boost/intrusive/list.hpp>
 

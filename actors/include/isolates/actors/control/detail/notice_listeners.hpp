@@ -47,7 +47,7 @@ public:
     using repeating_listener<send_port<Notice>>::repeating_listener;
     using listener::hear;
 
-    /// Overrides only for the notices that `listener` knows.
+    // NOLINTNEXTLINE(modernize-use-override): only for the notices that `listener` knows.
     void hear(Notice const& notice) noexcept { send_notice(this->port_, notice); }
 };
 

@@ -4,6 +4,7 @@
 #include <isolates/transport/cluster/detail/broker.hpp>
 #include <isolates/transport/cluster/detail/member_table.hpp>
 #include <isolates/transport/cluster/detail/subjects.hpp>
+#include <isolates/transport/links/detail/link_host.hpp>
 
 #include <algorithm>
 #include <chrono>
