@@ -8,6 +8,8 @@
 #include <isolates/actors/async/timer.hpp>
 #include <isolates/actors/compute/compute.hpp>
 #include <isolates/actors/compute/worker_pool.hpp>
+#include <isolates/actors/context/context_key.hpp>
+#include <isolates/actors/context/context_values.hpp>
 #include <isolates/actors/control/capability.hpp>
 #include <isolates/actors/control/isolate.hpp>
 #include <isolates/actors/control/this_isolate.hpp>

@@ -27,6 +27,9 @@ template <class... Ms>
 class broadcast;
 
 template <class T>
+class context_key;
+
+template <class T>
 class immutable;
 
 template <class T>
@@ -38,6 +41,7 @@ class basic_supervisor;
 using supervisor = basic_supervisor<void>;
 
 class capability;
+class context_values;
 class control_port;
 class duration;
 class group;

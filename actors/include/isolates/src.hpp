@@ -18,6 +18,7 @@
 #include <isolates/actors/core/detail/reporter.ipp>
 #include <isolates/actors/core/detail/runtime_state.ipp>
 #include <isolates/actors/core/detail/uncaught_errors.ipp>
+#include <isolates/actors/core/detail/zone_binding.ipp>
 #include <isolates/actors/placement/detail/group.ipp>
 #include <isolates/actors/placement/detail/make_runner.ipp>
 #include <isolates/actors/ports/detail/local_port.ipp>

@@ -38,7 +38,7 @@ public:
 
     isolate_executor(isolate_executor const& other) noexcept
         : cell_(other.cell_),
-          work_zone_(other.work_zone_),
+          work_home_(other.work_home_),
           inside_(other.inside_),
           never_blocks_(other.never_blocks_),
           tracks_work_(other.tracks_work_) {
@@ -51,7 +51,7 @@ public:
 
     isolate_executor& operator=(isolate_executor other) noexcept {
         std::swap(cell_, other.cell_);
-        std::swap(work_zone_, other.work_zone_);
+        std::swap(work_home_, other.work_home_);
         std::swap(inside_, other.inside_);
         std::swap(never_blocks_, other.never_blocks_);
         std::swap(tracks_work_, other.tracks_work_);
@@ -67,7 +67,8 @@ public:
     template <class Function>
     void execute(Function&& function) const {
         detail::isolate_cell& cell = *cell_;
-        detail::zone_binding home{tracks_work_ ? work_zone_ : zone_of_caller()};
+        auto home = tracks_work_ || !cell.is_current() ? detail::zone_binding::unpack(work_home_)
+                                                       : detail::zone_binding();
 
         // Cancelling a coroutine needs `dispatch` to run inline, so that holds while interrupting
         // too.
@@ -75,6 +76,7 @@ public:
             (cell.is_live() || cell.in(detail::cell_phase::interrupting)) &&
             inside_.incarnation == detail::incarnation_of(cell)) {
             detail::zone_scope const entered(std::move(home.zone));
+            detail::context_scope const values(std::move(home.context));
             std::decay_t<Function> local(std::forward<Function>(function));
             local();
             return;
@@ -114,12 +116,14 @@ public:
 
     isolate_executor require(blocking_t::possibly_t) const noexcept { return blocking(true); }
 
-    /// Asio asks for this when an operation begins, so it is where the handler's zone is noted.
+    /// Asio asks for this when an operation begins, so it is where the handler's zone and context
+    /// values are noted.
     isolate_executor require(work_t::tracked_t) const noexcept {
         isolate_executor tracked = require(work_t::untracked);
         if (!detail::is_spawning_coroutine) {
-            tracked.work_zone_ =
-                cell_->is_current() && !tracks_work_ ? detail::current_zone : work_zone_.get();
+            tracked.work_home_ = cell_->is_current() && !tracks_work_
+                                     ? detail::zone_binding::pack_current()
+                                     : work_home_;
             tracked.tracks_work_ = true;
             cell_->work_started();
         }
@@ -165,12 +169,8 @@ private:
         return changed;
     }
 
-    detail::zone_base* zone_of_caller() const noexcept {
-        return cell_->is_current() ? detail::current_zone : nullptr;
-    }
-
     detail::cell_ref cell_;
-    detail::ref<detail::zone_base> work_zone_;
+    detail::ref<detail::surroundings> work_home_;  // Null unless it tracks work.
     origin inside_;
     bool never_blocks_ = false;
     bool tracks_work_ = false;

@@ -9,7 +9,7 @@ namespace isolates {
 
 namespace detail {
 
-/// It has no zone to enter, and the event loop guards it.
+/// It has no zone or context values to enter, and the event loop guards it.
 template <class Function>
 class root_microtask final : public event {
 public:
@@ -25,11 +25,13 @@ private:
 };
 
 template <class Function>
-BOOST_NOINLINE void schedule_in_zone(isolate_cell& cell, Function function) {
+BOOST_NOINLINE void schedule_bound(isolate_cell& cell, Function function) {
     auto microtask = make_event([function = std::move(function), home = zone_binding()]() mutable {
         home.run(*current_cell, [&] { call_once(function); });
     });
-    current_zone->offer_microtask(microtask);
+    if (current_zone != nullptr) {
+        current_zone->offer_microtask(microtask);
+    }
     if (microtask) {
         cell.async_state().microtasks.push_back(*microtask.release());
     }
@@ -42,8 +44,8 @@ BOOST_NOINLINE void schedule_in_zone(isolate_cell& cell, Function function) {
 template <class Function>
 void schedule_microtask(Function function) {
     detail::isolate_cell& cell = detail::require_isolate("schedule_microtask");
-    if (detail::current_zone != nullptr) [[unlikely]] {
-        detail::schedule_in_zone(cell, std::move(function));
+    if (detail::current_zone != nullptr || detail::current_context != nullptr) [[unlikely]] {
+        detail::schedule_bound(cell, std::move(function));
     } else {
         detail::async_state& own = cell.make_async_state();
         own.microtasks.push_back(*new detail::root_microtask<Function>(std::move(function)));

@@ -51,7 +51,7 @@ auto call_entry(Entry& entry, std::tuple<Args...>& sent) {
 /// The first event of an isolate. A coroutine keeps `call`, and with it the arguments.
 template <class Call>
 event_ptr make_entry(Call call) {
-    return make_event<event_kind::duty>([call = std::move(call)]() mutable { call_once(call); });
+    return make_entry_event([call = std::move(call)]() mutable { call_once(call); });
 }
 
 template <class Entry, class... Args>

@@ -33,7 +33,7 @@ auto spawn_actor_in(runtime_state& runtime, Options options, Args&&... args) {
     auto sent = send_arguments(std::forward<Args>(args)...);
     require_actor<A, Args...>();
 
-    event_ptr first = make_event<event_kind::duty>([sent = std::move(sent)]() mutable {
+    event_ptr first = make_entry_event([sent = std::move(sent)]() mutable {
         static_cast<actor_cell<A>&>(*current_cell).create(sent);
     });
     spawn_setup setup(runtime, std::move(options));

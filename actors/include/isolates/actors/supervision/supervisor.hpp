@@ -160,7 +160,7 @@ private:
 
     /// A supervisor that has none of its own.
     basic_supervisor(detail::runtime_state& runtime, supervisor_options options, spawn_options as) {
-        detail::event_ptr first = detail::make_entry(&supervision::start);
+        detail::event_ptr first = detail::make_event<detail::event_kind::duty>(&supervision::start);
         detail::spawn_setup setup(runtime, std::move(as));
         setup.basics.add_async_state();
         setup.basics.features.find_or(supervision::make_state(options));

@@ -29,17 +29,17 @@ enum class runs_in : std::uint8_t {
     anywhere,   ///< It only wakes a thread.
 };
 
-/// A handler that waits for an error or a result. `run` gets it called, at its venue.
+/// A handler that waits for an error or a result. `run` gets it called, where it has to run.
 class completion : public event {
 public:
     void run() override {
-        if (current_cell == nullptr || where != runs_in::initiator) {
-            call();
-        } else if (incarnation_ != incarnation_of(*current_cell)) {
+        bool const is_inside = current_cell != nullptr && where == runs_in::initiator;
+        if (is_inside && incarnation_ != incarnation_of(*current_cell)) {
             delete this;
-        } else if (home_.zone) {
+        } else if (is_inside && home_.zone) {
             home_.run(*current_cell, [this] { call(); });
         } else {
+            context_scope const values(std::move(home_.context));
             call();
         }
     }

@@ -265,7 +265,7 @@ private:
         if (cancelled_ && is_cancellation(std::current_exception())) {
             return boost::asio::error::operation_aborted;
         }
-        zone_scope const own(home_.zone);
+        zone_scope const own(zone_);
         if (source_->message_type() != typeid(void)) {
             failed_message = &source_->message_type();
         }
@@ -288,7 +288,7 @@ private:
     }
 
     cell_ref cell_;
-    zone_binding home_;
+    ref<zone_base> zone_ = current_zone;
     owner_ptr<coroutine_source> source_;  // Null once finished.
     coroutine_host* host_;
     event_ptr parked_;  // What resumes a spare one.

@@ -17,6 +17,7 @@ void timer_state::start(duration delay) {
     }
     stop();
     deadlines::of(*cell_).add(*this, delay);
+    home_.context = current_context;
     period_ = delay;
     ticks_ = 0;
     active_ = true;

@@ -65,7 +65,7 @@ struct launch_in_new_isolate {
         }
 
         auto& own = setup.basics.features.find_or_make<computation>();
-        event_ptr entry = make_event<event_kind::duty>([&own, call = std::move(call)]() mutable {
+        event_ptr entry = make_entry_event([&own, call = std::move(call)]() mutable {
             attempt(
                 [&own, kept = std::move(call)]() mutable { return call_into(own.result, kept); },
                 [&own](std::exception_ptr thrown) { own.finish(std::move(thrown)); });

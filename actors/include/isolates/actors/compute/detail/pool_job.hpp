@@ -53,6 +53,8 @@ public:
         }
     }
 
+    context_ref const context = current_context;  ///< The caller's values.
+
     // Guarded by the pool's mutex.
     chunk_plan plan;
     responder reply;

@@ -217,6 +217,7 @@ private:
 
             first_ = items.first;
             began_ = pool_->schedules_.now();
+            context_scope const values(job_->context);
             job_->run(*this);
         }
 

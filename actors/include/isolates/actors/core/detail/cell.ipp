@@ -90,6 +90,9 @@ ISOLATES_FLATTEN turn_result isolate_cell::run_turn(time_slice& slice) noexcept 
             } else {
                 run_guarded(*this, [ready] { ready->run(); });
             }
+            if (current_context != nullptr) [[unlikely]] {
+                exchange_context(nullptr);
+            }
             // A simulation decides after every event who goes next.
             if (loop.is_slice_over(slice) && (is_simulated_ || loop.has_ready_event()))
                 [[unlikely]] {

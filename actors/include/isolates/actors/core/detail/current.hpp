@@ -1,5 +1,6 @@
 #pragma once
 
+#include <isolates/actors/core/detail/context_value.hpp>
 #include <isolates/actors/core/error.hpp>
 #include <isolates/scheduler/config.hpp>
 
@@ -29,6 +30,7 @@ inline isolate_cell& require_isolate(char const* caller) {
     return *current_cell;
 }
 
+/// Enters an isolate, or with null leaves it, in the root zone and without context values.
 class current_scope {
 public:
     explicit current_scope(isolate_cell* cell) noexcept
@@ -44,6 +46,7 @@ public:
 private:
     isolate_cell* outer_;
     zone_base* outer_zone_;
+    context_scope values_{nullptr};
 };
 
 }  // namespace isolates::detail

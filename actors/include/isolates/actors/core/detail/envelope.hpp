@@ -40,7 +40,8 @@ public:
                                                      isolate_id addressee, error reason) noexcept;
 
     port* target = nullptr;
-    std::uint8_t index = 0;  ///< Of the message's type, among the target's.
+    context_ref context = current_context;  ///< The sender's values, for the handler.
+    std::uint8_t index = 0;                 ///< Of the message's type, among the target's.
     bool is_notice = false;  ///< The runtime's own. It is never muted, and no loss if undelivered.
     bool is_for_mailbox = false;
     bool is_void = false;     ///< It has been refused or failed already, and is not handled.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <isolates/actors/core/detail/context_value.hpp>
 #include <isolates/scheduler/detail/block_cache.hpp>
 #include <isolates/scheduler/detail/job_queue.hpp>
 #include <isolates/scheduler/detail/owner_ptr.hpp>
@@ -87,6 +88,30 @@ template <event_kind Kind = event_kind::internal, class Function>
 event_ptr make_event(Function&& function) {
     return event_ptr(new function_event<Kind, std::decay_t<Function>>(
         std::in_place, std::forward<Function>(function)));
+}
+
+/// The first event of an isolate. It runs with the context values of the spawn.
+template <class Function>
+class entry_event final : public event {
+public:
+    explicit entry_event(Function&& function) : function_(std::move(function)) {}
+
+    void run() override {
+        owner_ptr<entry_event> const self(this);
+        exchange_context(std::move(context_));
+        function_();
+    }
+
+    event_kind kind() const noexcept override { return event_kind::duty; }
+
+private:
+    Function function_;
+    context_ref context_ = current_context;
+};
+
+template <class Function>
+event_ptr make_entry_event(Function function) {
+    return event_ptr(new entry_event<Function>(std::move(function)));
 }
 
 }  // namespace isolates::detail

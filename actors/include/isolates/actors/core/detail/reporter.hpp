@@ -79,7 +79,9 @@ private:
         if (closed_ || std::exchange(in_handler_, true)) {
             return;
         }
+        context_ref cause = current_context;  // For the handler's log.
         current_scope const outside(nullptr);
+        exchange_context(std::move(cause));
         try {
             call();
         } catch (...) {

@@ -11,31 +11,18 @@
 
 namespace isolates::detail {
 
-class zone_base {
+class zone_base : public surroundings {
 public:
+    zone_base* zone() noexcept final { return this; }
+
     /// Gives the exception being handled to the nearest guard. False if there is none.
     virtual bool catch_current_exception() noexcept = 0;
 
     /// Offers `task`, which is bound to this zone, to the nearest hook; that takes it or leaves it.
     virtual void offer_microtask(event_ptr& task) = 0;
 
-    void add_ref() noexcept { refs_.add(); }
-
-    void release() noexcept {
-        if (refs_.drop()) {
-            on_unreferenced();
-        }
-    }
-
 protected:
-    zone_base() = default;
     ~zone_base() = default;
-
-    /// Called on any thread.
-    virtual void on_unreferenced() noexcept = 0;
-
-private:
-    ref_count refs_;
 };
 
 /// Makes a zone the current one, and keeps it alive meanwhile.
@@ -53,17 +40,39 @@ private:
     zone_base* outer_;
 };
 
-/// The zone that a callback was registered in.
+/// The zone and the context values that a callback was registered with.
 struct zone_binding {
-    /// Calls `function` in that zone. `cell` is the current isolate, and deals with any exception.
+    /// Calls `function` with those. `cell` is the current isolate, and deals with any exception.
     /// The call may destroy this.
     template <class Function>
     void run(isolate_cell& cell, Function&& function) const noexcept {
         zone_scope const entered(zone);
+        context_scope const values(context);
         run_guarded(cell, function);
     }
 
+    /// Both as one pointer, for an executor. Without memory for a pair, the values are left out.
+    static ref<surroundings> pack_current() noexcept {
+        if (current_context == nullptr) {
+            return current_zone;
+        }
+        return current_zone == nullptr ? current_context : pack_both();
+    }
+
+    static zone_binding unpack(ref<surroundings> const& packed) noexcept {
+        return packed ? zone_binding{packed->zone(), packed->context()}
+                      : zone_binding{nullptr, nullptr};
+    }
+
     ref<zone_base> zone = current_zone;
+    context_ref context = current_context;
+
+private:
+    ISOLATES_COMPILED_COLD static ref<surroundings> pack_both() noexcept;
 };
 
 }  // namespace isolates::detail
+
+#if !defined(ISOLATES_SEPARATE_COMPILATION)
+#include <isolates/actors/core/detail/zone_binding.ipp>
+#endif

@@ -166,8 +166,13 @@ void dispatch_as(Handler& handler, envelope_ptr mail, Keep& keep) {
     }
 }
 
+/// The message's context values stay current until the event ends, so that whoever reports the
+/// handler's exception has them too.
 template <class Messages, class Handler, class Keep>
 void dispatch(Handler& handler, envelope_ptr mail, Keep keep) {
+    if (mail->context != current_context) [[unlikely]] {
+        exchange_context(std::move(mail->context));
+    }
     visit_message(Messages{}, mail->index, [&]<class Entry>(Entry) {
         dispatch_as<typename Entry::type>(handler, std::move(mail), keep);
     });

@@ -54,7 +54,7 @@ public:
     void listen(ref<receiver> on_message, event_ptr on_done) noexcept {
         listener_ = std::move(on_message);
         on_done_ = std::move(on_done);
-        home_ = {};
+        home_.zone = current_zone;
         fail_waiters();
         update();
     }
@@ -260,7 +260,7 @@ private:
     wait_list waiters_;
     ref<receiver> listener_;
     event_ptr on_done_;
-    zone_binding home_{nullptr};  // The listener's.
+    zone_binding home_{nullptr, nullptr};  // The listener's zone. Each message brings its values.
     flush_event flush_;
     std::uint32_t pauses_ = 0;
     std::uint32_t withholders_ = 0;

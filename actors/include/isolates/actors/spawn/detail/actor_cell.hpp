@@ -44,6 +44,7 @@ public:
         has_actor = true;
 
         if constexpr (has_on_stop<A>) {
+            context_scope const not_the_spawns(nullptr);
             this_isolate::on_stop([this] { return actor_.on_stop(); });
         }
         if constexpr (starts_slowly<A>) {

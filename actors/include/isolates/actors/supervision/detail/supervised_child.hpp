@@ -86,7 +86,7 @@ public:
     /// The first incarnation's entry.
     event_ptr first_entry() {
         entry_is_queued_ = true;
-        return make_event<event_kind::duty>([this] { run(); });
+        return make_entry_event([this] { run(); });
     }
 
     // Orders

@@ -45,7 +45,7 @@ inline spawn_options options_of_cell(process_plan const& plan) {
 ISOLATES_TRANSPORT_COMPILED void
 process_spawner<void>::spawn_under(ref<runtime_state> const& parent,
                                    std::unique_ptr<process_plan> plan) {
-    event_ptr first = make_entry(&process_cell::begin);
+    event_ptr first = make_event<event_kind::duty>(&process_cell::begin);
     spawn_setup setup(*parent, options_of_cell(*plan));
     setup.basics.features.find_or(process_cell::make_feature());
     auto& cell = *new process_cell(setup.basics);
