@@ -34,27 +34,33 @@ function(isolates_add_compiled_library name)
     endif()
 endfunction()
 
-# Adds a static library of the headers that follow, and has isolates::NAME link it. It is built only
-# if a program links that target.
+# Has isolates::NAME link a static library of the headers that follow, which is built only if a
+# program links that target. Each folder that calls find_package has imported targets of its own,
+# and they all share one library.
 function(isolates_compile_target name)
-    set(library isolates-compiled-${name})
-    if(NOT TARGET isolates::${name} OR TARGET ${library})
+    if(NOT TARGET isolates::${name})
         return()
     endif()
 
-    add_library(${library} STATIC EXCLUDE_FROM_ALL)
-    set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-    target_link_libraries(${library} PRIVATE isolates::${name})
-    foreach(header IN LISTS ARGN)
-        isolates_compile_header(${library} ${header})
-    endforeach()
+    set(library isolates-compiled-${name})
+    if(NOT TARGET ${library})
+        add_library(${library} STATIC EXCLUDE_FROM_ALL)
+        set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+        target_link_libraries(${library} PRIVATE isolates::${name})
+        foreach(header IN LISTS ARGN)
+            isolates_compile_header(${library} ${header})
+        endforeach()
+    endif()
 
     get_target_property(target isolates::${name} ALIASED_TARGET)
     if(NOT target)
         set(target isolates::${name})
     endif()
-    target_link_libraries(${target} INTERFACE $<BUILD_INTERFACE:${library}>)
-    target_compile_definitions(${target} INTERFACE
+
+    # target_link_libraries refuses a target that a parent folder has imported.
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES
+        $<BUILD_INTERFACE:${library}>)
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS
         $<BUILD_INTERFACE:ISOLATES_SEPARATE_COMPILATION>
         $<BUILD_INTERFACE:ISOLATES_SEPARATE_TRANSPORT>
         $<BUILD_INTERFACE:BOOST_ASIO_SEPARATE_COMPILATION>)
@@ -62,16 +68,18 @@ endfunction()
 
 # What the option ISOLATES_SEPARATE_COMPILATION does.
 function(isolates_compile_separately)
-    isolates_compile_target(actors isolates/src.hpp boost/asio/impl/src.hpp)
+    # Asio's TLS goes with the rest of Asio, for a program may use it without any node.
+    set(core isolates/src.hpp boost/asio/impl/src.hpp)
+    find_package(OpenSSL 3 QUIET)
+    if(OpenSSL_FOUND)
+        isolates_compile_target(actors ${core} boost/asio/ssl/impl/src.hpp)
+        target_include_directories(isolates-compiled-actors SYSTEM PRIVATE "${OPENSSL_INCLUDE_DIR}")
+    else()
+        isolates_compile_target(actors ${core})
+    endif()
+
     isolates_compile_target(processes isolates/transport/src/processes.hpp)
     isolates_compile_target(transport isolates/transport/src/transport.hpp)
     isolates_compile_target(nats isolates/transport/src/nats.hpp)
     isolates_compile_target(observatory isolates/transport/src/observatory.hpp)
-
-    # Asio's TLS goes with the rest of Asio, for a program may use it without any node.
-    find_package(OpenSSL 3 QUIET)
-    if(OpenSSL_FOUND)
-        isolates_compile_header(isolates-compiled-actors boost/asio/ssl/impl/src.hpp)
-        target_include_directories(isolates-compiled-actors SYSTEM PRIVATE "${OPENSSL_INCLUDE_DIR}")
-    endif()
 endfunction()

@@ -153,6 +153,24 @@ separate_option() {
     "$CMAKE" --build build --target counter
     check_counter build/counter
     [[ -e build/libisolates-compiled-actors.a ]] || fail "the library was not compiled separately"
+
+    # Each of two sibling folders gets imported targets of its own.
+    mkdir -p siblings/{first,second}
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.21)' 'project(siblings LANGUAGES CXX)' \
+        'add_subdirectory(first)' 'add_subdirectory(second)' >siblings/CMakeLists.txt
+    for folder in first second; do
+        cp consumer/minimal.cpp "siblings/$folder/$folder.cpp"
+        printf '%s\n' 'find_package(isolates REQUIRED)' "add_executable($folder $folder.cpp)" \
+            "target_link_libraries($folder isolates::actors)" >"siblings/$folder/CMakeLists.txt"
+    done
+    configure -S siblings -B siblings-build -DCMAKE_PREFIX_PATH="$work/prefix" \
+        -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DISOLATES_SEPARATE_COMPILATION=ON
+    grep -q 'DISOLATES_SEPARATE_COMPILATION.*second.cpp' siblings-build/compile_commands.json ||
+        fail "the option has no effect on a second find_package"
+
+    # A folder may also find the package again after its parent.
+    sed -i '2a find_package(isolates REQUIRED)' siblings/CMakeLists.txt
+    configure -S siblings -B siblings-build
 }
 
 old_boost() {
