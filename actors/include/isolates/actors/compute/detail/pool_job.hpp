@@ -32,7 +32,9 @@ protected:
     std::atomic<bool> should_yield_{false};
 };
 
-class pool_job : public boost::intrusive::list_base_hook<>, public recycled {
+class pool_job : public boost::intrusive::list_base_hook<>,
+                 public ref_counted<pool_job>,
+                 public recycled {
 public:
     explicit pool_job(std::size_t items) noexcept : plan(items) {}
     pool_job(pool_job const&) = delete;
@@ -45,22 +47,11 @@ public:
     /// @pre `plan.is_done()`
     virtual envelope_ptr take_result() = 0;
 
-    void add_ref() noexcept { refs_.add(); }
-
-    void release() noexcept {
-        if (refs_.drop()) {
-            delete this;
-        }
-    }
-
     // Guarded by the pool's mutex.
     chunk_plan plan;
     responder reply;
     ref<progress> reports;
     bool has_ended = false;
-
-private:
-    ref_count refs_;
 };
 
 }  // namespace isolates::detail

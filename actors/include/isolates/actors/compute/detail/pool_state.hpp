@@ -29,7 +29,7 @@ namespace isolates::detail {
 
 /// A template only so that programs without a pool don't compile it.
 template <class Mutex = std::mutex>
-class basic_pool_state {
+class basic_pool_state final : public ref_counted<basic_pool_state<Mutex>> {
 public:
     basic_pool_state(runtime_state& runtime, std::size_t size, group workers_group)
         : runtime_(&runtime),
@@ -68,14 +68,6 @@ public:
         }
         for (worker& each : workers_) {
             each.stop();
-        }
-    }
-
-    void add_ref() noexcept { refs_.add(); }
-
-    void release() noexcept {
-        if (refs_.drop()) {
-            delete this;
         }
     }
 
@@ -375,7 +367,6 @@ private:
     scheduler& schedules_;
     std::size_t const size_;
     group const group_;
-    ref_count refs_;
 
     Mutex mutex_;  // Guards all below. Taken before the runtime's and the scheduler's.
     boost::intrusive::list<pool_job> waiting_;  // The jobs with unclaimed items.

@@ -13,7 +13,7 @@ namespace isolates::detail {
 
 /// Carries a map's count of finished items to the isolate that began it. One report at most is
 /// queued there, so a slow or paused caller is not flooded.
-class progress {
+class progress final : public ref_counted<progress> {
 public:
     progress(isolate_cell& caller, map_options options, std::size_t total)
         : caller_(&caller), handler_(new handler(std::move(options))), total_(total) {}
@@ -37,14 +37,6 @@ public:
         // Relaxed: the post orders this store ahead of the handler's destruction.
         is_closed_.store(true, std::memory_order_relaxed);
         caller_->post(*handler_);
-    }
-
-    void add_ref() noexcept { refs_.add(); }
-
-    void release() noexcept {
-        if (refs_.drop()) {
-            delete this;
-        }
     }
 
 private:
@@ -79,7 +71,6 @@ private:
     report_event report_{*this};
     std::atomic<std::size_t> unreported_{0};  // Nonzero while report_ is queued.
     std::atomic<bool> is_closed_{false};
-    ref_count refs_;
 };
 
 }  // namespace isolates::detail

@@ -69,4 +69,24 @@ private:
     std::atomic<std::uint32_t> count_;
 };
 
+/// The base of a `Derived` that starts with one reference, and is deleted with its last.
+template <class Derived>
+class ref_counted {
+public:
+    void add_ref() noexcept { refs_.add(); }
+
+    void release() noexcept {
+        if (refs_.drop()) {
+            delete static_cast<Derived*>(this);
+        }
+    }
+
+private:
+    friend Derived;
+
+    ref_counted() = default;
+
+    ref_count refs_;
+};
+
 }  // namespace isolates::detail
