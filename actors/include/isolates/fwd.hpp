@@ -1,5 +1,5 @@
-// Declares the library's classes, for a header that only names them: in a function's declaration,
-// or behind a reference or a pointer. It includes nothing.
+// Declares the common classes, for a header that only names them: in a function's declaration, or
+// behind a reference or a pointer. It includes nothing.
 #pragma once
 
 // NOLINTBEGIN(bugprone-forward-declaration-namespace): Boost has some of these names too.
@@ -32,6 +32,9 @@ class immutable;
 template <class T>
 class shared;
 
+template <class Socket>
+class transferred;
+
 template <class Void>
 class basic_supervisor;
 
@@ -59,6 +62,9 @@ class node;
 struct close_notice;
 struct error_notice;
 struct exit_notice;
+struct link_notice;
+struct member_notice;
+struct node_options;
 struct restart_notice;
 struct runtime_options;
 struct shutdown_report;
