@@ -121,12 +121,14 @@ public:
                 detail::message_factory::notice(port, std::forward<Response>(response))));
     }
 
+    /// Does nothing if `port` is not a listener. A notice that has been sent still arrives.
     void remove_exit_listener(detail::any_sender const& port) const { remove(topic::exits, port); }
 
     /// Has `port` sent an `error_notice` for each uncaught error from now on, ahead of the exit
     /// notice. To miss none, use `spawn_options::on_error`.
     ISOLATES_COMPILED void add_error_listener(send_port<error_notice> port) const;
 
+    /// As `remove_exit_listener`. Errors that no listener hears go to the diagnostics.
     void remove_error_listener(detail::any_sender const& port) const {
         remove(topic::errors, port);
     }
@@ -141,6 +143,7 @@ public:
                                  port, std::move(response)));
     }
 
+    /// As `remove_exit_listener`.
     void remove_restart_listener(detail::any_sender const& port) const {
         remove(topic::restarts, port);
     }
