@@ -108,7 +108,8 @@ constexpr i64 clients_per_service = 8;
 
 void requests() {
     for (i64 i = 0; i < services; ++i) {
-        auto const own = iso::spawn_actor<service>(iso::send_port<query>(iso::spawn_actor<store>()));
+        auto const own =
+            iso::spawn_actor<service>(iso::send_port<query>(iso::spawn_actor<store>()));
         for (i64 k = 0; k < clients_per_service; ++k) {
             iso::spawn(client, iso::send_port<query>(own));
         }

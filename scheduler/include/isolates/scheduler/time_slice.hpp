@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 namespace isolates {
 
@@ -24,6 +25,20 @@ public:
         is_timed_ = true;
         is_over_ = false;
         count_from(now, 1);
+    }
+
+    /// Has `finish` call `chore`, in place of any earlier one. Returns false, and does not, if the
+    /// slice was never begun.
+    [[nodiscard]] bool defer(void (*chore)() noexcept) noexcept {
+        chore_ = is_timed_ ? chore : nullptr;
+        return is_timed_;
+    }
+
+    /// Whoever calls `begin` calls this after the last turn, on the same thread.
+    void finish() noexcept {
+        if (chore_ != nullptr) [[unlikely]] {
+            std::exchange(chore_, nullptr)();
+        }
     }
 
     /// Makes it over after every event, without reading any clock.
@@ -90,6 +105,7 @@ private:
     std::atomic<time_point> last_reading_{};
     time_point end_;
     ticks length_{};
+    void (*chore_)() noexcept = nullptr;
 };
 
 }  // namespace isolates

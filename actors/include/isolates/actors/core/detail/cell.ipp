@@ -91,7 +91,7 @@ ISOLATES_FLATTEN turn_result isolate_cell::run_turn(time_slice& slice) noexcept 
                 run_guarded(*this, [ready] { ready->run(); });
             }
             if (current_context != nullptr) [[unlikely]] {
-                exchange_context(nullptr);
+                retire_context(slice);
             }
             // A simulation decides after every event who goes next.
             if (loop.is_slice_over(slice) && (is_simulated_ || loop.has_ready_event()))

@@ -4,7 +4,9 @@
 
 #include <isolates/actors/core/detail/ref.hpp>
 #include <isolates/scheduler/config.hpp>
+#include <isolates/scheduler/time_slice.hpp>
 
+#include <cstdint>
 #include <utility>
 
 namespace isolates::detail {
@@ -21,8 +23,8 @@ public:
 
     void add_ref() noexcept { refs_.add(); }
 
-    void release() noexcept {
-        if (refs_.drop()) {
+    void release(std::uint32_t count = 1) noexcept {
+        if (refs_.drop(count)) {
             on_unreferenced();
         }
     }
@@ -38,10 +40,35 @@ private:
     ref_count refs_;
 };
 
+/// References to one set of values that a worker is done with, and keeps until the end of its
+/// slice. The next messages mostly have the same values, and so need no atomic operation.
+struct spare_context_refs {
+    context_base* values = nullptr;
+    std::uint32_t count = 0;  ///< At least one while `values` is set, so that they stay.
+};
+
+ISOLATES_VISIBLE inline constinit thread_local spare_context_refs spare_context;
+
 /// A set of context values, which never changes and which any thread may read.
 class context_base : public surroundings {
 public:
     context_base* context() noexcept final { return this; }
+
+    ISOLATES_OUT_OF_LINE void add_ref() noexcept {
+        if (spare_context.values == this && spare_context.count > 1) {
+            --spare_context.count;
+        } else {
+            surroundings::add_ref();
+        }
+    }
+
+    ISOLATES_OUT_OF_LINE void release() noexcept {
+        if (spare_context.values == this) {
+            ++spare_context.count;
+        } else {
+            surroundings::release();
+        }
+    }
 
 protected:
     ~context_base() = default;
@@ -56,6 +83,25 @@ ISOLATES_VISIBLE inline constinit thread_local context_base* current_context = n
 /// Makes `values` the current ones, and returns those that were.
 inline context_ref exchange_context(context_ref values) noexcept {
     return adopt(std::exchange(current_context, values.detach()));
+}
+
+inline void release_spare_context() noexcept {
+    if (auto const [values, count] = std::exchange(spare_context, {}); values != nullptr) {
+        values->surroundings::release(count);
+    }
+}
+
+/// Clears the current values at the end of an event.
+/// @pre There are some.
+ISOLATES_OUT_OF_LINE void retire_context(time_slice& slice) noexcept {
+    BOOST_ASSERT(current_context != nullptr);
+    context_base* const retired = std::exchange(current_context, nullptr);
+    if (spare_context.values != retired && slice.defer(release_spare_context)) {
+        release_spare_context();
+        spare_context = {retired, 1};
+    } else {
+        retired->release();
+    }
 }
 
 /// Makes `values` the current ones. Its end also undoes the guards that a coroutine which has

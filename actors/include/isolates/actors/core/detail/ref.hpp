@@ -56,8 +56,8 @@ public:
 
     /// Returns whether that was the last. Release, then acquire, so that the last owner sees every
     /// other owner's use.
-    [[nodiscard]] bool drop() noexcept {
-        return count_.fetch_sub(1, std::memory_order_acq_rel) == 1;
+    [[nodiscard]] bool drop(std::uint32_t count = 1) noexcept {
+        return count_.fetch_sub(count, std::memory_order_acq_rel) == count;
     }
 
     /// Acquire as in `drop`.

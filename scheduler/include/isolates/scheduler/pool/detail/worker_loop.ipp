@@ -91,6 +91,7 @@ ISOLATES_HOT void worker_group::run_slice(worker& self, runnable* ready, queue_k
         ready = ready != nullptr ? ready : self.queues.pop(kind);
     }
     self.slice.meter.show(nullptr);
+    self.slice.finish();
 
     // A chain has had its share too, and goes behind all that it has woken and spawned.
     if (runnable* const cut_off = self.slot.take()) {
