@@ -78,7 +78,42 @@ asio::awaitable<void> hand_over_a_socket() {
     co_await accept_one(acceptor);
 }
 
+struct get_level {
+    using reply_type = int;
+};
+
+struct set_level {
+    int level;
+};
+
+struct fade {};
+
+using reading = iso::messages<get_level>;
+using control = iso::messages<reading, set_level>;
+
+struct dimmer {
+    using messages = iso::messages<control, fade>;
+
+    int operator()(get_level) const { return level; }
+    void operator()(set_level message) { level = message.level; }
+    void operator()(fade) { level /= 2; }
+
+    int level = 0;
+};
+
+void turn_up(iso::send_port<control> const& light) {
+    light.send(set_level{100});
+}
+
+asio::awaitable<void> use_interfaces() {
+    auto const light = iso::spawn_actor<dimmer>();
+    turn_up(light);
+    iso::send_port<reading> const meter = light;
+    std::cout << "level " << co_await meter.async_request(get_level{}) << '\n';
+}
+
 int main() {
     iso::run(share_on_purpose);
     iso::run(hand_over_a_socket);
+    iso::run(use_interfaces);
 }

@@ -156,6 +156,26 @@ struct fragile {
     void operator()(long) const { throw std::runtime_error("thrown"); }
 };
 
+TEST_CASE("a port of an interface crosses a link as one of its types does") {
+    using api = iso::messages<long, iso::messages<std::string, long>>;
+    simulation sim;
+    two_nodes nodes(sim);
+    probe<bool, api> target{sim};
+
+    iso::send_port<api> const shared = nodes.share(iso::send_port<api>(target.sender()));
+    shared.send("there");
+    CHECK(target.expect<std::string>() == "there");
+
+    probe<iso::send_port<std::string, long>> spelled{sim};
+    nodes.server->publish("spelled", spelled.sender());
+    nodes.link.named_port<iso::send_port<api>>("spelled").send(shared);
+    spelled.expect<iso::send_port<std::string, long>>().send(1L);
+    CHECK(target.expect<long>() == 1);
+
+    nodes.carry(shared).send(2L);
+    CHECK(target.expect<long>() == 2);
+}
+
 }  // namespace
 
 TEST_CASE_FIXTURE(linked, "a request over a link gets its reply, or the reason why not") {

@@ -35,6 +35,11 @@ struct received {
 template <class M>
 struct received<M> : result_of_envelope<arrival<M>> {};
 
+template <class... Ms>
+constexpr bool has_requests(flat_list<Ms...>) noexcept {
+    return (request_message<Ms> || ...);
+}
+
 /// The part of a `receive_port` that does not depend on its types.
 class stream_owner {
 public:
@@ -111,6 +116,12 @@ public:
     explicit receive_port(raw_receive_port<Ms...> const& raw)
         : port_(detail::access::inside(raw), &is_stale) {}
 
+    /// The same for a raw port that spells these types, in this order, with other interfaces.
+    template <class... Same>
+        requires std::is_same_v<detail::flatten<Same...>, detail::flatten<Ms...>>
+    explicit receive_port(raw_receive_port<Same...> const& raw)
+        : port_(detail::access::inside(raw), &is_stale) {}
+
     /// Empty after a move or a `listen`.
     send_port<Ms...> sender() const noexcept {
         return detail::access::make<send_port<Ms...>>(detail::port_ref(port_.get()));
@@ -142,8 +153,8 @@ public:
             }
         };
         auto const initiate = [&] {
-            return detail::async_operation<detail::received<Ms...>>(std::move(start),
-                                                                    std::forward<Token>(token));
+            using unpack = typename detail::flatten<Ms...>::template apply<detail::received>;
+            return detail::async_operation<unpack>(std::move(start), std::forward<Token>(token));
         };
         if constexpr (detail::is_awaitable<decltype(initiate())>) {
             return detail::selectable(initiate(), stream_ref(read));
@@ -183,7 +194,7 @@ private:
 
     static bool is_stale(detail::envelope& mail) noexcept {
         bool stale = false;
-        if constexpr ((request_message<Ms> || ...)) {
+        if constexpr (detail::has_requests(detail::flatten<Ms...>{})) {
             detail::visit_message(messages<Ms...>{}, mail.index, [&]<class Entry>(Entry) {
                 stale = detail::is_stale<typename Entry::type>(mail);
             });

@@ -10,7 +10,8 @@
 
 namespace isolates {
 
-/// The sending end of a port that takes the types `Ms`, which may be incomplete here.
+/// The sending end of a port that takes the types `Ms`, which may be incomplete here. A
+/// `messages<...>` among them stands for its types.
 ///
 /// It is sendable and hashable, may be used from any thread, and stays safe after its isolate and
 /// its runtime are gone. Sending through an empty one throws `usage_error`. Its members are those
@@ -18,15 +19,18 @@ namespace isolates {
 /// `add_close_listener`.
 template <class... Ms>
 class send_port : public detail::sender<send_port<Ms...>> {
+    using list = detail::flatten<Ms...>;
+    using index_array = std::array<std::uint8_t, list::size>;
+
 public:
     send_port() = default;
 
     /// The same port, for fewer of its types or in another order.
     template <class... Wider>
-        requires(detail::one_of<Ms, Wider...> && ...)
+        requires detail::is_subset<list, detail::flatten<Wider...>>
     send_port(send_port<Wider...> wider) noexcept
         : detail::sender<send_port>(std::move(detail::access::inside(wider))),
-          indices_{wider.indices_[detail::entry_of<Ms, Wider...>::index]...} {}
+          indices_(wider.indices_of(list{})) {}
 
     using detail::sender<send_port>::async_request;
 
@@ -56,14 +60,20 @@ private:
         }
     }
 
-    send_port(detail::port_ref target, std::array<std::uint8_t, sizeof...(Ms)> indices) noexcept
+    send_port(detail::port_ref target, index_array indices) noexcept
         : detail::sender<send_port>(std::move(target)), indices_(indices) {}
 
-    static constexpr messages<Ms...> message_list() noexcept { return {}; }
+    static constexpr list message_list() noexcept { return {}; }
+
+    template <class... Some>
+    std::array<std::uint8_t, sizeof...(Some)>
+    indices_of(detail::flat_list<Some...>) const noexcept {
+        return {indices_[detail::index_in<Some>(list{})]...};
+    }
 
     std::uint8_t index_at_port(std::size_t index) const noexcept { return indices_[index]; }
 
-    std::array<std::uint8_t, sizeof...(Ms)> indices_{};
+    index_array indices_{};
 };
 
 template <class... Ms>

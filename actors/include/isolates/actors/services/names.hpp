@@ -28,12 +28,17 @@ struct runtime_names {
     static std::shared_ptr<named_port const> find(runtime_state& runtime, std::string_view name);
 };
 
+template <class Port, class... Ms>
+named_port name_entry_for(Port const& port, flat_list<Ms...>) {
+    return {access::inside(port), {{&typeid(Ms), message_factory::index_of<Ms>(port)}...}};
+}
+
 template <class... Ms>
 void register_in(runtime_state& runtime, std::string const& name, send_port<Ms...> const& port) {
     if (!port) {
         throw_usage_error("register_name", "was given an empty port");
     }
-    named_port entry{access::inside(port), {{&typeid(Ms), message_factory::index_of<Ms>(port)}...}};
+    named_port entry = name_entry_for(port, messages<Ms...>{});
     if (!runtime_names<dependent_void<Ms...>>::add(runtime, name, std::move(entry))) {
         throw boost::system::system_error(error::name_taken, '"' + printable(name) + '"');
     }
@@ -44,8 +49,9 @@ void register_in(runtime_state& runtime, std::string const& name, actor_ref<A> c
     register_in(runtime, name, actor.port());
 }
 
-template <class... Ms>
-boost::system::result<send_port<Ms...>> lookup_in(runtime_state& runtime, std::string_view name) {
+template <class Port, class... Ms>
+boost::system::result<Port> lookup_in(runtime_state& runtime, std::string_view name,
+                                      flat_list<Ms...>) {
     auto const entry = runtime_names<dependent_void<Ms...>>::find(runtime, name);
     if (!entry) {
         return make_error_code(error::unknown_name);
@@ -62,7 +68,7 @@ boost::system::result<send_port<Ms...>> lookup_in(runtime_state& runtime, std::s
         }
         indices[i] = found->index;
     }
-    return access::make<send_port<Ms...>>(entry->target, indices);
+    return access::make<Port>(entry->target, indices);
 }
 
 }  // namespace detail
@@ -97,12 +103,14 @@ bool unregister_name(runtime& rt, std::string_view name) {
 /// `unknown_message` if it was not registered for all of `Ms`.
 template <class... Ms>
 boost::system::result<send_port<Ms...>> lookup(std::string_view name) {
-    return detail::lookup_in<Ms...>(detail::require_isolate("lookup").runtime(), name);
+    return detail::lookup_in<send_port<Ms...>>(detail::require_isolate("lookup").runtime(), name,
+                                               messages<Ms...>{});
 }
 
 template <class... Ms>
 boost::system::result<send_port<Ms...>> lookup(runtime& rt, std::string_view name) {
-    return detail::lookup_in<Ms...>(*detail::access::inside(rt), name);
+    return detail::lookup_in<send_port<Ms...>>(*detail::access::inside(rt), name,
+                                               messages<Ms...>{});
 }
 
 }  // namespace isolates

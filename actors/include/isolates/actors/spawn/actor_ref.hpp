@@ -13,7 +13,7 @@ namespace isolates {
 namespace detail {
 
 template <class... Ms>
-send_port<Ms...> port_for(messages<Ms...>, port_ref target) noexcept {
+send_port<Ms...> port_for(flat_list<Ms...>, port_ref target) noexcept {
     return access::make<send_port<Ms...>>(std::move(target));
 }
 

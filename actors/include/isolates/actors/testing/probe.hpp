@@ -71,15 +71,15 @@ public:
     template <class M>
     auto expect(duration within = default_expectation_time,
                 std::source_location place = std::source_location::current()) {
-        static_assert(detail::one_of<M, Ms...>,
+        constexpr std::size_t index = detail::index_in<M>(messages<Ms...>{});
+        static_assert(index != detail::no_index,
                       "isolates: this probe does not take that type; add it to the probe's types");
         if (!arrives(within, place)) {
             world_.throw_failure(expected<M>() + ", but nothing arrived within " +
                                      detail::printing::time_text(within),
                                  place);
         }
-        if (static_cast<detail::envelope*>(port_->arrived.front())->index !=
-            detail::entry_of<M, Ms...>::index) {
+        if (static_cast<detail::envelope*>(port_->arrived.front())->index != index) {
             world_.throw_failure(expected<M>() + ", but got " + arrivals(), place);
         }
         return detail::arrival<M>(

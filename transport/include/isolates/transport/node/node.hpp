@@ -99,7 +99,7 @@ public:
     /// becomes a dead letter that names its type and its sender.
     template <class... Ms>
     void publish(std::string const& name, send_port<Ms...> const& port) {
-        static_assert((wire_message<Ms> || ...),
+        static_assert(detail::has_wire_message(messages<Ms...>{}),
                       "isolates: no type of this port can come from another process; give them a "
                       "`static constexpr std::string_view wire_name`");
         publish_offer(name, detail::offer_of(port));

@@ -58,9 +58,14 @@ private:
         if (!attached.own.target || attached.own.is_control) {
             detail::encoding::fail(error::malformed);
         }
-        std::array<std::uint8_t, sizeof...(Ms)> const indices{
-            index_in(attached.own, typeid(detail::arrival<Ms>))...};
-        return detail::access::make<send_port<Ms...>>(attached.own.target, indices);
+        return detail::access::make<send_port<Ms...>>(attached.own.target,
+                                                      indices_in(attached.own, messages<Ms...>{}));
+    }
+
+    template <class... Flat>
+    static std::array<std::uint8_t, sizeof...(Flat)> indices_in(detail::port_offer const& offer,
+                                                                detail::flat_list<Flat...>) {
+        return {index_in(offer, typeid(detail::arrival<Flat>))...};
     }
 
     static std::uint8_t index_in(detail::port_offer const& offer, std::type_info const& content) {
@@ -92,7 +97,7 @@ struct wire::codec<actor_ref<A>> {
 
 private:
     template <class... Ms>
-    static bool is_mailbox_of(send_port<Ms...> const& port, messages<Ms...>) noexcept {
+    static bool is_mailbox_of(send_port<Ms...> const& port, detail::flat_list<Ms...>) noexcept {
         std::size_t next = 0;
         return detail::access::inside(port)->is_mailbox &&
                ((detail::message_factory::index_of<Ms>(port) == next++) && ...);

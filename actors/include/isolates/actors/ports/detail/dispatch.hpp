@@ -34,7 +34,7 @@ struct awaited<T> {
 };
 
 template <class Handler, class Argument, class... Ms>
-constexpr auto require_harmless_conversion(messages<Ms...>) {
+constexpr auto require_harmless_conversion(flat_list<Ms...>) {
     static_assert(
         !narrows<Handler, Argument> &&
             !(reaches_handler_of<Handler, Argument, handler_argument<Handler, Ms>> || ...),
@@ -66,8 +66,8 @@ constexpr auto require_handler_for() {
 }
 
 template <class Handler, class... Ms>
-constexpr auto require_handlers(messages<Ms...>) {
-    (require_handler_for<Handler, Ms, messages<Ms...>>(), ...);
+constexpr auto require_handlers(flat_list<Ms...>) {
+    (require_handler_for<Handler, Ms, flat_list<Ms...>>(), ...);
 }
 
 /// Whether the handler's coroutine can be awaited as it is: its call leaves no temporary that a

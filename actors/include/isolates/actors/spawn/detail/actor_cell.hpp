@@ -18,7 +18,7 @@
 namespace isolates::detail {
 
 template <class... Ms>
-std::span<std::type_info const* const> arrival_types_of(messages<Ms...>) noexcept {
+std::span<std::type_info const* const> arrival_types_of(flat_list<Ms...>) noexcept {
     static constexpr std::array<std::type_info const*, sizeof...(Ms)> types{
         &typeid(arrival<Ms>)...};
     return types;

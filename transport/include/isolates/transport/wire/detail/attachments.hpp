@@ -61,10 +61,15 @@ struct port_offer {
     bool takes_any_type = false;
 };
 
-template <class... Ms>
-port_offer offer_of(send_port<Ms...> const& port) {
+template <class Port, class... Ms>
+port_offer offer_of(Port const& port, flat_list<Ms...>) {
     [[maybe_unused]] message_codec const* codec = codecs_of<Ms...>().data();
     return {access::inside(port), {{codec++, message_factory::index_of<Ms>(port)}...}};
+}
+
+template <class... Ms>
+port_offer offer_of(send_port<Ms...> const& port) {
+    return offer_of(port, messages<Ms...>{});
 }
 
 /// A gateway to other processes, which finds a message's codec by the type, and so can be used

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <isolates/actors/core/detail/core.hpp>
+#include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/ports/request.hpp>
 #include <isolates/serialization/wire.hpp>
 
@@ -114,10 +115,20 @@ constexpr void require_own_name() noexcept {
 
 /// The codecs of a port's types, in their order. They last for as long as the program.
 template <class... Ms>
-std::span<message_codec const> codecs_of() noexcept {
+std::span<message_codec const> codecs_of(flat_list<Ms...>) noexcept {
     (require_own_name<Ms, Ms...>(), ...);
     static std::array<message_codec, sizeof...(Ms)> const all{codec_of_message<Ms>()...};
     return all;
+}
+
+template <class... Ms>
+std::span<message_codec const> codecs_of() noexcept {
+    return codecs_of(messages<Ms...>{});
+}
+
+template <class... Ms>
+constexpr bool has_wire_message(flat_list<Ms...>) noexcept {
+    return (wire_message<Ms> || ...);
 }
 
 }  // namespace isolates::detail

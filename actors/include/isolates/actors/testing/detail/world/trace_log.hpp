@@ -23,7 +23,7 @@ public:
 
     /// Has messages of these types, and the replies to them, shown with their fields.
     template <class... Ms>
-    void show_fields(messages<Ms...>) {
+    void show_fields(flat_list<Ms...>) {
         if (is_on_) {
             (add_printer<Ms>(), ...);
         }
