@@ -5,6 +5,7 @@
 #include <isolates/actors/async/executor.hpp>
 #include <isolates/actors/control/isolate.hpp>
 
+#include <string_view>
 #include <utility>
 
 namespace isolates {
@@ -23,6 +24,17 @@ void call_to_completion(Function function) {
 }  // namespace detail
 
 namespace this_isolate {
+
+/// Whether the calling code runs in an isolate.
+inline bool inside() noexcept {
+    return detail::current_cell != nullptr;
+}
+
+/// The `.name` that the current isolate was spawned with. It is empty if there is none, and outside
+/// an isolate. The view stays valid until the isolate has exited.
+inline std::string_view name() noexcept {
+    return inside() ? detail::current_cell->name() : std::string_view{};
+}
 
 /// A handle to the current isolate, with both capabilities.
 inline isolate handle() {
