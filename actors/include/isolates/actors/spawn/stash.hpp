@@ -26,6 +26,9 @@ inline mailbox& require_mailbox(char const* caller) {
 ///
 /// Stashed messages count against the actor's capacity, outlast a restart, hold up a shutdown, and
 /// become dead letters if the actor ends. Throws `usage_error` for a type that the actor lacks.
+///
+/// In the handler of a timer's message, the first one of that type to be stashed stays the timer's:
+/// it takes no room, and is dropped if the timer is cancelled or the actor restarts or ends.
 template <class Message>
 void stash(Message&& message) {
     using content = std::remove_cvref_t<Message>;

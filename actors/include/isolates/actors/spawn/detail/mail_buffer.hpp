@@ -3,6 +3,7 @@
 #include <isolates/actors/async/detail/coroutine.hpp>
 #include <isolates/actors/spawn/detail/coroutine_reuse.hpp>
 #include <isolates/actors/spawn/detail/mailbox.hpp>
+#include <isolates/actors/spawn/detail/timer_ticket.hpp>
 
 #include <utility>
 
@@ -57,6 +58,9 @@ public:
 
     ISOLATES_COMPILED void stash(envelope_ptr mail, std::size_t bytes) noexcept;
 
+    /// A ticket that has been stashed is stale now. This may destroy any stale ticket.
+    ISOLATES_COMPILED void on_stale_ticket() noexcept;
+
     std::int32_t stashed_weight() const noexcept override { return stashed_weight_; }
 
     ISOLATES_COMPILED void unstash() noexcept;
@@ -89,6 +93,11 @@ private:
         }
     }
 
+    ISOLATES_COMPILED_OUT_OF_LINE void redeem(envelope_ptr ticket) noexcept;
+
+    /// If `mail` is the message of the timer that is being handled, stashes its ticket instead.
+    ISOLATES_COMPILED bool stash_ticket_for(envelope_ptr& mail) noexcept;
+
     /// Handles the oldest message that is waiting.
     ISOLATES_COMPILED void run() override;
 
@@ -103,6 +112,9 @@ private:
     event_queue waiting_;
     event_queue stashed_;
     coroutine_reuse reuse_{cell_, *this};
+    owner_ptr<timer_ticket> redeemed_;  // For as long as its message is being handled.
+    std::uint32_t stashed_count_ = 0;
+    std::uint32_t stale_tickets_ = 0;  // At least as many as there are in the stash.
     std::int32_t stashed_weight_ = 0;
     bool is_busy_ = false;
     bool is_queued_ = false;

@@ -11,7 +11,7 @@ mail_buffer::mail_buffer(mailbox& box) : box_(box), cell_(box.owner()) {
 }
 
 bool mail_buffer::holds_back(envelope_ptr& mail) noexcept {
-    if (!is_occupied()) {
+    if (!is_occupied() && !timer_ticket::is_one(*mail)) {
         return false;
     }
     cycle_finder::on_held_back(*this, *mail);
@@ -21,6 +21,10 @@ bool mail_buffer::holds_back(envelope_ptr& mail) noexcept {
 }
 
 void mail_buffer::stash(envelope_ptr mail, std::size_t bytes) noexcept {
+    if (redeemed_ && stash_ticket_for(mail)) {
+        return;
+    }
+    ++stashed_count_;
     mail->weight = box_.readmit();
     box_.add_bulk(mail->weight, bytes);
     stashed_weight_ += static_cast<std::int32_t>(weights::count_of(mail->weight));
@@ -33,6 +37,7 @@ void mail_buffer::unstash() noexcept {
         return;
     }
     stashed_weight_ = 0;
+    stashed_count_ = stale_tickets_ = 0;
     waiting_.prepend(std::move(stashed_));
     if (finder != nullptr) {
         finder->on_reordered();
@@ -58,6 +63,7 @@ void mail_buffer::give_up() noexcept {
 
 void mail_buffer::end_handler() noexcept {
     handling = nullptr;
+    redeemed_.reset();
     if (finder != nullptr) {
         finder->on_handled();
     }
@@ -72,11 +78,56 @@ void mail_buffer::run() {
             finder->on_released(*mail);
         }
         box_.vacate(mail->weight);
-        if (!mail->is_void) {
+        if (timer_ticket::is_one(*mail)) [[unlikely]] {
+            redeem(std::move(mail));
+        } else if (!mail->is_void) {
             run_guarded(cell_, [&] { box_.handle(std::move(mail)); });
         }
     }
     finish_needless_spare();
+    update();
+}
+
+void mail_buffer::redeem(envelope_ptr ticket) noexcept {
+    redeemed_.reset(static_cast<timer_ticket*>(ticket.release()));
+    if (!redeemed_->is_stale()) {
+        run_guarded(cell_, [this] { redeemed_->redeem(); });
+    }
+    if (!is_busy_) {
+        redeemed_.reset();
+    }
+}
+
+bool mail_buffer::stash_ticket_for(envelope_ptr& mail) noexcept {
+    if (mail->type() != redeemed_->message_type()) {
+        return false;
+    }
+    owner_ptr<timer_ticket> ticket = std::move(redeemed_);
+    if (!ticket->is_stale()) {
+        ticket->take_back(std::move(mail));
+        ++stashed_count_;
+        stashed_.push_back(*ticket.release());
+        update();
+    }
+    return true;
+}
+
+void mail_buffer::on_stale_ticket() noexcept {
+    // Waiting until half are stale keeps the time for each ticket constant.
+    if (++stale_tickets_ < (stashed_count_ + 1) / 2) {
+        return;
+    }
+    stale_tickets_ = 0;
+    event_queue unsorted;
+    unsorted.append(std::move(stashed_));
+    while (auto* const mail = static_cast<envelope*>(unsorted.pop())) {
+        if (timer_ticket::is_one(*mail) && static_cast<timer_ticket*>(mail)->is_stale()) {
+            --stashed_count_;
+            delete mail;
+        } else {
+            stashed_.push_back(*mail);
+        }
+    }
     update();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/actors/core/detail/core.hpp>
+#include <isolates/actors/spawn/detail/timer_ticket.hpp>
 #include <isolates/scheduler/scheduler.hpp>
 
 #include <list>
@@ -31,7 +32,7 @@ public:
     /// Takes ownership of `mail`, unless the verdict is `passes`.
     verdict apply(envelope& mail, scheduler& clock) {
         rule* const found = find(mail.target, mail.type());
-        if (found == nullptr || found->is_spent()) {
+        if (found == nullptr || found->is_spent() || timer_ticket::is_one(mail)) {
             return verdict::passes;
         }
         if (found->drops_left != 0) {
