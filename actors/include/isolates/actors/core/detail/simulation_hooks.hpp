@@ -8,6 +8,7 @@
 #include <isolates/actors/core/notices.hpp>
 
 #include <functional>
+#include <typeinfo>
 
 namespace isolates::detail {
 
@@ -41,6 +42,10 @@ public:
     /// The calling code is bypassing the queues: it sets a name, say, or finds a port full. What
     /// `cause` has sent must arrive first, as it would have on threads. Null stands for the caller.
     virtual void on_direct_effect(isolate_cell const* /*cause*/ = nullptr) noexcept {}
+
+    /// Adds a line to the trace, on something that `cell` has done by itself.
+    virtual void trace(isolate_cell const& /*cell*/, char const* /*verb*/,
+                       std::type_info const& /*object*/) {}
 
     /// A long handler of the current isolate lets the others go on.
     virtual void on_checkpoint() {}

@@ -64,6 +64,11 @@ public:
         return true;
     }
 
+    void trace(isolate_cell const& cell, char const* verb, std::type_info const& object) final {
+        log.note(elapsed(), clock_agent, agent_of(cell),
+                 [&] { return verb + (' ' + printing::short_name(object)); });
+    }
+
     bool delays_stop_for(isolate_cell const& target) noexcept final {
         agent const& sender = agents[is_closed_ ? test_agent : sending_agent()];
         return sender.stops != 0 && sender.outbox.any_of([&](delivery const& sent) {
