@@ -32,10 +32,12 @@
 #include <isolates/actors/services/with_timeout.hpp>
 #include <isolates/actors/shutdown/shutdown_report.hpp>
 #include <isolates/actors/spawn/actor_ref.hpp>
+#include <isolates/actors/spawn/send_after.hpp>
 #include <isolates/actors/spawn/spawn.hpp>
 #include <isolates/actors/spawn/spawn_actor.hpp>
 #include <isolates/actors/spawn/spawn_options.hpp>
 #include <isolates/actors/spawn/stash.hpp>
+#include <isolates/actors/spawn/states.hpp>
 #include <isolates/actors/state/isolate_local.hpp>
 #include <isolates/actors/state/memory.hpp>
 #include <isolates/actors/supervision/supervisor.hpp>

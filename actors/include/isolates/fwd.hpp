@@ -8,6 +8,9 @@ namespace isolates {
 template <class... Ms>
 struct messages;
 
+template <class... Ss>
+struct states;
+
 template <class A>
 class actor_ref;
 

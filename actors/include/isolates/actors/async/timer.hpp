@@ -21,22 +21,25 @@ public:
 
     explicit operator bool() const noexcept { return inside_ != nullptr; }
 
-    /// The callback won't be called again, even if the timer is already due.
+    /// The callback won't be called again, even if the timer is already due. Nor does the message
+    /// of `send_after` or `send_every` arrive, even if it is queued or stashed.
     void cancel() const {
         if (usable("timer::cancel")) {
-            inside_->stop();
+            inside_->cancel();
         }
     }
 
-    /// Starts the timer afresh, active or not, with `delay` as its delay or its period.
+    /// Starts the timer afresh, active or not, with `delay` as its delay or its period. What was
+    /// due from before is cancelled.
     void restart(duration delay) const {
         if (usable("timer::restart")) {
-            inside_->start(delay);
+            inside_->restart(delay);
         }
     }
 
-    /// Whether the callback is still to be called. False inside the callback of `after`.
-    bool active() const { return usable("timer::active") && inside_->is_active(); }
+    /// Whether the callback is still to be called. False inside the callback of `after`. The timer
+    /// of `send_after` is active until a handler has its message.
+    bool active() const { return usable("timer::active") && inside_->is_pending(); }
 
     /// How many periods have passed up to the latest call; for `after`, 0 and then 1.
     std::uint64_t tick() const {

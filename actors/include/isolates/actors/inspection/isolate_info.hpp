@@ -63,6 +63,7 @@ struct isolate_figures {
 struct isolate_info : isolate_figures {
     std::string name{};
     std::string type{};          ///< An actor's class; `process`, `link` and so on; or empty.
+    std::string actor_state{};   ///< The class of the one of its `states` that it is in, or empty.
     std::string group{};         ///< Its group's name.
     std::uint64_t capacity = 0;  ///< Of an actor's mailbox; otherwise zero.
 

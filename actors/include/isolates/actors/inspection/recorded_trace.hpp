@@ -26,6 +26,8 @@ struct recorded_event {
 
     /// Empty unless it is a message or a reply that was sent during the recording.
     std::optional<recorded_send> sent{};
+
+    std::string actor_state{};  ///< The one of its actor's `states` that it began in, or empty.
 };
 
 /// What a `trace_recorder` gives. Times count from its start, and no two are equal: in a

@@ -20,7 +20,11 @@ constexpr auto require_actor() {
         requires { typename A::messages; },
         "isolates: an actor class lists what it handles; add `using messages = "
         "iso::messages<...>;`");
-    require_handlers<A>(typename A::messages{});
+    if constexpr (has_states<A>) {
+        state_rules<A>::require();
+    } else {
+        require_handlers<A>(typename A::messages{});
+    }
     require_callable_hooks<A>();
     static_assert(
         std::is_constructible_v<A, sent_as<Args>...>,
@@ -71,6 +75,7 @@ mailbox& mailbox_of_self(isolate_cell& cell, A const* actor) {
 /// forms that `open_port` describes. While a coroutine handler is suspended, further messages wait.
 /// `on_start()` runs before any message and `on_stop()` on a normal end; both are optional, must
 /// be public, and may be coroutines. If the constructor throws, the isolate ends with that error.
+/// For an actor that is a state machine, see `states`.
 template <class A, class... Args>
 actor_ref<A> spawn_actor(spawn_options options, Args&&... args) {
     return detail::spawn_actor_in<A>(detail::require_isolate("spawn_actor").runtime(),

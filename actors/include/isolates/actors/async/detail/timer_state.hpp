@@ -20,7 +20,11 @@ public:
 
     ISOLATES_COMPILED void start(duration delay);
 
-    ISOLATES_COMPILED void stop() noexcept;
+    // A timer whose callback only begins its effect overrides these three, to include the rest.
+
+    virtual bool is_pending() const noexcept { return active_; }
+    virtual void cancel() noexcept { stop(); }
+    virtual void restart(duration delay) { start(delay); }
 
     void add_ref() noexcept { refs_.add(); }
 
@@ -35,6 +39,11 @@ protected:
     ISOLATES_COMPILED timer_state(isolate_cell& cell, bool periodic);
 
     virtual ~timer_state() = default;
+
+    ISOLATES_COMPILED void stop() noexcept;
+
+    /// Later calls run as if the timer had been made by the calling code.
+    void rebind() noexcept { home_ = zone_binding(); }
 
     virtual void call() = 0;
     virtual void destroy_callback() noexcept = 0;
@@ -54,7 +63,7 @@ private:
 
     role current_role() const noexcept final { return active_ ? role::timer : role::other; }
 
-    void interrupt() noexcept final { stop(); }
+    void interrupt() noexcept final { cancel(); }
 
     void on_state_destroyed() noexcept final {
         destroy_callback();

@@ -186,6 +186,7 @@ private:
         isolate_info info{seen.figures};
         info.name = cell.name();
         info.type = watch_.types.of_isolate(cell);
+        info.actor_state = watch_.types.of_state(cell);
         info.is_internal = is_internal(cell);
         info.group = cell_reader::group_of(cell);
         if (mailbox const* const box = mailbox_of(cell)) {

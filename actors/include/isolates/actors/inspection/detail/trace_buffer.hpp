@@ -68,6 +68,7 @@ public:
             }
             event_summary const summary = begun.summary();
             recorded_event noted{name_locked(cell), describe_locked(cell, begun, summary)};
+            noted.actor_state = types_.of_state(cell);
 
             // Another kind of event may have the address of a message that was discarded.
             if (auto const found = in_flight_.extract(&begun);

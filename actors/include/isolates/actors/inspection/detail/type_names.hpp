@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/actors/core/detail/core.hpp>
+#include <isolates/actors/spawn/detail/current_state.hpp>
 
 #include <boost/core/demangle.hpp>
 
@@ -40,6 +41,12 @@ public:
         }
         std::size_t const last = name.find_last_not_of(' ', name.size() - 2);
         return name.substr(wrapper.size(), last + 1 - wrapper.size());
+    }
+
+    /// The class of an actor's current state, if it has one.
+    std::string_view of_state(isolate_cell const& cell) {
+        std::type_info const* const state = current_state::of(cell);
+        return state != nullptr ? of(*state) : std::string_view{};
     }
 
 private:

@@ -24,6 +24,20 @@ std::span<std::type_info const* const> arrival_types_of(flat_list<Ms...>) noexce
     return types;
 }
 
+// These three come with states.hpp, which an actor that has states needs anyway.
+
+template <class A>
+struct state_rules;
+
+template <class A>
+class state_machine;
+
+template <class List>
+inline constexpr bool is_state_list = false;
+
+template <class A>
+concept has_states = is_state_list<typename A::states>;
+
 template <class A>
 class actor_cell final : public isolate_cell, public mailbox {
 public:
@@ -34,6 +48,9 @@ public:
     template <class... Args>
     void create(std::tuple<Args...>& arguments) {
         try {
+            if constexpr (has_states<A>) {
+                state_machine<A>::prepare(*this, std::addressof(actor_));
+            }
             std::apply(
                 [this](Args&... args) { ::new (std::addressof(actor_)) A(std::move(args)...); },
                 arguments);
@@ -46,13 +63,10 @@ public:
         if constexpr (has_on_stop<A>) {
             this_isolate::on_stop([this] { return actor_.on_stop(); });
         }
-        if constexpr (starts_slowly<A>) {
-            start_coroutine(
-                *this, [this, busy = busy_scope(*this)] { return actor_.on_start(); },
-                static_cast<coroutine_host*>(&mail_buffer::of(*this)));
-        } else if constexpr (has_on_start<A>) {
-            unwind_if_muted(*this);
-            actor_.on_start();
+        if constexpr (has_states<A>) {
+            run_on_start(state_machine<A>::of(*this));
+        } else {
+            run_on_start(actor_);
         }
     }
 
@@ -60,6 +74,18 @@ private:
     using busy_scope = mail_buffer::busy_scope;
 
     ~actor_cell() override {}  // NOLINT(modernize-use-equals-default): the union would delete it.
+
+    template <class Started>
+    void run_on_start([[maybe_unused]] Started& started) {
+        if constexpr (starts_slowly<Started>) {
+            start_coroutine(
+                *this, [&started, busy = busy_scope(*this)] { return started.on_start(); },
+                static_cast<coroutine_host*>(&mail_buffer::of(*this)));
+        } else if constexpr (has_on_start<Started>) {
+            unwind_if_muted(*this);
+            started.on_start();
+        }
+    }
 
     void deliver(envelope& arrived) override {
         envelope_ptr mail(&arrived);
@@ -74,8 +100,12 @@ private:
 
     ISOLATES_INLINE void handle(envelope_ptr mail) override {
         handled.add(1);
-        dispatch<typename A::messages>(actor_, std::move(mail),
-                                       [this](auto& taken) { return busy_scope(*this, taken); });
+        if constexpr (has_states<A>) {
+            state_machine<A>::of(*this).handle(std::move(mail));
+        } else {
+            dispatch<typename A::messages>(
+                actor_, std::move(mail), [this](auto& taken) { return busy_scope(*this, taken); });
+        }
     }
 
     std::span<std::type_info const* const> arrival_types() const noexcept override {
@@ -103,6 +133,9 @@ private:
     }
 
     void destroy_state() noexcept override {
+        if constexpr (has_states<A>) {
+            state_machine<A>::clear(*this);
+        }
         if (has_actor) {
             has_actor = false;
             std::destroy_at(std::addressof(actor_));

@@ -42,6 +42,7 @@ inline json::object to_json(isolate_info const& one) {
         {"id", one.id},
         {"name", printable(one.name, longest_name)},
         {"type", printable(one.type, longest_name)},
+        {"actor_state", printable(one.actor_state, longest_name)},
         {"group", printable(one.group, longest_name)},
         {"supervisor", one.supervisor},
         {"is_supervisor", one.is_supervisor},

@@ -69,7 +69,8 @@ private:
     }
 
     void add_event(recorded_event const& ran) {
-        std::string const what = printable(ran.what);
+        std::string const what =
+            printable(ran.actor_state.empty() ? ran.what : ran.what + " in " + ran.actor_state);
         add_slice(ran.id, ran.has_ended ? what : what + " (unfinished)", ran.begin, ran.end);
         if (!ran.sent) {
             return;

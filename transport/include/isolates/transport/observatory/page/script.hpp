@@ -17,7 +17,7 @@ inline constexpr std::string_view page_script =
  *     is_supervisor: boolean, state: string, mailbox: number, mailbox_is_exact: boolean,
  *     capacity: number, handled: number, busy: number, longest_handler: number,
  *     running_for: number, heap: number, pauses: number, restarts: number, held_by: string[],
- *     waits_for: number[], is_internal: boolean}} Isolate
+ *     waits_for: number[], is_internal: boolean, actor_state: string}} Isolate
  * @typedef {{when: number, id: number, name: string, what: string, stack: string[]}} Failure
  * @typedef {{when: number, target: number, type: string, sender: string, reason: string,
  *     count: number}} DeadLetter
@@ -349,6 +349,7 @@ function showDetail(state) {
   /** @type {[string, Content][]} */
   const facts = [
     ["Class", one.type || faint("–")],
+    ["Actor's state", one.actor_state || faint("–")],
     ["Capacity", figure(one.capacity, count)],
     ["In this handler", figure(one.running_for, time)],
   ];
