@@ -53,6 +53,13 @@ public:
     M& message() { return message_.value(); }
     M const& message() const { return message_.value(); }
 
+    /// The caller's `request_options::id`, which is empty if it gave none. Throws `usage_error` if
+    /// the request is no longer pending.
+    request_id id() const {
+        require_pending("request::id");
+        return inside_.id() != nullptr ? *inside_.id() : request_id();
+    }
+
     /// Sends `value` to the caller. Throws `usage_error` if the request is no longer pending.
     template <class Message = M>
     void reply(std::type_identity_t<typename Message::reply_type> value) {
@@ -87,11 +94,16 @@ private:
         }
     }
 
-    detail::responder& answer(char const* caller) {
-        if (!std::exchange(pending_, false)) {
+    void require_pending(char const* caller) const {
+        if (!pending_) {
             detail::throw_usage_error(caller, "was called on a request that is empty, already "
                                               "answered, or passed on");
         }
+    }
+
+    detail::responder& answer(char const* caller) {
+        require_pending(caller);
+        pending_ = false;
         return inside_;
     }
 
@@ -128,6 +140,12 @@ bool is_stale(envelope& mail) noexcept {
     } else {
         return false;
     }
+}
+
+/// Whether `mail`, which holds a `request<M>`, has an id.
+template <class M>
+bool has_id(envelope& mail) noexcept {
+    return access::inside(content_of<request<M>>(mail)).id() != nullptr;
 }
 
 }  // namespace detail

@@ -63,7 +63,8 @@ private:
     envelope_ptr gathered_;
 };
 
-template <class Reply>
+/// `Start` begins one request.
+template <class Reply, class Start>
 struct gather_start {
     void operator()(completion_ptr waiting) {
         if (requests.empty()) {
@@ -95,8 +96,26 @@ struct gather_start {
         }
     }
 
-    std::vector<request_start> requests;
+    std::vector<Start> requests;
 };
+
+/// `options` are a `duration` or `request_options`.
+template <class Ports, class Message, class Options, class Token>
+auto request_all(Ports const& ports, Message&& message, Options const& options, Token&& token) {
+    auto const& asked = unwrap(std::forward<Message>(message));
+    using reply = typename std::remove_cvref_t<decltype(asked)>::reply_type;
+    using unpack = result_of_envelope<typename gathering<reply>::results>;
+
+    using one = std::conditional_t<std::is_same_v<Options, duration>, request_start,
+                                   request_start_with_options>;
+    gather_start<reply, one> start;
+    using result = decltype(async_operation<unpack>(std::move(start), std::forward<Token>(token)));
+    require_safe_argument<result, Message>();
+    for (auto const& port : ports) {
+        start.requests.push_back(message_factory::request(port, asked, options));
+    }
+    return async_operation<unpack>(std::move(start), std::forward<Token>(token));
+}
 
 }  // namespace detail
 
@@ -109,22 +128,20 @@ struct gather_start {
 template <class Ports, class Message, class Token = boost::asio::deferred_t>
 [[nodiscard]] auto async_request_all(Ports const& ports, Message&& message, duration timeout,
                                      Token&& token = {}) {
-    auto const& asked = detail::unwrap(std::forward<Message>(message));
-    using reply = typename std::remove_cvref_t<decltype(asked)>::reply_type;
-    using unpack = detail::result_of_envelope<typename detail::gathering<reply>::results>;
+    return detail::request_all(ports, std::forward<Message>(message), timeout,
+                               std::forward<Token>(token));
+}
 
-    detail::gather_start<reply> start;
-    using result =
-        decltype(detail::async_operation<unpack>(std::move(start), std::forward<Token>(token)));
-    detail::require_safe_argument<result, Message>();
-    for (auto const& port : ports) {
-        start.requests.push_back(detail::message_factory::request(port, asked, timeout));
-    }
-    return detail::async_operation<unpack>(std::move(start), std::forward<Token>(token));
+/// The same with options, which apply to each of the requests.
+template <class Ports, class Message, class Token = boost::asio::deferred_t>
+[[nodiscard]] auto async_request_all(Ports const& ports, Message&& message,
+                                     request_options const& options, Token&& token = {}) {
+    return detail::request_all(ports, std::forward<Message>(message), options,
+                               std::forward<Token>(token));
 }
 
 template <class Ports, class Message, class Token = boost::asio::deferred_t>
-    requires(!std::is_convertible_v<Token, duration>)
+    requires(!detail::timeout_or_options<Token>)
 [[nodiscard]] auto async_request_all(Ports const& ports, Message&& message, Token&& token = {}) {
     return async_request_all(ports, std::forward<Message>(message), default_request_timeout,
                              std::forward<Token>(token));

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <isolates/actors/async/detail/completion.hpp>
+#include <isolates/actors/async/request_id.hpp>
 #include <isolates/actors/core/detail/core.hpp>
 
 #include <boost/asio/system_executor.hpp>
 
 #include <atomic>
 #include <exception>
+#include <memory>
 
 namespace isolates::detail {
 
@@ -33,11 +35,19 @@ public:
 
     /// Called before a handler gets the request. Returns false if it is abandoned.
     bool try_start() noexcept {
-        if (state_.load(std::memory_order_relaxed) == state::refusable) [[unlikely]] {
-            try_change(state::refusable, state::open);
+        if (state_.load(std::memory_order_relaxed) == state::open) [[likely]] {
+            return true;
         }
+        try_change(state::refusable, state::open);
         return !is_abandoned();
     }
+
+    /// Until `try_admit`, the request is certain not to run if the waiter gives up.
+    /// @pre No other thread has its request yet.
+    void begin_waiting_for_room() noexcept { try_enter(state::awaits_room); }
+
+    /// Ends the wait for room. Returns false if it is abandoned.
+    bool try_admit() noexcept { return try_change(state::awaits_room, state::open); }
 
     /// Has `reaction`, which must not throw, run if the waiter gives up. Null takes it back.
     void on_abandonment(event_ptr reaction) noexcept {
@@ -48,8 +58,11 @@ public:
     /// The actor whose handler is suspended until the answer, if any.
     virtual isolate_cell* blocked_actor() const noexcept { return nullptr; }
 
+    /// Null unless the request has an id. It is set before any other thread has the request.
+    std::unique_ptr<request_id const> id;
+
 protected:
-    enum class state : std::uint8_t { open, refusable, committed, abandoned };
+    enum class state : std::uint8_t { open, awaits_room, refusable, committed, abandoned };
 
     reply_channel() = default;
     ~reply_channel() = default;
@@ -58,6 +71,20 @@ protected:
 
     bool try_change(state expected, state next) noexcept {
         return state_.compare_exchange_strong(expected, next, std::memory_order_relaxed);
+    }
+
+    /// Abandons it unless it is committed, and returns the state that it was in.
+    state give_up_unless_committed() noexcept {
+        state seen = state_.load(std::memory_order_relaxed);
+        while (seen != state::committed && !try_change(seen, state::abandoned)) {
+            seen = state_.load(std::memory_order_relaxed);
+        }
+        return seen;
+    }
+
+    /// What the waiter hears if its time ran out in the state `reached`.
+    static error timeout_in(state reached) noexcept {
+        return reached == state::awaits_room ? error::full : error::timed_out;
     }
 
     void abandon() noexcept {
@@ -99,6 +126,11 @@ public:
 
     /// Null if it has none.
     reply_channel* channel() const noexcept { return channel_; }
+
+    /// Null if the request has none.
+    request_id const* id() const noexcept {
+        return channel_ != nullptr ? channel_->id.get() : nullptr;
+    }
 
     bool try_commit() noexcept { return channel_ == nullptr || channel_->try_commit(); }
 

@@ -63,7 +63,7 @@ private:
         complete(error_, std::move(value_));
     }
 
-    bool try_abandon() noexcept override { return try_enter(state::abandoned); }
+    bool try_abandon() noexcept override { return give_up_unless_committed() != state::committed; }
 
     ISOLATES_HOT void run() override {
         owner_ptr<reply_to_isolate> const self(this);
@@ -98,7 +98,7 @@ private:
     void expire() override {
         // A reply that is already in the queue is in time. Relaxed: either answer is right.
         if (!settled_.load(std::memory_order_relaxed)) {
-            complete(error::timed_out);
+            complete(timeout_in(give_up_unless_committed()));
         }
     }
 
@@ -132,7 +132,8 @@ public:
         if (waiting->slot.is_connected()) {
             waiting->slot.assign([reply](boost::asio::cancellation_type type) {
                 if (type != boost::asio::cancellation_type::none) {
-                    reply->give_up(boost::asio::error::operation_aborted);
+                    reply->end_wait(reply->give_up_unless_committed(),
+                                    boost::asio::error::operation_aborted);
                 }
             });
         }
@@ -172,10 +173,15 @@ private:
     // Relaxed: each contender got the channel after the completion was stored.
     completion* take() noexcept { return waiting_.exchange(nullptr, std::memory_order_relaxed); }
 
-    void ring() noexcept override { give_up(error::timed_out); }
+    void ring() noexcept override {
+        state const reached = give_up_unless_committed();
+        end_wait(reached, timeout_in(reached));
+    }
 
-    void give_up(error_code why) noexcept {
-        if (completion* const waiting = try_enter(state::abandoned) ? take() : nullptr) {
+    /// Whoever has abandoned the channel in the state `reached` completes the wait.
+    void end_wait(state reached, error_code why) noexcept {
+        bool const is_first = reached != state::committed && reached != state::abandoned;
+        if (completion* const waiting = is_first ? take() : nullptr) {
             abandon();
             complete(*waiting, why);
         }

@@ -135,6 +135,12 @@ struct blame_scope {
 /// `keep(mail)` makes an object that lives for as long as a coroutine handler does.
 template <class M, class Handler, class Keep>
 void dispatch_as(Handler& handler, envelope_ptr mail, Keep& keep) {
+    if constexpr (returns_reply<Handler, M>) {
+        if (has_id<M>(*mail)) [[unlikely]] {
+            envelope::reject(std::move(mail), *current_cell, error::id_refused);
+            return;
+        }
+    }
     if (is_stale<M>(*mail)) {
         envelope::reject(std::move(mail), *current_cell, error::timed_out);
     } else if constexpr (suspends_on<Handler, M>) {

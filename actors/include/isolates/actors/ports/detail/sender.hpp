@@ -10,17 +10,13 @@
 #include <isolates/actors/ports/detail/moved_message.hpp>
 #include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/ports/request.hpp>
+#include <isolates/actors/ports/request_options.hpp>
 #include <isolates/serialization/sendable.hpp>
 
-#include <chrono>
+#include <memory>
 #include <utility>
 
-namespace isolates {
-
-/// How long a request waits for its reply unless it is told otherwise.
-inline constexpr std::chrono::seconds default_request_timeout{30};
-
-namespace detail {
+namespace isolates::detail {
 
 [[noreturn]] ISOLATES_COLD void throw_refusal(port const& target, error why) {
     throw boost::system::system_error(why, "a send to " + target.owner().describe());
@@ -36,6 +32,14 @@ struct request_start {
     responder* caller;  // Inside the message.
     duration timeout;
     std::size_t bytes;
+};
+
+/// The same for one that was given `request_options`.
+struct request_start_with_options : request_start {
+    ISOLATES_COMPILED void operator()(completion_ptr waiting);
+
+    bool waits_for_room;
+    std::unique_ptr<request_id const> id;  // May be null.
 };
 
 /// Begins an `async_send` whose message is ready.
@@ -184,16 +188,20 @@ public:
     template <class Message, class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_request(Message&& message, duration timeout,
                                      Token&& token = {}) const& {
-        using unpack = result_of_envelope<reply_to<Message>>;
-        using result = decltype(async_operation<unpack>(std::declval<request_start>(),
-                                                        std::forward<Token>(token)));
-        require_safe_argument<result, Message>();
-        return async_operation<unpack>(prepare(std::forward<Message>(message), timeout),
-                                       std::forward<Token>(token));
+        return initiate_request(std::forward<Message>(message), timeout,
+                                std::forward<Token>(token));
+    }
+
+    /// The same with options, by which the request may wait for room, or have an id.
+    template <class Message, class Token = boost::asio::deferred_t>
+    [[nodiscard]] auto async_request(Message&& message, request_options const& options,
+                                     Token&& token = {}) const& {
+        return initiate_request(std::forward<Message>(message), options,
+                                std::forward<Token>(token));
     }
 
     template <class Message, class Token = boost::asio::deferred_t>
-        requires(!std::is_convertible_v<Token, duration>)
+        requires(!timeout_or_options<Token>)
     [[nodiscard]] auto async_request(Message&& message, Token&& token = {}) const& {
         return async_request(std::forward<Message>(message), default_request_timeout,
                              std::forward<Token>(token));
@@ -205,14 +213,12 @@ public:
     /// isolates.
     template <class Message>
     auto blocking_request(Message&& message, duration timeout = default_request_timeout) const {
-        using reply_type = reply_to<Message>;
-        require_blockable(target().owner(), "blocking_request");
-        envelope_ptr const reply =
-            block_on(target().owner().runtime(), "blocking_request",
-                     prepare(std::forward<Message>(message), timeout), lending::yes);
-        if constexpr (!std::is_void_v<reply_type>) {
-            return reply_type(std::move(content_of<reply_type>(*reply)));
-        }
+        return block_on_request(std::forward<Message>(message), timeout);
+    }
+
+    template <class Message>
+    auto blocking_request(Message&& message, request_options const& options) const {
+        return block_on_request(std::forward<Message>(message), options);
     }
 
 private:
@@ -311,6 +317,39 @@ private:
         std::size_t const bytes = size_of_message<sent>(*mail);
         return request_start{{inside_, std::move(mail)}, caller, timeout, bytes};
     }
+
+    template <class Message>
+    auto prepare(Message&& message, request_options const& options) const {
+        auto id = options.id.empty() ? nullptr : std::make_unique<request_id const>(options.id);
+        return request_start_with_options{prepare(std::forward<Message>(message), options.timeout),
+                                          options.waits_for_room, std::move(id)};
+    }
+
+    // In these two, `Options` is `duration` or `request_options`.
+
+    template <class Message, class Options, class Token>
+    ISOLATES_INLINE auto initiate_request(Message&& message, Options const& options,
+                                          Token&& token) const {
+        using unpack = result_of_envelope<reply_to<Message>>;
+        using start = decltype(prepare(std::forward<Message>(message), options));
+        using result =
+            decltype(async_operation<unpack>(std::declval<start>(), std::forward<Token>(token)));
+        require_safe_argument<result, Message>();
+        return async_operation<unpack>(prepare(std::forward<Message>(message), options),
+                                       std::forward<Token>(token));
+    }
+
+    template <class Message, class Options>
+    auto block_on_request(Message&& message, Options const& options) const {
+        using reply_type = reply_to<Message>;
+        require_blockable(target().owner(), "blocking_request");
+        envelope_ptr const reply =
+            block_on(target().owner().runtime(), "blocking_request",
+                     prepare(std::forward<Message>(message), options), lending::yes);
+        if constexpr (!std::is_void_v<reply_type>) {
+            return reply_type(std::move(content_of<reply_type>(*reply)));
+        }
+    }
 };
 
 struct message_factory {
@@ -322,9 +361,10 @@ struct message_factory {
         return addressed_message{to.inside_, std::move(mail)};
     }
 
-    template <class Derived, class Message>
-    static auto request(sender<Derived> const& to, Message const& message, duration timeout) {
-        return to.prepare(message, timeout);
+    /// `options` are a timeout or `request_options`.
+    template <class Derived, class Message, class Options>
+    static auto request(sender<Derived> const& to, Message const& message, Options const& options) {
+        return to.prepare(message, options);
     }
 
     /// Where `M` is among the types of the port that `to` reaches.
@@ -340,9 +380,7 @@ void add_close_listener_to(port_ref const& watched, Port const& listener, Respon
                                   listener, std::forward<Response>(response))));
 }
 
-}  // namespace detail
-
-}  // namespace isolates
+}  // namespace isolates::detail
 
 #if !defined(ISOLATES_SEPARATE_COMPILATION)
 #include <isolates/actors/ports/detail/sender.ipp>

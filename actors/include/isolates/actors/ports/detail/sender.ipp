@@ -5,22 +5,31 @@
 
 namespace isolates::detail {
 
-ISOLATES_FLATTEN void request_start::operator()(completion_ptr waiting) {
-    isolate_cell const& asked = prepared.target->owner();
-    *caller = open_reply(asked.runtime(), std::move(waiting), {resource::role::request, asked.id()},
-                         timeout);
-    switch (prepared.target->admit(prepared.mail->weight, counting::by_capacity)) {
+ISOLATES_INLINE void connect_caller(request_start& start, completion_ptr waiting) {
+    isolate_cell const& asked = start.prepared.target->owner();
+    *start.caller = open_reply(asked.runtime(), std::move(waiting),
+                               {resource::role::request, asked.id()}, start.timeout);
+}
+
+ISOLATES_INLINE void send_or_fail(request_start& start, admission verdict) noexcept {
+    addressed_message& prepared = start.prepared;
+    switch (verdict) {
     case admission::granted:
-        prepared.target->add_bulk(prepared.mail->weight, bytes);
+        prepared.target->add_bulk(prepared.mail->weight, start.bytes);
         std::move(prepared).post();
         break;
     case admission::full:
-        caller->fail(error::full);
+        start.caller->fail(error::full);
         break;
     case admission::closed:
         refuse_message(*prepared.target, std::move(prepared.mail));
         break;
     }
+}
+
+ISOLATES_FLATTEN void request_start::operator()(completion_ptr waiting) {
+    connect_caller(*this, std::move(waiting));
+    send_or_fail(*this, prepared.target->admit(prepared.mail->weight, counting::by_capacity));
 }
 
 admission admit_own_or_throw(port& full) {
@@ -32,16 +41,41 @@ admission admit_own_or_throw(port& full) {
 }
 
 ISOLATES_INLINE admission admit_awaited(port& target, std::uint8_t& weight,
-                                        completion const& waiting) noexcept {
+                                        bool blocks_actor) noexcept {
     admission verdict =
         sender_is_muted() ? admission::granted : target.admit(weight, counting::always);
 
     // A handler that waited for room in its own mailbox would wait for ever.
-    if (verdict == admission::full && target.is_mailbox && waiting.blocks_actor) [[unlikely]] {
+    if (verdict == admission::full && target.is_mailbox && blocks_actor) [[unlikely]] {
         verdict = target.admit_if_own();
         weight = verdict == admission::granted ? weights::single : weights::none;
     }
     return verdict;
+}
+
+void request_start_with_options::operator()(completion_ptr waiting) {
+    port& target = *prepared.target;
+    bool const blocks_actor = waiting->blocks_actor;
+    connect_caller(*this, std::move(waiting));
+    caller->channel()->id = std::move(id);
+
+    std::uint8_t& weight = prepared.mail->weight;
+    admission const verdict = waits_for_room ? admit_awaited(target, weight, blocks_actor)
+                                             : target.admit(weight, counting::by_capacity);
+    if (verdict != admission::full || !waits_for_room) {
+        send_or_fail(*this, verdict);
+        return;
+    }
+
+    cell_ref const owner(&target.owner());
+    try {
+        auto waiter = make_owned<waiting_send>(std::move(prepared), bytes);
+        waiter->caller = caller;
+        caller->channel()->begin_waiting_for_room();
+        owner->post_control(*waiter.release());
+    } catch (std::bad_alloc const&) {  // The operation has begun, so it must complete.
+        caller->fail(error::full);
+    }
 }
 
 inline void wait_for_room(isolate_cell& target_owner, owner_ptr<waiting_send> waiter,
@@ -54,7 +88,7 @@ inline void wait_for_room(isolate_cell& target_owner, owner_ptr<waiting_send> wa
 
 void send_start::operator()(completion_ptr waiting) {
     port& target = *prepared.target;
-    admission const verdict = admit_awaited(target, prepared.mail->weight, *waiting);
+    admission const verdict = admit_awaited(target, prepared.mail->weight, waiting->blocks_actor);
     if (verdict == admission::full) {
         auto waiter = make_owned<waiting_send>(std::move(prepared), bytes);
         wait_for_room(target.owner(), std::move(waiter), std::move(waiting));
@@ -70,7 +104,7 @@ void send_start::operator()(completion_ptr waiting) {
 
 void moved_send_start::operator()(completion_ptr waiting) {
     std::uint8_t weight = 0;
-    admission const verdict = admit_awaited(*target, weight, *waiting);
+    admission const verdict = admit_awaited(*target, weight, waiting->blocks_actor);
     if (verdict == admission::full) {
         auto waiter =
             make_owned<waiting_send>(addressed_message{target, nullptr}, bytes, message.get());

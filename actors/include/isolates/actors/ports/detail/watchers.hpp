@@ -11,8 +11,8 @@
 
 namespace isolates::detail {
 
-/// An `async_send` that found the port full. It is counted as a waiter from the start, so that no
-/// later send overtakes it.
+/// An `async_send` or a request that found the port full. It is counted as a waiter from the start,
+/// so that no later send overtakes it.
 class waiting_send final : public event {
 public:
     /// The message is in `prepared`, or else in `moved`.
@@ -27,7 +27,7 @@ public:
     /// Returns false if it has to go on waiting.
     bool try_finish() noexcept {
         port& target = *prepared_.target;
-        if (sender.is_abandoned()) {
+        if (is_abandoned()) {
             return true;
         }
         std::uint8_t weight = 0;
@@ -35,23 +35,36 @@ public:
         if (verdict == admission::granted) {
             deliver_unless_cancelled(target, weight);
         } else if (verdict == admission::closed) {
-            sender ? sender.fail(target.why_closed())
-                   : refuse_message(target, std::move(prepared_.mail));
+            refuse();
         }
         return verdict != admission::full;
+    }
+
+    bool is_abandoned() const noexcept {
+        return caller != nullptr ? caller->is_abandoned() : sender.is_abandoned();
     }
 
     event_summary summary() noexcept override {
         return {"waits for room for", moved_ ? moved_->peek() : prepared_.mail.get()};
     }
 
-    responder sender;  ///< Empty for a message that a link is passing on.
+    responder sender;  ///< Of an `async_send`. A message that a link is passing on has none.
+    responder* caller = nullptr;  ///< Of an `async_request`, inside the message.
 
 private:
     inline void run() override;
 
+    /// For a port that is no longer open.
+    void refuse() noexcept {
+        port& target = *prepared_.target;
+        sender ? sender.fail(target.why_closed())
+               : refuse_message(target, std::move(prepared_.mail));
+    }
+
     void deliver_unless_cancelled(port& target, std::uint8_t weight) noexcept {
-        if (envelope_ptr mail = sender.try_commit() ? take_envelope() : nullptr) {
+        bool const is_wanted =
+            caller != nullptr ? caller->channel()->try_admit() : sender.try_commit();
+        if (envelope_ptr mail = is_wanted ? take_envelope() : nullptr) {
             mail->weight = weight;
             target.add_bulk(mail->weight, bytes_);
             error const outcome = queue_message(target, std::move(mail));
@@ -114,7 +127,7 @@ private:
     void prune() noexcept {
         event_queue all = std::move(senders_);
         while (auto* const each = static_cast<waiting_send*>(all.pop())) {
-            if (each->sender.is_abandoned()) {
+            if (each->is_abandoned()) {
                 --sender_count_;
                 delete each;
             } else {
@@ -134,8 +147,11 @@ inline void waiting_send::run() {
         watchers->add(*this);
         return;
     }
-    sender.fail(prepared_.target->is_open() ? error_code(boost::asio::error::no_memory)
-                                            : error::closed);
+    if (prepared_.target->is_open()) {
+        (caller != nullptr ? *caller : sender).fail(boost::asio::error::no_memory);
+    } else if (!is_abandoned()) {
+        refuse();
+    }
     delete this;
 }
 

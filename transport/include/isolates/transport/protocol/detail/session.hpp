@@ -12,6 +12,7 @@
 #include <isolates/actors/ports/detail/watchers.hpp>
 #include <isolates/transport/config.hpp>
 #include <isolates/transport/link_limits.hpp>
+#include <isolates/transport/protocol/detail/attributes.hpp>
 #include <isolates/transport/protocol/detail/backlog_watch.hpp>
 #include <isolates/transport/protocol/detail/credit.hpp>
 #include <isolates/transport/protocol/detail/export_table.hpp>
@@ -225,6 +226,10 @@ private:
     std::vector<ref<remote_call>> shed_locked(remote_call const& answered);
     error pack(outgoing_body& packed, void (*write)(wire::writer&, envelope&),
                envelope* mail) const noexcept;
+    static void add_attributes(outgoing_body& packed, envelope const& mail);
+    frame_kind address_locked(remote_port const& to, std::string_view type, outgoing_body& sent,
+                              urgency lane);
+    void tell_failure_locked(remote_call const& call, error_code why);
     bool fits_locked(outgoing_body const& sent, urgency lane) const noexcept;
     void attach_locked(outgoing_body& sent, urgency lane);
     void attach_port_locked(outgoing_body& sent, port_offer const& offer);
@@ -248,6 +253,7 @@ private:
     void deliver(incoming_body& arrived, address const& to, route const& via);
     void report_undecoded(std::string_view type, isolate_id target, error why) const;
     void on_reply(byte_span body);
+    void on_failure(body_reader& body);
     pending_call take_call(std::uint64_t number);
     void on_capacity_wanted(random_id const& id, std::string const& name);
     void on_credit(credit const& given);

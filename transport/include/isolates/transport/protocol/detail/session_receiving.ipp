@@ -41,6 +41,17 @@ public:
         return mail;
     }
 
+    /// Reads what follows the address of a message. `type` is the one in that address, or null if
+    /// the frame has no address of its own.
+    void read_attributes(std::string* type) {
+        while (rest.has_more()) [[unlikely]] {
+            read_attribute(rest.next<attribute>(), type);
+        }
+    }
+
+    /// Whether it has a required attribute that this release does not know.
+    bool is_from_later_release() const noexcept { return is_from_later_release_; }
+
     bool overtakes() const noexcept { return lane_ == urgency::overtakes; }
 
     /// A join, which overtakes, is no request.
@@ -59,6 +70,34 @@ public:
     }
 
 private:
+    ISOLATES_OUT_OF_LINE void read_attribute(attribute kind, std::string* type) {
+        switch (kind) {
+        case attribute::type:
+            if (type == nullptr) {
+                throw_transport_error(transport_error::protocol_violated);
+            }
+            std::tie(*type) = read_fields<std::string>(rest);
+            break;
+        case attribute::request_id: {
+            auto const [position, id] = read_fields<std::size_t, std::string>(rest);
+            identify_caller(position, id);
+            break;
+        }
+        default:
+            read_fields<>(rest);
+            is_from_later_release_ = is_from_later_release_ || is_required(kind);
+        }
+    }
+
+    void identify_caller(std::size_t position, std::string_view id) {
+        auto const& items = attachments_.items;
+        if (position == 0 || position > items.size() || items[position - 1].caller == nullptr ||
+            id.empty() || id.size() > request_id::max_size) {
+            throw_transport_error(transport_error::protocol_violated);
+        }
+        items[position - 1].caller->id = std::make_unique<request_id const>(id);
+    }
+
     envelope_ptr try_to_read(envelope_reader read, receipt owed) noexcept {
         try {
             wire::reader in(payload_, session_.wire_limits(), &attachments_);
@@ -123,6 +162,7 @@ private:
 
     session& session_;
     urgency lane_;
+    bool is_from_later_release_ = false;
     byte_span payload_;
     incoming_attachments attachments_;
     boost::container::small_vector<ref<remote_call>, 1> calls_;
@@ -182,12 +222,9 @@ ISOLATES_TRANSPORT_COMPILED void session::receive(frame const& received) {
 
 ISOLATES_TRANSPORT_COMPILED void session::on_bookkeeping(frame_kind kind, body_reader body) {
     switch (kind) {
-    case frame_kind::failure: {
-        auto const number = body.next<std::uint64_t>();
-        auto const failure = body.next<error_code>();
-        take_call(number).caller.fail(failure ? failure : error::undecodable);
+    case frame_kind::failure:
+        on_failure(body);
         break;
-    }
     case frame_kind::credit:
         on_credit({body.next<random_id>(),
                    {body.next<std::int64_t>(), body.next<std::int64_t>()},
@@ -235,13 +272,17 @@ ISOLATES_TRANSPORT_COMPILED void session::on_message(frame const& received) {
     };
 
     if (overtakes) {
-        address const to = read_address();
+        address to = read_address();
+        arrived.read_attributes(&to.type);
         deliver(arrived, to, find_route(to));
         return;
     }
     if (received.kind == frame_kind::message) {
         last_received_ = read_address();
         last_route_.reset();
+        arrived.read_attributes(&last_received_.type);
+    } else {
+        arrived.read_attributes(nullptr);
     }
     if (!last_route_) {
         last_route_ = find_route(last_received_);
@@ -301,7 +342,7 @@ ISOLATES_TRANSPORT_COMPILED void session::deliver(incoming_body& arrived, addres
     static constexpr message_codec no_codec{nullptr};
 
     receipt owed = ledger_.charge(*via.account, arrived.cost());
-    error refusal = via.refusal;
+    error refusal = arrived.is_from_later_release() ? error::unknown_message : via.refusal;
     if (refusal == no_error && arrived.has_request()) {
         refusal = refusal_of_request(to);
         arrived.address_requests(*via.target);
@@ -349,6 +390,18 @@ ISOLATES_TRANSPORT_COMPILED void session::on_reply(byte_span body) {
         report_undecoded("reply", home_.id(), error::undecodable);
         call.caller.fail(error::undecodable);
     }
+}
+
+/// A peer that has read the request's id adds a value to the frame. Release 1.0.0 does not, and has
+/// refused the request for its empty type.
+ISOLATES_TRANSPORT_COMPILED void session::on_failure(body_reader& body) {
+    auto const number = body.next<std::uint64_t>();
+    auto failure = body.next<error_code>();
+    pending_call call = take_call(number);
+    if (failure == error::unknown_message && call.caller.id() != nullptr && !body.has_more()) {
+        failure = error::id_refused;
+    }
+    call.caller.fail(failure ? failure : error::undecodable);
 }
 
 ISOLATES_TRANSPORT_COMPILED session::pending_call session::take_call(std::uint64_t number) {

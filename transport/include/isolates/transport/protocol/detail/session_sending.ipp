@@ -3,13 +3,15 @@
 
 namespace isolates::detail {
 
-/// A body in the making: the payload's length, the payload, the attachments, and the address.
+/// A body in the making: the payload's length, the payload, the attachments, the address, and the
+/// attributes.
 struct session::outgoing_body {
     explicit outgoing_body(isolate_cell const& link) noexcept : attachments(link) {}
 
     std::size_t payload = 0;
     wire::buffer body;
     outgoing_attachments attachments;
+    outgoing_attributes attributes;
     std::vector<export_table::entry> new_exports;
 };
 
@@ -87,19 +89,7 @@ ISOLATES_TRANSPORT_COMPILED error session::send_locked(remote_port& to, message_
         return error::too_large;
     }
     attach_locked(sent, lane);
-
-    frame_kind kind = frame_kind::urgent_message;
-    if (lane == urgency::in_order) {
-        bool const is_again = last_port_ == to.id_ && last_type_ == codec.name;
-        kind = is_again ? frame_kind::message_again : frame_kind::message;
-    }
-    if (kind == frame_kind::message) {
-        last_port_ = to.id_;
-        last_type_ = codec.name;
-    }
-    if (kind != frame_kind::message_again) {
-        append_values(sent.body, to.id_, to.name_, codec.name);
-    }
+    frame_kind const kind = address_locked(to, codec.name, sent, lane);
     was_used_ = true;
 
     std::size_t const cost = cost_of(sent.payload, sent.attachments.items.size());
@@ -118,12 +108,42 @@ ISOLATES_TRANSPORT_COMPILED error session::send_locked(remote_port& to, message_
     return no_error;
 }
 
+/// Appends the address, unless it is that of the last message, and then the attributes.
+ISOLATES_TRANSPORT_COMPILED frame_kind session::address_locked(remote_port const& to,
+                                                               std::string_view type,
+                                                               outgoing_body& sent, urgency lane) {
+    // Release 1.0.0 would ignore a required attribute, but it refuses a message without a type.
+    if (sent.attributes.has_required()) [[unlikely]] {
+        sent.attributes.add(attribute::type, std::exchange(type, {}));
+    }
+
+    frame_kind kind = frame_kind::urgent_message;
+    if (lane == urgency::in_order) {
+        bool const is_again = last_port_ == to.id_ && last_type_ == type && !type.empty();
+        kind = is_again ? frame_kind::message_again : frame_kind::message;
+    }
+    if (kind == frame_kind::message) {
+        last_port_ = to.id_;
+        last_type_ = type;
+    }
+    if (kind != frame_kind::message_again) {
+        append_values(sent.body, to.id_, to.name_, type);
+    }
+    if (!sent.attributes.bytes().empty()) [[unlikely]] {
+        sent.body.append(sent.attributes.bytes());
+    }
+    return kind;
+}
+
 ISOLATES_TRANSPORT_COMPILED void session::answer(remote_call& call, error_code failure,
                                                  envelope_ptr value) noexcept {
     outgoing_body sent(home_);
     error refusal = no_error;
     if (!failure) {
         refusal = pack(sent, call.write_reply, value.get());
+    }
+    if (sent.attributes.has_required()) {
+        refusal = error::not_serializable;  // A reply has no attributes.
     }
 
     std::vector<ref<remote_call>> shed;
@@ -142,7 +162,7 @@ ISOLATES_TRANSPORT_COMPILED void session::answer(remote_call& call, error_code f
             failure = error::full;
         }
         if (failure || refusal != no_error) {
-            tell_locked(frame_kind::failure, call.number, failure ? failure : refusal);
+            tell_failure_locked(call, failure ? failure : refusal);
             return;
         }
 
@@ -164,6 +184,13 @@ ISOLATES_TRANSPORT_COMPILED void session::answer(remote_call& call, error_code f
     if (value && refusal != no_error) {
         envelope::reject(std::move(value), home_, refusal);
     }
+}
+
+/// See `on_failure` for the value that follows the error.
+ISOLATES_TRANSPORT_COMPILED void session::tell_failure_locked(remote_call const& call,
+                                                              error_code why) {
+    call.id ? tell_locked(frame_kind::failure, call.number, why, true)
+            : tell_locked(frame_kind::failure, call.number, why);
 }
 
 /// A port makes replies faster than they leave. Returns those of its other requests that have not
@@ -200,6 +227,7 @@ ISOLATES_TRANSPORT_COMPILED error session::pack(outgoing_body& packed,
         if (write != nullptr && mail != nullptr) {
             wire::writer out(packed.body, wire_limits(), &packed.attachments);
             write(out, *mail);
+            add_attributes(packed, *mail);
         }
         packed.payload = packed.body.size() - payload_length_size;
         store_length(packed.body.data(), packed.payload);
@@ -215,10 +243,23 @@ ISOLATES_TRANSPORT_COMPILED error session::pack(outgoing_body& packed,
     }
 }
 
+/// `packed` has the payload and the attachments of `mail`.
+ISOLATES_TRANSPORT_COMPILED void session::add_attributes(outgoing_body& packed,
+                                                         envelope const& /*mail*/) {
+    std::size_t position = 0;
+    for (outgoing_attachments::item const& each : packed.attachments.items) {
+        ++position;
+        if (each.caller != nullptr && each.caller->id() != nullptr) [[unlikely]] {
+            packed.attributes.add(attribute::request_id, position, each.caller->id()->view());
+        }
+    }
+}
+
 ISOLATES_TRANSPORT_COMPILED bool session::fits_locked(outgoing_body const& sent,
                                                       urgency lane) const noexcept {
     std::size_t const count = sent.attachments.items.size();
-    std::size_t const size = cost_of(sent.payload, count) - cost_of(0, 0);
+    std::size_t const size =
+        cost_of(sent.payload + sent.attributes.bytes().size(), count) - cost_of(0, 0);
     return count <= most_attachments && size <= agreed_.message_size &&
            (lane == urgency::in_order || size <= largest_frame_body - 4 * longest_name);
 }
