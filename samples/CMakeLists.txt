@@ -1,12 +1,18 @@
 # Each NAME.cpp, here and in docs/examples, becomes bin/NAME and a test that runs it.
 # If NAME.expected lies beside it, the program must print exactly that.
 
+find_package(spdlog QUIET)
+
 function(isolates_add_samples kind folder)
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
     file(GLOB outputs CONFIGURE_DEPENDS "${folder}/*.expected")
 
     if(NOT TARGET isolates::serialization)
         list(FILTER sources EXCLUDE REGEX "/deep_copy\\.cpp$")
+    endif()
+
+    if(NOT TARGET spdlog::spdlog)
+        list(FILTER sources EXCLUDE REGEX "/context\\.cpp$")
     endif()
 
     list(FILTER sources EXCLUDE REGEX "/observed_shop\\.cpp$")  # See below.
@@ -68,6 +74,11 @@ endif()
 if(TARGET deep_copy)
     target_link_libraries(deep_copy PRIVATE isolates::serialization)
     set_target_properties(deep_copy PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
+if(TARGET context)
+    target_link_libraries(context PRIVATE spdlog::spdlog)
+    set_target_properties(context PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
 if(TARGET payment_tests)

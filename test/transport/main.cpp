@@ -182,6 +182,11 @@ void report_descriptor(iso::send_port<bool> parent, int number) {
     parent.send(::fcntl(number, F_GETFD) != -1);
 }
 
+void report_context(line_port parent) {
+    static constexpr iso::context_key<std::string> key{"test.cause"};
+    parent.send(key.get() != nullptr ? *key.get() : "none");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -200,6 +205,7 @@ int main(int argc, char** argv) {
                                                {"parent_of_helpers", parent_of_helpers},
                                                {"report_surroundings", report_surroundings},
                                                {"report_descriptor", report_descriptor},
+                                               {"report_context", report_context},
                                                {"leave_failing_actor", leave_failing_actor},
                                                {"take_tree", [](tree const&) {}},
                                                {"take_numbered", [](numbered) {}}},

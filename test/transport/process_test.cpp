@@ -713,3 +713,16 @@ TEST_CASE_FIXTURE(parent_world, "many children come and go at once") {
     });
     CHECK(diagnostics.text() == "");
 }
+
+TEST_CASE_FIXTURE(parent_world, "a child's entry has the named context values of its spawn") {
+    run([]() -> coroutine {
+        static constexpr iso::context_key<std::string> key{"test.cause"};
+        auto const guard = key.scoped("the spawn");
+
+        iso::receive_port<std::string> lines;
+        iso::process_options const options{.entry = "report_context"};
+        iso::isolate const child = co_await iso::async_spawn_process(options, lines.sender());
+        CHECK(co_await lines.async_receive() == "the spawn");
+        co_await child.async_join();
+    });
+}

@@ -329,6 +329,39 @@ TEST_CASE("a restarted timer has the values of the restart") {
     });
 }
 
+TEST_CASE("a timer's message and a state's timeout have the values that they were timed with") {
+    struct machine {
+        struct idle {};
+        struct waiting {
+            std::chrono::milliseconds timeout = 1ms;
+        };
+
+        using messages = iso::messages<open, int>;
+        using states = iso::states<idle, waiting>;
+
+        void operator()(open) {
+            auto const guard = label.scoped("timed");
+            iso::send_after(this, 1ms, 0);
+        }
+
+        void operator()(int) {
+            to.send(seen());
+            iso::become(this, waiting{});
+        }
+
+        void on_timeout(waiting&) { to.send("timeout " + seen()); }
+
+        witness to;
+    };
+
+    on_both([]() -> coroutine {
+        iso::receive_port<std::string> told;
+        iso::spawn_actor<machine>(told.sender()).send(open{});
+        CHECK(co_await next(told) == "timed");
+        CHECK(co_await next(told) == "timeout timed");
+    });
+}
+
 TEST_CASE("a pool's job has the values of its caller") {
     on_both([]() -> coroutine {
         iso::worker_pool pool({.size = 1});

@@ -133,8 +133,14 @@ struct blame_scope {
 };
 
 /// `keep(mail)` makes an object that lives for as long as a coroutine handler does.
+///
+/// The message's context values stay current until the event ends, so that whoever reports the
+/// handler's exception has them too.
 template <class M, class Handler, class Keep>
 void dispatch_as(Handler& handler, envelope_ptr mail, Keep& keep) {
+    if (mail->context != current_context) [[unlikely]] {
+        exchange_context(std::move(mail->context));
+    }
     if constexpr (returns_reply<Handler, M>) {
         if (has_id<M>(*mail)) [[unlikely]] {
             envelope::reject(std::move(mail), *current_cell, error::id_refused);
@@ -172,13 +178,8 @@ void dispatch_as(Handler& handler, envelope_ptr mail, Keep& keep) {
     }
 }
 
-/// The message's context values stay current until the event ends, so that whoever reports the
-/// handler's exception has them too.
 template <class Messages, class Handler, class Keep>
 void dispatch(Handler& handler, envelope_ptr mail, Keep keep) {
-    if (mail->context != current_context) [[unlikely]] {
-        exchange_context(std::move(mail->context));
-    }
     visit_message(Messages{}, mail->index, [&]<class Entry>(Entry) {
         dispatch_as<typename Entry::type>(handler, std::move(mail), keep);
     });

@@ -15,6 +15,7 @@ namespace isolates::detail {
 enum class attribute : std::uint32_t {
     type = 1,        ///< Stands in for the type in the address, so that 1.0.0 refuses the message.
     request_id = 3,  ///< The position of a caller among the attachments, and its id.
+    context = 4,     ///< The named context values.
 };
 
 constexpr bool is_required(attribute kind) noexcept {

@@ -14,6 +14,7 @@
 #include <isolates/transport/link_limits.hpp>
 #include <isolates/transport/protocol/detail/attributes.hpp>
 #include <isolates/transport/protocol/detail/backlog_watch.hpp>
+#include <isolates/transport/protocol/detail/context_attribute.hpp>
 #include <isolates/transport/protocol/detail/credit.hpp>
 #include <isolates/transport/protocol/detail/export_table.hpp>
 #include <isolates/transport/protocol/detail/outbox.hpp>

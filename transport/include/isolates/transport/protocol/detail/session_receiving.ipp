@@ -52,6 +52,8 @@ public:
     /// Whether it has a required attribute that this release does not know.
     bool is_from_later_release() const noexcept { return is_from_later_release_; }
 
+    context_ref take_context() noexcept { return std::move(context_); }
+
     bool overtakes() const noexcept { return lane_ == urgency::overtakes; }
 
     /// A join, which overtakes, is no request.
@@ -83,6 +85,9 @@ private:
             identify_caller(position, id);
             break;
         }
+        case attribute::context:
+            context_ = decode_context(std::get<0>(read_fields<encoded_context>(rest)));
+            break;
         default:
             read_fields<>(rest);
             is_from_later_release_ = is_from_later_release_ || is_required(kind);
@@ -163,6 +168,7 @@ private:
     session& session_;
     urgency lane_;
     bool is_from_later_release_ = false;
+    context_ref context_;
     byte_span payload_;
     incoming_attachments attachments_;
     boost::container::small_vector<ref<remote_call>, 1> calls_;
@@ -354,6 +360,7 @@ ISOLATES_TRANSPORT_COMPILED void session::deliver(incoming_body& arrived, addres
     } else if (envelope_ptr mail = via.is_relayed ? arrived.relay(to.type, known, std::move(owed))
                                                   : arrived.decode(known.read, std::move(owed))) {
         mail->index = via.type.index;
+        mail->context = arrived.take_context();
         if (responder const* const caller = mail->caller();
             caller != nullptr && *caller && !via.target->is_gateway) {
             caller->channel()->mark_refusable();

@@ -12,6 +12,7 @@ struct session::outgoing_body {
     wire::buffer body;
     outgoing_attachments attachments;
     outgoing_attributes attributes;
+    context_base* context = nullptr;  // To be added to those.
     std::vector<export_table::entry> new_exports;
 };
 
@@ -69,6 +70,10 @@ ISOLATES_TRANSPORT_COMPILED error session::send(remote_port& to, envelope& mail,
     if (to.had_large_message_.load(std::memory_order_relaxed)) {
         std::lock_guard const lock(mutex_);
         sent.body = outbox_.take_spare();
+    }
+    // Control and notices must not fail for the size of their sender's context values.
+    if (lane == urgency::in_order && !mail.is_notice) {
+        sent.context = mail.context.get();
     }
     error outcome = pack(sent, codec->write, &mail);
     if (outcome == no_error) {
@@ -251,6 +256,11 @@ ISOLATES_TRANSPORT_COMPILED void session::add_attributes(outgoing_body& packed,
         ++position;
         if (each.caller != nullptr && each.caller->id() != nullptr) [[unlikely]] {
             packed.attributes.add(attribute::request_id, position, each.caller->id()->view());
+        }
+    }
+    if (packed.context != nullptr) [[unlikely]] {
+        if (encoded_context const named = encode_context(packed.context); !named.empty()) {
+            packed.attributes.add(attribute::context, named);
         }
     }
 }
