@@ -23,6 +23,7 @@ enum class error {
     not_serializable,  ///< The port is in another process, and the message can't leave this one.
     too_large,         ///< The message, or the reply, is past a limit of the link.
     undecodable,       ///< The other process has a different idea of the message or the reply.
+    circuit_open,      ///< A `circuit_breaker` has refused the call.
 
     // The handler may have run.
     died = 32,      ///< The isolate ended before it replied.
@@ -65,6 +66,8 @@ inline char const* describe_error(int code) noexcept {
         return "the message is too large or too deeply nested for the link";
     case error::undecodable:
         return "the message could not be decoded";
+    case error::circuit_open:
+        return "the circuit breaker is open";
     case error::disconnected:
         return "the link to the other process is down";
     case error::died:
