@@ -7,6 +7,7 @@
 #include <isolates/actors/core/detail/serial.hpp>
 #include <isolates/actors/core/notices.hpp>
 
+#include <cstdint>
 #include <functional>
 
 namespace isolates::detail {
@@ -23,6 +24,9 @@ public:
 
     /// Gives a new isolate its id.
     virtual isolate_id assign_id(isolate_cell&) noexcept { return next_serial(); }
+
+    /// The next of the program's random numbers. Only a simulation is asked.
+    virtual std::uint64_t next_random_bits() noexcept { return 0; }
 
     /// Returns whether the simulation has taken the event, to post it again later. Only the
     /// ordinary and the control lane have an event.

@@ -40,7 +40,8 @@ public:
           chooser_(settings.chooser != nullptr ? settings.chooser
                    : settings.seed != 0        ? &seeded_
                                                : nullptr),
-          serials_(id_base(settings.seed)) {}
+          serials_(id_base(settings.seed)),
+          programs_bits_(random_bits::mix(~settings.seed)) {}
 
     /// Takes steps until the test may go on because `is_done()`. Returns false if nothing more can
     /// happen up to `horizon`, in which case time has not moved past the last thing that did.
@@ -102,6 +103,8 @@ public:
             throw;
         }
     }
+
+    std::uint64_t next_random_bits() noexcept override { return programs_bits_.next(); }
 
     /// A long handler takes a little virtual time, and the others take steps meanwhile.
     void on_checkpoint() override {
@@ -348,6 +351,7 @@ private:
     uniform_order seeded_;
     order* chooser_;
     std::uint64_t serials_;
+    random_bits programs_bits_;  // Apart from the order's, so that a draw changes no schedule.
     testing::report history_;
     std::optional<testing::failure> failed_;
     time_point horizon_;
