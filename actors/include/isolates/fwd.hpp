@@ -26,6 +26,9 @@ class request;
 template <class... Ms>
 class broadcast;
 
+template <class M>
+class topics;
+
 template <class T>
 class immutable;
 
@@ -38,6 +41,7 @@ class basic_supervisor;
 using supervisor = basic_supervisor<void>;
 
 class capability;
+class circuit_breaker;
 class control_port;
 class duration;
 class group;

@@ -45,6 +45,10 @@ public:
 
     bool empty() const noexcept { return ports_.empty(); }
 
+    /// The ports, in an order that depends only on the calls of `add` and `remove`.
+    auto begin() const noexcept { return ports_.begin(); }
+    auto end() const noexcept { return ports_.end(); }
+
     /// Sends each port a copy, and forgets those that have closed. Returns those that were full and
     /// so did not get it; they stay in the set. For a large message, send an `immutable`.
     template <class Message>
