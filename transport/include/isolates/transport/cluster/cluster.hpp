@@ -1,41 +1,19 @@
 #pragma once
 
 #include <isolates/actors/control/detail/listeners.hpp>
+#include <isolates/actors/patterns/topics.hpp>
+#include <isolates/transport/cluster/detail/cluster_interface.hpp>
+#include <isolates/transport/cluster/detail/cluster_topics.hpp>
 #include <isolates/transport/cluster/detail/rendezvous.hpp>
 #include <isolates/transport/cluster/member.hpp>
 #include <isolates/transport/links/detail/directory.hpp>
 
-#include <cstdint>
-#include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 namespace isolates {
-
-namespace detail {
-
-struct route_request {
-    std::string name;                  ///< The members that publish this are the candidates.
-    std::string remote_name;           ///< The port to reach at the one that is chosen.
-    std::optional<std::uint64_t> key;  ///< A hash. Without one, they take turns.
-    std::span<message_codec const> codecs;
-};
-
-/// What a `cluster` needs of its `cluster_cell`. Every member may be called from any thread.
-class cluster_interface : public isolate_cell {
-public:
-    using isolate_cell::isolate_cell;
-
-    virtual std::vector<member> list_members() = 0;
-    virtual void add_listener(send_port<member_notice> const& port) = 0;
-    virtual void remove_listener(any_sender const& port) noexcept = 0;
-    virtual port_ref open_route(route_request wanted) = 0;
-};
-
-}  // namespace detail
 
 /// A handle to the cluster that a node has joined: who else is there, and the ports that they
 /// publish. Each node has its own view, and a partition leaves each side with its own members.
@@ -71,8 +49,8 @@ public:
     template <class... Ms, class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_lookup(std::string name, Token&& token = {}) const {
         auto const asked = detail::make_lookup<Ms...>(name);
-        auto const directory = open<detail::lookup_request<send_port<Ms...>>>(
-            std::move(name), std::string(detail::directory_name));
+        auto const directory = detail::open_route<detail::lookup_request<send_port<Ms...>>>(
+            cell(), std::move(name), std::string(detail::directory_name));
         auto start = detail::message_factory::request(directory, asked, default_request_timeout);
         start.prepared.mail->is_notice = true;  // A name that is not there is no dead letter.
         return detail::async_operation<detail::result_of_envelope<send_port<Ms...>>>(
@@ -85,7 +63,7 @@ public:
     template <class... Ms>
     send_port<Ms...> named_port(std::string const& name) const {
         detail::require_port_name(name);
-        return open<Ms...>(name, name);
+        return detail::open_route<Ms...>(cell(), name, name);
     }
 
     /// The same, but each message goes to the member that owns `key` at that time. Nodes that see
@@ -94,7 +72,21 @@ public:
     template <class... Ms>
     send_port<Ms...> named_port(std::string const& name, std::string_view key) const {
         detail::require_port_name(name);
-        return open<Ms...>(name, name, detail::portable_hash(key));
+        return detail::open_route<Ms...>(cell(), name, name, detail::portable_hash(key));
+    }
+
+    /// The topics of that name, which reach the subscribers of all members that call this too. `M`
+    /// needs a `wire_name`. Each call gives the same topics, and they keep their subscriptions until
+    /// the node leaves; after that they reach no other member. Throws `usage_error` unless `name` has
+    /// 1 to 200 bytes, or if this node uses it with another type.
+    ///
+    /// A member is sent only what it has a subscriber for, so a subscription takes a moment to reach
+    /// the others; `topics::async_flush` waits for that. A message that a full link or a lost member
+    /// can't take is a dead letter at the publisher, and one that finds a subscriber full is a dead
+    /// letter at the subscriber's node.
+    template <class M>
+    isolates::topics<M> topics(std::string const& name) const {
+        return detail::open_topics<M>(cell(), name);
     }
 
 private:
@@ -102,13 +94,6 @@ private:
 
     explicit cluster(detail::ref<detail::cluster_interface> cell) noexcept
         : inside_(std::move(cell)) {}
-
-    template <class... Ms>
-    send_port<Ms...> open(std::string name, std::string remote_name,
-                          std::optional<std::uint64_t> key = std::nullopt) const {
-        return detail::access::make<send_port<Ms...>>(cell().open_route(
-            {std::move(name), std::move(remote_name), key, detail::codecs_of<Ms...>()}));
-    }
 
     detail::cluster_interface& cell() const {
         if (!inside_) {

@@ -14,6 +14,7 @@
 #include <isolates/transport/cluster/detail/link_pool.hpp>
 #include <isolates/transport/cluster/detail/presence.hpp>
 #include <isolates/transport/cluster/detail/routing_port.hpp>
+#include <isolates/transport/cluster/detail/service_table.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -66,6 +67,10 @@ public:
         members().remove_listener(port);
     }
     port_ref open_route(route_request wanted) override { return router_.open(std::move(wanted)); }
+    std::shared_ptr<cluster_service> use_service(std::string const& key,
+                                                 service_factory const& make) override {
+        return services_.use(key, make);
+    }
 
 private:
     enum class phase : std::uint8_t { joining, member, leaving, draining, flushing, closing };
@@ -85,7 +90,8 @@ private:
                         on_call(std::move(caller), from);
                     }),
           links_(*this, *this, presence_.members(), presence_.streams(), options.idle_timeout),
-          router_(*this, presence_, links_) {}
+          router_(*this, presence_, links_),
+          services_(*this, *node_, options.name) {}
 
     void begin() noexcept {
         if (!is_wanted_ || phase_ != phase::joining) {
@@ -342,6 +348,7 @@ private:
         router_.close();
 
         // These refer back to the cluster.
+        services_.close();
         on_success_.reset();
         names_watcher_.reset();
         discovery_timer_ = leave_timer_ = certificate_timer_ = withdrawal_timer_ = {};
@@ -354,6 +361,7 @@ private:
     presence presence_;
     link_pool links_;
     port_router router_;
+    service_table services_;
 
     event_ptr entry_ = make_event([this] { begin(); });
     responder result_;
