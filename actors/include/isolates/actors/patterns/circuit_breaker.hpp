@@ -72,7 +72,8 @@ public:
 
     /// Throws `usage_error` for options that can't work.
     explicit circuit_breaker(breaker_options const& options)
-        : circuit_(std::make_shared<detail::patterns::circuit>(options.failures, options.open_for)) {
+        : circuit_(
+              std::make_shared<detail::patterns::circuit>(options.failures, options.open_for)) {
         if (options.failures < 1) {
             throw usage_error("breaker_options::failures must be at least 1");
         }

@@ -85,8 +85,9 @@ public:
 private:
     static void abort(auto& self) {
         using result = typename callee<Function>::result;
-        std::apply([&](auto... all) { self.complete(std::move(all)...); },
-                   patterns::failed_with<result>(error_code(boost::asio::error::operation_aborted)));
+        std::apply(
+            [&](auto... all) { self.complete(std::move(all)...); },
+            patterns::failed_with<result>(error_code(boost::asio::error::operation_aborted)));
     }
 
     duration next_delay() {
@@ -121,9 +122,9 @@ template <class Function, class Token = boost::asio::deferred_t>
 [[nodiscard]] auto async_retry(retry_options const& options, Function&& function,
                                Token&& token = {}) {
     using steps = detail::patterns::retry_steps<std::decay_t<Function>>;
-    return detail::patterns::async_steps<Function>(
-        "async_retry", steps(options, std::forward<Function>(function)),
-        std::forward<Token>(token));
+    return detail::patterns::async_steps<Function>("async_retry",
+                                                   steps(options, std::forward<Function>(function)),
+                                                   std::forward<Token>(token));
 }
 
 }  // namespace isolates

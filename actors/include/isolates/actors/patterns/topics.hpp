@@ -35,13 +35,13 @@ struct publish_result {
 ///
 /// A topic is a case-sensitive list of tokens with dots between them, as a subject is in NATS:
 /// `alarms.kitchen.smoke`. It has at most 1,024 bytes, and no empty token, white space or control
-/// character. In a pattern, the token `*` matches any one token, and a last token `>` matches one or
-/// more. Inside a longer token they are plain characters. A bad topic or pattern throws
+/// character. In a pattern, the token `*` matches any one token, and a last token `>` matches one
+/// or more. Inside a longer token they are plain characters. A bad topic or pattern throws
 /// `usage_error`.
 ///
 /// It is a sendable handle, and any thread may use it. Copies share their subscriptions, which keep
-/// the subscribers' actors alive. So an actor that subscribes itself and holds a copy lives until it
-/// unsubscribes or is stopped.
+/// the subscribers' actors alive. So an actor that subscribes itself and holds a copy lives until
+/// it unsubscribes or is stopped.
 template <class M>
 class topics {
     using table = detail::patterns::subscription_table<M>;
@@ -110,15 +110,16 @@ public:
     /// Other topics have nothing to wait for. They complete at once, and need a current isolate.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_flush(Token&& token = {}) const {
-        using detail::patterns::topic_flush;
         using boost::system::error_code;
+        using detail::patterns::topic_flush;
         auto const start = []<class Handler>(Handler&& handler,
                                              send_port<topic_flush> const& port) {
             if (port) {
                 port.async_request(topic_flush{}, std::forward<Handler>(handler));
             } else {
-                boost::asio::post(this_isolate::executor(),
-                                  boost::asio::append(std::forward<Handler>(handler), error_code()));
+                boost::asio::post(
+                    this_isolate::executor(),
+                    boost::asio::append(std::forward<Handler>(handler), error_code()));
             }
         };
         return boost::asio::async_initiate<Token, void(error_code)>(

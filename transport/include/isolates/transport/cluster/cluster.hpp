@@ -76,14 +76,14 @@ public:
     }
 
     /// The topics of that name, which reach the subscribers of all members that call this too. `M`
-    /// needs a `wire_name`. Each call gives the same topics, and they keep their subscriptions until
-    /// the node leaves; after that they reach no other member. Throws `usage_error` unless `name` has
-    /// 1 to 200 bytes, or if this node uses it with another type.
+    /// needs a `wire_name`. Each call gives the same topics, and they keep their subscriptions
+    /// until the node leaves; after that they reach no other member. Throws `usage_error` unless
+    /// `name` has 1 to 200 bytes, or if this node uses it with another type.
     ///
-    /// A member is sent only what it has a subscriber for, so a subscription takes a moment to reach
-    /// the others; `topics::async_flush` waits for that. A message that a full link or a lost member
-    /// can't take is a dead letter at the publisher, and one that finds a subscriber full is a dead
-    /// letter at the subscriber's node.
+    /// A member is sent only what it has a subscriber for, so a subscription takes a moment to
+    /// reach the others; `topics::async_flush` waits for that. A message that a full link or a lost
+    /// member can't take is a dead letter at the publisher, and one that finds a subscriber full is
+    /// a dead letter at the subscriber's node.
     template <class M>
     isolates::topics<M> topics(std::string const& name) const {
         return detail::open_topics<M>(cell(), name);

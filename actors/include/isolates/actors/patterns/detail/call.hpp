@@ -25,6 +25,9 @@
 
 namespace isolates::detail::patterns {
 
+template <class T>
+concept deferred_operation = boost::asio::is_async_operation<T>::value;
+
 /// What a call completes with.
 template <class Failure, class... Values>
 struct call_result {
@@ -34,14 +37,18 @@ struct call_result {
 };
 
 template <class Failure, class... Values>
-    requires failure_type<std::decay_t<Failure>>
-call_result<std::decay_t<Failure>, std::decay_t<Values>...> result_for(void (*)(Failure,
-                                                                                Values...));
+auto result_for(void (*)(Failure, Values...)) {
+    static_assert(failure_type<std::decay_t<Failure>>,
+                  "isolates: the operation must complete with an error_code or an exception_ptr "
+                  "first; don't give it a token such as as_tuple");
+    return call_result<std::decay_t<Failure>, std::decay_t<Values>...>{};
+}
 
-template <class Operation>
-    requires boost::asio::is_async_operation<Operation>::value
-auto result_of_awaiting(Operation const&) -> decltype(patterns::result_for(
-    std::declval<boost::asio::completion_signature_of_t<Operation>*>()));
+template <deferred_operation Operation>
+auto result_of_awaiting(Operation const&) {
+    using signature = boost::asio::completion_signature_of_t<Operation>;
+    return patterns::result_for(static_cast<signature*>(nullptr));
+}
 
 template <class T>
 call_result<std::exception_ptr, T> result_of_awaiting(boost::asio::awaitable<T> const&);
@@ -97,8 +104,7 @@ void start(boost::asio::awaitable<T> work, Handler handler) {
     *started = isolates::launch(awaiting{std::move(handler), std::move(work)});
 }
 
-template <class Result, class Operation, class Handler>
-    requires boost::asio::is_async_operation<Operation>::value
+template <class Result, deferred_operation Operation, class Handler>
 void start(Operation operation, Handler handler) {
     std::move(operation)(std::move(handler));
 }
@@ -107,10 +113,11 @@ void start(Operation operation, Handler handler) {
 template <class Function>
 class callee {
 public:
-    static_assert(requires { typename result_of_calling<Function>; },
-                  "isolates: this takes a function without arguments that returns an "
-                  "asio::awaitable or a deferred operation; pass the lambda itself, and let it "
-                  "return the operation");
+    static_assert(
+        requires { typename result_of_calling<Function>; },
+        "isolates: this takes a function without arguments that returns an "
+        "asio::awaitable or a deferred operation; pass the lambda itself, and let it "
+        "return the operation");
 
     using result = result_of_calling<Function>;
 
@@ -138,7 +145,8 @@ private:
     static void fail(Self& self, std::exception_ptr const& thrown) {
         auto failed = patterns::failed_with<result>(thrown);
         if constexpr (std::is_same_v<typename result::failure, error_code>) {
-            // The code does not say what was thrown, so the isolate hears of that, as of a handler's.
+            // The code does not say what was thrown, so the isolate hears of that, as of a
+            // handler's.
             if (std::get<0>(failed) == error::handler_threw) {
                 boost::asio::post(this_isolate::executor(),
                                   [thrown] { std::rethrow_exception(thrown); });

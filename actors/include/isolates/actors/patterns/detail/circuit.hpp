@@ -2,7 +2,8 @@
 //
 //   closed      Calls pass. Enough failures in a row open it.
 //   open        Calls are refused. Once its time is up, the next call is the trial.
-//   half open   The trial is under way, and other calls are refused. Its success closes the circuit,
+//   half open   The trial is under way, and other calls are refused. Its success closes the
+//   circuit,
 //               and its failure opens it anew. If it has no result, the next call is the trial.
 //
 // Each change begins a new epoch, and only the results of the present epoch's calls count.
@@ -81,8 +82,8 @@ private:
     time_point open_until_;
 };
 
-/// One call's way through a circuit. A call that is destroyed without a result, as in a kill, counts
-/// as abandoned.
+/// One call's way through a circuit. A call that is destroyed without a result, as in a kill,
+/// counts as abandoned.
 class circuit_call {
 public:
     explicit circuit_call(std::shared_ptr<circuit> through) noexcept

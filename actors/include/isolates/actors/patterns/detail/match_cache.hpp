@@ -1,9 +1,9 @@
 // Remembers which ports the latest topics have matched.
 //
 // One thread at a time holds a cache, and nobody ever waits for it: a holder sends messages, which
-// runs users' code. A cache's ports keep their actors alive, so a change of the subscriptions has to
-// empty it soon, and can't leave that to the next publisher. If the cache is held at that time, it
-// is marked as stale, and its holder empties it before letting go.
+// runs users' code. A cache's ports keep their actors alive, so a change of the subscriptions has
+// to empty it soon, and can't leave that to the next publisher. If the cache is held at that time,
+// it is marked as stale, and its holder empties it before letting go.
 #pragma once
 
 #include <array>

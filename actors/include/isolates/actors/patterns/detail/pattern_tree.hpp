@@ -58,7 +58,8 @@ public:
         });
         if (patterns > 1) {
             std::unordered_set<port_type> seen;
-            std::erase_if(matched, [&](port_type const& each) { return !seen.insert(each).second; });
+            std::erase_if(matched,
+                          [&](port_type const& each) { return !seen.insert(each).second; });
         }
     }
 

@@ -47,7 +47,8 @@ public:
 
     bool subscribe(std::string_view pattern, port_type const& port) {
         require_valid(pattern, syntax::pattern);
-        // In a simulation, this also has the caller's earlier messages arrive before any publication.
+        // In a simulation, this also has the caller's earlier messages arrive before any
+        // publication.
         if (port.is_closed()) {
             return false;
         }
@@ -113,7 +114,8 @@ private:
             for (shard& each : table_.shards_) {
                 each.mutex.unlock();
             }
-            // Also without a change: a caller that made the same one first may not be done with this.
+            // Also without a change: a caller that made the same one first may not be done with
+            // this.
             for (shard& each : table_.shards_) {
                 each.cache.invalidate();
             }

@@ -348,9 +348,9 @@ private:
         router_.close();
 
         // These refer back to the cluster.
-        services_.close();
         on_success_.reset();
         names_watcher_.reset();
+        services_.close();
         discovery_timer_ = leave_timer_ = certificate_timer_ = withdrawal_timer_ = {};
         std::exchange(leaving_tokens_, {});
         std::exchange(node_, nullptr)->remove_service(*this);

@@ -1,8 +1,8 @@
 // One node's part of a set of topics that spans a cluster.
 //
-// No publication passes through the cluster's isolate. A publisher sends it straight to the ports of
-// the members that want it, and there the link's isolate publishes it to the local subscribers. All
-// else is the business of `topic_peers`, inside the cluster's isolate.
+// No publication passes through the cluster's isolate. A publisher sends it straight to the ports
+// of the members that want it, and there the link's isolate publishes it to the local subscribers.
+// All else is the business of `topic_peers`, inside the cluster's isolate.
 #pragma once
 
 #include <isolates/actors/patterns/topics.hpp>
@@ -26,9 +26,8 @@ public:
     cluster_topics(cluster_interface& home, member_settings const& self, std::string const& name)
         : home_(home), port_name_(topics_port_name(name, self.cluster_name, self.member_name)) {
         auto const routes = std::make_shared<route_table>();
-        local_ = std::make_shared<local_table>([to = inbox_] {
-            to.post([](topic_peers<M>& peers) { peers.on_own_change(); });
-        });
+        local_ = std::make_shared<local_table>(
+            [to = inbox_] { to.post([](topic_peers<M>& peers) { peers.on_own_change(); }); });
         *inbox_.peers = peers_ = std::make_shared<topic_peers<M>>(home, self, name, local_, routes);
 
         using flush = patterns::topic_flush;

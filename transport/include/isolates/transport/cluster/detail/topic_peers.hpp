@@ -2,8 +2,8 @@
 //
 // Each member that uses the topics publishes a port, and the others see its name among the
 // member's. Two members then exchange all their patterns, in a request and its reply. They do so
-// when one sees the other join, and again when its own patterns have changed. Only one exchange with
-// each member is under way, so a burst of changes takes few, and one that fails is repeated.
+// when one sees the other join, and again when its own patterns have changed. Only one exchange
+// with each member is under way, so a burst of changes takes few, and one that fails is repeated.
 //
 // A member that has left is forgotten. One that is lost may still be running, so its patterns stay
 // for the reconnect window: what it misses meanwhile becomes dead letters here.
