@@ -10,7 +10,8 @@ boost::asio::awaitable<void> use(std::string text) {
     co_await iso::async_retry({}, iso::async_sleep({}));
 #elif defined(CASE_owning_filter)
     // error: may capture up to four references or plain values
-    iso::retry_options const options{.when = [text](boost::system::error_code) { return true; }};
+    iso::failure_filter([text](boost::system::error_code) { return true; });
+    co_return;
 #elif defined(CASE_owning_lambda)
     // error: GCC 12 destroys a lambda's captures twice
     // only: gcc12
