@@ -49,8 +49,11 @@ endif()
 isolates_add_program(kv_service kv_service/main.cpp)
 if(ISOLATES_SANITIZE MATCHES "undefined")
     # This check opens a pipe, and so fails on sound objects when the test uses up all descriptors.
+    # The separately compiled library has it too.
     target_compile_options(kv_service PRIVATE -fno-sanitize=vptr)
-    set_target_properties(kv_service PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+    set_target_properties(kv_service PROPERTIES
+        DISABLE_PRECOMPILE_HEADERS ON
+        LINK_LIBRARIES isolates-header-only)
 endif()
 
 # It runs until it is interrupted, and test/observatory drives it.

@@ -217,8 +217,11 @@ TEST_CASE_FIXTURE(world, "a dead isolate's executor destroys handlers unrun") {
     auto const executor = rt.run(iso::this_isolate::executor);
     rt.join();
 
-    asio::post(executor, [this, capture = log.add_when_destroyed("destroyed")] { log.add("ran"); });
-    CHECK(log.text() == "destroyed");
+    // The worker that ended the isolate may still be in that turn, and then destroys the handler.
+    std::promise<void> called;
+    std::future<void> outcome = called.get_future();
+    asio::post(executor, [called = std::move(called)]() mutable { called.set_value(); });
+    CHECK_THROWS_AS(outcome.get(), std::future_error);
 }
 
 }  // namespace task_test
