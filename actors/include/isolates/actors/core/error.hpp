@@ -81,7 +81,7 @@ inline char const* describe_error(int code) noexcept {
     case error::dropped:
         return "the request was dropped without a reply";
     case error::timed_out:
-        return "the request timed out";
+        return "the operation timed out";
     }
     return nullptr;
 }
