@@ -58,6 +58,11 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
     list(FILTER sources EXCLUDE REGEX "/shared_locks\\.cpp$")
 endif()
 
+# Under ThreadSanitizer, protobuf's headers disagree with its compiled library about a map's layout.
+if(ISOLATES_SANITIZE MATCHES "thread")
+    list(FILTER sources EXCLUDE REGEX "/third_party\\.cpp$")
+endif()
+
 # These two are built only where the libraries that they try are installed.
 find_package(Boost CONFIG QUIET OPTIONAL_COMPONENTS cobalt json)
 find_package(nlohmann_json QUIET)
