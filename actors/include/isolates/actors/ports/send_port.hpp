@@ -42,6 +42,23 @@ public:
         return async_request(std::forward<Args>(args)...);
     }
 
+    // Those two do not take options in braces.
+    template <class Message, class... Token>
+    [[nodiscard]] auto async_request(Message&& message, request_options const& options,
+                                     Token&&... token) && {
+        return async_request(std::forward<Message>(message), options,
+                             std::forward<Token>(token)...);
+    }
+
+    template <class Message, class... Token>
+    [[nodiscard]] auto async_request(Message&& message, request_options const& options,
+                                     Token&&... token) const&& {
+        detail::require_named_handle<decltype(async_request(std::forward<Message>(message), options,
+                                                            std::forward<Token>(token)...))>();
+        return async_request(std::forward<Message>(message), options,
+                             std::forward<Token>(token)...);
+    }
+
 private:
     template <class...>
     friend class send_port;

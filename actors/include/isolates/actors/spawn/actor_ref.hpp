@@ -77,6 +77,16 @@ public:
         return async_request(std::forward<Args>(args)...);
     }
 
+    // The one above does not take options in braces.
+    template <class Message, class... Token>
+    [[nodiscard]] auto async_request(Message&& message, request_options const& options,
+                                     Token&&... token) && {
+        detail::require_named_handle<decltype(async_request(std::forward<Message>(message), options,
+                                                            std::forward<Token>(token)...))>();
+        return async_request(std::forward<Message>(message), options,
+                             std::forward<Token>(token)...);
+    }
+
 private:
     friend detail::sender<actor_ref>;
     friend detail::access;
