@@ -3,6 +3,8 @@
 #include <isolates/actors.hpp>
 
 #include <iostream>
+#include <set>
+#include <string>
 #include <thread>
 
 namespace asio = boost::asio;
@@ -44,6 +46,42 @@ asio::awaitable<void> with_a_loop() {
     std::cout << sum << '\n';  // 14
 }
 
+asio::awaitable<void> at_a_full_mailbox() {
+    auto const busy = iso::spawn_actor<calculator>({.capacity = 1});
+
+    int const patient =
+        co_await busy.async_request(square{2}, {.timeout = 5s, .waits_for_room = true});
+    int const hurried = co_await busy.async_request(iso::urgent(square{3}));
+    std::cout << patient << ' ' << hurried << '\n';  // 4 9
+}
+
+struct charge {
+    using reply_type = int;
+    int cents;
+};
+
+struct till {
+    using messages = iso::messages<charge>;
+
+    void operator()(iso::request<charge> asked) {
+        iso::request_id const id = asked.id();
+        if (id.empty() || seen.emplace(id.view()).second) {
+            total += asked.message().cents;
+        }
+        asked.reply(total);
+    }
+
+    std::set<std::string> seen;
+    int total = 0;
+};
+
+asio::awaitable<void> with_an_id() {
+    auto const shop = iso::spawn_actor<till>();
+
+    co_await shop.async_request(charge{250}, {.id = "order-7"});
+    std::cout << co_await shop.async_request(charge{250}, {.id = "order-7"}) << '\n';  // 250
+}
+
 int slow_lookup(int key) {
     std::this_thread::sleep_for(20ms);  // Stands for a call of a blocking library.
     return key + 1;
@@ -65,6 +103,8 @@ void on_a_thread_of_its_own() {
 int main() {
     iso::run(with_a_handler);
     iso::run(with_a_loop);
+    iso::run(at_a_full_mailbox);
+    iso::run(with_an_id);
     iso::run(off_the_isolate);
     on_a_thread_of_its_own();
 }

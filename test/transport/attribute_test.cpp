@@ -41,6 +41,12 @@ struct hand_out {
     using reply_type = iso::request<identify>;
 };
 
+struct offer {
+    static constexpr std::string_view wire_name = "test.offer";
+
+    iso::send_port<doubling> port;
+};
+
 struct clerk {
     using messages = iso::messages<identify, doubling, numbered>;
 
@@ -135,6 +141,57 @@ TEST_CASE_FIXTURE(three_nodes, "requests inside a message keep their ids, and a 
     CHECK(handed.error() == error::not_serializable);
 }
 
+TEST_CASE_FIXTURE(three_nodes, "across a link, urgent mail overtakes, and has a bounded reserve") {
+    clerk_port const port = find_clerk(to_server);
+    iso::capability const paused = actor.isolate().pause();
+    for (long number = 1; number <= 3; ++number) {
+        port.send(numbered{number});
+    }
+    CHECK(port.try_send(numbered{4}) == error::full);
+
+    std::string expected;
+    long number = 100;
+    for (; number < 1'000 && !port.try_send(iso::urgent(numbered{number})); ++number) {
+        expected += std::to_string(number) + ' ';
+    }
+    CHECK(number == 200);
+
+    sim.advance(1s);
+    actor.isolate().resume(paused);
+    sim.advance(1s);
+    CHECK(log.text() == expected + "1 2 3");
+}
+
+TEST_CASE_FIXTURE(three_nodes, "a relay keeps a message urgent") {
+    clerk_port const port = find_clerk(to_relay);
+    iso::capability const paused = actor.isolate().pause();
+    for (long number = 1; number <= 5; ++number) {
+        port.send(numbered{number});
+    }
+    auto checked = port.async_request(iso::urgent(doubling{9}), sim.use_pending());
+    sim.advance(1s);
+    actor.isolate().resume(paused);
+    CHECK(checked.get() == 18);
+    sim.advance(1s);
+    CHECK(log.text() == "d9 1 2 3 4 5");
+}
+
+TEST_CASE_FIXTURE(three_nodes, "a request waits for room in a port of another process") {
+    clerk_port const port = find_clerk(to_server);
+    iso::capability const paused = actor.isolate().pause();
+    for (long number = 1; number <= 3; ++number) {
+        port.send(numbered{number});
+    }
+    auto hasty =
+        port.async_request(doubling{4}, {.timeout = 1s, .waits_for_room = true}, sim.use_pending());
+    auto patient = port.async_request(doubling{5}, {.waits_for_room = true}, sim.use_pending());
+    CHECK(hasty.error() == error::full);
+
+    actor.isolate().resume(paused);
+    CHECK(patient.get() == 10);
+    CHECK(log.text() == "1 2 3 d5");
+}
+
 /// A node, and a peer whose frames the test writes by hand.
 struct mock_peer {
     mock_peer() {
@@ -146,8 +203,8 @@ struct mock_peer {
 
     void write(std::string const& bytes) { asio::write(socket, asio::buffer(bytes)); }
 
-    /// The kind and the body of the next reply or failure; zero at the end of the stream.
-    std::pair<int, std::string> next_answer() {
+    /// The kind and the body of the next message, reply or failure; zero at the end of the stream.
+    std::pair<int, std::string> next_frame() {
         for (;;) {
             std::array<std::uint8_t, 4> header{};
             error_code end;
@@ -156,7 +213,7 @@ struct mock_peer {
             }
             std::string body(header[1] + 256U * header[2], '\0');
             asio::read(socket, asio::buffer(body));
-            if (header[0] == 35 || header[0] == 36) {
+            if (header[0] >= 33 && header[0] <= 36) {
                 return {header[0], body};
             }
         }
@@ -187,11 +244,41 @@ struct mock_peer {
 TEST_CASE_FIXTURE(mock_peer, "an unknown attribute is skipped, unless it is required") {
     std::tuple const fields(std::string("any"), std::vector{1, 2});
     ask(1, frames::values(1'000, fields, 1'002, std::tuple()));
-    CHECK(next_answer().first == 35);
+    CHECK(next_frame().first == 35);
 
     ask(2, frames::values(1'001, fields));
-    CHECK(next_answer() == std::pair(36, frames::values(2, error_code(error::unknown_message))));
+    CHECK(next_frame() == std::pair(36, frames::values(2, error_code(error::unknown_message))));
     CHECK(log.text() == "d21");
+}
+
+TEST_CASE_FIXTURE(mock_peer, "a request with an id has no type that 1.0.0 could accept") {
+    struct caller {
+        using messages = iso::messages<offer>;
+
+        coroutine operator()(offer given) const {
+            auto const [failure, none] =
+                co_await given.port.async_request(doubling{1}, {.id = "a"}, no_throw);
+            log.add(failure == error::id_refused ? "refused" : "other");
+            iso::self(this).stop();
+        }
+
+        journal log;
+    };
+    auto const actor = rt.spawn_actor<caller>(log);
+    node.publish("caller", actor);
+
+    frames::id const port{std::byte{7}};
+    std::string const payload = frames::values(std::tuple(1));
+    write(frames::frame(33, frames::little_endian(payload.size(), 4) + payload +
+                                frames::values(1, 1, port, 100, frames::id{}, std::string("caller"),
+                                               offer::wire_name)));
+    CHECK(next_frame().second.ends_with(frames::values(port, std::string(), std::string(), 3,
+                                                       std::tuple(1, std::string("a")), 1,
+                                                       std::tuple(doubling::wire_name))));
+
+    write(frames::frame(36, frames::values(1, error_code(error::unknown_message))));
+    actor.isolate().blocking_join();
+    CHECK(log.text() == "refused");
 }
 
 TEST_CASE_FIXTURE(mock_peer, "a malformed id ends the connection") {
@@ -204,7 +291,7 @@ TEST_CASE_FIXTURE(mock_peer, "a malformed id ends the connection") {
     SUBCASE("cut off") {
         ask(1, frames::values(3));
     }
-    while (next_answer().first != 0) {
+    while (next_frame().first != 0) {
     }
     CHECK(log.text() == "");
 }

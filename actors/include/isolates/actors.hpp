@@ -21,9 +21,11 @@
 #include <isolates/actors/ports/raw_receive_port.hpp>
 #include <isolates/actors/ports/receive_port.hpp>
 #include <isolates/actors/ports/request.hpp>
+#include <isolates/actors/ports/request_options.hpp>
 #include <isolates/actors/ports/send_port.hpp>
 #include <isolates/actors/ports/subscription.hpp>
 #include <isolates/actors/ports/transfer.hpp>
+#include <isolates/actors/ports/urgent.hpp>
 #include <isolates/actors/runtime/runtime.hpp>
 #include <isolates/actors/runtime/runtime_options.hpp>
 #include <isolates/actors/services/broadcast.hpp>

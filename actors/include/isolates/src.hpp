@@ -22,6 +22,7 @@
 #include <isolates/actors/placement/detail/make_runner.ipp>
 #include <isolates/actors/ports/detail/local_port.ipp>
 #include <isolates/actors/ports/detail/sender.ipp>
+#include <isolates/actors/ports/detail/urgent_mail.ipp>
 #include <isolates/actors/runtime/detail/root.ipp>
 #include <isolates/actors/runtime/detail/runtime.ipp>
 #include <isolates/actors/runtime/detail/set_up.ipp>

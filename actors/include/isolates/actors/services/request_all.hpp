@@ -7,6 +7,7 @@
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/system/result.hpp>
 
+#include <iterator>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -102,17 +103,23 @@ struct gather_start {
 /// `options` are a `duration` or `request_options`.
 template <class Ports, class Message, class Options, class Token>
 auto request_all(Ports const& ports, Message&& message, Options const& options, Token&& token) {
-    auto const& asked = unwrap(std::forward<Message>(message));
+    using argument = send_argument<Message>;
+    auto const& asked = argument::content(message);
     using reply = typename std::remove_cvref_t<decltype(asked)>::reply_type;
     using unpack = result_of_envelope<typename gathering<reply>::results>;
 
-    using one = std::conditional_t<std::is_same_v<Options, duration>, request_start,
-                                   request_start_with_options>;
-    gather_start<reply, one> start;
+    auto const prepare = [&](auto const& port) {
+        if constexpr (argument::kind == mail_kind::urgent) {
+            return message_factory::request(port, urgent(asked), options);
+        } else {
+            return message_factory::request(port, asked, options);
+        }
+    };
+    gather_start<reply, decltype(prepare(*std::begin(ports)))> start;
     using result = decltype(async_operation<unpack>(std::move(start), std::forward<Token>(token)));
-    require_safe_argument<result, Message>();
+    require_safe_argument<result, without_urgent<Message>>();
     for (auto const& port : ports) {
-        start.requests.push_back(message_factory::request(port, asked, options));
+        start.requests.push_back(prepare(port));
     }
     return async_operation<unpack>(std::move(start), std::forward<Token>(token));
 }

@@ -85,6 +85,18 @@ public:
         back_ = earlier.back_;
     }
 
+    /// Moves all of `inserted` behind `place`, which is in this queue, or to the front if it is
+    /// null.
+    void insert_after(Job* place, job_queue inserted) noexcept {
+        if (place == nullptr) {
+            prepend(std::move(inserted));
+        } else if (place == back_) {
+            append(std::move(inserted));
+        } else if (!inserted.empty()) {
+            std::swap(place->next, inserted.back_->next);
+        }
+    }
+
     template <class Predicate>
     bool any_of(Predicate matches) const {
         if (empty()) {

@@ -49,6 +49,10 @@ public:
     /// Whether something is left that belongs to the current event.
     bool continues_event() const noexcept { return !microtasks.empty() || continuation != nullptr; }
 
+    bool has_urgent_event(bool is_paused) const noexcept {
+        return continues_event() || (!is_paused && !deferred_control.empty());
+    }
+
     /// The next of the events that go ahead of the ordinary lane, or null.
     event* take_urgent_event(bool is_paused) noexcept {
         if (!microtasks.empty()) {

@@ -21,6 +21,9 @@ inline constexpr std::size_t bytes_per_place = 100;
 /// How far an isolate's own sends may go past the capacity. It only stops a runaway.
 inline constexpr std::int32_t places_for_own_sends = 1'000'000;
 
+/// How many urgent messages a full port still takes.
+inline constexpr std::uint8_t places_for_urgent_mail = 100;
+
 static_assert(weights::most_bulk < places_for_own_sends, "one message must not use them up");
 
 /// Zero stands for the default.

@@ -237,6 +237,9 @@ public:
     /// Makes `next_up` the next ordinary event.
     void post_first(event& next_up) noexcept { collected().push_front(next_up); }
 
+    /// Takes the next ordinary event out of the lane, or null if none has been collected.
+    event* take_first() noexcept { return collected().pop(); }
+
     /// Whether any event in its ordinary lane matches.
     template <class Predicate>
     bool has_queued(Predicate matches) const {

@@ -47,7 +47,7 @@ public:
     }
 
     bool has_ready_event() noexcept {
-        return (cell_.has_async_state_ && cell_.async_state().continues_event()) ||
+        return (cell_.has_async_state_ && cell_.async_state().has_urgent_event(cell_.is_paused)) ||
                (!cell_.is_paused && cell_.has_queued_events());
     }
 

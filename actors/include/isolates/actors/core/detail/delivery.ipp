@@ -3,6 +3,8 @@
 
 #include <isolates/actors/core/detail/delivery.hpp>
 
+#include <limits>
+
 namespace isolates::detail {
 
 void refuse_message(port& target, envelope_ptr mail) noexcept {
@@ -27,6 +29,32 @@ admission port::admit_next(std::uint8_t& weight, counting how) noexcept {
     return verdict;
 }
 
+admission port::admit_urgent(std::uint8_t& weight) noexcept {
+    weight = weights::none;
+    if (is_closed_to_sender(counting::always)) {
+        return admission::closed;
+    }
+    admission const verdict = admit_next(weight, counting::always);
+    return verdict == admission::full ? admit_to_reserve(weight) : verdict;
+}
+
+admission port::admit_to_reserve(std::uint8_t& weight) noexcept {
+    // Sequential: see `cancel_admission`.
+    std::uint8_t used = reserve_used_.load();
+    do {
+        if (used == places_for_urgent_mail) {
+            return admission::full;
+        }
+    } while (!reserve_used_.compare_exchange_weak(used, static_cast<std::uint8_t>(used + 1)));
+
+    if (take_place(1, std::numeric_limits<std::int32_t>::max()) != admission::granted) {
+        leave_reserve(weights::reserved);
+        return admission::closed;
+    }
+    weight = weights::reserved;
+    return admission::granted;
+}
+
 admission port::admit_if_own() noexcept {
     return is_gateway || !owner_.is_current() ? admission::full
                                               : take_place(1, load_.limit() + places_for_own_sends);
@@ -38,6 +66,7 @@ void port::cancel_admission(std::uint8_t weight) noexcept {
     }
     // Sequential, as is add_waiter: either we see the waiter, or the owner sees the room.
     load_.cancel(weight);
+    leave_reserve(weight);
     if (status_.load() == status::draining) {
         owner_.nudge();
     }
@@ -50,12 +79,19 @@ void port::cancel_admission(std::uint8_t weight) noexcept {
     }
 }
 
-admission port::admit_slowly(std::uint32_t count, counting how) noexcept {
+ISOLATES_INLINE bool port::is_closed_to_sender(counting how) noexcept {
     simulation_hooks& simulation = *owner_.runtime().simulation;
     if (!is_open() || (owner_.is_simulated() && simulation.delays_stop_for(owner_))) [[unlikely]] {
         if (how == counting::always) {
             simulation.on_direct_effect(&owner_);
         }
+        return true;
+    }
+    return false;
+}
+
+admission port::admit_slowly(std::uint32_t count, counting how) noexcept {
+    if (is_closed_to_sender(how)) [[unlikely]] {
         return admission::closed;
     }
     return has_waiters() ? admission::full : take_place(count, load_.limit());

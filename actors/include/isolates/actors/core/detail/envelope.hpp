@@ -44,6 +44,7 @@ public:
     bool is_notice = false;  ///< The runtime's own. It is never muted, and no loss if undelivered.
     bool is_for_mailbox = false;
     bool is_void = false;     ///< It has been refused or failed already, and is not handled.
+    bool is_urgent = false;   ///< It goes ahead of its port's ordinary mail.
     std::uint8_t weight = 0;  ///< In its port's load.
 
 protected:

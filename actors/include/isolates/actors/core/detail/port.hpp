@@ -22,6 +22,8 @@ public:
 
 enum class admission { granted, full, closed };
 
+enum class mail_kind { ordinary, urgent };
+
 /// An open port, an actor's mailbox, or a gateway: a port that takes each message inside the send,
 /// to pass it to another process.
 ///
@@ -75,6 +77,11 @@ public:
     [[nodiscard]] ISOLATES_COMPILED admission admit_next(std::uint8_t& weight,
                                                          counting how) noexcept;
 
+    /// Takes a place for an urgent message, ahead of those who wait for one, or else a place in the
+    /// reserve. The message is always counted.
+    [[nodiscard]] ISOLATES_COMPILED_OUT_OF_LINE admission
+    admit_urgent(std::uint8_t& weight) noexcept;
+
     /// Takes a place for a message that has been let in before, and returns its weight.
     std::uint8_t readmit() noexcept {
         std::uint8_t const weight = port_load::next_weight(counting::by_capacity, load_.limit());
@@ -99,6 +106,11 @@ public:
 
     void add_waiter() noexcept { waiters_.fetch_add(1); }
 
+    // Acquire pairs with remove_waiter: a message that has waited is queued before the caller's.
+    ISOLATES_INLINE bool has_waiters() const noexcept {
+        return waiters_.load(std::memory_order_acquire) != 0;
+    }
+
     /// A gateway takes `mail`, or returns why not and leaves it.
     virtual error forward(envelope_ptr& /*mail*/) noexcept { return error::closed; }
 
@@ -112,7 +124,7 @@ public:
     /// A handler has taken a message of this weight.
     void vacate(std::uint8_t weight) noexcept {
         if (weight != 0) {
-            load_.remove(weight);
+            weight == weights::single ? load_.remove(weights::single) : remove_weight(weight);
             offer_room();
         }
     }
@@ -126,6 +138,9 @@ public:
 
     /// Takes over `mail`. A gateway is delivered nothing.
     virtual void deliver(envelope& mail);
+
+    /// False for a mailbox whose actor has not been built yet.
+    virtual bool can_deliver() const noexcept { return true; }
 
     owner_ptr<port_watchers> watchers;
 
@@ -150,6 +165,9 @@ protected:
     /// A gateway keeps its own count.
     virtual admission admit_past_capacity() noexcept { return admission::full; }
 
+    /// For an urgent message that has found the port full. A gateway keeps its own count.
+    ISOLATES_COMPILED virtual admission admit_to_reserve(std::uint8_t& weight) noexcept;
+
     void offer_room() const noexcept {
         if (watchers) {
             watchers->on_room();
@@ -162,15 +180,25 @@ protected:
 private:
     enum class status : std::uint8_t { open, draining, closed };
 
-    // Acquire pairs with remove_waiter: a message that has waited is queued before the caller's.
-    ISOLATES_INLINE bool has_waiters() const noexcept {
-        return waiters_.load(std::memory_order_acquire) != 0;
+    ISOLATES_OUT_OF_LINE void remove_weight(std::uint8_t weight) noexcept {
+        load_.remove(weight);
+        leave_reserve(weight);
+    }
+
+    // Sequential: see `cancel_admission`.
+    void leave_reserve(std::uint8_t weight) noexcept {
+        if (weights::is_reserved(weight)) {
+            reserve_used_.fetch_sub(1);
+        }
     }
 
     /// Whether a message of no weight may just go in.
     ISOLATES_INLINE bool admits_freely(std::int32_t most) const noexcept {
         return is_open() && !owner_.is_simulated() && !has_waiters() && load_.is_below(most);
     }
+
+    /// In a simulation, that includes a stop which the sender has posted and which has not arrived.
+    bool is_closed_to_sender(counting how) noexcept;
 
     ISOLATES_COMPILED_OUT_OF_LINE admission admit_slowly(std::uint32_t count,
                                                          counting how) noexcept;
@@ -200,6 +228,7 @@ protected:
 
 private:
     std::atomic<status> status_{status::open};
+    std::atomic<std::uint8_t> reserve_used_{0};
     bool const bounds_memory_ : 1;
 
 public:

@@ -81,9 +81,12 @@ public:
     // Inside the owner only
 
     /// A handler has taken a message of this weight.
-    void remove(std::uint8_t weight) noexcept {
-        std::uint32_t const count = weight == weights::single ? 1 : remove_bulk(weight);
-        taken_.store(taken_.load(std::memory_order_relaxed) + count, std::memory_order_relaxed);
+    ISOLATES_INLINE void remove(std::uint8_t weight) noexcept {
+        taken_.store(taken_.load(std::memory_order_relaxed) + weights::count_of(weight),
+                     std::memory_order_relaxed);
+        if (std::uint32_t const bulk = weights::bulk_of(weight); bulk != 0) {
+            limit_.fetch_add(static_cast<std::int32_t>(bulk), std::memory_order_relaxed);
+        }
     }
 
     /// Of the messages that are admitted and not taken. Sequential.
@@ -94,14 +97,6 @@ private:
     // already.
     std::int32_t count_given(std::uint32_t admitted) const noexcept {
         return static_cast<std::int32_t>(admitted - taken_.load(std::memory_order_relaxed));
-    }
-
-    /// Returns the count part of `weight`, which the caller removes.
-    ISOLATES_OUT_OF_LINE std::uint32_t remove_bulk(std::uint8_t weight) noexcept {
-        if (std::uint32_t const bulk = weights::bulk_of(weight); bulk != 0) {
-            limit_.fetch_add(static_cast<std::int32_t>(bulk), std::memory_order_relaxed);
-        }
-        return weights::count_of(weight);
     }
 
     std::atomic<std::int32_t> limit_;

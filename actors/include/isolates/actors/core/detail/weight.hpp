@@ -53,12 +53,17 @@ struct weights {
     static constexpr std::uint8_t none = 0;
     static constexpr std::uint8_t single = 1;
     static constexpr std::uint8_t sample = 2;
+    static constexpr std::uint8_t reserved = 3;  ///< A single one, in the reserve for urgent mail.
 
     static constexpr std::uint32_t least_bulk = sample_size;
     static constexpr std::uint32_t most_bulk = 640 * 1024;
 
     static constexpr std::uint32_t count_of(std::uint8_t weight) noexcept {
-        return (weight & sample) != 0 ? sample_size : weight & single;
+        return weight % 4 == sample ? sample_size : weight & single;
+    }
+
+    static constexpr bool is_reserved(std::uint8_t weight) noexcept {
+        return weight % 4 == reserved;
     }
 
     static constexpr std::uint32_t bulk_of(std::uint8_t weight) noexcept {

@@ -2,6 +2,7 @@
 
 #include <isolates/actors/inspection/detail/cell_reader.hpp>
 #include <isolates/actors/ports/detail/local_port.hpp>
+#include <isolates/actors/ports/detail/urgent_mail.hpp>
 #include <isolates/actors/spawn/detail/mail_buffer.hpp>
 
 #include <boost/assert.hpp>
@@ -34,7 +35,7 @@ inline mail_count count_mail(isolate_cell& cell) noexcept {
     BOOST_ASSERT(cell_reader::is_owned(cell));
     constexpr std::uint64_t most_steps = 10'000;
     std::uint64_t steps = 0;
-    std::uint64_t messages = 0;
+    std::uint64_t messages = count_urgent_mail(cell);
     auto const count = [&](event const& queued) {
         messages += dynamic_cast<envelope const*>(&queued) != nullptr ? 1U : 0U;
         return ++steps > most_steps;

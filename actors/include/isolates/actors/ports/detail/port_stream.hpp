@@ -9,6 +9,7 @@
 #include <isolates/actors/async/detail/late_errors.hpp>
 #include <isolates/actors/async/detail/wait.hpp>
 #include <isolates/actors/async/microtask.hpp>
+#include <isolates/actors/core/detail/mail_queue.hpp>
 #include <isolates/actors/ports/detail/local_port.hpp>
 
 #include <utility>
@@ -92,8 +93,9 @@ public:
             cell_.handled.add(1);
             waiters_.front().complete({}, std::move(mail));
         } else {
-            buffer_.push_back(*mail.release());
-            owed_ += cell_.is_stopping() ? 0U : 1U;
+            bool const precedes_owed = mail->is_urgent && owed_ != 0;
+            owed_ += !cell_.is_stopping() || precedes_owed ? 1U : 0U;
+            buffer_.push(std::move(mail));
             update();
         }
     }
@@ -109,11 +111,11 @@ public:
         return false;
     }
 
-    event_queue const* buffer() const noexcept override { return &buffer_; }
+    event_queue const* buffer() const noexcept override { return &buffer_.events(); }
 
     void on_interrupt() noexcept override {
         open_port_ = nullptr;
-        add_to_backlog(cell_, std::move(buffer_));
+        add_to_backlog(cell_, buffer_.take_all());
         update();
     }
 
@@ -146,7 +148,7 @@ private:
 
     envelope_ptr pop() noexcept {
         owed_ -= owed_ != 0 ? 1U : 0U;
-        return handed_on(envelope_ptr(static_cast<envelope*>(buffer_.pop())));
+        return handed_on(buffer_.pop());
     }
 
     envelope_ptr handed_on(envelope_ptr mail) noexcept {
@@ -255,7 +257,7 @@ private:
     isolate_cell& cell_;
     local_port* open_port_;  // A closed port may be gone.
     staleness_test is_stale_;
-    event_queue buffer_;
+    mail_queue buffer_;
     std::size_t owed_ = 0;  // How many of the buffered messages came before any stop.
     wait_list waiters_;
     ref<receiver> listener_;

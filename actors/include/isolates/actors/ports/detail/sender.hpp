@@ -8,9 +8,11 @@
 #include <isolates/actors/ports/detail/footprint.hpp>
 #include <isolates/actors/ports/detail/listener.hpp>
 #include <isolates/actors/ports/detail/moved_message.hpp>
+#include <isolates/actors/ports/detail/urgent_mail.hpp>
 #include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/ports/request.hpp>
 #include <isolates/actors/ports/request_options.hpp>
+#include <isolates/actors/ports/urgent.hpp>
 #include <isolates/serialization/sendable.hpp>
 
 #include <memory>
@@ -34,10 +36,11 @@ struct request_start {
     std::size_t bytes;
 };
 
-/// The same for one that was given `request_options`.
+/// The same for one that was given `request_options`, or is urgent.
 struct request_start_with_options : request_start {
     ISOLATES_COMPILED void operator()(completion_ptr waiting);
 
+    mail_kind kind;
     bool waits_for_room;
     std::unique_ptr<request_id const> id;  // May be null.
 };
@@ -45,6 +48,7 @@ struct request_start_with_options : request_start {
 /// Begins an `async_send` whose message is ready.
 struct send_start {
     ISOLATES_COMPILED void operator()(completion_ptr waiting);
+    ISOLATES_COMPILED void start_urgently(completion_ptr waiting);
 
     addressed_message prepared;
     std::size_t bytes;
@@ -53,11 +57,23 @@ struct send_start {
 /// The same for a message that goes back to the caller unless it is sent.
 struct moved_send_start {
     ISOLATES_COMPILED void operator()(completion_ptr waiting);
+    ISOLATES_COMPILED void start_urgently(completion_ptr waiting);
 
     port_ref target;
     message_return message;
     std::size_t bytes;
 };
+
+/// Either of those two, for an urgent message.
+template <class Start>
+struct urgent_start {
+    void operator()(completion_ptr waiting) { start.start_urgently(std::move(waiting)); }
+
+    Start start;
+};
+
+template <mail_kind Kind, class Start>
+using start_as = std::conditional_t<Kind == mail_kind::urgent, urgent_start<Start>, Start>;
 
 /// Has `added` told when `watched` closes; at once if it has.
 ISOLATES_COMPILED void listen_for_close(port_ref const& watched, owner_ptr<listener> added);
@@ -91,7 +107,7 @@ struct sender_hash {
 };
 
 /// The members that `send_port` and `actor_ref` share. `Derived` has `message_list()`, and
-/// `index_at_port(index)` to translate a position in that list.
+/// `index_at_port(index)` to translate a position in that list. Each message may be `urgent`.
 template <class Derived>
 class sender : public any_sender {
 public:
@@ -104,16 +120,17 @@ public:
     /// another process may also make it throw `not_serializable` or `too_large`.
     template <class Message>
     auto send(Message&& message) const {
+        using argument = send_argument<Message>;
         std::uint8_t weight = 0;
-        admission verdict = target().admit(weight, counting::by_capacity);
+        admission verdict = admit_as(argument::kind, target(), weight, counting::by_capacity);
         if (verdict == admission::full) [[unlikely]] {
             verdict = admit_own_or_throw(*inside_);
             weight = verdict == admission::granted ? weights::single : weights::none;
         }
-        envelope_ptr mail = write_admitted(weight, unwrap(std::forward<Message>(message)));
+        envelope_ptr mail = write_admitted(weight, argument::content(message));
         if (verdict == admission::closed) [[unlikely]] {
             refuse_message(*inside_, std::move(mail));
-        } else if (error const why = post<sent_type<Message>>(std::move(mail));
+        } else if (error const why = post<sent_type<Message>, argument::kind>(std::move(mail));
                    is_senders_fault(why)) [[unlikely]] {
             throw_refusal(*inside_, why);
         }
@@ -123,13 +140,14 @@ public:
     /// A stop waits for a message that this has accepted.
     template <class Message>
     [[nodiscard]] auto try_send(Message&& message) const {
+        using argument = send_argument<Message>;
         std::uint8_t weight = 0;
-        if (admission const verdict = target().admit(weight, counting::always);
+        if (admission const verdict = admit_as(argument::kind, target(), weight, counting::always);
             verdict != admission::granted) {
             return error_code(verdict == admission::full ? error::full : inside_->why_closed());
         }
-        return code_of(post<sent_type<Message>>(
-            write_admitted(weight, unwrap(std::forward<Message>(message)))));
+        return code_of(post<sent_type<Message>, argument::kind>(
+            write_admitted(weight, argument::content(message))));
     }
 
     /// Like `send`, but waits while the port is full. Senders get room in the order that they began
@@ -144,27 +162,30 @@ public:
     /// pass `iso::moved(message)` if the completion may run on another thread.
     template <class Message, class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_send(Message&& message, Token&& token = {},
-                                  scope_for<Message>&& scope = {}) const {
+                                  scope_for<without_urgent<Message>>&& scope = {}) const {
+        using argument = send_argument<Message>;
         using unpack = result_of_envelope<void>;
         using result = decltype(async_operation<unpack>(std::declval<send_start>(),
                                                         std::forward<Token>(token)));
-        require_safe_argument<result, Message>();
+        require_safe_argument<result, without_urgent<Message>>();
 
         using sent = sent_type<Message>;
-        auto&& source = unwrap(std::forward<Message>(message));
+        auto&& source = argument::content(message);
         envelope_ptr mail = write(std::forward<decltype(source)>(source));
         std::size_t const bytes = size_of_message<sent>(*mail);
 
         using given = std::remove_reference_t<decltype(source)>;
         if constexpr (is_moved_by_sending<decltype(source)> &&
                       (std::is_same_v<given, sent> || std::is_same_v<given, arrival<sent>>)) {
-            bool const is_named = !std::is_same_v<Message, given>;
+            bool const is_named = !std::is_same_v<without_urgent<Message>, given>;
             return async_operation<unpack>(
-                moved_send_start{inside_, scope.watch(std::move(mail), source, is_named), bytes},
+                start_as<argument::kind, moved_send_start>{moved_send_start{
+                    inside_, scope.watch(std::move(mail), source, is_named), bytes}},
                 std::forward<Token>(token));
         } else {
-            return async_operation<unpack>(send_start{{inside_, std::move(mail)}, bytes},
-                                           std::forward<Token>(token));
+            return async_operation<unpack>(
+                start_as<argument::kind, send_start>{send_start{{inside_, std::move(mail)}, bytes}},
+                std::forward<Token>(token));
         }
     }
 
@@ -233,11 +254,11 @@ private:
 
     /// Which of the port's types a `Message` is sent as.
     template <class Message, class Self = Derived>
-    using sent_type = typename choice<unwrapped<Message>, Self>::type;
+    using sent_type = typename choice<unwrapped<without_urgent<Message>>, Self>::type;
 
     template <class Message>
     static auto reply_identity() {
-        using plain = std::remove_cvref_t<decltype(unwrap(std::declval<Message>()))>;
+        using plain = std::remove_cvref_t<unwrapped<without_urgent<Message>>>;
         static_assert(
             request_message<plain>,
             "isolates: this message is no request; give it a `using reply_type = ...`, or "
@@ -298,10 +319,10 @@ private:
     }
 
     /// For an admitted `mail` that holds the arrival of an `M`.
-    template <class M>
+    template <class M, mail_kind Kind>
     ISOLATES_INLINE error post(envelope_ptr mail) const noexcept {
         inside_->add_bulk(mail->weight, size_of_message<M>(*mail));
-        return post_message(*inside_, std::move(mail));
+        return post_as(Kind, *inside_, std::move(mail));
     }
 
     template <class M>
@@ -311,8 +332,17 @@ private:
 
     template <class Message>
     auto prepare(Message&& message, duration timeout) const {
-        using sent = std::remove_cvref_t<decltype(unwrap(std::forward<Message>(message)))>;
-        envelope_ptr mail = write(unwrap(std::forward<Message>(message)));
+        if constexpr (send_argument<Message>::kind == mail_kind::urgent) {
+            return prepare(std::forward<Message>(message), request_options{.timeout = timeout});
+        } else {
+            return write_request(unwrap(std::forward<Message>(message)), timeout);
+        }
+    }
+
+    template <class Content>
+    auto write_request(Content&& content, duration timeout) const {
+        using sent = std::remove_cvref_t<Content>;
+        envelope_ptr mail = write(std::forward<Content>(content));
         responder* const caller = &access::inside(content_of<request<sent>>(*mail));
         std::size_t const bytes = size_of_message<sent>(*mail);
         return request_start{{inside_, std::move(mail)}, caller, timeout, bytes};
@@ -321,8 +351,10 @@ private:
     template <class Message>
     auto prepare(Message&& message, request_options const& options) const {
         auto id = options.id.empty() ? nullptr : std::make_unique<request_id const>(options.id);
-        return request_start_with_options{prepare(std::forward<Message>(message), options.timeout),
-                                          options.waits_for_room, std::move(id)};
+        using argument = send_argument<Message>;
+        return request_start_with_options{
+            write_request(argument::content(message), options.timeout), argument::kind,
+            options.waits_for_room, std::move(id)};
     }
 
     // In these two, `Options` is `duration` or `request_options`.
@@ -334,7 +366,7 @@ private:
         using start = decltype(prepare(std::forward<Message>(message), options));
         using result =
             decltype(async_operation<unpack>(std::declval<start>(), std::forward<Token>(token)));
-        require_safe_argument<result, Message>();
+        require_safe_argument<result, without_urgent<Message>>();
         return async_operation<unpack>(prepare(std::forward<Message>(message), options),
                                        std::forward<Token>(token));
     }
@@ -363,8 +395,8 @@ struct message_factory {
 
     /// `options` are a timeout or `request_options`.
     template <class Derived, class Message, class Options>
-    static auto request(sender<Derived> const& to, Message const& message, Options const& options) {
-        return to.prepare(message, options);
+    static auto request(sender<Derived> const& to, Message&& message, Options const& options) {
+        return to.prepare(std::forward<Message>(message), options);
     }
 
     /// Where `M` is among the types of the port that `to` reaches.

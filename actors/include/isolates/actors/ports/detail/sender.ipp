@@ -11,12 +11,13 @@ ISOLATES_INLINE void connect_caller(request_start& start, completion_ptr waiting
                                {resource::role::request, asked.id()}, start.timeout);
 }
 
-ISOLATES_INLINE void send_or_fail(request_start& start, admission verdict) noexcept {
+ISOLATES_INLINE void send_or_fail(mail_kind kind, request_start& start,
+                                  admission verdict) noexcept {
     addressed_message& prepared = start.prepared;
     switch (verdict) {
     case admission::granted:
         prepared.target->add_bulk(prepared.mail->weight, start.bytes);
-        std::move(prepared).post();
+        post_as(kind, *prepared.target, std::move(prepared.mail));
         break;
     case admission::full:
         start.caller->fail(error::full);
@@ -29,7 +30,8 @@ ISOLATES_INLINE void send_or_fail(request_start& start, admission verdict) noexc
 
 ISOLATES_FLATTEN void request_start::operator()(completion_ptr waiting) {
     connect_caller(*this, std::move(waiting));
-    send_or_fail(*this, prepared.target->admit(prepared.mail->weight, counting::by_capacity));
+    send_or_fail(mail_kind::ordinary, *this,
+                 prepared.target->admit(prepared.mail->weight, counting::by_capacity));
 }
 
 admission admit_own_or_throw(port& full) {
@@ -40,10 +42,10 @@ admission admit_own_or_throw(port& full) {
     return verdict;
 }
 
-ISOLATES_INLINE admission admit_awaited(port& target, std::uint8_t& weight,
+ISOLATES_INLINE admission admit_awaited(mail_kind kind, port& target, std::uint8_t& weight,
                                         bool blocks_actor) noexcept {
     admission verdict =
-        sender_is_muted() ? admission::granted : target.admit(weight, counting::always);
+        sender_is_muted() ? admission::granted : admit_in_turn(kind, target, weight);
 
     // A handler that waited for room in its own mailbox would wait for ever.
     if (verdict == admission::full && target.is_mailbox && blocks_actor) [[unlikely]] {
@@ -60,10 +62,11 @@ void request_start_with_options::operator()(completion_ptr waiting) {
     caller->channel()->id = std::move(id);
 
     std::uint8_t& weight = prepared.mail->weight;
-    admission const verdict = waits_for_room ? admit_awaited(target, weight, blocks_actor)
-                                             : target.admit(weight, counting::by_capacity);
+    admission const verdict = waits_for_room
+                                  ? admit_awaited(kind, target, weight, blocks_actor)
+                                  : admit_as(kind, target, weight, counting::by_capacity);
     if (verdict != admission::full || !waits_for_room) {
-        send_or_fail(*this, verdict);
+        send_or_fail(kind, *this, verdict);
         return;
     }
 
@@ -71,6 +74,7 @@ void request_start_with_options::operator()(completion_ptr waiting) {
     try {
         auto waiter = make_owned<waiting_send>(std::move(prepared), bytes);
         waiter->caller = caller;
+        waiter->urgency = kind;
         caller->channel()->begin_waiting_for_room();
         owner->post_control(*waiter.release());
     } catch (std::bad_alloc const&) {  // The operation has begun, so it must complete.
@@ -78,38 +82,41 @@ void request_start_with_options::operator()(completion_ptr waiting) {
     }
 }
 
-inline void wait_for_room(isolate_cell& target_owner, owner_ptr<waiting_send> waiter,
-                          completion_ptr waiting) {
+inline void wait_for_room(mail_kind kind, isolate_cell& target_owner,
+                          owner_ptr<waiting_send> waiter, completion_ptr waiting) {
     cell_ref const owner(&target_owner);
+    waiter->urgency = kind;
     waiter->sender =
         open_reply(owner->runtime(), std::move(waiting), {resource::role::send, owner->id()});
     owner->post_control(*waiter.release());
 }
 
-void send_start::operator()(completion_ptr waiting) {
-    port& target = *prepared.target;
-    admission const verdict = admit_awaited(target, prepared.mail->weight, waiting->blocks_actor);
+ISOLATES_INLINE void start_send(mail_kind kind, send_start& start, completion_ptr waiting) {
+    port& target = *start.prepared.target;
+    envelope_ptr& mail = start.prepared.mail;
+    admission const verdict = admit_awaited(kind, target, mail->weight, waiting->blocks_actor);
     if (verdict == admission::full) {
-        auto waiter = make_owned<waiting_send>(std::move(prepared), bytes);
-        wait_for_room(target.owner(), std::move(waiter), std::move(waiting));
+        auto waiter = make_owned<waiting_send>(std::move(start.prepared), start.bytes);
+        wait_for_room(kind, target.owner(), std::move(waiter), std::move(waiting));
         return;
     }
     if (verdict == admission::granted) {
-        target.add_bulk(prepared.mail->weight, bytes);
+        target.add_bulk(mail->weight, start.bytes);
     }
-    error const outcome =
-        verdict == admission::granted ? std::move(prepared).post() : target.why_closed();
+    error const outcome = verdict == admission::granted ? post_as(kind, target, std::move(mail))
+                                                        : target.why_closed();
     complete_soon(target.owner().runtime(), std::move(waiting), code_of(outcome));
 }
 
-void moved_send_start::operator()(completion_ptr waiting) {
+ISOLATES_INLINE void start_send(mail_kind kind, moved_send_start& start, completion_ptr waiting) {
+    auto& [target, message, bytes] = start;
     std::uint8_t weight = 0;
-    admission const verdict = admit_awaited(*target, weight, waiting->blocks_actor);
+    admission const verdict = admit_awaited(kind, *target, weight, waiting->blocks_actor);
     if (verdict == admission::full) {
         auto waiter =
             make_owned<waiting_send>(addressed_message{target, nullptr}, bytes, message.get());
         waiting->attachment = make_event([returned = std::move(message)] {});
-        wait_for_room(target->owner(), std::move(waiter), std::move(waiting));
+        wait_for_room(kind, target->owner(), std::move(waiter), std::move(waiting));
         return;
     }
     error outcome = no_error;
@@ -117,12 +124,28 @@ void moved_send_start::operator()(completion_ptr waiting) {
         envelope_ptr mail = message.take();
         mail->weight = weight;
         target->add_bulk(mail->weight, bytes);
-        outcome = post_message(*target, std::move(mail));
+        outcome = post_as(kind, *target, std::move(mail));
     } else {
         message.get()->give_back();
         outcome = target->why_closed();
     }
     complete_soon(target->owner().runtime(), std::move(waiting), code_of(outcome));
+}
+
+void send_start::operator()(completion_ptr waiting) {
+    start_send(mail_kind::ordinary, *this, std::move(waiting));
+}
+
+void send_start::start_urgently(completion_ptr waiting) {
+    start_send(mail_kind::urgent, *this, std::move(waiting));
+}
+
+void moved_send_start::operator()(completion_ptr waiting) {
+    start_send(mail_kind::ordinary, *this, std::move(waiting));
+}
+
+void moved_send_start::start_urgently(completion_ptr waiting) {
+    start_send(mail_kind::urgent, *this, std::move(waiting));
 }
 
 void listen_for_close(port_ref const& watched, owner_ptr<listener> added) {

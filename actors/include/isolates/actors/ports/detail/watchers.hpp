@@ -6,6 +6,7 @@
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/ports/detail/listener_set.hpp>
 #include <isolates/actors/ports/detail/moved_message.hpp>
+#include <isolates/actors/ports/detail/urgent_mail.hpp>
 
 #include <utility>
 
@@ -31,7 +32,9 @@ public:
             return true;
         }
         std::uint8_t weight = 0;
-        admission const verdict = target.admit_next(weight, counting::always);
+        admission const verdict = urgency == mail_kind::urgent
+                                      ? target.admit_urgent(weight)
+                                      : target.admit_next(weight, counting::always);
         if (verdict == admission::granted) {
             deliver_unless_cancelled(target, weight);
         } else if (verdict == admission::closed) {
@@ -50,6 +53,7 @@ public:
 
     responder sender;  ///< Of an `async_send`. A message that a link is passing on has none.
     responder* caller = nullptr;  ///< Of an `async_request`, inside the message.
+    mail_kind urgency = mail_kind::ordinary;
 
 private:
     inline void run() override;
@@ -67,7 +71,7 @@ private:
         if (envelope_ptr mail = is_wanted ? take_envelope() : nullptr) {
             mail->weight = weight;
             target.add_bulk(mail->weight, bytes_);
-            error const outcome = queue_message(target, std::move(mail));
+            error const outcome = queue_as(urgency, target, std::move(mail));
             // Later senders are about to be let in.
             target.owner().runtime().simulation->on_direct_effect(&target.owner());
             outcome == no_error ? sender.succeed() : sender.fail(outcome);
@@ -101,18 +105,18 @@ public:
     }
 
     void add(waiting_send& waiter) noexcept {
-        senders_.push_back(waiter);
+        (waiter.urgency == mail_kind::urgent ? urgent_senders_ : senders_).push_back(waiter);
         if (++sender_count_ >= prune_at_) {
-            prune();
+            prune(urgent_senders_);
+            prune(senders_);
+            prune_at_ = 2 * sender_count_ + 16;
         }
         on_room();
     }
 
     void on_room() noexcept override {
-        while (!senders_.empty() && static_cast<waiting_send*>(senders_.front())->try_finish()) {
-            --sender_count_;
-            delete senders_.pop();
-        }
+        let_in(urgent_senders_);
+        let_in(senders_);
     }
 
     void on_close() noexcept override {
@@ -123,20 +127,27 @@ public:
     listener_set listeners;
 
 private:
+    void let_in(event_queue& senders) noexcept {
+        while (!senders.empty() && static_cast<waiting_send*>(senders.front())->try_finish()) {
+            --sender_count_;
+            delete senders.pop();
+        }
+    }
+
     /// Cancelled waits don't pile up behind one that goes on.
-    void prune() noexcept {
-        event_queue all = std::move(senders_);
+    void prune(event_queue& senders) noexcept {
+        event_queue all = std::move(senders);
         while (auto* const each = static_cast<waiting_send*>(all.pop())) {
             if (each->is_abandoned()) {
                 --sender_count_;
                 delete each;
             } else {
-                senders_.push_back(*each);
+                senders.push_back(*each);
             }
         }
-        prune_at_ = 2 * sender_count_ + 16;
     }
 
+    event_queue urgent_senders_;
     event_queue senders_;
     std::size_t sender_count_ = 0;
     std::size_t prune_at_ = 16;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/actors/async/detail/coroutine.hpp>
+#include <isolates/actors/core/detail/mail_queue.hpp>
 #include <isolates/actors/spawn/detail/coroutine_reuse.hpp>
 #include <isolates/actors/spawn/detail/mailbox.hpp>
 
@@ -48,7 +49,7 @@ public:
 
     bool is_occupied() const noexcept { return is_busy_ || !waiting_.empty(); }
 
-    event_queue const& waiting() const noexcept override { return waiting_; }
+    event_queue const& waiting() const noexcept override { return waiting_.events(); }
     event_queue const& stashed() const noexcept { return stashed_; }
 
     bool expects_handler() const noexcept override { return !waiting_.empty() || reuse_.is_on(); }
@@ -89,18 +90,18 @@ private:
         }
     }
 
-    /// Handles the oldest message that is waiting.
+    /// Handles the first message that is waiting.
     ISOLATES_COMPILED void run() override;
 
     event_kind kind() const noexcept override { return event_kind::duty; }
 
     event_summary summary() noexcept override {
-        return {"dequeues", is_busy_ ? nullptr : static_cast<envelope*>(waiting_.front())};
+        return {"dequeues", is_busy_ ? nullptr : static_cast<envelope*>(waiting().front())};
     }
 
     mailbox& box_;
     isolate_cell& cell_;
-    event_queue waiting_;
+    mail_queue waiting_;
     event_queue stashed_;
     coroutine_reuse reuse_{cell_, *this};
     std::int32_t stashed_weight_ = 0;

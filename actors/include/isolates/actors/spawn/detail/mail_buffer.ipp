@@ -15,7 +15,11 @@ bool mail_buffer::holds_back(envelope_ptr& mail) noexcept {
         return false;
     }
     cycle_finder::on_held_back(*this, *mail);
-    waiting_.push_back(*mail.release());
+    bool const overtakes = mail->is_urgent;
+    waiting_.push(std::move(mail));
+    if (overtakes && finder != nullptr) [[unlikely]] {
+        finder->on_reordered();
+    }
     update();
     return true;
 }
@@ -52,7 +56,7 @@ void mail_buffer::give_up() noexcept {
         finder->on_given_up();
     }
     add_to_backlog(cell_, std::move(stashed_));
-    add_to_backlog(cell_, std::move(waiting_));
+    add_to_backlog(cell_, waiting_.take_all());
     update();
 }
 
@@ -67,7 +71,7 @@ void mail_buffer::end_handler() noexcept {
 void mail_buffer::run() {
     is_queued_ = false;
     if (!is_busy_) {
-        envelope_ptr mail(static_cast<envelope*>(waiting_.pop()));
+        envelope_ptr mail = waiting_.pop();
         if (finder != nullptr) {
             finder->on_released(*mail);
         }

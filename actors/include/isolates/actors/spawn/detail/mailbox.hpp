@@ -16,7 +16,7 @@ public:
     /// Takes `mail` if it can't be handled now.
     virtual bool holds_back(envelope_ptr& mail) noexcept = 0;
 
-    /// What it holds back, oldest first.
+    /// What it holds back, in the order in which it will be handled.
     virtual event_queue const& waiting() const noexcept = 0;
 
     /// What its stash adds to the mailbox's load.
@@ -80,6 +80,8 @@ protected:
     bool has_actor : 1 = false;  ///< Built, and not destroyed.
 
 private:
+    bool can_deliver() const noexcept final { return has_actor; }
+
     void on_unreferenced() noexcept final {
         isolate_cell& cell = owner();
         if (!cell.is_current() && !is_closed()) {

@@ -32,6 +32,7 @@ private:
     ~routing_port() = default;
 
     inline admission admit_past_capacity() noexcept override;
+    inline admission admit_to_reserve(std::uint8_t& weight) noexcept override;
     inline error forward(envelope_ptr& mail) noexcept override;
     inline error why_closed() const noexcept override;
     inline void on_unreferenced() noexcept override;
@@ -150,6 +151,18 @@ inline admission routing_port::admit_past_capacity() noexcept {
             is_blocked_ = true;
         }
         return verdict;
+    } catch (std::exception const&) {
+        return admission::closed;
+    }
+}
+
+/// Asks the full port that `forward` would choose.
+inline admission routing_port::admit_to_reserve(std::uint8_t& /*weight*/) noexcept {
+    try {
+        route const chosen = find_route(false);
+        std::uint8_t weight = 0;
+        return chosen.verdict == admission::full ? chosen.target->admit_urgent(weight)
+                                                 : chosen.verdict;
     } catch (std::exception const&) {
         return admission::closed;
     }

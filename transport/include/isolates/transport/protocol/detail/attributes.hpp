@@ -14,6 +14,7 @@ namespace isolates::detail {
 /// A receiver skips an even one that it does not know, and refuses the message for an odd one.
 enum class attribute : std::uint32_t {
     type = 1,        ///< Stands in for the type in the address, so that 1.0.0 refuses the message.
+    urgent = 2,      ///< The message overtakes its port's ordinary mail.
     request_id = 3,  ///< The position of a caller among the attachments, and its id.
 };
 

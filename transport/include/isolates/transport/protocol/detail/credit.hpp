@@ -53,6 +53,11 @@ public:
                link < (port.bytes < light_port_ ? for_all_ : for_heavy_ports_);
     }
 
+    /// An urgent message may use the port's reserve, and the room that a heavy port leaves.
+    bool allows_urgent(load port, std::uint32_t capacity, std::int64_t link) const noexcept {
+        return port.messages < std::int64_t{capacity} + places_for_urgent_mail && link < for_all_;
+    }
+
     /// Senders that are allowed at the same moment, and notices, can take the link past its limit.
     /// What is beyond this waits at the sender. The rest is left for control.
     std::int64_t most_on_the_wire() const noexcept { return on_the_wire_; }

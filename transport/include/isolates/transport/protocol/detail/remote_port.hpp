@@ -51,6 +51,7 @@ private:
     error forward(envelope_ptr& mail) noexcept override { return send(*mail, urgency::in_order); }
 
     inline admission admit_past_capacity() noexcept override;
+    inline admission admit_to_reserve(std::uint8_t& weight) noexcept override;
     inline void on_unreferenced() noexcept override;
 
     /// Null if the port is being destroyed.

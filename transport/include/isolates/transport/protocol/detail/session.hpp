@@ -217,7 +217,7 @@ private:
     }
 
     // session_sending.ipp
-    admission admit(remote_port& to) noexcept;
+    admission admit(remote_port& to, mail_kind kind) noexcept;
     error send(remote_port& to, envelope& mail, urgency lane) noexcept;
     error send_locked(remote_port& to, message_codec const& codec, outgoing_body& sent,
                       urgency lane);
@@ -375,7 +375,11 @@ inline error remote_port::why_closed() const noexcept {
 }
 
 inline admission remote_port::admit_past_capacity() noexcept {
-    return session_.admit(*this);
+    return session_.admit(*this, mail_kind::ordinary);
+}
+
+inline admission remote_port::admit_to_reserve(std::uint8_t& /*weight*/) noexcept {
+    return session_.admit(*this, mail_kind::urgent);
 }
 
 inline void remote_port::on_unreferenced() noexcept {

@@ -52,6 +52,8 @@ public:
     /// Whether it has a required attribute that this release does not know.
     bool is_from_later_release() const noexcept { return is_from_later_release_; }
 
+    bool is_urgent_mail() const noexcept { return is_urgent_mail_; }
+
     bool overtakes() const noexcept { return lane_ == urgency::overtakes; }
 
     /// A join, which overtakes, is no request.
@@ -77,6 +79,10 @@ private:
                 throw_transport_error(transport_error::protocol_violated);
             }
             std::tie(*type) = read_fields<std::string>(rest);
+            break;
+        case attribute::urgent:
+            read_fields<>(rest);
+            is_urgent_mail_ = true;
             break;
         case attribute::request_id: {
             auto const [position, id] = read_fields<std::size_t, std::string>(rest);
@@ -162,6 +168,7 @@ private:
 
     session& session_;
     urgency lane_;
+    bool is_urgent_mail_ = false;
     bool is_from_later_release_ = false;
     byte_span payload_;
     incoming_attachments attachments_;
@@ -174,19 +181,22 @@ public:
 /// Queues a message that has come over a link. Its credit stands in for a place in a local port. If
 /// it is to be passed on, it keeps that credit until the next link has room.
 inline void hand_over(port& target, envelope_ptr mail) {
+    mail_kind const kind = mail->is_urgent ? mail_kind::urgent : mail_kind::ordinary;
     admission verdict = target.is_open() ? admission::granted : admission::closed;
     if (target.is_gateway) {
-        verdict = target.admit(mail->weight, counting::always);
+        verdict = admit_in_turn(kind, target, mail->weight);
     } else if (verdict == admission::granted) {
         mail->weight = target.readmit();
     }
 
     if (verdict == admission::granted) {
-        queue_message(target, std::move(mail));
+        queue_as(kind, target, std::move(mail));
     } else if (verdict == admission::closed) {
         refuse_message(target, std::move(mail));
     } else {
-        target.owner().post_control(*new waiting_send({&target, std::move(mail)}));
+        auto* const waiter = new waiting_send({&target, std::move(mail)});
+        waiter->urgency = kind;
+        target.owner().post_control(*waiter);
     }
 }
 
@@ -358,6 +368,7 @@ ISOLATES_TRANSPORT_COMPILED void session::deliver(incoming_body& arrived, addres
             caller != nullptr && *caller && !via.target->is_gateway) {
             caller->channel()->mark_refusable();
         }
+        mail->is_urgent = arrived.is_urgent_mail();
         mail->is_notice = via.is_for_notices;
         arrived.overtakes() ? hand_over_urgently(*via.target, std::move(mail))
                             : hand_over(*via.target, std::move(mail));

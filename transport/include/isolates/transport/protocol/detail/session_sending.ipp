@@ -36,12 +36,14 @@ private:
     random_id id_;
 };
 
-ISOLATES_TRANSPORT_COMPILED admission session::admit(remote_port& to) noexcept {
+ISOLATES_TRANSPORT_COMPILED admission session::admit(remote_port& to, mail_kind kind) noexcept {
     admission verdict = admission::full;
     locked([&] {
         if (state_ != state::open) {
             verdict = admission::closed;
-        } else if (rule_.allows(to.unhandled_, to.peers_capacity_, sent_ - credited_)) {
+        } else if (kind == mail_kind::urgent
+                       ? rule_.allows_urgent(to.unhandled_, to.peers_capacity_, sent_ - credited_)
+                       : rule_.allows(to.unhandled_, to.peers_capacity_, sent_ - credited_)) {
             verdict = admission::granted;
         } else if (!to.is_blocked_) {
             if (blocked_.empty()) {
@@ -245,7 +247,10 @@ ISOLATES_TRANSPORT_COMPILED error session::pack(outgoing_body& packed,
 
 /// `packed` has the payload and the attachments of `mail`.
 ISOLATES_TRANSPORT_COMPILED void session::add_attributes(outgoing_body& packed,
-                                                         envelope const& /*mail*/) {
+                                                         envelope const& mail) {
+    if (mail.is_urgent) [[unlikely]] {
+        packed.attributes.add(attribute::urgent);
+    }
     std::size_t position = 0;
     for (outgoing_attachments::item const& each : packed.attachments.items) {
         ++position;

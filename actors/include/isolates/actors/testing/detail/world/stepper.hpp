@@ -8,6 +8,7 @@
 #pragma once
 
 #include <isolates/actors/core/detail/simulation_hooks.hpp>
+#include <isolates/actors/ports/detail/urgent_mail.hpp>
 #include <isolates/actors/testing/detail/world/agents.hpp>
 #include <isolates/actors/testing/detail/world/fault_table.hpp>
 #include <isolates/actors/testing/detail/world/trace_log.hpp>
@@ -323,7 +324,12 @@ private:
         }
         switch (sent.way) {
         case lane::ordinary:
-            target.post(*sent.posted);
+            if (envelope* const mail = as_envelope(*sent.posted);
+                mail != nullptr && mail->is_urgent) {
+                overtake(*mail);
+            } else {
+                target.post(*sent.posted);
+            }
             break;
         case lane::control:
             target.post_control(*sent.posted);
