@@ -122,7 +122,7 @@ public:
     void remove_waiter() noexcept { waiters_.fetch_sub(1, std::memory_order_release); }
 
     /// A handler has taken a message of this weight.
-    void vacate(std::uint8_t weight) noexcept {
+    ISOLATES_INLINE void vacate(std::uint8_t weight) noexcept {
         if (weight != 0) {
             weight == weights::single ? load_.remove(weights::single) : remove_weight(weight);
             offer_room();

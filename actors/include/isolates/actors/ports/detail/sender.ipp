@@ -5,14 +5,13 @@
 
 namespace isolates::detail {
 
-ISOLATES_INLINE void connect_caller(request_start& start, completion_ptr waiting) {
+inline void connect_caller(request_start& start, completion_ptr waiting) {
     isolate_cell const& asked = start.prepared.target->owner();
     *start.caller = open_reply(asked.runtime(), std::move(waiting),
                                {resource::role::request, asked.id()}, start.timeout);
 }
 
-ISOLATES_INLINE void send_or_fail(mail_kind kind, request_start& start,
-                                  admission verdict) noexcept {
+inline void send_or_fail(mail_kind kind, request_start& start, admission verdict) noexcept {
     addressed_message& prepared = start.prepared;
     switch (verdict) {
     case admission::granted:

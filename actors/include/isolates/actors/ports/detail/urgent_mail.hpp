@@ -14,18 +14,18 @@ namespace isolates::detail {
 
 /// Takes over `mail`, whose `target` is set, and is no gateway. Any thread may call it. If memory
 /// runs out, the message goes by the ordinary lane.
-ISOLATES_COMPILED_OUT_OF_LINE void overtake(envelope& mail) noexcept;
+ISOLATES_COMPILED_COLD void overtake(envelope& mail) noexcept;
 
 /// As `queue_message`, for an urgent one.
-ISOLATES_COMPILED_OUT_OF_LINE error queue_urgent_message(port& target, envelope_ptr mail) noexcept;
+ISOLATES_COMPILED_COLD error queue_urgent_message(port& target, envelope_ptr mail) noexcept;
 
-ISOLATES_INLINE error queue_as(mail_kind kind, port& target, envelope_ptr mail) noexcept {
+ISOLATES_INLINE error queue_as(mail_kind kind, port& target, envelope_ptr&& mail) noexcept {
     return kind == mail_kind::ordinary ? queue_message(target, std::move(mail))
                                        : queue_urgent_message(target, std::move(mail));
 }
 
 /// As `post_message`, for either kind.
-ISOLATES_INLINE error post_as(mail_kind kind, port& target, envelope_ptr mail) noexcept {
+ISOLATES_INLINE error post_as(mail_kind kind, port& target, envelope_ptr&& mail) noexcept {
     return kind == mail_kind::ordinary || sender_is_muted()
                ? post_message(target, std::move(mail))
                : queue_urgent_message(target, std::move(mail));
