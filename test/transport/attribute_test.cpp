@@ -251,19 +251,21 @@ TEST_CASE_FIXTURE(mock_peer, "an unknown attribute is skipped, unless it is requ
     CHECK(log.text() == "d21");
 }
 
+/// Asks the port that it is offered, with an id.
+struct caller {
+    using messages = iso::messages<offer>;
+
+    coroutine operator()(offer given) const {
+        auto const [failure, none] =
+            co_await given.port.async_request(doubling{1}, {.id = "a"}, no_throw);
+        log.add(failure == error::id_refused ? "refused" : "other");
+        iso::self(this).stop();
+    }
+
+    journal log;
+};
+
 TEST_CASE_FIXTURE(mock_peer, "a request with an id has no type that 1.0.0 could accept") {
-    struct caller {
-        using messages = iso::messages<offer>;
-
-        coroutine operator()(offer given) const {
-            auto const [failure, none] =
-                co_await given.port.async_request(doubling{1}, {.id = "a"}, no_throw);
-            log.add(failure == error::id_refused ? "refused" : "other");
-            iso::self(this).stop();
-        }
-
-        journal log;
-    };
     auto const actor = rt.spawn_actor<caller>(log);
     node.publish("caller", actor);
 
