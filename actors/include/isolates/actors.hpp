@@ -17,6 +17,8 @@
 #include <isolates/actors/core/priority.hpp>
 #include <isolates/actors/placement/group.hpp>
 #include <isolates/actors/placement/runner.hpp>
+#include <isolates/actors/ports/footprint.hpp>
+#include <isolates/actors/ports/make_request.hpp>
 #include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/ports/raw_receive_port.hpp>
 #include <isolates/actors/ports/receive_port.hpp>
