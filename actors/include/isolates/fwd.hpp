@@ -32,6 +32,9 @@ class immutable;
 template <class T>
 class shared;
 
+template <class T>
+class stream;
+
 template <class Void>
 class basic_supervisor;
 
