@@ -34,6 +34,7 @@ scenario_list control_scenarios();
 scenario_list event_loop_scenarios();
 scenario_list zone_scenarios();
 scenario_list combination_scenarios();
+scenario_list stream_scenarios();
 
 scenario_list process_scenarios();
 

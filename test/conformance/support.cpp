@@ -23,7 +23,7 @@ scenario_list all_scenarios() {
     scenario_list all;
     for (auto const group : {lifecycle_scenarios, error_scenarios, port_scenarios,
                              message_scenarios, control_scenarios, event_loop_scenarios,
-                             zone_scenarios, combination_scenarios, process_scenarios}) {
+                             zone_scenarios, combination_scenarios, stream_scenarios, process_scenarios}) {
         scenario_list const members = group();
         all.insert(all.end(), members.begin(), members.end());
     }

@@ -2,7 +2,8 @@
 
 Header-only, a header ends by including its .ipp file. If that leads back to a header whose
 declarations have not been read yet, the build fails, but only for programs that include that one
-first. And the core must include nothing of the layers above it.
+first. The core must include nothing of the layers above it. And some folders must use the public
+API only.
 """
 
 import re
@@ -17,6 +18,7 @@ FILES = {
     for path in root.rglob("*.?pp")
 }
 INCLUDE = re.compile(r"^#include <(isolates/.*)>", re.MULTILINE)
+ON_PUBLIC_API = ("isolates/actors/streams/", "isolates/actors/patterns/")
 
 
 def cycles(name: str, unread: list[str], seen: set[str]) -> Iterator[str]:
@@ -39,9 +41,28 @@ def upward_includes() -> Iterator[str]:
                 yield f"{name} includes {included}, which is above the core"
 
 
+def private_uses(folder: str) -> Iterator[str]:
+    """The folder's own private names must be in a namespace such as `isolates::streams::detail`.
+
+    Inside `isolates::detail` it could use any private name of the library without a qualifier.
+    """
+    own = {name: re.sub(r"//.*", "", FILES[name]) for name in FILES if name.startswith(folder)}
+    unqualified = set(re.findall(r"(?<![\w:])\w+", "".join(own.values())))
+    for name, text in own.items():
+        for included in INCLUDE.findall(text):
+            if "/detail/" in included and not included.startswith(folder):
+                yield f"{name} includes {included}, which is private"
+        if re.search(r"\bisolates::detail\b|\bnamespace isolates \{\s*namespace detail\b", text):
+            yield f"{name} names isolates::detail, which is private"
+        for used in re.findall(r"(?<![\w:])detail::(\w+)", text):
+            if used not in unqualified:
+                yield f"{name} uses detail::{used}, which is not its folder's"
+
+
 def main() -> int:
     public = [name for name in FILES if not re.search(r"/detail/|/src[/.]", name)]
     faults = {*upward_includes(), *(each for name in public for each in cycles(name, [], set()))}
+    faults.update(each for folder in ON_PUBLIC_API for each in private_uses(folder))
     for fault in sorted(faults):
         print(fault, file=sys.stderr)
     return 1 if faults or not public else 0

@@ -2,6 +2,8 @@
 
 #include "support.hpp"
 
+#include <isolates/streams.hpp>
+
 #include <fcntl.h>
 #include <sys/resource.h>
 
@@ -182,6 +184,13 @@ void report_descriptor(iso::send_port<bool> parent, int number) {
     parent.send(::fcntl(number, F_GETFD) != -1);
 }
 
+/// Sends back a stream of the doubled numbers. A negative one makes it crash.
+void double_stream(iso::stream<long> numbers, iso::send_port<iso::stream<long>> parent) {
+    parent.send(std::move(numbers) | iso::streams::map([](long number) {
+                    return number >= 0 ? 2 * number : std::raise(SIGKILL);
+                }));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -193,6 +202,7 @@ int main(int argc, char** argv) {
                                                {"leave_actor", leave_actor},
                                                {"leave_id", leave_id},
                                                {"answer", answer},
+                                               {"double_stream", double_stream},
                                                {"misbehave", misbehave},
                                                {"parent_of_spinners", parent_of_spinners},
                                                {"answer_until_crash", answer_until_crash},

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Rewrites the traces of combinations.dart from the Dart VM, or with --check only compares them.
+# Rewrites the traces of the programs here from the Dart VM, or with --check only compares them.
 # Every scenario is run RUNS times (default 20) and must always print the same.
 set -eu
 
@@ -12,19 +12,23 @@ esac
 cd "$(dirname "$0")"
 build=$(mktemp -d)
 trap 'rm -rf "$build"' EXIT
-dart compile exe combinations.dart -o "$build/combinations" >/dev/null
 
 status=0
-for name in $("$build/combinations" --list); do
-    trace=../expected/$name.txt
-    $check || "$build/combinations" "$name" >"$trace"
+for source in ${PROGRAMS:-combinations streams}; do
+    program=$build/$source
+    dart compile exe "$source.dart" -o "$program" >/dev/null
 
-    for run in $(seq "${RUNS:-20}"); do
-        if ! "$build/combinations" "$name" >"$build/trace" || ! diff -u "$trace" "$build/trace"; then
-            echo "FAILED: $name (run $run)" >&2
-            status=1
-            break
-        fi
+    for name in $("$program" --list); do
+        trace=../expected/$name.txt
+        $check || "$program" "$name" >"$trace"
+
+        for run in $(seq "${RUNS:-20}"); do
+            if ! "$program" "$name" >"$build/trace" || ! diff -u "$trace" "$build/trace"; then
+                echo "FAILED: $name (run $run)" >&2
+                status=1
+                break
+            fi
+        done
     done
 done
 exit $status
