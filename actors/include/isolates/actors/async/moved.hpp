@@ -70,6 +70,11 @@ using unwrapped = decltype(detail::unwrap(std::declval<Argument>()));
 
 }  // namespace detail
 
+/// Whether this compiler could destroy a temporary twice, if it is an argument of a call that
+/// returns `Result`. An operation of your own can assert that this is false for such an argument.
+template <class Result>
+inline constexpr bool destroys_temporaries_twice = detail::breaks_temporaries<Result>;
+
 /// `std::move` for a message that is passed inside `co_await`, which also compiles on GCC 12.
 template <class T>
 detail::moved_value<T> moved(T& named) noexcept {
