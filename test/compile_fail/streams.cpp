@@ -14,7 +14,8 @@ boost::asio::awaitable<void> use(iso::stream<int> numbers, st::emitter<record> o
                                  std::string text) {
 #if defined(CASE_wrong_item)
     // error: this step's function can't be called with the stream's items
-    auto lengths = std::move(numbers) | st::map([](std::string const& line) { return line.size(); });
+    auto lengths =
+        std::move(numbers) | st::map([](std::string const& line) { return line.size(); });
 #elif defined(CASE_not_moved)
     // error: a stream has one consumer
     auto first = numbers | st::take(1);

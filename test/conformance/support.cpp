@@ -21,9 +21,10 @@ struct as_line {
 
 scenario_list all_scenarios() {
     scenario_list all;
-    for (auto const group : {lifecycle_scenarios, error_scenarios, port_scenarios,
-                             message_scenarios, control_scenarios, event_loop_scenarios,
-                             zone_scenarios, combination_scenarios, stream_scenarios, process_scenarios}) {
+    for (auto const group :
+         {lifecycle_scenarios, error_scenarios, port_scenarios, message_scenarios,
+          control_scenarios, event_loop_scenarios, zone_scenarios, combination_scenarios,
+          stream_scenarios, process_scenarios}) {
         scenario_list const members = group();
         all.insert(all.end(), members.begin(), members.end());
     }

@@ -18,6 +18,9 @@ FILES = {
     for path in root.rglob("*.?pp")
 }
 INCLUDE = re.compile(r"^#include <(isolates/.*)>", re.MULTILINE)
+DECLARED = re.compile(r"(?:\b(?!return\b)\w+|[>&*]) (\w+)(?=[(;{]| [{=:]| final)")
+AT_NAMESPACE_SCOPE = re.compile(r"^[\w[].*? (\w+)(?=[(;{]| [{=:]| final)", re.MULTILINE)
+PRIVATE_PART = re.compile(r"^namespace [\w:]*detail\b.*?^\}  // namespace", re.MULTILINE | re.DOTALL)
 ON_PUBLIC_API = ("isolates/actors/streams/", "isolates/actors/patterns/")
 
 
@@ -41,22 +44,29 @@ def upward_includes() -> Iterator[str]:
                 yield f"{name} includes {included}, which is above the core"
 
 
-def private_uses(folder: str) -> Iterator[str]:
-    """The folder's own private names must be in a namespace such as `isolates::streams::detail`.
+def code_of(names: list[str]) -> str:
+    return re.sub(r'//.*|"(?:[^"\\\n]|\\.)*"', "", "".join(FILES[name] for name in names))
 
-    Inside `isolates::detail` it could use any private name of the library without a qualifier.
-    """
-    own = {name: re.sub(r"//.*", "", FILES[name]) for name in FILES if name.startswith(folder)}
-    unqualified = set(re.findall(r"(?<![\w:])\w+", "".join(own.values())))
-    for name, text in own.items():
-        for included in INCLUDE.findall(text):
+
+def private_uses(folder: str) -> Iterator[str]:
+    """Finds includes of the other folders' private headers, and uses of their private names."""
+    own = [name for name in FILES if name.startswith(folder)]
+    others = "".join(text for name, text in FILES.items() if name not in own)
+    declared = set(DECLARED.findall(code_of(own))) | {Path(folder).name}
+
+    # A name without a qualifier is found too, if the code is inside `isolates::detail`.
+    private = set(AT_NAMESPACE_SCOPE.findall("".join(PRIVATE_PART.findall(others))))
+    private -= set(AT_NAMESPACE_SCOPE.findall(PRIVATE_PART.sub("", others)))
+    for name in own:
+        for included in INCLUDE.findall(FILES[name]):
             if "/detail/" in included and not included.startswith(folder):
                 yield f"{name} includes {included}, which is private"
-        if re.search(r"\bisolates::detail\b|\bnamespace isolates \{\s*namespace detail\b", text):
-            yield f"{name} names isolates::detail, which is private"
-        for used in re.findall(r"(?<![\w:])detail::(\w+)", text):
-            if used not in unqualified:
-                yield f"{name} uses detail::{used}, which is not its folder's"
+
+        code = code_of([name])
+        used = set(re.findall(r"\bdetail::(\w+)", code))
+        used |= private & set(re.findall(r"(?<![\w.>:])(\w+_\w+)(?:[(<]|::)", code))
+        for each in used - declared:
+            yield f"{name} uses {each}, which is private to another folder"
 
 
 def main() -> int:

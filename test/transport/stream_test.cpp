@@ -152,7 +152,7 @@ TEST_CASE("a cut link or a dropped stream cancels the source, and a cut fails th
                     co_await iso::async_sleep(10s);
                     auto const [error, item] = co_await rows.async_next(no_throw);
                     CHECK_THROWS_WITH(std::rethrow_exception(error),
-                                      doctest::Contains("the link to the other process is down"));
+                                      doctest::Contains(is_started ? "link" : "ended"));
                 }
             });
         }

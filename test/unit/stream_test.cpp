@@ -648,8 +648,9 @@ struct model {
     }
 
     void take(std::size_t count) {
-        auto const last = std::ranges::find_if(
-            events, [&count](int each) { return count == 0 || (count -= each != error ? 1 : 0, false); });
+        auto const last = std::ranges::find_if(events, [&count](int each) {
+            return count == 0 || (count -= each != error ? 1 : 0, false);
+        });
         events.erase(last, events.end());
     }
 
@@ -688,7 +689,8 @@ iso::stream<int> attach(unsigned kind, int n, iso::stream<int> items, model& exp
         expected.each_item(model_fragile);
         return std::move(items) | st::map(fragile);
     case 1:
-        std::erase_if(expected.events, [n](int x) { return x != model::error && x % (n + 1) == 0; });
+        std::erase_if(expected.events,
+                      [n](int x) { return x != model::error && x % (n + 1) == 0; });
         return std::move(items) | st::filter([n](int x) { return x % (n + 1) != 0; });
     case 2:
         expected.each_item([](int x, numbers& out) { out.insert(out.end(), unsigned(x % 3), x); });
@@ -722,7 +724,8 @@ iso::stream<int> attach(unsigned kind, int n, iso::stream<int> items, model& exp
 }
 
 /// Attaches random steps, and then passes the stream to a new isolate or checks it.
-coroutine relay(iso::stream<int> items, model expected, unsigned seed, iso::send_port<bool> verdict) {
+coroutine relay(iso::stream<int> items, model expected, unsigned seed,
+                iso::send_port<bool> verdict) {
     std::minstd_rand random(seed);
     for (auto steps = random() % 4; steps != 0; --steps) {
         auto const kind = static_cast<unsigned>(random() % 9);
@@ -775,7 +778,8 @@ TEST_CASE("make_request: the maker hears the answer, or that the request was dro
         auto const tell = [to = heard.sender()](error_code error, int answer) {
             to.send(error == iso::error::dropped ? -1 : answer);
         };
-        iso::spawn([](iso::request<echo> asked) { asked.reply(7); }, iso::make_request(echo{}, tell));
+        iso::spawn([](iso::request<echo> asked) { asked.reply(7); },
+                   iso::make_request(echo{}, tell));
         CHECK((co_await heard.async_receive()) == 7);
 
         static_cast<void>(iso::make_request(echo{}, tell));

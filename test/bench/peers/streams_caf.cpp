@@ -43,10 +43,10 @@ auto four_steps(caf::event_based_actor* self) {
 
 template <class Items, class Flow>
 void add_each(Flow flow) {
-    const auto sum = std::make_shared<i64>(0);
-    std::move(flow)
-        .do_on_complete([sum] { bench::done(*sum); })
-        .for_each([sum](const typename Items::type& item) { *sum += Items::digest(item); });
+    // The flow destroys its function at the end. A fused `do_on_complete` would run too early.
+    const std::shared_ptr<i64> sum(new i64{0}, [](const i64* total) { bench::done(*total); });
+    std::move(flow).for_each(
+        [sum](const typename Items::type& item) { *sum += Items::digest(item); });
 }
 
 template <class Items>

@@ -36,7 +36,7 @@ Future<void> steps() async {
   await show('map and where', upTo(6).map((n) => n * n).where((n) => n.isEven));
   await show('expand', upTo(4).expand((n) => List.filled(n, n)));
   await show('take', upTo(9).take(2));
-  await show('take nothing', logged(9).take(0));
+  await show('take nothing', upTo(9).take(0));
   await show('take more than there is', upTo(2).take(9));
   await show('takeWhile', upTo(9).takeWhile((n) => n != 2));
   await show(

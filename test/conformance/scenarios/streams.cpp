@@ -93,7 +93,7 @@ steps plain_steps() {
                                 return std::vector(static_cast<std::size_t>(n), n);
                             }));
     co_await show("take", up_to(9) | st::take(2));
-    co_await show("take nothing", logged(9) | st::take(0));
+    co_await show("take nothing", up_to(9) | st::take(0));
     co_await show("take more than there is", up_to(2) | st::take(9));
     co_await show("takeWhile", up_to(9) | st::take_while([](int n) { return n != 2; }));
     co_await show("one item at a time",
@@ -127,9 +127,9 @@ steps errors() {
     co_await show("handleError is too early", up_to(4) | note | fragile);
     co_await show("where throws",
                   up_to(4) | st::filter([](int n) { return unless_two(n) > 0; }) | note);
-    co_await show(
-        "expand throws",
-        up_to(4) | st::flat_map([](int n) { return std::vector{unless_two(n), n}; }) | note);
+    co_await show("expand throws", up_to(4) | st::flat_map([](int n) {
+                                       return std::vector{unless_two(n), n};
+                                   }) | note);
     co_await show("takeWhile throws",
                   up_to(4) | st::take_while([](int n) { return unless_two(n) < 9; }) | note);
     co_await show("take counts no errors", up_to(9) | fragile | st::take(3) | note);

@@ -55,7 +55,8 @@ auto from(Range&& range) {
     return pipeline(detail::range_source<kept>(std::forward<Range>(range)));
 }
 
-/// The messages of a port, as `async_receive` gives them. It ends once the port is closed and empty.
+/// The messages of a port, as `async_receive` gives them. It ends once the port is closed and
+/// empty.
 ///
 /// A message is received only when an item is asked for, so the port's capacity holds its senders
 /// back. The port must outlive the stream, and stay where it is.
@@ -64,8 +65,8 @@ auto from(receive_port<Ms...>& port) {
     return pipeline(detail::port_source<Ms...>(port));
 }
 
-/// The numbers 0, 1, 2 and so on, as `std::uint64_t`: one for each `period` from the first operation.
-/// Periods that a slow consumer has missed give one item.
+/// The numbers 0, 1, 2 and so on, as `std::uint64_t`: one for each `period` from the first
+/// operation. Periods that a slow consumer has missed give one item.
 inline auto periodic(duration period) {
     return pipeline(detail::periodic_source(period));
 }

@@ -52,12 +52,6 @@ auto stage_of(Items items) {
     }
 }
 
-template <class Result, class Function, class T>
-boost::asio::awaitable<Result> compute_on(worker_pool const& pool, Function function, T item) {
-    co_return co_await pool.async_compute(function, isolates::moved(item),
-                                          boost::asio::use_awaitable);
-}
-
 }  // namespace detail
 
 /// A step that has yet to be attached. It can be copied if its function can.
@@ -115,8 +109,8 @@ auto flat_map(Function function) {
     }};
 }
 
-/// Does `state = function(state, item)` for each item, beginning with `initial`, and gives a copy of
-/// each new state.
+/// Does `state = function(state, item)` for each item, beginning with `initial`, and gives a copy
+/// of each new state.
 template <class State, class Function>
 auto scan(State initial, Function function) {
     return step{[initial = std::move(initial),
@@ -189,8 +183,8 @@ inline auto buffer(std::size_t size) {
 /// Calls `handler(std::exception_ptr)` with each error of the upstream, and goes on with the next
 /// item, as Dart's `handleError` does. A source that has failed has none, so the stream then ends.
 ///
-/// The handler returns nothing, or an item or a `std::optional` of one to give in the error's place.
-/// To pass an error on, it throws.
+/// The handler returns nothing, or an item or a `std::optional` of one to give in the error's
+/// place. To pass an error on, it throws.
 template <class Handler>
 auto on_error(Handler handler) {
     return step{[handler = std::move(handler)]<class Upstream>(Upstream upstream) mutable {
@@ -228,8 +222,7 @@ auto parallel_map(worker_pool const& pool, Function function) {
         using item = detail::item_of<Upstream>;
         detail::require_callable<Function, item>();
         auto const compute = [&pool, function](item&& each) {
-            return detail::compute_on<detail::result_of<Function, item>>(pool, function,
-                                                                        std::move(each));
+            return pool.async_compute(function, isolates::moved(each), boost::asio::use_awaitable);
         };
         return concurrent_map(2 * pool.size(), compute).attach(std::move(upstream));
     }};

@@ -66,8 +66,8 @@ constexpr auto refuse_temporary() {
 ///
 /// Each completes with an `exception_ptr` first, and never inside the call. An error cancels all
 /// that is upstream, and every later operation gives it again. A cancellation, or the stream's
-/// destruction, gives a `system_error` with `operation_aborted`. All but `async_next` use the stream
-/// up, so to cancel one of them is to cancel the stream.
+/// destruction, gives a `system_error` with `operation_aborted`. All but `async_next` use the
+/// stream up, so to cancel one of them is to cancel the stream.
 ///
 /// An operation holds no mail back by itself. It lets other events run about every 50 microseconds,
 /// or after each item if that takes longer.
@@ -87,8 +87,8 @@ public:
         return start(detail::next_end<T>{}, std::forward<Token>(token));
     }
 
-    /// Calls `function(T&&)` with each item. If that gives an `asio::awaitable<void>`, the next item
-    /// waits for it. Completes with `(exception_ptr)`.
+    /// Calls `function(T&&)` with each item. If that gives an `asio::awaitable<void>`, the next
+    /// item waits for it. Completes with `(exception_ptr)`.
     template <class Function, class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_for_each(Function&& function, Token&& token = {}) & {
         using kept = detail::passed<Function>;
@@ -99,7 +99,7 @@ public:
                                        detail::awaiting_for_each_end<T, kept>,
                                        detail::for_each_end<T, kept>>;
         return start<Function>(end{detail::pass(std::forward<Function>(function))},
-                     std::forward<Token>(token));
+                               std::forward<Token>(token));
     }
 
     /// Does `result = function(std::move(result), item)` for each item, beginning with `initial`.
@@ -113,8 +113,8 @@ public:
                       "and return the new result");
         using end = detail::fold_end<T, result, kept>;
         return start<Function, Initial>(end{detail::pass(std::forward<Initial>(initial)),
-                         detail::pass(std::forward<Function>(function))},
-                     std::forward<Token>(token));
+                                            detail::pass(std::forward<Function>(function))},
+                                        std::forward<Token>(token));
     }
 
     /// Completes with `(exception_ptr, std::vector<T>)`, which has all the items.
@@ -159,10 +159,11 @@ private:
     }
 };
 
-/// What a source or `|` gives: a stream whose type names its steps, so that they fuse into one loop.
+/// What a source or `|` gives: a stream whose type names its steps, so that they fuse into one
+/// loop.
 ///
-/// Hold it in an `auto` variable. It works as a `stream` does, but in its own isolate only, which it
-/// does not keep alive. To send it, return it or store it, convert it to a `stream`.
+/// Hold it in an `auto` variable. It works as a `stream` does, but in its own isolate only, which
+/// it does not keep alive. To send it, return it or store it, convert it to a `stream`.
 template <class Stage>
 class [[nodiscard]] pipeline : public stream_ends<pipeline<Stage>, detail::item_of<Stage>> {
 public:
@@ -195,13 +196,14 @@ private:
 /// steps before it may run up to 256 items ahead of those after it, but never for more items than
 /// `async_next` or a `take` has asked for.
 ///
-/// If `T` is sendable then so is the stream, also after some of it has been read. It crosses a link
-/// if `T` is `wire::encodable`, for which `T` needs no name. Its steps stay in the isolate that
-/// attached them, which it keeps alive until it is destroyed, or has been read to its end elsewhere.
-/// From the first operation on, they run up to 1,024 items ahead of a consumer in another isolate.
-/// If their isolate ends first, or the link is cut, the consumer gets a `system_error` with
-/// `error::died` or `error::disconnected`. An exception of another process arrives as a
-/// `system_error` if it was Boost's, and otherwise as a `remote_error`.
+/// If `T` is sendable then so is the stream, also after some of it has been read. (So if `T` is
+/// sent by a deep copy, include deep_copy.hpp even for a stream that is never sent.) It crosses a
+/// link if `T` is `wire::encodable`, for which `T` needs no name. Its steps stay in the isolate
+/// that attached them, which it keeps alive until it is destroyed, or has been read to its end
+/// elsewhere. From the first operation on, they run up to 1,024 items ahead of a consumer in
+/// another isolate. If their isolate ends first, or the link is cut, the consumer gets a
+/// `system_error` with `error::died` or `error::disconnected`. An exception of another process
+/// arrives as a `system_error` if it was Boost's, and otherwise as a `remote_error`.
 template <class T>
 class stream : public streams::stream_ends<stream<T>, T> {
 public:
@@ -274,8 +276,8 @@ private:
         }
         if constexpr (sendable<T>) {
             if (offer_) {
-                *this = stream(stage(std::in_place,
-                                     streams::detail::importer<T>(std::move(*offer_))));
+                *this =
+                    stream(stage(std::in_place, streams::detail::importer<T>(std::move(*offer_))));
                 return find_cursor();
             }
         }

@@ -3,9 +3,6 @@
 #pragma once
 
 #include <isolates/actors/async/moved.hpp>
-#include <isolates/actors/streams/detail/job.hpp>
-
-#include <boost/asio/async_result.hpp>
 
 #include <type_traits>
 #include <utility>
@@ -30,22 +27,11 @@ decltype(auto) pass(Argument&& argument) noexcept {
 template <class Argument>
 using passed = std::decay_t<decltype(detail::pass(std::declval<Argument>()))>;
 
-/// Whether a `Result` is awaited on a compiler with that bug.
-template <class Result>
-constexpr bool breaks_temporaries() {
-#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
-    if constexpr (!std::is_void_v<Result>) {
-        return is_coroutine<Result> || boost::asio::is_async_operation<Result>::value;
-    }
-#endif
-    return false;
-}
-
 // In both, `Argument` is as a forwarding reference deduced it, and `Result` is the operation's.
 
 template <class Result, class Argument>
 constexpr auto require_safe_value() {
-    static_assert(!(breaks_temporaries<Result>() && std::is_aggregate_v<Argument> &&
+    static_assert(!(destroys_temporaries_twice<Result> && std::is_aggregate_v<Argument> &&
                     !std::is_trivially_destructible_v<Argument>),
                   "isolates: GCC 12 destroys an aggregate temporary twice inside co_await; pass a "
                   "named value, or iso::moved(named), or use GCC 13 or Clang");
@@ -53,7 +39,7 @@ constexpr auto require_safe_value() {
 
 template <class Result, class Argument>
 constexpr auto require_safe_function() {
-    static_assert(!breaks_temporaries<Result>() || std::is_trivially_destructible_v<Argument>,
+    static_assert(!destroys_temporaries_twice<Result> || std::is_trivially_destructible_v<Argument>,
                   "isolates: GCC 12 destroys a lambda's captures twice inside co_await; capture by "
                   "reference, or name the lambda first, or use GCC 13 or Clang");
 }

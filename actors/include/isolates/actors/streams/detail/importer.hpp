@@ -58,9 +58,10 @@ private:
             }
             if (error) {
                 // Only a source that is gone drops a pull.
-                error = error == error::dropped || error == error::handler_threw ? error::died
-                                                                                 : error;
-                arrived.error = failure{std::make_exception_ptr(boost::system::system_error(error))};
+                error =
+                    error == error::dropped || error == error::handler_threw ? error::died : error;
+                arrived.error =
+                    failure{std::make_exception_ptr(boost::system::system_error(error))};
             }
             batches.push_back(std::move(arrived));
             if (!batches.back().next) {

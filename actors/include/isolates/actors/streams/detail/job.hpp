@@ -4,6 +4,7 @@
 #include <isolates/actors/streams/detail/stage.hpp>
 
 #include <boost/asio/awaitable.hpp>
+#include <boost/config.hpp>
 
 #include <exception>
 #include <functional>
@@ -22,6 +23,12 @@ inline constexpr bool is_coroutine<boost::asio::awaitable<T>> = true;
 
 template <class Function, class Argument>
 concept coroutine_for = is_coroutine<std::invoke_result_t<Function&, Argument>>;
+
+// GCC warns if a frame refers to a lambda of a source file, although each file has its own frames.
+#ifdef BOOST_GCC
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+#endif
 
 /// One call of a user's coroutine, as a task that is cancelled when this is destroyed.
 template <class Result>
@@ -91,5 +98,9 @@ private:
     std::shared_ptr<state> state_ = std::make_shared<state>();
     task task_;
 };
+
+#ifdef BOOST_GCC
+#pragma GCC diagnostic pop
+#endif
 
 }  // namespace isolates::streams::detail

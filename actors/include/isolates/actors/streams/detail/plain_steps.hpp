@@ -153,7 +153,8 @@ struct on_error_stage {
         try {
             if constexpr (std::is_void_v<result_of<Handler, std::exception_ptr>>) {
                 std::invoke(handler, current.take_error());
-            } else if (std::optional<item_type> given = std::invoke(handler, current.take_error())) {
+            } else if (std::optional<item_type> given =
+                           std::invoke(handler, current.take_error())) {
                 substitute.emplace(std::move(*given));
             }
         } catch (...) {

@@ -1,17 +1,19 @@
 // How a stream reaches a consumer in another isolate or process. Its stages stay at its *home*.
 //
-// All of the protocol is requests from `make_request`, and their replies. So it needs no port and no
-// wire name, it is not mail, and each side learns at once if the other dies, if the link is cut, or
-// if a message with the stream in it is lost.
+// All of the protocol is requests from `make_request`, and their replies. So it needs no port and
+// no wire name, it is not mail, and each side learns at once if the other dies, if the link is cut,
+// or if a message with the stream in it is lost.
 //
 // 1. A `stream` holds two requests from its home: a `lease` and a `ticket`. The lease is never
 //    answered. When it is dropped or lost, the home destroys the stages.
 // 2. The consumer starts the stream by answering the ticket with `pulls_in_flight` requests.
-// 3. The home answers each `pull` with a `batch`, as soon as it has anything. That holds a new ticket,
+// 3. The home answers each `pull` with a `batch`, as soon as it has anything. That holds a new
+// ticket,
 //    unless it is the last.
 // 4. When the consumer has used a batch up, it answers that ticket with one more pull.
 //
-// Meanwhile the home fills one more batch, so it leads by `(pulls_in_flight + 1) * batch_size` items.
+// Meanwhile the home fills one more batch, so it leads by `(pulls_in_flight + 1) * batch_size`
+// items.
 #pragma once
 
 #include <isolates/actors/compute/remote_error.hpp>

@@ -5,8 +5,9 @@
 //     progress poll(std::size_t wanted, auto&& sink, turn& current);
 //
 // `poll` never blocks. It calls `sink(item_type&&)` with each item that it has ready, until that
-// returns false or the turn's effort is spent. A step wraps the sink that it is given in its own, so
-// the compiler makes one loop of a whole chain, and an item passes all of it before the next starts.
+// returns false or the turn's effort is spent. A step wraps the sink that it is given in its own,
+// so the compiler makes one loop of a whole chain, and an item passes all of it before the next
+// starts.
 //
 // - `wanted`, at least one, is how many items the sink is likely to take. It limits what a stage
 //   fetches ahead; only the sink's result limits what it is given.

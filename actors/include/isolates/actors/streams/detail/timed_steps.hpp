@@ -22,8 +22,8 @@ public:
 
     bool is_due() const { return due_ != time_point::max() && now() >= due_; }
 
-    /// Call it while items are held, with what the upstream has `made`. It calls `release()` if they
-    /// are to leave, and returns the step's own progress.
+    /// Call it while items are held, with what the upstream has `made`. It calls `release()` if
+    /// they are to leave, and returns the step's own progress.
     progress settle(progress made, auto&& release, turn& current) {
         if (made == progress::ended || made == progress::failed || is_due()) {
             error_ = current.take_error();
