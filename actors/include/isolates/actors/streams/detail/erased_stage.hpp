@@ -24,21 +24,14 @@ public:
             fetch(std::min(wanted, batch_size), current);
         }
 
-        bool is_full = false;
-        auto const noting = [&](T&& item) {
-            is_full = !sink(std::move(item));
-            return !is_full;
-        };
-        hand_on(fetched_, next_, noting, current);
-
-        if (next_ != fetched_.size() || (is_full && afterwards_ == progress::failed)) {
-            return progress::more;
+        if (next_ != fetched_.size()) {
+            hand_on(fetched_, next_, sink, current);
+            bool const has_ended = next_ == fetched_.size() && afterwards_ == progress::ended;
+            afterwards_ = afterwards_ == progress::waiting ? progress::more : afterwards_;
+            return has_ended ? progress::ended : progress::more;
         }
         progress const made = std::exchange(afterwards_, progress::more);
-        if (made == progress::failed) {
-            return current.fail(std::exchange(error_, nullptr));
-        }
-        return made == progress::waiting && !fetched_.empty() ? progress::more : made;
+        return made == progress::failed ? current.fail(std::exchange(error_, nullptr)) : made;
     }
 
 private:
@@ -54,11 +47,7 @@ private:
         explicit source_of(Stage stage) : stage_(std::move(stage)) {}
 
         progress fill(std::vector<T>& items, std::size_t most, turn& current) override {
-            auto const append = [&items, &most](T&& item) {
-                items.push_back(std::move(item));
-                return --most != 0;
-            };
-            return poll_guarded(stage_, most, append, current);
+            return stage_.poll(most, appender<T>{items, most}, current);
         }
 
     private:

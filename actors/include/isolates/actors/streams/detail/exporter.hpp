@@ -36,22 +36,39 @@ public:
     }
 
 private:
+    /// It also stops at `batch_bytes`.
+    struct weighing_appender {
+        bool operator()(T&& item) const {
+            bytes += isolates::footprint(item);
+            return append(std::move(item)) && bytes < batch_bytes;
+        }
+
+        bool take_whole(std::vector<T>& all) const noexcept {
+            if (!append.items.empty()) {
+                return false;
+            }
+            std::size_t sum = 0;
+            for (T const& each : all) {
+                sum += isolates::footprint(each);
+            }
+            bool const is_taken = sum <= batch_bytes && append.take_whole(all);
+            bytes = is_taken ? sum : 0;
+            return is_taken;
+        }
+
+        appender<T> append;
+        std::size_t& bytes;
+    };
+
     bool is_full() const noexcept {
         return next_.items.size() == batch_size || bytes_ >= batch_bytes || next_.error ||
                has_ended_;
     }
 
     progress fill(closable<erased_stage<T>>& stage, turn& current) {
-        std::size_t room = batch_size - next_.items.size();
-        std::size_t bytes = bytes_;
-        auto const append = [&](T&& item) {
-            bytes += isolates::footprint(item);
-            next_.items.push_back(std::move(item));
-            return --room != 0 && bytes < batch_bytes;
-        };
-        progress const made = poll_guarded(stage, room, append, current);
-
-        bytes_ = bytes;
+        progress const made =
+            stage.poll(batch_size - next_.items.size(),
+                       weighing_appender{{next_.items, batch_size}, bytes_}, current);
         has_ended_ = made == progress::ended;
         if (made == progress::failed) {
             next_.error = failure{current.take_error()};

@@ -35,7 +35,7 @@ namespace isolates::streams::detail {
 inline constexpr std::size_t pulls_in_flight = 3;
 
 /// A batch is full with this many bytes, so that large items stay below a link's message size.
-inline constexpr std::size_t batch_bytes = std::size_t{256} << 10U;
+inline constexpr std::size_t batch_bytes = std::size_t{512} << 10U;
 
 struct lease {
     using reply_type = void;

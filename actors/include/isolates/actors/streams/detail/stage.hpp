@@ -26,6 +26,7 @@
 #include <exception>
 #include <optional>
 #include <utility>
+#include <vector>
 
 namespace isolates::streams::detail {
 
@@ -131,9 +132,17 @@ progress poll_noting_full(Stage& stage, std::size_t wanted, auto&& sink, turn& c
     return stage.poll(wanted, noting, current);
 }
 
-/// Gives `sink` the items from `next` on, as far as the sink and the turn let it.
+/// Gives `sink` the items from `next` on, as far as the sink and the turn let it. A sink
+/// that collects items may have a `take_whole`, which leaves `items` empty if it returns true.
 template <class Items>
 void hand_on(Items& items, std::size_t& next, auto&& sink, turn& current) {
+    if constexpr (requires { sink.take_whole(items); }) {
+        if (std::size_t const count = items.size(); next == 0 && sink.take_whole(items)) {
+            current.spend(count);
+            return;
+        }
+    }
+
     std::size_t const last = std::min(items.size(), next + current.allowance());
     std::size_t position = next;
     for (bool goes_on = true; goes_on && position != last;) {
@@ -142,6 +151,26 @@ void hand_on(Items& items, std::size_t& next, auto&& sink, turn& current) {
     }
     current.spend(position - std::exchange(next, position));
 }
+
+/// A sink that adds to `items` until they are `most`.
+template <class T>
+struct appender {
+    bool operator()(T&& item) const {
+        items.push_back(std::move(item));
+        return items.size() != most;
+    }
+
+    bool take_whole(std::vector<T>& all) const noexcept {
+        bool const fits = items.empty() && all.size() <= most;
+        if (fits) {
+            items.swap(all);
+        }
+        return fits;
+    }
+
+    std::vector<T>& items;
+    std::size_t most;
+};
 
 /// Empties `held`, and gives its item to `sink`.
 template <class T>
