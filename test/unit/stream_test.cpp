@@ -548,7 +548,7 @@ TEST_CASE("streams: whatever becomes of the consumer, the source is cancelled") 
                 [](iso::stream<int> given, iso::send_port<int> to) -> coroutine {
                     co_await given.async_send_to(to);
                 },
-                std::move(items), reading.sender());
+                std::exchange(items, {}), reading.sender());
             co_await reading.async_receive();
             consumer.kill();
         }

@@ -48,7 +48,7 @@ private:
                 return false;
             }
             std::size_t sum = 0;
-            for (T const& each : all) {
+            for (auto const& each : all) {
                 sum += isolates::footprint(each);
             }
             bool const is_taken = sum <= batch_bytes && append.take_whole(all);
