@@ -44,6 +44,9 @@ class shared;
 template <class Socket>
 class transferred;
 
+template <class T>
+class stream;
+
 template <class Void>
 class basic_supervisor;
 
