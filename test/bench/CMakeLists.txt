@@ -16,10 +16,20 @@ isolates_add_program(isolates-bench
 
 target_link_libraries(isolates-bench PRIVATE isolates::transport)
 
-# The savina and everyday sections, at the peers' level, so that the arithmetic which all share is compiled alike.
-add_executable(isolates-bench-savina workloads/savina.cpp)
-target_link_libraries(isolates-bench-savina PRIVATE isolates::actors)
-target_compile_options(isolates-bench-savina PRIVATE $<$<CONFIG:Release>:-O2>)
+# Builds workloads/NAME.cpp as a program of its own, with the libraries that follow. It is optimized
+# at the peers' level, so that the arithmetic which all share is compiled alike.
+function(isolates_add_benchmark name)
+    add_executable(isolates-bench-${name} workloads/${name}.cpp)
+    target_link_libraries(isolates-bench-${name} PRIVATE isolates::actors ${ARGN})
+    target_compile_options(isolates-bench-${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+    add_dependencies(isolates-bench isolates-bench-${name})
+endfunction()
+
+isolates_add_benchmark(savina)  # It has the everyday section too.
+isolates_add_benchmark(context)
+isolates_add_benchmark(states)
+isolates_add_benchmark(streams isolates::transport)
+isolates_add_benchmark(topics)
 
 # The responsiveness section.
 isolates_add_program(isolates-bench-responsiveness workloads/responsiveness.cpp)
@@ -27,7 +37,7 @@ add_dependencies(isolates-bench isolates-bench-responsiveness)
 
 # The growth, sizes and latency sections.
 isolates_add_program(isolates-bench-growth workloads/growth.cpp)
-add_dependencies(isolates-bench isolates-bench-savina isolates-bench-growth)
+add_dependencies(isolates-bench isolates-bench-growth)
 
 # The wire section. It is a program of its own because its baseline is a compiled library.
 if(TARGET isolates::serialization)

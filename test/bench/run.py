@@ -11,8 +11,8 @@ import sys
 from typing import Callable
 
 from runner import (
-    cluster, comparison, compile_time, dart_model, everyday, flow, growth, interfaces, observatory,
-    remote, responsiveness, savina, scaling, service, testing, wire,
+    cluster, comparison, compile_time, dart_model, everyday, features, flow, growth, interfaces,
+    observatory, remote, responsiveness, savina, scaling, service, testing, wire,
 )
 from runner.options import Options, parse_options
 from runner.process import Failure, usable_cpus
@@ -23,6 +23,11 @@ SECTIONS: dict[str, Callable[[Options], Section]] = {
     "everyday": everyday.measure,
     "requests": everyday.measure_requests,
     "responsiveness": responsiveness.measure,
+    "states": features.STATES,
+    "streams": features.STREAMS,
+    "remote_streams": features.REMOTE_STREAMS,
+    "topics": features.TOPICS,
+    "context": features.CONTEXT,
     "savina": savina.measure,
     "dart": dart_model.measure,
     "flow": flow.measure,

@@ -37,7 +37,7 @@ inline bool plan() {
     const std::string& name = bench::workload;
     const bool is_large = name == "publish_1_large" || name == "publish_1000_large";
     if (!is_large && name != "publish_1" && name != "publish_1000")
-        bench::fail(2, "unknown workload: " + name);
+        bench::unsupported();
 
     subscribers = name.find("1000") == std::string::npos ? 1 : 1000;
     burst = subscribers == 1 ? 256 : 16;
