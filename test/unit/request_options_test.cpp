@@ -228,7 +228,7 @@ TEST_CASE("no cycle through full mailboxes lasts") {
         }
         sim.run_until_idle();
         one.send(0);
-        static_cast<void>(other.try_send(0));
+        CHECK(other.try_send(0).failed() == asks_itself);
         sim.advance(10s);
         return log.text();
     };
@@ -443,6 +443,7 @@ coroutine send_mixed(iso::actor_ref<counter> to, std::size_t sender) {
 coroutine mix() {
     auto const actor = iso::spawn_actor<counter>({.capacity = 3});
     std::vector<iso::isolate> all;
+    all.reserve(senders);
     for (std::size_t sender = 0; sender < senders; ++sender) {
         all.push_back(iso::spawn(send_mixed, actor, sender));
     }

@@ -85,8 +85,7 @@ struct gather_start {
         bool const is_inside = current_cell != nullptr && waiting->where == runs_in::initiator;
         bool const blocks_actor = waiting->blocks_actor;
         waiting->attachment = make_event([cancel_rest] {});
-        whole->caller =
-            open_reply(requests.front().prepared.target->owner().runtime(), std::move(waiting));
+        whole->caller = open_reply(requests.front().target().owner().runtime(), std::move(waiting));
 
         for (std::size_t i = 0; i < requests.size(); ++i) {
             completion_ptr each(new typename gathering<Reply>::part(whole, i));

@@ -30,6 +30,8 @@ ISOLATES_COMPILED_COLD admission admit_own_or_throw(port& full);
 struct request_start {
     ISOLATES_COMPILED void operator()(completion_ptr waiting);
 
+    port& target() const noexcept { return *prepared.target; }
+
     addressed_message prepared;
     responder* caller;  // Inside the message.
     duration timeout;
@@ -37,9 +39,12 @@ struct request_start {
 };
 
 /// The same for one that was given `request_options`, or is urgent.
-struct request_start_with_options : request_start {
+struct request_start_with_options {
     ISOLATES_COMPILED void operator()(completion_ptr waiting);
 
+    port& target() const noexcept { return request.target(); }
+
+    request_start request;
     mail_kind kind;
     bool waits_for_room;
     std::unique_ptr<request_id const> id;  // May be null.

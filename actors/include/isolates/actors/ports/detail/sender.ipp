@@ -55,21 +55,21 @@ ISOLATES_INLINE admission admit_awaited(mail_kind kind, port& target, std::uint8
 }
 
 void request_start_with_options::operator()(completion_ptr waiting) {
-    port& target = *prepared.target;
+    auto& [prepared, caller, timeout, bytes] = request;
+    port& asked = target();
     bool const blocks_actor = waiting->blocks_actor;
-    connect_caller(*this, std::move(waiting));
+    connect_caller(request, std::move(waiting));
     caller->channel()->id = std::move(id);
 
     std::uint8_t& weight = prepared.mail->weight;
-    admission const verdict = waits_for_room
-                                  ? admit_awaited(kind, target, weight, blocks_actor)
-                                  : admit_as(kind, target, weight, counting::by_capacity);
+    admission const verdict = waits_for_room ? admit_awaited(kind, asked, weight, blocks_actor)
+                                             : admit_as(kind, asked, weight, counting::by_capacity);
     if (verdict != admission::full || !waits_for_room) {
-        send_or_fail(kind, *this, verdict);
+        send_or_fail(kind, request, verdict);
         return;
     }
 
-    cell_ref const owner(&target.owner());
+    cell_ref const owner(&asked.owner());
     try {
         auto waiter = make_owned<waiting_send>(std::move(prepared), bytes);
         waiter->caller = caller;

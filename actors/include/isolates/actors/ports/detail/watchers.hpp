@@ -136,15 +136,16 @@ private:
 
     /// Cancelled waits don't pile up behind one that goes on.
     void prune(event_queue& senders) noexcept {
-        event_queue all = std::move(senders);
-        while (auto* const each = static_cast<waiting_send*>(all.pop())) {
+        event_queue kept;
+        while (auto* const each = static_cast<waiting_send*>(senders.pop())) {
             if (each->is_abandoned()) {
                 --sender_count_;
                 delete each;
             } else {
-                senders.push_back(*each);
+                kept.push_back(*each);
             }
         }
+        senders.append(std::move(kept));
     }
 
     event_queue urgent_senders_;
