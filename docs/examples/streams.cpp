@@ -71,7 +71,7 @@ asio::awaitable<void> as_a_reply() {
     std::cout << co_await first.async_fold(0L, std::plus<>()) << '\n';  // 30
 }
 
-struct writer {
+struct printer {
     using messages = iso::messages<std::vector<int>>;
 
     void operator()(std::vector<int> const& batch) const {
@@ -112,7 +112,7 @@ int main() {
         co_await skipping_errors();
         co_await as_a_reply();
 
-        auto const in = iso::spawn_actor<collector>(iso::spawn_actor<writer>().port());
+        auto const in = iso::spawn_actor<collector>(iso::spawn_actor<printer>().port());
         for (int reading = 0; reading < 3; ++reading) {
             in.send(reading);
         }
