@@ -29,6 +29,7 @@ foreach(module IN LISTS isolates_modules)
     set(root "${isolates_${module}_headers}")
     file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/*.hpp")
     list(FILTER headers EXCLUDE REGEX "/detail/|/src(/|\\.hpp$)")
+    list(REMOVE_ITEM headers isolates/cobalt.hpp)  # Boost.Cobalt itself trips over Qt's `emit`.
     list(TRANSFORM headers REPLACE ".+" "#include <\\0>\n")
     string(APPEND includes ${headers})
     list(APPEND include_flags "-I${root}")
