@@ -35,7 +35,7 @@ struct dead_letter {
     std::type_info const* type = &typeid(void);
     /// `closed` if the port was closed, `died` if the receiver ended with the message queued or the
     /// sender had been killed, `dropped` if the port had no handler, and `timed_out` for a request
-    /// or a reply that nobody was waiting for any more.
+    /// or a reply that nobody was waiting for any more. `send_or_drop` adds `full`.
     error reason = error::closed;
 
     /// These two are set for a message from another process that was not decoded, and whose `type`

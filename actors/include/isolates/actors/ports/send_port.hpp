@@ -15,8 +15,8 @@ namespace isolates {
 ///
 /// It is sendable and hashable, may be used from any thread, and stays safe after its isolate and
 /// its runtime are gone. Sending through an empty one throws `usage_error`. Its members are those
-/// of `detail::sender`: `send`, `try_send`, `async_send`, `async_request`, `blocking_request` and
-/// `add_close_listener`.
+/// of `detail::sender`: `send`, `try_send`, `send_or_drop`, `async_send`, `async_request`,
+/// `blocking_request`, `is_closed` and `add_close_listener`.
 template <class... Ms>
 class send_port : public detail::sender<send_port<Ms...>> {
     using list = detail::flatten<Ms...>;

@@ -24,6 +24,10 @@ namespace isolates::detail {
 
 ISOLATES_COMPILED_COLD admission admit_own_or_throw(port& full);
 
+/// Returns why `target` has not admitted a message, and reports that unless it is closed for good.
+ISOLATES_COMPILED_COLD error drop_unadmitted(port& target, admission verdict,
+                                             std::type_info const& type) noexcept;
+
 /// Begins a request whose message is ready.
 struct request_start {
     ISOLATES_COMPILED void operator()(completion_ptr waiting);
@@ -130,6 +134,32 @@ public:
         }
         return code_of(post<sent_type<Message>>(
             write_admitted(weight, unwrap(std::forward<Message>(message)))));
+    }
+
+    /// Like `send`, but never throws for the port's sake: a message that finds it full, or that a
+    /// link refuses, becomes a dead letter, and this returns the reason. A closed port gives
+    /// `error::closed` and no dead letter, as it does for `try_send`.
+    template <class Message>
+    auto send_or_drop(Message&& message) const {
+        std::uint8_t weight = 0;
+        if (admission const verdict = target().admit(weight, counting::by_capacity);
+            verdict != admission::granted) [[unlikely]] {
+            return code_of(drop_unadmitted(*inside_, verdict, typeid(sent_type<Message>)));
+        }
+        return code_of(post<sent_type<Message>>(
+            write_admitted(weight, unwrap(std::forward<Message>(message)))));
+    }
+
+    /// Whether the port has closed, which is for good. In a simulation, what the caller has sent
+    /// arrives before this returns, as it has on threads.
+    bool is_closed() const {
+        simulation_hooks& simulation = *target().owner().runtime().simulation;
+        simulation.on_direct_effect();
+        if (!inside_->is_closed()) {
+            return false;
+        }
+        simulation.on_direct_effect(&inside_->owner());
+        return true;
     }
 
     /// Like `send`, but waits while the port is full. Senders get room in the order that they began

@@ -40,6 +40,17 @@ admission admit_own_or_throw(port& full) {
     return verdict;
 }
 
+error drop_unadmitted(port& target, admission verdict, std::type_info const& type) noexcept {
+    isolate_cell& owner = target.owner();
+    error const why = verdict == admission::full ? error::full : target.why_closed();
+    if (why == error::closed) {
+        owner.runtime().simulation->on_direct_effect(&owner);
+    } else {
+        owner.runtime().reports.report(dead_letter{owner.id(), &type, why});
+    }
+    return why;
+}
+
 ISOLATES_INLINE admission admit_awaited(port& target, std::uint8_t& weight,
                                         bool blocks_actor) noexcept {
     admission verdict =
