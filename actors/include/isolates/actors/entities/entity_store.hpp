@@ -66,6 +66,9 @@ struct outgoing_tell {
 struct incoming_tell {
     tell_id id{};
     value message{};
+
+    /// If not empty, why its message can't be read, such as a corrupt row.
+    std::string error{};
 };
 
 struct reminder {
@@ -132,6 +135,14 @@ enum class outcome {
 struct request_query {
     std::string key{};
     std::string id{};
+};
+
+/// What a store has for a `request_query`.
+struct reply {
+    std::optional<std::string> bytes{};  ///< Empty unless the request is remembered.
+
+    /// If not empty, why it can't be read, such as a corrupt row.
+    std::string error{};
 };
 
 /// Asks for some of the tells that wait for one entity.
@@ -208,7 +219,7 @@ public:
 
     /// The replies of remembered requests, each found without reading the entity's others. A
     /// request is remembered until `expire` has deleted it.
-    virtual std::vector<std::optional<std::string>> replies(
+    virtual std::vector<stored::reply> replies(
         std::string_view name, std::span<stored::request_query const> queries) = 0;
 
     /// For each query, the first `limit` tells that match, or all if they are fewer, ordered by id.
