@@ -32,6 +32,12 @@ class broadcast;
 template <class T>
 class context_key;
 
+template <class A>
+class entities;
+
+template <class A>
+class entity;
+
 template <class T>
 class immutable;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <isolates/actors.hpp>
+#include <isolates/actors/entities/faulty_store.hpp>
 #include <isolates/actors/testing/explore.hpp>
 #include <isolates/actors/testing/failure.hpp>
 #include <isolates/actors/testing/print.hpp>

@@ -20,6 +20,7 @@ enum class diagnostic_kind {
     deadlock,        ///< Actors were waiting for each other, and one of their requests was failed.
     link,            ///< A link was lost or refused, and nobody was listening for that.
     left_pending,    ///< An Asio operation has outlasted its isolate, and keeps what it refers to.
+    external,        ///< Something outside the process has failed, such as a database.
 };
 
 /// Something that went wrong, and that the runtime had nobody else to tell.

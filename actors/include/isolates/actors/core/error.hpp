@@ -24,6 +24,7 @@ enum class error {
     too_large,         ///< The message, or the reply, is past a limit of the link.
     undecodable,       ///< The other process has a different idea of the message or the reply.
     id_refused,        ///< The request has an id, which its handler or node would not see.
+    load_failed = 16,  ///< Its target's stored state could not be read.
 
     // The handler may have run.
     died = 32,      ///< The isolate ended before it replied.
@@ -31,6 +32,8 @@ enum class error {
     dropped,        ///< The request was destroyed without a reply.
     timed_out,      ///< No reply came in time.
     disconnected,   ///< The link to the other process is down, or was lost meanwhile.
+    not_committed,  ///< It is certain that none of its changes was stored.
+    outcome_unknown,  ///< Its changes may have been stored, all of them or none.
 };
 
 /// Thrown for a call that can't work where or when it was made. Its text says why.
@@ -71,6 +74,12 @@ inline char const* describe_error(int code) noexcept {
                "takes iso::request<M>, on a node later than 1.0.0";
     case error::disconnected:
         return "the link to the other process is down";
+    case error::load_failed:
+        return "the target's stored state could not be read";
+    case error::not_committed:
+        return "the store has committed nothing of the request";
+    case error::outcome_unknown:
+        return "the store has not said whether it has committed the request";
     case error::died:
         return "the isolate ended first";
     case error::handler_threw:

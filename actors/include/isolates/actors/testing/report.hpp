@@ -37,6 +37,8 @@ struct report {
     std::vector<std::string> restarts{};
     /// Links and members that were lost or refused while nobody listened. Nor do these count.
     std::vector<std::string> link_troubles{};
+    /// Failures of stores. Nor do these.
+    std::vector<std::string> external_troubles{};
 
     bool operator==(clean_t) const noexcept {
         auto const has_work = [](live_isolate const& each) { return each.has_work; };
@@ -60,6 +62,7 @@ struct report {
         print_list(out, "uncaught errors", shown.uncaught_errors);
         print_list(out, "restarts", shown.restarts);
         print_list(out, "link troubles", shown.link_troubles);
+        print_list(out, "external troubles", shown.external_troubles);
         print_list(out, "dead letters", shown.dead_letters);
         print_list(out, "live isolates", live);
         return live.empty() ? out << "  no isolate is alive\n" : out;

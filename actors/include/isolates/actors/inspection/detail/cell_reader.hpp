@@ -52,7 +52,7 @@ public:
 
         if (isolate_cell const* const supervisor = parent_of(cell)) {
             seen.supervisor = supervisor->id();
-            seen.restarts = supervised_child::of(cell).restarts.get();
+            seen.restarts = cell.features().find<child_role>()->restarts.get();
         }
         if (auto const* const spent = features.find<time_spent>()) {
             seen.busy = length_of(spent->busy.get());

@@ -36,6 +36,9 @@ public:
         constexpr std::string_view wrapper = "actor_cell<";
         std::string_view name = of(typeid(cell));
         name.remove_prefix(name.starts_with(scope) ? scope.size() : 0);
+        if (name.starts_with("managed_cell<")) {
+            return first_argument(name.substr(name.find('<') + 1));
+        }
         if (!name.starts_with(wrapper)) {
             return name.substr(0, name.rfind("_cell"));
         }
@@ -50,6 +53,14 @@ public:
     }
 
 private:
+    static std::string_view first_argument(std::string_view list) noexcept {
+        std::size_t end = 0;
+        for (int depth = 0; end < list.size() && (depth != 0 || list[end] != ','); ++end) {
+            depth += (list[end] == '<' ? 1 : 0) - (list[end] == '>' ? 1 : 0);
+        }
+        return list.substr(0, end);
+    }
+
     std::unordered_map<std::type_info const*, std::string> known_;
 };
 

@@ -8,6 +8,7 @@
 #include <isolates/actors/shutdown/detail/loss_record.hpp>
 #include <isolates/actors/shutdown/shutdown_report.hpp>
 
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -25,6 +26,10 @@ inline void send_report(shutdown_report const& report, responder& waiting) noexc
 
 /// Names in a diagnostic the coroutines that have no work in progress, and so are in no report.
 class cut_short_notice final : public keyed_feature<"cut short"> {
+public:
+    std::optional<time_point> deadline;  ///< Of the kill, if it has been asked to stop.
+
+private:
     ISOLATES_COLD void on_ending_by_shutdown() noexcept override {
         isolate_cell& cell = *current_cell;
         std::ptrdiff_t count = 0;
@@ -53,7 +58,7 @@ ISOLATES_COLD event_ptr make_stop_request(time_point deadline) {
             if (!cell.has_queued_mail()) {
                 pauses::lift_all(cell);
             }
-            cell.features().find_or(std::move(notice));
+            cell.features().find_or(std::move(notice)).deadline = deadline;
             cell.is_ended_by_shutdown = true;
             cell.features().for_each([&](feature& each) { each.on_shutdown(deadline); });
             stop_event::post(cell, std::move(stop), true);

@@ -23,6 +23,8 @@ public:
 
     /// Its parent has ended this incarnation, because a sibling has failed.
     bool is_suspended = false;
+
+    gauge restarts;
 };
 
 inline bool is_stopped_last(isolate_cell const& cell) noexcept {

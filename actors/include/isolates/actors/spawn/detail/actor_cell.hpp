@@ -39,7 +39,7 @@ template <class A>
 concept has_states = is_state_list<typename A::states>;
 
 template <class A>
-class actor_cell final : public isolate_cell, public mailbox {
+class actor_cell : public isolate_cell, public mailbox {
 public:
     explicit actor_cell(cell_basics& basics) noexcept
         : isolate_cell(basics), mailbox(static_cast<isolate_cell&>(*this)) {}
@@ -71,7 +71,7 @@ public:
         }
     }
 
-private:
+protected:
     using busy_scope = mail_buffer::busy_scope;
 
     ~actor_cell() override {}  // NOLINT(modernize-use-equals-default): the union would delete it.
@@ -89,13 +89,19 @@ private:
     }
 
     void deliver(envelope& arrived) override {
+        deliver_to(arrived, [this](envelope_ptr& mail) { actor_cell::handle(std::move(mail)); });
+    }
+
+    /// Calls `take(mail)` unless the message has to wait, or comes too late.
+    template <class Take>
+    ISOLATES_INLINE void deliver_to(envelope& arrived, Take take) {
         envelope_ptr mail(&arrived);
         if (is_winding_up()) [[unlikely]] {
             turn_away(std::move(mail));
         } else if (mail_buffer_base* const keeper = buffer();
                    keeper == nullptr || !keeper->holds_back(mail)) {
             vacate(mail->weight);
-            handle(std::move(mail));
+            take(mail);
         }
     }
 

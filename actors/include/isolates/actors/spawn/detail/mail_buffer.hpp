@@ -47,7 +47,20 @@ public:
         mail_buffer* buffer_;
     };
 
-    bool is_occupied() const noexcept { return is_busy_ || !waiting_.empty(); }
+    bool is_busy() const noexcept { return is_busy_; }
+    bool is_occupied() const noexcept { return is_blocked() || !waiting_.empty(); }
+
+    /// While it is held, mail waits as it does for a handler.
+    void set_held(bool held) noexcept {
+        is_held_ = held;
+        update_waiting();
+    }
+
+    /// Makes `mail`, which no handler has had, the first that waits.
+    ISOLATES_COMPILED void put_back(envelope_ptr mail) noexcept;
+
+    /// Makes dead letters of the mail that waits, or of only that which has a caller.
+    ISOLATES_COMPILED void reject_waiting(error why, bool only_requests) noexcept;
 
     event_queue const& waiting() const noexcept override { return waiting_; }
     event_queue const& stashed() const noexcept { return stashed_; }
@@ -75,6 +88,8 @@ private:
 
     ISOLATES_COMPILED void end_handler() noexcept;
 
+    bool is_blocked() const noexcept { return is_busy_ || is_held_; }
+
     ISOLATES_INLINE void set_busy(bool busy) noexcept {
         is_busy_ = busy;
         update_waiting();
@@ -88,7 +103,7 @@ private:
     ISOLATES_INLINE void update_waiting() noexcept {
         cell_.async_state().set_pending(pending_work::unfinished, counts_unfinished_,
                                         is_occupied());
-        if (!is_busy_ && !waiting_.empty() && !std::exchange(is_queued_, true)) {
+        if (!is_blocked() && !waiting_.empty() && !std::exchange(is_queued_, true)) {
             cell_.post_first(*this);
         }
     }
@@ -104,7 +119,7 @@ private:
     event_kind kind() const noexcept override { return event_kind::duty; }
 
     event_summary summary() noexcept override {
-        return {"dequeues", is_busy_ ? nullptr : static_cast<envelope*>(waiting_.front())};
+        return {"dequeues", is_blocked() ? nullptr : static_cast<envelope*>(waiting_.front())};
     }
 
     mailbox& box_;
@@ -117,6 +132,7 @@ private:
     std::uint32_t stale_tickets_ = 0;  // At least as many as there are in the stash.
     std::int32_t stashed_weight_ = 0;
     bool is_busy_ = false;
+    bool is_held_ = false;
     bool is_queued_ = false;
     bool counts_unfinished_ = false;
     bool counts_unread_ = false;

@@ -20,6 +20,33 @@ bool mail_buffer::holds_back(envelope_ptr& mail) noexcept {
     return true;
 }
 
+void mail_buffer::put_back(envelope_ptr mail) noexcept {
+    mail->weight = box_.readmit();
+    waiting_.push_front(*mail.release());
+    if (finder != nullptr) {
+        finder->on_reordered();
+    }
+    update();
+}
+
+void mail_buffer::reject_waiting(error why, bool only_requests) noexcept {
+    event_queue unsorted = std::move(waiting_);
+    event_queue rejected;
+    while (auto* const mail = static_cast<envelope*>(unsorted.pop())) {
+        responder const* const caller = mail->caller();
+        bool const goes = !only_requests || (caller != nullptr && *caller);
+        (goes ? rejected : waiting_).push_back(*mail);
+    }
+    if (finder != nullptr) {
+        finder->on_reordered();
+    }
+    while (envelope_ptr mail{static_cast<envelope*>(rejected.pop())}) {
+        box_.vacate(mail->weight);
+        envelope::reject(std::move(mail), cell_, why);
+    }
+    update();
+}
+
 void mail_buffer::stash(envelope_ptr mail, std::size_t bytes) noexcept {
     if (redeemed_ && stash_ticket_for(mail)) {
         return;
@@ -68,11 +95,12 @@ void mail_buffer::end_handler() noexcept {
         finder->on_handled();
     }
     set_busy(false);
+    box_.on_coroutine_ended();
 }
 
 void mail_buffer::run() {
     is_queued_ = false;
-    if (!is_busy_) {
+    if (!is_blocked() && !waiting_.empty()) {
         envelope_ptr mail(static_cast<envelope*>(waiting_.pop()));
         if (finder != nullptr) {
             finder->on_released(*mail);

@@ -43,6 +43,16 @@ public:
     /// Calls the actor's handler.
     virtual void handle(envelope_ptr mail) = 0;
 
+    /// Has `call` run a handler for `mail`, which is none of the actor's messages.
+    virtual void handle_unlisted(envelope_ptr mail, void (*call)(mailbox&, envelope_ptr)) {
+        call(*this, std::move(mail));
+    }
+
+    /// A coroutine handler or `on_start` has finished, or is being destroyed.
+    virtual void on_coroutine_ended() noexcept {}
+
+    bool has_object() const noexcept { return has_actor; }
+
     /// The types that the actor's messages arrive as, in their order.
     virtual std::span<std::type_info const* const> arrival_types() const noexcept = 0;
 

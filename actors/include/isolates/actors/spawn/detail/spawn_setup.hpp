@@ -38,11 +38,17 @@ struct no_options {};
 /// no trace.
 class spawn_setup {
 public:
-    spawn_setup(runtime_state& runtime, no_options) : basics{runtime} { inherit(); }
+    spawn_setup(runtime_state& runtime, no_options) : basics{runtime} { inherit(current_cell); }
 
     ISOLATES_COMPILED spawn_setup(runtime_state& runtime, spawn_options options);
 
+    /// For a child of `parent`, which need not be the current isolate.
+    ISOLATES_COMPILED spawn_setup(isolate_cell const& parent, spawn_options options);
+
     ISOLATES_COMPILED void start(isolate_cell& cell, event_ptr entry) noexcept;
+
+    /// The same, whatever has become of the current isolate.
+    ISOLATES_COMPILED void start_for_parent(isolate_cell& cell, event_ptr entry) noexcept;
 
     cell_basics basics;
 
@@ -60,10 +66,13 @@ private:
         event_queue queue;
     };
 
+    ISOLATES_COMPILED void apply(spawn_options& options);
     ISOLATES_COMPILED void prepare_control(spawn_options& options);
     ISOLATES_COMPILED void place_on(runner_state const& runner);
 
-    ISOLATES_COMPILED void inherit();
+    ISOLATES_COMPILED void inherit(isolate_cell const* spawner);
+
+    ISOLATES_COMPILED void post_requests(isolate_cell& cell) noexcept;
 
     request_list requests_;
     bool errors_are_fatal_ = true;

@@ -9,8 +9,19 @@
 
 namespace isolates::detail {
 
-spawn_setup::spawn_setup(runtime_state& runtime, spawn_options options)
-    : basics{runtime}, errors_are_fatal_(options.errors_are_fatal) {
+spawn_setup::spawn_setup(runtime_state& runtime, spawn_options options) : basics{runtime} {
+    apply(options);
+    inherit(current_cell);
+}
+
+spawn_setup::spawn_setup(isolate_cell const& parent, spawn_options options)
+    : basics{parent.runtime()} {
+    apply(options);
+    inherit(&parent);
+}
+
+void spawn_setup::apply(spawn_options& options) {
+    errors_are_fatal_ = options.errors_are_fatal;
     if (options.restart == restart::always) {
         throw_usage_error("restart::always", "needs a supervisor; spawn through one");
     }
@@ -22,7 +33,7 @@ spawn_setup::spawn_setup(runtime_state& runtime, spawn_options options)
         basics.features.find_or(make_owned<port_capacity>(options.capacity));
     }
     if (options.group) {
-        basics.features.find_or(make_membership(std::move(options.group), runtime));
+        basics.features.find_or(make_membership(std::move(options.group), basics.runtime));
     }
     if (options.runner) {
         place_on(*access::inside(options.runner));
@@ -30,7 +41,6 @@ spawn_setup::spawn_setup(runtime_state& runtime, spawn_options options)
     if (options.memory_limit != 0) {
         basics.features.find_or(make_owned<memory_limit>(options.memory_limit));
     }
-    inherit();
 }
 
 void spawn_setup::prepare_control(spawn_options& options) {
@@ -58,11 +68,20 @@ void spawn_setup::place_on(runner_state const& runner) {
     }
 }
 
-ISOLATES_FLATTEN void spawn_setup::start(isolate_cell& cell, event_ptr entry) noexcept {
+void spawn_setup::post_requests(isolate_cell& cell) noexcept {
     cell.errors_are_fatal = errors_are_fatal_;
     while (event* const request = requests_.queue.pop()) {
         cell.post_control(*request);
     }
+}
+
+void spawn_setup::start_for_parent(isolate_cell& cell, event_ptr entry) noexcept {
+    post_requests(cell);
+    cell.start(std::move(entry));
+}
+
+ISOLATES_FLATTEN void spawn_setup::start(isolate_cell& cell, event_ptr entry) noexcept {
+    post_requests(cell);
     // Arguments are sent, so a spawner that may no longer send gets a child that never runs.
     if (current_cell != nullptr && (current_cell->is_muted() || current_cell->has_exited())) {
         forbid_restart(cell);
@@ -71,10 +90,10 @@ ISOLATES_FLATTEN void spawn_setup::start(isolate_cell& cell, event_ptr entry) no
     cell.start(std::move(entry));
 }
 
-void spawn_setup::inherit() {
+void spawn_setup::inherit(isolate_cell const* spawner) {
     basics.runtime.require_same_library();
-    if (current_cell != nullptr) {
-        current_cell->features().for_each([this](feature const& each) {
+    if (spawner != nullptr) {
+        spawner->features().for_each([this](feature const& each) {
             if (owner_ptr<feature> inherited = each.inherit(basics.runtime)) {
                 basics.features.find_or(std::move(inherited));
             }

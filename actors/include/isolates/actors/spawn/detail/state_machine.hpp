@@ -324,9 +324,14 @@ private:
     }
 
     void handle(envelope_ptr mail) override {
-        machine_.visit_current([&]<class S>(S&) {
+        machine_.box_.handle_unlisted(std::move(mail), &handle_timeout);
+    }
+
+    static void handle_timeout(mailbox& box, envelope_ptr mail) {
+        state_machine& machine = state_machine::of(box.owner());
+        machine.visit_current([&]<class S>(S&) {
             if constexpr (has_timeout<S>) {
-                machine_.template handle_as<S, timeout_of<S>>(std::move(mail));
+                machine.template handle_as<S, timeout_of<S>>(std::move(mail));
             }
         });
     }

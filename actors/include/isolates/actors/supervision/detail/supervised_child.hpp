@@ -116,8 +116,6 @@ public:
 
     isolate_cell const& parent() const noexcept override { return *supervisor_; }
 
-    gauge restarts;
-
 private:
     /// A child whose supervisor has exited before it heard of it goes too.
     struct spawn_event final : event {

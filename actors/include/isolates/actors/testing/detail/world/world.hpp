@@ -187,6 +187,8 @@ public:
             history_.wait_cycles.push_back(line);
         } else if (said.kind == diagnostic_kind::link) {
             history_.link_troubles.push_back(line);
+        } else if (said.kind == diagnostic_kind::external) {
+            history_.external_troubles.push_back(line);
         } else if (said.kind == diagnostic_kind::restart) {
             history_.restarts.push_back(line);
             log.note(elapsed(), clock_agent, subject,

@@ -1,0 +1,594 @@
+// The manager of a stored entity. While it is active, it has a copy of what the store has.
+//
+// Handlers run ahead of the store. Each one that ends joins the `open` group, whose replies are
+// held. One group at a time is `sent`, as a commit on the copy's version, or as a version check if
+// it wrote nothing. Success releases its replies. Anything else discards the copy with both groups,
+// and the mail that has not started goes to the next copy.
+//
+// Every event ends in `advance`, which starts whatever has become possible.
+#pragma once
+
+#include <isolates/actors/entities/detail/commit_group.hpp>
+#include <isolates/actors/entities/detail/entity_base.hpp>
+#include <isolates/actors/entities/detail/reminder_set.hpp>
+#include <isolates/actors/entities/detail/set_registry.hpp>
+#include <isolates/actors/entities/detail/tell_inbox.hpp>
+#include <isolates/serialization/wire/error.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace isolates::detail::hosting {
+
+class stored_entity : public entity_base {
+public:
+    static constexpr bool holds_replies = true;
+
+    using entity_base::entity_base;
+
+    /// What the running handler has changed. Throws outside one, naming `caller`.
+    handler_changes& changes(char const* caller) {
+        if (!is_in_handler() || !copy_->handler) {
+            throw usage_error(std::string(caller) + " was called outside a handler of its entity, "
+                                                    "where nothing would commit it; send the "
+                                                    "entity a message, as send_after does");
+        }
+        return copy_->handler->changes;
+    }
+
+    void erase() {
+        handler_changes& own = changes("entity::erase");
+        decode_state(nullptr);
+        own.state = stored::state_change::erase;
+        copy_->reminders.forget_all_in(own.reminders);
+    }
+
+    void retire() final {
+        if (copy_) {
+            copy_->is_retiring = true;
+            has_object() ? stop_object() : advance();
+        }
+    }
+
+    void wake() final {
+        if (!copy_ && (set().is_closed() || !is_here())) {
+            return;
+        }
+        copy_ ? note_use() : activate();
+        make_copy().inbox.note_news();
+        copy_->alarm = stored::time::max();
+        advance();
+    }
+
+protected:
+    /// Null for a request whose reply can't be stored.
+    using reply_encoder = std::string (*)(held_reply const&);
+
+    ~stored_entity() = default;
+
+    // What needs the types. Each may throw.
+
+    /// Null stands for a new key.
+    virtual void decode_state(stored::value const* state) = 0;
+    virtual stored::value encode_state() const = 0;
+
+    /// Has the object handle a tell or a reminder.
+    virtual void handle_stored(stored::value const& message) = 0;
+
+    virtual reply_encoder encoder_for(managed_mail const& request) const = 0;
+    virtual void repeat_reply(managed_mail& request, std::string const& reply) = 0;
+
+private:
+    /// After this many failed reads in a row, which take 1.5 s, the waiting requests fail.
+    static constexpr unsigned patience = 5;
+
+    /// A store that is back is noticed within 3.2 s.
+    static constexpr unsigned most_counted_failures = 6;
+
+    /// Keeps the tells of an entity whose commits fail from being tried in a tight loop.
+    static constexpr std::chrono::milliseconds pause_after_loss{250};
+
+    static constexpr std::size_t most_ids_in_look_up = 1024;
+
+    enum class source : std::uint8_t { mail, tell, reminder };
+
+    struct running_handler {
+        handler_changes changes;
+        reply_encoder encode_reply = nullptr;
+    };
+
+    struct copy {
+        bool is_loaded = false;
+        bool is_reading = false;  // Mail waits for the load, or for a look-up of ids.
+        unsigned failed_reads = 0;
+        bool is_retiring = false;
+        bool is_lost = false;
+
+        stored::version version = 0;
+        std::optional<stored::value> state;  // As the last handler that has ended left it.
+        reminder_set reminders;
+        stored::time alarm = stored::time::max();  // The driver will wake it by then.
+        tell_inbox inbox;
+
+        /// What the store has said of the ids in the waiting mail.
+        std::map<std::string, stored::reply, std::less<>> replies;
+        std::size_t replies_due = 0;
+        bool awaits_own_id = false;  // The first waiting request repeats one that is uncommitted.
+
+        source origin = source::mail;  // Of the handler, or of the object's start.
+        std::optional<running_handler> handler;
+        bool is_turn_posted = false;
+        bool wants_turn = false;  // A tell or a reminder has found the object busy.
+
+        commit_group open;
+        std::optional<commit_group> sent;
+        bool is_send_posted = false;
+    };
+
+    // Events for the present copy
+
+    /// A function for any thread, which has `function(*this, args...)` called here, unless the copy
+    /// has gone by then.
+    template <class Function>
+    auto bound(Function function) {
+        return [target = ref_to(*this), number = copies_, function](auto... args) {
+            target.post([number, function, ... args = std::move(args)](stored_entity& self) mutable {
+                if (self.copy_ && self.copies_ == number) {
+                    function(self, std::move(args)...);
+                    self.advance();
+                }
+            });
+        };
+    }
+
+    template <class... Args>
+    auto callback(void (stored_entity::*member)(Args...)) {
+        return bound([member](stored_entity& self, Args... args) {
+            (self.*member)(std::move(args)...);
+        });
+    }
+
+    template <class Job>
+    void submit(Job job) {
+        set().driver.post(
+            [job = std::move(job)](store_driver& driver) mutable { driver.add(std::move(job)); });
+    }
+
+    void wake_at(stored::time due) {
+        set().driver.post([alarm = stored::due_key{due, std::string(key())}](store_driver& driver) {
+            driver.wake_at(alarm);
+        });
+    }
+
+    stored::time store_time() const { return set().clock->now(); }
+
+    void advance() {
+        if (copy_ && copy_->is_retiring && !has_object() && is_settled()) {
+            unload({});
+        }
+        if (!copy_ || copy_->is_lost) {
+            return;
+        }
+        if (copy_->is_loaded) {
+            advance_stored_work();
+            advance_commits();
+        }
+        hold_mail(copy_->is_reading || copy_->awaits_own_id || copy_->open.is_full() ||
+                  (copy_->wants_turn && !is_busy()) || (copy_->is_retiring && !has_object()));
+        set_has_work(!is_settled());
+    }
+
+    bool is_settled() const noexcept { return !copy_->sent && copy_->open.empty(); }
+
+    bool is_quiet() const final {
+        return entity_base::is_quiet() && is_settled() && !copy_->is_reading &&
+               !copy_->inbox.has_work() && !copy_->is_turn_posted;
+    }
+
+    // Loading and unloading
+
+    copy& make_copy() {
+        if (!copy_) {
+            copy_ = std::make_unique<copy>();
+            ++copies_;
+            copy_->is_reading = true;
+            read();
+        }
+        return *copy_;
+    }
+
+    void read() {
+        if (copy_->is_loaded) {
+            look_up_ids();
+        } else {
+            submit(load_job{std::string(key()), callback(&stored_entity::on_loaded)});
+        }
+    }
+
+    void on_loaded(std::optional<stored::snapshot> found) {
+        if (!found) {
+            on_read_failed();
+            return;
+        }
+        try {
+            if (found->error.empty()) {
+                decode_state(found->state ? &*found->state : nullptr);
+            }
+        } catch (std::exception const& thrown) {
+            found->error = std::string("its state can't be decoded: ") + thrown.what();
+        }
+        if (!found->error.empty()) {
+            report(diagnostic_kind::external, "can't be loaded: " + found->error);
+            reject_waiting_mail(error::load_failed);
+            give_up_loading();
+            return;
+        }
+        copy_->version = found->version;
+        copy_->state = std::move(found->state);
+        for (stored::reminder const& each : found->reminders) {
+            copy_->reminders.set(each.name, each);
+        }
+        copy_->is_loaded = true;
+        copy_->is_reading = false;
+        copy_->failed_reads = 0;
+    }
+
+    /// Plain sends go on waiting, since nobody would repeat them.
+    void on_read_failed() {
+        copy_->failed_reads = std::min(copy_->failed_reads + 1, most_counted_failures);
+        if (copy_->failed_reads >= patience) {
+            reject_waiting_requests(error::load_failed);
+        }
+        if (!copy_->is_loaded && !has_mail()) {
+            give_up_loading();
+            return;
+        }
+        set().driver.post([delay = back_off(copy_->failed_reads),
+                           again = callback(&stored_entity::read)](store_driver&) {
+            after(delay, [again] { again(); });
+        });
+    }
+
+    /// A later scan finds its tells and reminders.
+    void give_up_loading() {
+        copy_->inbox = {};
+        unload({});
+    }
+
+    /// @pre There is no object.
+    void unload(duration pause) {
+        bool const has_tells = copy_->inbox.has_work() || copy_->open.consumes_tells() ||
+                               (copy_->sent && copy_->sent->consumes_tells());
+        if (has_tells || copy_->origin != source::mail || copy_->is_turn_posted ||
+            (copy_->is_lost && copy_->alarm != stored::time::max())) {
+            wake_at(later(store_time(), pause));
+        }
+        copy_.reset();
+        decode_state(nullptr);
+        deactivate();
+        hold_mail(false);
+        set_has_work(false);
+    }
+
+    // Mail
+
+    void on_mail(managed_mail& mail) final {
+        if (!accept(mail)) {
+            return;
+        }
+        if (!make_copy().is_loaded) {
+            mail.put_back();
+        } else if (request_id const* const id = mail.id()) {
+            check_id(mail, id->view());
+        }
+    }
+
+    bool is_uncommitted(std::string_view id) const {
+        return copy_->open.has_id(id) || (copy_->sent && copy_->sent->has_id(id));
+    }
+
+    /// An id that the store lacks stays new for as long as the copy is current.
+    void check_id(managed_mail& mail, std::string_view id) {
+        auto const known = copy_->replies.find(id);
+        if (encoder_for(mail) == nullptr) {
+            mail.reject(error::id_refused);
+        } else if (is_uncommitted(id)) {
+            copy_->awaits_own_id = true;
+            mail.put_back();
+        } else if (known == copy_->replies.end()) {
+            // The look-up goes behind the queued mail, so that it takes all their ids along.
+            copy_->is_reading = true;
+            callback(&stored_entity::read)();
+            mail.put_back();
+        } else if (!known->second.error.empty()) {
+            report(diagnostic_kind::external, "can't read a stored reply: " + known->second.error);
+            mail.reject(error::load_failed);
+        } else if (known->second.bytes) {
+            repeat_reply(mail, *known->second.bytes);
+        }
+    }
+
+    void look_up_ids() {
+        copy_->replies.clear();
+        for_each_waiting_id([this](request_id const& id) {
+            if (!is_uncommitted(id.view())) {
+                copy_->replies.emplace(id.view(), stored::reply());
+            }
+            return copy_->replies.size() < most_ids_in_look_up;
+        });
+        copy_->replies_due = copy_->replies.size();
+        copy_->is_reading = copy_->replies_due != 0;
+
+        std::vector<reply_job> jobs;
+        for (auto const& entry : copy_->replies) {
+            auto note = [id = entry.first](stored_entity& self, auto reply) {
+                self.on_looked_up(id, std::move(reply));
+            };
+            jobs.push_back({{std::string(key()), entry.first}, bound(std::move(note))});
+        }
+        set().driver.post([jobs = std::move(jobs)](store_driver& driver) mutable {
+            for (reply_job& each : jobs) {
+                driver.add(std::move(each));
+            }
+        });
+    }
+
+    void on_looked_up(std::string const& id, std::optional<stored::reply> reply) {
+        if (reply) {
+            copy_->replies[id] = std::move(*reply);
+        } else {
+            copy_->replies.erase(id);
+        }
+        if (--copy_->replies_due != 0) {
+            return;
+        }
+        if (reply) {
+            copy_->is_reading = false;
+            copy_->failed_reads = 0;
+        } else {
+            on_read_failed();
+        }
+    }
+
+    // Tells and reminders
+
+    bool takes_stored_work() const {
+        return !copy_->is_retiring && !is_stopping() && !set().is_closed() &&
+               !copy_->open.is_full();
+    }
+
+    bool has_due_reminder() const {
+        stored::time const next = copy_->reminders.next_time();
+        return next != stored::time::max() && next <= store_time();
+    }
+
+    void advance_stored_work() {
+        if (stored::time const next = copy_->reminders.next_time(); next < copy_->alarm) {
+            copy_->alarm = next;
+            wake_at(next);
+        }
+        if (!takes_stored_work()) {
+            copy_->wants_turn = false;
+            return;
+        }
+        if (copy_->inbox.wants_page() && !copy_->open.consumes_tells() &&
+            !(copy_->sent && copy_->sent->consumes_tells())) {
+            submit(tell_job{copy_->inbox.begin_page(std::string(key())),
+                            callback(&stored_entity::on_tells_read)});
+        }
+        bool const has_message = copy_->inbox.has_ready() || has_due_reminder();
+        copy_->wants_turn = has_message && (copy_->wants_turn || is_busy()) &&
+                            copy_->origin == source::mail;
+        if (has_message && !is_busy() && !std::exchange(copy_->is_turn_posted, true)) {
+            callback(&stored_entity::take_turn)();
+        }
+    }
+
+    void on_tells_read(std::optional<std::vector<stored::incoming_tell>> page) {
+        copy_->inbox.end_page(std::move(page).value_or(std::vector<stored::incoming_tell>()),
+                              store_time());
+    }
+
+    /// Handles one tell or reminder. What this throws ends in `on_restart`, as a handler's error does.
+    void take_turn() {
+        copy_->is_turn_posted = false;
+        bool const is_reminder = has_due_reminder();
+        if (is_busy() || !takes_stored_work() || !(is_reminder || copy_->inbox.has_ready())) {
+            return;
+        }
+        copy_->wants_turn = false;
+        copy_->origin = is_reminder ? source::reminder : source::tell;
+        note_use();
+        if (!has_object()) {
+            start_object();
+        }
+        if (is_busy() || has_failed()) {
+            return;
+        }
+        if (!is_reminder && !copy_->inbox.front().error.empty()) {
+            throw std::runtime_error("a tell can't be read: " + copy_->inbox.front().error);
+        }
+        handle_stored(is_reminder ? copy_->reminders.front().message : copy_->inbox.front().message);
+    }
+
+    // Handlers
+
+    void on_handler_begin(managed_mail const* mail) final {
+        running_handler& begun = copy_->handler.emplace(running_handler{});
+        if (copy_->origin == source::reminder) {
+            stored::reminder const& fired = copy_->reminders.front();
+            begun.changes.reminders[fired.name] = after_firing(fired, store_time());
+        }
+        if (request_id const* const id = mail != nullptr ? mail->id() : nullptr) {
+            begun.changes.request = {.id = std::string(id->view())};
+            begun.encode_reply = encoder_for(*mail);
+            copy_->replies.erase(begun.changes.request->id);
+        }
+    }
+
+    void on_handler_end() final {
+        running_handler& ended = *copy_->handler;
+        handler_changes& made = ended.changes;
+        std::optional<stored::value> state;
+        held_reply reply = take_reply();
+        try {
+            if (made.state == stored::state_change::put) {
+                state = encode_state();
+            }
+            if (made.request) {
+                made.request->reply = ended.encode_reply(reply);
+                made.request->expires = later(store_time(), set().remember);
+            }
+        } catch (boost::system::system_error const& failure) {
+            bool const is_large = failure.code() == wire::error::too_large ||
+                                  failure.code() == wire::error::too_deep;
+            reply.set_error(is_large ? error::too_large : error::not_serializable);
+            copy_->open.add({}, std::move(reply), true);
+            throw boost::system::system_error(
+                failure.code(), "its state or its reply can't be stored, and the limit is 16 MiB");
+        }
+
+        if (made.state != stored::state_change::keep && state == copy_->state) {
+            made.state = stored::state_change::keep;
+        } else if (made.state != stored::state_change::keep) {
+            copy_->state = std::move(state);
+        }
+        for (auto const& [name, reminder] : made.reminders) {
+            copy_->reminders.set(name, reminder);
+        }
+        source const origin = std::exchange(copy_->origin, source::mail);
+        if (origin == source::tell) {
+            made.consumed = copy_->inbox.pop();
+        }
+        copy_->open.add(std::move(made), std::move(reply), origin == source::mail);
+        copy_->handler.reset();
+        advance();
+    }
+
+    void on_resumed() final {
+        // If it is still set, the object has only started, and the message is yet to be handled.
+        if (std::exchange(copy_->origin, source::mail) != source::mail) {
+            copy_->wants_turn = true;
+        }
+        advance();
+    }
+
+    void on_restart(exit_reason why) final {
+        held_reply reply = take_reply();
+        if (!copy_) {
+            entity_base::on_restart(why);
+            return;
+        }
+        if (copy_->is_lost) {
+            reply.set_error(error::not_committed);
+            reply.release();
+            unload(pause_after_loss);
+            return;
+        }
+        if (copy_->handler) {
+            copy_->handler.reset();
+            // The error depends on the copy as any answer does, so it waits as one does.
+            copy_->open.add({}, std::move(reply), true);
+        }
+        if (copy_->is_loaded) {
+            decode_state(copy_->state ? &*copy_->state : nullptr);
+        }
+        source const origin = std::exchange(copy_->origin, source::mail);
+        if (origin == source::tell) {
+            wake_at(copy_->inbox.block(store_time()));
+        } else if (origin == source::reminder) {
+            copy_->reminders.postpone_front(store_time());
+            copy_->alarm = stored::time::max();
+        }
+        copy_->is_retiring = copy_->is_retiring || why == exit_reason::normal;
+        advance();
+    }
+
+    void on_exit() noexcept final {
+        copy_.reset();
+        entity_base::on_exit();
+    }
+
+    // Commits
+
+    void advance_commits() {
+        if (copy_->sent || copy_->open.empty()) {
+            return;
+        }
+        if (!copy_->open.writes() && set().has_exclusive_store()) {
+            copy_->open.release_replies();
+            copy_->open = {};
+        } else if (!copy_->is_turn_posted && !std::exchange(copy_->is_send_posted, true)) {
+            callback(&stored_entity::send_group)();  // Behind the queued mail, which joins it.
+        }
+    }
+
+    void send_group() {
+        copy_->is_send_posted = false;
+        commit_group& sent = copy_->sent.emplace(std::exchange(copy_->open, {}));
+        if (sent.writes()) {
+            submit(commit_job{sent.take_write(std::string(key()), copy_->version, copy_->state),
+                              callback(&stored_entity::on_committed)});
+        } else {
+            submit(version_job{std::string(key()), callback(&stored_entity::on_checked)});
+        }
+    }
+
+    void on_committed(std::optional<stored::outcome> outcome) {
+        if (outcome != stored::outcome::committed) {
+            lose_copy(outcome ? error::not_committed : error::outcome_unknown);
+            return;
+        }
+        ++copy_->version;
+        commit_group done = take_sent();
+        for (auto const& [name, receiver] : done.receivers()) {
+            if (name == set().name()) {
+                set().announce(receiver);
+            } else if (auto const other = set_registry::instance().find(set().store_address, name)) {
+                other->announce(receiver);
+            }
+        }
+        done.release_replies();
+    }
+
+    void on_checked(std::optional<stored::version> version) {
+        if (!version) {
+            take_sent().fail_replies(error::not_committed);
+        } else if (*version != copy_->version) {
+            lose_copy(error::not_committed);
+        } else {
+            take_sent().release_replies();
+        }
+    }
+
+    commit_group take_sent() {
+        copy_->awaits_own_id = false;
+        return *std::exchange(copy_->sent, std::nullopt);
+    }
+
+    /// `on_restart` goes on, once the object and any suspended handler are gone.
+    void lose_copy(error why) {
+        if (std::size_t const sends = copy_->sent->sends() + copy_->open.sends(); sends != 0) {
+            report(diagnostic_kind::external,
+                   (why == error::not_committed ? "has lost the effects of "
+                                                : "may have lost the effects of ") +
+                       std::to_string(sends) + " message(s) that were no requests or tells: " +
+                       make_error_code(why).message());
+        }
+        copy_->sent->fail_replies(why);
+        copy_->open.fail_replies(error::not_committed);
+        copy_->is_lost = true;
+        kill_object();
+    }
+
+    std::unique_ptr<copy> copy_;  // Null unless it is active.
+    std::uint32_t copies_ = 0;    // How many it has had.
+};
+
+}  // namespace isolates::detail::hosting
