@@ -98,6 +98,7 @@ TEST_CASE_FIXTURE(counted, "a port keeps nothing active, and outlasts a retireme
     sim.advance(17s);
     CHECK(log.text() == "+a -a");
     CHECK(port.blocking_request(total{}) == 0);
+    sim.run_until_idle();
     CHECK(sim.report() == testing::clean);
 }
 
