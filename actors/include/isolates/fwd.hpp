@@ -29,6 +29,9 @@ class request;
 template <class... Ms>
 class broadcast;
 
+template <class M>
+class topics;
+
 template <class T>
 class context_key;
 
@@ -47,12 +50,16 @@ class shared;
 template <class Socket>
 class transferred;
 
+template <class T>
+class stream;
+
 template <class Void>
 class basic_supervisor;
 
 using supervisor = basic_supervisor<void>;
 
 class capability;
+class circuit_breaker;
 class context_values;
 class control_port;
 class duration;

@@ -8,6 +8,7 @@
 #include <isolates/actors/placement/add_runner.hpp>
 #include <isolates/actors/placement/group.hpp>
 #include <isolates/actors/runtime/runtime.hpp>
+#include <isolates/fwd.hpp>
 
 #include <memory>
 #include <mutex>
@@ -17,9 +18,6 @@
 #include <utility>
 
 namespace isolates {
-
-template <class T>
-class stream;
 
 namespace detail::hosting {
 

@@ -43,6 +43,8 @@ public:
     /// How many of its handlers have changed something for a plain `send`.
     std::size_t sends() const noexcept { return sends_; }
 
+    std::size_t callers() const noexcept { return replies_.size(); }
+
     bool has_id(std::string_view id) const { return ids_.contains(id); }
 
     /// `is_mail` is false for a tell or a reminder, which the store still has if this is lost.

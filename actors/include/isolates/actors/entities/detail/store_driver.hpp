@@ -1,11 +1,11 @@
 // Makes one set's calls of its store, on a thread of its own.
 //
-// Entities post their jobs here. Those that arrive during one call go into the next batch, which is
-// all the grouping that there is: a lone job never waits for company. The kinds of job take turns,
-// and so do the pages of a scan.
+// Entities post their jobs here, and those that arrive during one call go into the next batch. The
+// kinds of job take turns, and so do the pages of a scan.
 #pragma once
 
 #include <isolates/actors/async/timer.hpp>
+#include <isolates/actors/entities/detail/commit_pace.hpp>
 #include <isolates/actors/entities/detail/store_clock.hpp>
 #include <isolates/actors/entities/detail/store_scan.hpp>
 #include <isolates/actors/entities/entity_store.hpp>
@@ -117,9 +117,18 @@ private:
         jobs_ = {};
     }
 
-    bool has_jobs() const noexcept {
-        return std::apply([](auto const&... queue) { return (!queue.empty() || ...); }, jobs_) ||
-               has_scan();
+    template <class... Jobs>
+    std::size_t count() const noexcept {
+        return (std::get<std::deque<Jobs>>(jobs_).size() + ...);
+    }
+
+    bool has_jobs() {
+        return count<load_job, reply_job, tell_job, version_job>() != 0 || has_scan() ||
+               has_due_commit();
+    }
+
+    bool has_due_commit() {
+        return count<commit_job>() != 0 && !pace_.waits(count<commit_job>(), [this] { schedule(); });
     }
 
     bool has_scan() const noexcept { return is_scanning_ && scan_.is_under_way(); }
@@ -174,7 +183,7 @@ private:
         case 3:
             return call_batch<version_job>("check versions", &entity_store::versions);
         case 4:
-            return call_batch<commit_job>("commit", &entity_store::commit);
+            return has_due_commit() ? call_commit() : nullptr;
         default:
             return has_scan() ? call_scan() : nullptr;
         }
@@ -185,15 +194,15 @@ private:
                         std::vector<Answer> (entity_store::*member)(std::string_view,
                                                                     std::span<Query const>)) {
         auto& waiting = std::get<std::deque<Job>>(jobs_);
-        std::size_t const count = std::min(waiting.size(), largest_batch);
-        if (count == 0) {
+        std::size_t const size = std::min(waiting.size(), largest_batch);
+        if (size == 0) {
             return nullptr;
         }
         std::vector<Query> queries;
         std::vector<decltype(Job::done)> callbacks;
-        queries.reserve(count);
-        callbacks.reserve(count);
-        for (; queries.size() < count; waiting.pop_front()) {
+        queries.reserve(size);
+        callbacks.reserve(size);
+        for (; queries.size() < size; waiting.pop_front()) {
             queries.push_back(std::move(waiting.front().query));
             callbacks.push_back(std::move(waiting.front().done));
         }
@@ -204,11 +213,11 @@ private:
                 answers = (store.*member)(given_.name, queries);
             } catch (commit_failed const&) {
                 if constexpr (std::is_same_v<Job, commit_job>) {
-                    answers.assign(count, stored::outcome::conflict);
+                    answers.assign(size, stored::outcome::conflict);
                 }
                 throw;
             }
-            if (answers.size() != count) {
+            if (answers.size() != size) {
                 answers.clear();
                 throw std::length_error("the store gave the wrong number of results");
             }
@@ -219,6 +228,18 @@ private:
                                              : std::make_optional(std::move(answers[i])));
             }
         };
+    }
+
+    delivery call_commit() {
+        std::size_t const answered = std::min(count<commit_job>(), largest_batch);
+        pace_.begin();
+        delivery answer = call_batch<commit_job>("commit", &entity_store::commit);
+
+        // It goes behind the jobs that were posted during the call, and ahead of the answers' effects.
+        ref_to(*this).post([answered](store_driver& self) {
+            self.pace_.end(std::min(answered + self.count<commit_job>(), largest_batch));
+        });
+        return answer;
     }
 
     delivery call_scan() {
@@ -289,6 +310,7 @@ private:
     std::tuple<std::deque<load_job>, std::deque<reply_job>, std::deque<tell_job>,
                std::deque<version_job>, std::deque<commit_job>>
         jobs_;
+    commit_pace pace_;
     std::size_t turn_ = 0;
     bool is_scheduled_ = false;  // A step is posted or under way.
 

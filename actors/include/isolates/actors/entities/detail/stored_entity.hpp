@@ -9,6 +9,7 @@
 #pragma once
 
 #include <isolates/actors/entities/detail/commit_group.hpp>
+#include <isolates/actors/entities/detail/commit_pace.hpp>
 #include <isolates/actors/entities/detail/entity_base.hpp>
 #include <isolates/actors/entities/detail/reminder_set.hpp>
 #include <isolates/actors/entities/detail/set_registry.hpp>
@@ -129,6 +130,7 @@ private:
         commit_group open;
         std::optional<commit_group> sent;
         bool is_send_posted = false;
+        commit_pace pace;
     };
 
     // Events for the present copy
@@ -524,15 +526,22 @@ private:
         if (!copy_->open.writes() && set().has_exclusive_store()) {
             copy_->open.release_replies();
             copy_->open = {};
-        } else if (!copy_->is_turn_posted && !std::exchange(copy_->is_send_posted, true)) {
+        } else if (!copy_->is_turn_posted && !copy_->is_send_posted && !waits_for_callers()) {
+            copy_->is_send_posted = true;
             callback(&stored_entity::send_group)();  // Behind the queued mail, which joins it.
         }
+    }
+
+    bool waits_for_callers() {
+        return !copy_->open.is_full() &&
+               copy_->pace.waits(copy_->open.callers(), [this] { advance(); });
     }
 
     void send_group() {
         copy_->is_send_posted = false;
         commit_group& sent = copy_->sent.emplace(std::exchange(copy_->open, {}));
         if (sent.writes()) {
+            copy_->pace.begin();
             submit(commit_job{sent.take_write(std::string(key()), copy_->version, copy_->state),
                               callback(&stored_entity::on_committed)});
         } else {
@@ -547,6 +556,7 @@ private:
         }
         ++copy_->version;
         commit_group done = take_sent();
+        copy_->pace.end(done.callers() + copy_->open.callers());
         for (auto const& [name, receiver] : done.receivers()) {
             if (name == set().name()) {
                 set().announce(receiver);

@@ -15,14 +15,18 @@ bool mail_buffer::holds_back(envelope_ptr& mail) noexcept {
         return false;
     }
     cycle_finder::on_held_back(*this, *mail);
-    waiting_.push_back(*mail.release());
+    bool const overtakes = mail->is_urgent;
+    waiting_.push(std::move(mail));
+    if (overtakes && finder != nullptr) [[unlikely]] {
+        finder->on_reordered();
+    }
     update();
     return true;
 }
 
 void mail_buffer::put_back(envelope_ptr mail) noexcept {
     mail->weight = box_.readmit();
-    waiting_.push_front(*mail.release());
+    waiting_.push_front(std::move(mail));
     if (finder != nullptr) {
         finder->on_reordered();
     }
@@ -30,12 +34,12 @@ void mail_buffer::put_back(envelope_ptr mail) noexcept {
 }
 
 void mail_buffer::reject_waiting(error why, bool only_requests) noexcept {
-    event_queue unsorted = std::move(waiting_);
+    event_queue unsorted = waiting_.take_all();
     event_queue rejected;
     while (auto* const mail = static_cast<envelope*>(unsorted.pop())) {
         responder const* const caller = mail->caller();
         bool const goes = !only_requests || (caller != nullptr && *caller);
-        (goes ? rejected : waiting_).push_back(*mail);
+        goes ? rejected.push_back(*mail) : waiting_.push(envelope_ptr(mail));
     }
     if (finder != nullptr) {
         finder->on_reordered();
@@ -84,7 +88,7 @@ void mail_buffer::give_up() noexcept {
         finder->on_given_up();
     }
     add_to_backlog(cell_, std::move(stashed_));
-    add_to_backlog(cell_, std::move(waiting_));
+    add_to_backlog(cell_, waiting_.take_all());
     update();
 }
 
@@ -101,7 +105,7 @@ void mail_buffer::end_handler() noexcept {
 void mail_buffer::run() {
     is_queued_ = false;
     if (!is_blocked() && !waiting_.empty()) {
-        envelope_ptr mail(static_cast<envelope*>(waiting_.pop()));
+        envelope_ptr mail = waiting_.pop();
         if (finder != nullptr) {
             finder->on_released(*mail);
         }

@@ -103,6 +103,8 @@ private:
 
     actor_manager& hooks() noexcept { return manager_; }
 
+    bool can_deliver() const noexcept override { return true; }
+
     void deliver(envelope& arrived) override {
         if (this->is_winding_up() && !this->is_closed()) [[unlikely]] {
             // Unlike another actor's, its mailbox may be draining and still have a next object.
@@ -133,9 +135,6 @@ private:
         if constexpr (!Manager::holds_replies) {
             call(*this, std::move(mail));
         } else if (hooks().begin_handler(mail, false)) {
-            if (mail->context != current_context) {
-                exchange_context(std::move(mail->context));
-            }
             call(*this, std::move(mail));
             hooks().end_handler();
         }
