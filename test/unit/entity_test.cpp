@@ -49,7 +49,9 @@ struct counter {
     int operator()(total) const { return sum; }
     void operator()(crash) const { throw std::runtime_error("crashed"); }
     void operator()(leave) const { self.retire(); }
-    coroutine operator()(nap m) const { co_await iso::async_sleep(std::chrono::seconds(m.seconds)); }
+    coroutine operator()(nap m) const {
+        co_await iso::async_sleep(std::chrono::seconds(m.seconds));
+    }
 
     iso::entity<counter> self;
     journal log;
@@ -186,8 +188,9 @@ TEST_CASE_FIXTURE(counted, "the router passes messages on by their key") {
 TEST_CASE_FIXTURE(counted, "mistakes with entities in memory are usage errors") {
     CHECK_THROWS_AS(counters[std::string(1025, 'k')], iso::usage_error);
     CHECK_THROWS_AS(iso::entities<counter>()["a"], iso::usage_error);
-    CHECK_THROWS_AS(iso::entities<counter>(sim, {.name = "c", .store = testing::faulty_store{sim}}, log),
-                    iso::usage_error);
+    CHECK_THROWS_AS(
+        iso::entities<counter>(sim, {.name = "c", .store = testing::faulty_store{sim}}, log),
+        iso::usage_error);
     CHECK(counters["a"].async_request(total{}, {.id = "once"}, sim.use_pending()).error() ==
           iso::error::id_refused);
 }
@@ -324,7 +327,8 @@ TEST_CASE("async_shutdown drains a set, and closes its ports") {
 TEST_CASE_FIXTURE(counted, "a shutdown names the entity that it had to kill") {
     counters["a"].send(nap{1000});
     iso::shutdown_report const report = counters.async_shutdown(1s, sim.use_pending()).get();
-    CHECK(std::ranges::any_of(report.killed, [](auto const& each) { return each.name == "counter/a"; }));
+    CHECK(std::ranges::any_of(report.killed,
+                              [](auto const& each) { return each.name == "counter/a"; }));
     CHECK(log.text() == "+a -a");
 }
 
@@ -397,7 +401,8 @@ coroutine send_numbers(iso::entities<checker> all, std::size_t sender, int round
     std::minstd_rand random(static_cast<unsigned>(sender) + 1);
     for (int number = 1; number <= rounds; ++number) {
         for (std::size_t key = 0; key < key_count; ++key) {
-            all[std::to_string(key)].send(numbered{sender, number, static_cast<unsigned>(random() % 8)});
+            all[std::to_string(key)].send(
+                numbered{sender, number, static_cast<unsigned>(random() % 8)});
         }
         if (random() % 16 == 0) {
             co_await iso::async_sleep(1ms);

@@ -242,7 +242,8 @@ TEST_CASE_FIXTURE(bank, "a timer or a task can't change the state") {
             });
         }});
     // Nor while a handler is suspended.
-    auto waiting = begin("b", slow_script{[](handle) -> coroutine { co_await iso::async_sleep(5s); }});
+    auto waiting =
+        begin("b", slow_script{[](handle) -> coroutine { co_await iso::async_sleep(5s); }});
     CHECK(waiting.error() == iso::error::died);
     sim.advance(5s);
     CHECK(has_reported("entity::edit was called outside a handler"));
@@ -257,7 +258,8 @@ TEST_CASE_FIXTURE(bank, "a failed commit fails the requests that ran, and the re
     auto first = begin("a", deposit{10});
     sim.advance(1ms);
     auto ran_ahead = begin("a", deposit{100});
-    auto suspended = begin("a", slow_script{[](handle) -> coroutine { co_await iso::async_sleep(1s); }});
+    auto suspended =
+        begin("a", slow_script{[](handle) -> coroutine { co_await iso::async_sleep(1s); }});
     auto not_started = begin("a", deposit{1000});
     CHECK(first.error() == iso::error::not_committed);
     CHECK(ran_ahead.error() == iso::error::not_committed);
@@ -274,9 +276,15 @@ TEST_CASE_FIXTURE(bank, "a plain send whose commit fails is reported") {
 }
 
 TEST_CASE_FIXTURE(bank, "a request with an id is applied once, whatever became of its commit") {
-    SUBCASE("applied") { store.lose_answers(); }
-    SUBCASE("not applied") { store.lose_commits(); }
-    SUBCASE("applied after the reload") { store.delay_commits(); }
+    SUBCASE("applied") {
+        store.lose_answers();
+    }
+    SUBCASE("not applied") {
+        store.lose_commits();
+    }
+    SUBCASE("applied after the reload") {
+        store.delay_commits();
+    }
     CHECK(begin("a", deposit{5}, {.id = "x"}).error() == iso::error::outcome_unknown);
     CHECK(ask("a", deposit{5}, {.id = "x"}) == 5);
     while (begin("a", deposit{1}, {.id = "y"}).error()) {
@@ -322,7 +330,8 @@ TEST_CASE_FIXTURE(bank, "the store fences a copy that is out of date") {
     CHECK(other["c"].blocking_request(balance{}) == 0);
     ask("c", deposit{1});
     ask("c", script{[](handle self) { self.erase(); }});
-    CHECK(other["c"].async_request(deposit{1}, sim.use_pending()).error() == iso::error::not_committed);
+    CHECK(other["c"].async_request(deposit{1}, sim.use_pending()).error() ==
+          iso::error::not_committed);
 }
 
 TEST_CASE_FIXTURE(bank, "tells arrive in order, past a page, and without their sender") {
@@ -526,7 +535,8 @@ TEST_CASE_FIXTURE(bank, "a shutdown that kills an uncommitted change says so") {
 TEST_CASE("mistakes with stored entities are usage errors") {
     testing::simulation sim;
     CHECK_THROWS_AS(iso::entities<account>(sim, {.name = "a"}), iso::usage_error);
-    CHECK_THROWS_AS(iso::entities<account>(sim, {.store = testing::faulty_store{sim}}), iso::usage_error);
+    CHECK_THROWS_AS(iso::entities<account>(sim, {.store = testing::faulty_store{sim}}),
+                    iso::usage_error);
 }
 
 struct lamp {
@@ -583,8 +593,8 @@ public:
     std::size_t pick(std::size_t count) { return random_() % count; }
 
     void begin_transfer() {
-        transfer made{pick(expected_.size()), pick(expected_.size()), 1 + static_cast<long>(pick(60)),
-                      std::to_string(++transfers_)};
+        transfer made{pick(expected_.size()), pick(expected_.size()),
+                      1 + static_cast<long>(pick(60)), std::to_string(++transfers_)};
         open_.push_back({made, try_once(made)});
     }
 
@@ -644,7 +654,12 @@ private:
     };
 
     iso::entities<account> start() {
-        return {sim_, {.name = "account", .idle = 200ms, .max_active = 4, .store = store, .scan_interval = 300ms}};
+        return {sim_,
+                {.name = "account",
+                 .idle = 200ms,
+                 .max_active = 4,
+                 .store = store,
+                 .scan_interval = 300ms}};
     }
 
     testing::pending<bool> try_once(transfer const& order) {

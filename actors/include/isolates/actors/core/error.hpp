@@ -28,12 +28,12 @@ enum class error {
     load_failed,       ///< Its target's stored state could not be read.
 
     // The handler may have run.
-    died = 32,      ///< The isolate ended before it replied.
-    handler_threw,  ///< An exception left the handler.
-    dropped,        ///< The request was destroyed without a reply.
-    timed_out,      ///< No reply came in time.
-    disconnected,   ///< The link to the other process is down, or was lost meanwhile.
-    not_committed,  ///< It is certain that none of its changes was stored.
+    died = 32,        ///< The isolate ended before it replied.
+    handler_threw,    ///< An exception left the handler.
+    dropped,          ///< The request was destroyed without a reply.
+    timed_out,        ///< No reply came in time.
+    disconnected,     ///< The link to the other process is down, or was lost meanwhile.
+    not_committed,    ///< It is certain that none of its changes was stored.
     outcome_unknown,  ///< Its changes may have been stored, all of them or none.
 };
 

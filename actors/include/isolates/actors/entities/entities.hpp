@@ -39,9 +39,10 @@ constexpr auto require_storable(std::type_identity<send_port<Ms...>>) {
     static_assert(wire_message<typename A::state_type>,
                   "isolates: an entity's state_type must be a wire_message; give it a wire_name, a "
                   "default constructor, and only fields that the wire format can carry");
-    static_assert(returns_its_replies<A>,
-                  "isolates: a stored entity's reply leaves with its commit, so no handler can take "
-                  "iso::request<M>; take the message itself, and return the reply");
+    static_assert(
+        returns_its_replies<A>,
+        "isolates: a stored entity's reply leaves with its commit, so no handler can take "
+        "iso::request<M>; take the message itself, and return the reply");
     static_assert(!(replies_with_stream<Ms> || ...),
                   "isolates: a stored entity can't reply with a stream, which would go on after "
                   "the commit; reply with a page of the items");
@@ -89,17 +90,18 @@ concept has_router_binding = requires { sizeof(router_binding<Router>); };
 
 }  // namespace detail::hosting
 
-/// An actor of the class `A` for each key. It is made by its first message and retired when idle, and
-/// loses no message by either. Each sender's messages to one key keep their order, and in one process
-/// a key's old object is destroyed before its next is built.
+/// An actor of the class `A` for each key. It is made by its first message and retired when idle,
+/// and loses no message by either. Each sender's messages to one key keep their order, and in one
+/// process a key's old object is destroyed before its next is built.
 ///
 /// `A` is an actor's class, which need not be movable. If it has a `state_type`, it is stored: see
-/// `entity`. An uncaught error is reported as a `restart`, and ends only that object. Its other mail
-/// goes to the next.
+/// `entity`. An uncaught error is reported as a `restart`, and ends only that object. Its other
+/// mail goes to the next.
 ///
 /// The handle is sendable, may be used from any thread, and stays safe after its runtime is gone.
-/// Dropping it ends nothing: the set runs until its own shutdown, or the runtime's. Its isolates, and
-/// those that they spawn, form a group of their own. Using an empty handle throws `usage_error`.
+/// Dropping it ends nothing: the set runs until its own shutdown, or the runtime's. Its isolates,
+/// and those that they spawn, form a group of their own. Using an empty handle throws
+/// `usage_error`.
 template <class A>
 class entities {
 public:
@@ -111,8 +113,8 @@ public:
     /// A stored set resumes its tells and reminders, and calls its store on a thread that stays
     /// until the runtime ends. Throws `usage_error` for options that don't fit `A`.
     template <class... Args, class Actor = A,
-              bool Bound = detail::hosting::has_router_binding<
-                  typename detail::hosting::typed_set<detail::hosting::port_of<Actor>>::router_type>>
+              bool Bound = detail::hosting::has_router_binding<typename detail::hosting::typed_set<
+                  detail::hosting::port_of<Actor>>::router_type>>
     explicit entities(entity_options options, Args&&... args) {
         detail::hosting::current_runtime current;
         start<Bound>(current, std::move(options), std::forward<Args>(args)...);
@@ -120,8 +122,8 @@ public:
 
     /// The same outside an isolate.
     template <class... Args, class Actor = A,
-              bool Bound = detail::hosting::has_router_binding<
-                  typename detail::hosting::typed_set<detail::hosting::port_of<Actor>>::router_type>>
+              bool Bound = detail::hosting::has_router_binding<typename detail::hosting::typed_set<
+                  detail::hosting::port_of<Actor>>::router_type>>
     entities(runtime& rt, entity_options options, Args&&... args) {
         start<Bound>(rt, std::move(options), std::forward<Args>(args)...);
     }
@@ -132,21 +134,22 @@ public:
         return a.set_ == b.set_;
     }
 
-    /// The `send_port` of the entity `key`, for all of `A::messages`. It keeps nothing active, though
-    /// holding it keeps the key's mailbox, which takes some 500 bytes. The ports of one key are equal.
+    /// The `send_port` of the entity `key`, for all of `A::messages`. It keeps nothing active,
+    /// though holding it keeps the key's mailbox, which takes some 500 bytes. The ports of one key
+    /// are equal.
     ///
     /// A key is any bytes, and throws `usage_error` if they are more than 1,024.
     ///
     /// Beyond an actor's errors, a request to a stored entity may fail with `not_committed`,
-    /// `outcome_unknown` or `load_failed`. One in memory refuses a request that has an id, unless its
-    /// handler takes `request<M>`.
+    /// `outcome_unknown` or `load_failed`. One in memory refuses a request that has an id, unless
+    /// its handler takes `request<M>`.
     auto operator[](std::string_view key) const { return typed().port(key); }
 
-    /// A `send_port` that takes `keyed<M>` for each of `A::messages`, and passes the message on to its
-    /// key. Publish it to serve other processes.
+    /// A `send_port` that takes `keyed<M>` for each of `A::messages`, and passes the message on to
+    /// its key. Publish it to serve other processes.
     ///
-    /// It does not wait for a full entity: a request fails with `full`, and any other message becomes
-    /// a dead letter.
+    /// It does not wait for a full entity: a request fails with `full`, and any other message
+    /// becomes a dead letter.
     auto router() const {
         using router_type = typename std::remove_reference_t<decltype(typed())>::router_type;
         return std::any_cast<router_type>(typed().router());
@@ -155,12 +158,12 @@ public:
     /// How many entities are active here, but for those that have been asked to retire.
     std::size_t active() const { return typed().active.load(std::memory_order_relaxed); }
 
-    /// Drains the set: its entities handle their mail, commit, and run their `on_stop`, and then every
-    /// key's port is closed and the store is let go. What is left after `grace` is killed. Tells and
-    /// reminders that are still stored wait for the next start.
+    /// Drains the set: its entities handle their mail, commit, and run their `on_stop`, and then
+    /// every key's port is closed and the store is let go. What is left after `grace` is killed.
+    /// Tells and reminders that are still stored wait for the next start.
     ///
-    /// Completes with `(error_code, shutdown_report)`. Cancelling abandons the wait, not the shutdown.
-    /// A runtime's shutdown drains its sets in the same way.
+    /// Completes with `(error_code, shutdown_report)`. Cancelling abandons the wait, not the
+    /// shutdown. A runtime's shutdown drains its sets in the same way.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_shutdown(duration grace, Token&& token = {}) const {
         typed();

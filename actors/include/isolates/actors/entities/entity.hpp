@@ -53,11 +53,11 @@ stored::value message_for(M const& message) {
 
 }  // namespace detail::hosting
 
-/// What an entity of the class `A` has of itself: its key and, if it is stored, its state. `A` may be
-/// incomplete here.
+/// What an entity of the class `A` has of itself: its key and, if it is stored, its state. `A` may
+/// be incomplete here.
 ///
-/// Each `A` is built from one. It can be copied, and is for use inside that entity only, for as long
-/// as the `A` exists.
+/// Each `A` is built from one. It can be copied, and is for use inside that entity only, for as
+/// long as the `A` exists.
 ///
 /// What a handler changes by `edit`, `erase`, `tell`, `remind` and `forget` commits as one when it
 /// ends, and is undone if it throws. These five throw `usage_error` anywhere else: in the
@@ -100,9 +100,9 @@ public:
     /// Has the entity `key` of the same set handle `message` exactly once, if this handler commits.
     /// One sender's tells to one receiver keep their order.
     ///
-    /// `message` must be a `wire_message`, and holds no ports. If it can't be encoded in 16 MiB, this
-    /// throws `boost::system::system_error`. The reply to a request goes nowhere. A tell that is
-    /// stashed counts as handled.
+    /// `message` must be a `wire_message`, and holds no ports. If it can't be encoded in 16 MiB,
+    /// this throws `boost::system::system_error`. The reply to a request goes nowhere. A tell that
+    /// is stashed counts as handled.
     template <class M>
     void tell(std::string_view key, M const& message) const {
         tell<A>(inside("entity::tell").set().name(), key, message);
@@ -125,8 +125,8 @@ public:
     /// the entity and has it handle `message`, which is as for `tell`. `when` is a
     /// `std::chrono::duration` from now, or a time of the system clock.
     ///
-    /// With a `period`, it goes on firing at `when` plus its multiples, and once for all that it has
-    /// missed. If its handler throws, it is tried again with back-off.
+    /// With a `period`, it goes on firing at `when` plus its multiples, and once for all that it
+    /// has missed. If its handler throws, it is tried again with back-off.
     template <class When, class M>
     void remind(std::string_view name, When when, duration period, M const& message) const {
         auto& changes = holder("entity::remind").changes("entity::remind");

@@ -12,8 +12,8 @@
 namespace isolates {
 
 struct entity_options {
-    /// Names the set in diagnostics, in its store and in a cluster; the last two need one. It has at
-    /// most 128 bytes. An entity's isolate is called `name/key`.
+    /// Names the set in diagnostics, in its store and in a cluster; the last two need one. It has
+    /// at most 128 bytes. An entity's isolate is called `name/key`.
     std::string name{};
 
     /// An entity retires once it has had no message for this long, or up to a quarter longer.

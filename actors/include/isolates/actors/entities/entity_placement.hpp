@@ -21,7 +21,8 @@ struct entity_location {
     std::any router{};  ///< Holds an `entities<A>::router_type`.
 };
 
-/// A set of entities, as its placement sees it. Any thread may use it, also after the set has ended.
+/// A set of entities, as its placement sees it. Any thread may use it, also after the set has
+/// ended.
 class entity_host {
 public:
     virtual ~entity_host() = default;
@@ -44,9 +45,9 @@ public:
     /// `entity_placement::locate` have changed.
     ///
     /// Entities that no longer belong here finish the mail that has reached them, and retire. Once
-    /// they have, and their commits are answered, `done` is called, on any thread and perhaps inside
-    /// this call. It must not throw. The store is then searched for the work of keys that are new
-    /// here.
+    /// they have, and their commits are answered, `done` is called, on any thread and perhaps
+    /// inside this call. It must not throw. The store is then searched for the work of keys that
+    /// are new here.
     virtual void refresh(std::function<void()> done) = 0;
 };
 

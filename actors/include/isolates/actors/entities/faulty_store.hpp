@@ -20,11 +20,12 @@ struct faulty_store_options {
 
 /// An `entity_store` in memory that is slow, fails and loses answers when told to.
 ///
-/// This is a handle, which converts to what `entity_options::store` takes. Copies share the data, so
-/// two sets of one name stand for two processes on one database. Any thread may use it.
+/// This is a handle, which converts to what `entity_options::store` takes. Copies share the data,
+/// so two sets of one name stand for two processes on one database. Any thread may use it.
 class faulty_store {
 public:
-    /// Its clock starts at the beginning of 2000, and follows virtual time. `sim` must outlive its use.
+    /// Its clock starts at the beginning of 2000, and follows virtual time. `sim` must outlive its
+    /// use.
     explicit faulty_store(simulation& sim, faulty_store_options options = {})
         : faulty_store(options, [&sim] {
               using namespace std::chrono;
@@ -87,7 +88,7 @@ private:
         : store_(std::make_shared<memory_store>(options.exclusive, std::move(clock))) {}
 
     template <class T>
-    void change(T faults::*field, T value) const {
+    void change(T faults::* field, T value) const {
         auto const lock = store_->lock();
         store_->faults.*field = value;
     }

@@ -82,8 +82,8 @@ public:
         answer("request::fail").fail(detail::sender_is_muted() ? error::died : why);
     }
 
-    /// Passes the duty to answer, with the caller's id, to a request for `other`, which has the same
-    /// `reply_type`. Throws `usage_error` if this one is no longer pending.
+    /// Passes the duty to answer, with the caller's id, to a request for `other`, which has the
+    /// same `reply_type`. Throws `usage_error` if this one is no longer pending.
     template <class Other>
         requires std::is_same_v<typename Other::reply_type, typename M::reply_type>
     request<Other> with_message(Other other) && {

@@ -63,7 +63,7 @@ public:
     bool is_stopping() const noexcept { return cell().is_stopping(); }
 
     /// Whether the object has failed or been killed in the current event, and is about to go.
-    bool has_failed() const noexcept { return !cell().is_live(); }
+    bool is_ending() const noexcept { return !cell().is_live(); }
 
     /// Builds the object and calls its `on_start`.
     /// @pre `!has_object()`
@@ -167,7 +167,8 @@ public:
         }
     }
 
-    /// While this is set, a shutdown waits for the isolate, and reports a loss if it has to kill it.
+    /// While this is set, a shutdown waits for the isolate, and reports a loss if it has to kill
+    /// it.
     void set_has_work(bool has_work) {
         cell().make_async_state().set_pending(detail::pending_work::in_progress, has_work_,
                                               has_work);
@@ -188,9 +189,8 @@ public:
 
     /// Gives `text` to the runtime's `on_diagnostic`, after the isolate's id and name.
     void report(diagnostic_kind kind, std::string_view text) const noexcept {
-        cell().runtime().reports.report(kind, cell().id(), [&] {
-            return cell().describe() + ' ' + detail::printable(text);
-        });
+        cell().runtime().reports.report(
+            kind, cell().id(), [&] { return cell().describe() + ' ' + detail::printable(text); });
     }
 
 protected:
@@ -214,7 +214,8 @@ protected:
     /// `is_busy()` has become false.
     virtual void on_resumed() {}
 
-    /// The object, if there was one, has been destroyed, and so have the isolate's timers and tasks.
+    /// The object, if there was one, has been destroyed, and so have the isolate's timers and
+    /// tasks.
     virtual void on_restart(exit_reason /*why*/) {}
 
     /// Asked when it `is_forgotten()`. Returns whether the isolate exits. A manager that others can

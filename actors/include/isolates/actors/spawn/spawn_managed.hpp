@@ -67,8 +67,7 @@ auto spawn_managed(isolate const& parent, spawn_options options, Args&&... args)
 
     detail::cell_ref const& above = detail::access::inside(parent);
     detail::spawn_setup setup(*above, std::move(options));
-    auto& policy =
-        setup.basics.features.find_or(detail::make_owned<detail::manager_policy>(above));
+    auto& policy = setup.basics.features.find_or(detail::make_owned<detail::manager_policy>(above));
     detail::event_ptr first = detail::make_event([] {});
 
     auto& cell = *new detail::managed_cell<A, Manager>(setup.basics, std::forward<Args>(args)...);

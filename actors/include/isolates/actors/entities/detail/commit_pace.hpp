@@ -24,7 +24,8 @@ public:
         limit_ = ended + (ended - began_) / 2;
     }
 
-    /// Returns whether a commit for `present` is to wait. If so, `wake` is called when that is over.
+    /// Returns whether a commit for `present` is to wait. If so, `wake` is called when that is
+    /// over.
     template <class Wake>
     bool waits(std::size_t present, Wake wake) {
         if (present >= expected_ || now() >= limit_) {

@@ -88,8 +88,8 @@ public:
         return epoch.fetch_add(2, std::memory_order_relaxed) + 2;
     }
 
-    /// Has the keeper look at `active` soon. Acquire and release pair with `begin_review`, so that a
-    /// review that is pending sees the caller's count.
+    /// Has the keeper look at `active` soon. Acquire and release pair with `begin_review`, so that
+    /// a review that is pending sees the caller's count.
     void ask_for_review() {
         if (!is_review_pending_.exchange(true, std::memory_order_acq_rel)) {
             static_cast<void>(reviews.try_send(review{}));  // A keeper that is stopping needs none.

@@ -2,8 +2,8 @@
 //
 // A key has an isolate for as long as it is active, has mail, or has a port that somebody holds.
 // Its objects come and go inside that isolate, behind one mailbox, which is why retiring loses no
-// message and keeps their order. A port is only ever made from a row under the shard's lock, and the
-// isolate removes its row under that lock once no port and no mail is left.
+// message and keeps their order. A port is only ever made from a row under the shard's lock, and
+// the isolate removes its row under that lock once no port and no mail is left.
 #pragma once
 
 #include <isolates/actors/spawn/actor_manager.hpp>
@@ -33,9 +33,9 @@ public:
         shard& home = shard_of(wanted);
         std::lock_guard const lock(home.mutex);
         auto const found = home.rows.find(wanted);
-        return found != home.rows.end() ? use(*found) : add([&home](row added) {
-            home.rows.insert(std::move(added));
-        });
+        return found != home.rows.end()
+                   ? use(*found)
+                   : add([&home](row added) { home.rows.insert(std::move(added)); });
     }
 
     /// Removes the row of `entity`, if it has one, provided that `may_go()` holds under the lock.

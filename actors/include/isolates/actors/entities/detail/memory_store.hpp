@@ -117,7 +117,8 @@ public:
         std::vector<stored::snapshot> found;
         for (std::string const& key : keys) {
             memory_tables::row const& row = own.find(key);
-            found.push_back({row.version, row.state, {}, row.is_corrupt ? "its row is corrupt" : ""});
+            found.push_back(
+                {row.version, row.state, {}, row.is_corrupt ? "its row is corrupt" : ""});
             for (auto const& each : row.reminders) {
                 found.back().reminders.push_back(each.second);
             }
@@ -162,20 +163,21 @@ public:
         return outcomes;
     }
 
-    std::vector<stored::reply> replies(
-        std::string_view name, std::span<stored::request_query const> queries) override {
+    std::vector<stored::reply> replies(std::string_view name,
+                                       std::span<stored::request_query const> queries) override {
         memory_tables const& own = open(name);
         std::vector<stored::reply> found;
         for (stored::request_query const& query : queries) {
             auto const& requests = own.find(query.key).requests;
             auto const match = requests.find(query.id);
-            found.push_back(match != requests.end() ? stored::reply{match->second.reply} : stored::reply{});
+            found.push_back(match != requests.end() ? stored::reply{match->second.reply}
+                                                    : stored::reply{});
         }
         return found;
     }
 
-    std::vector<std::vector<stored::incoming_tell>> tells(
-        std::string_view name, std::span<stored::tell_query const> queries) override {
+    std::vector<std::vector<stored::incoming_tell>>
+    tells(std::string_view name, std::span<stored::tell_query const> queries) override {
         memory_tables const& own = open(name);
         std::vector<std::vector<stored::incoming_tell>> found;
         for (stored::tell_query const& query : queries) {

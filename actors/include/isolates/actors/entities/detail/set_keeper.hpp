@@ -89,7 +89,9 @@ public:
     }
 
     boost::asio::awaitable<void> on_stop() {
-        { std::lock_guard const wait_for_constructor(set_->setup); }
+        {
+            std::lock_guard const wait_for_constructor(set_->setup);
+        }
         ticks_.cancel();
         recheck_.cancel();
         if (!set_->router_manager) {
@@ -113,7 +115,8 @@ private:
     /// The time between two looks of a drain.
     static constexpr std::chrono::milliseconds drain_pause{1};
 
-    /// A message on its way is sent before one look, handled before the second, and seen by the third.
+    /// A message on its way is sent before one look, handled before the second, and seen by the
+    /// third.
     static constexpr int quiet_looks = 3;
 
     std::size_t active() const noexcept { return set_->active.load(std::memory_order_relaxed); }

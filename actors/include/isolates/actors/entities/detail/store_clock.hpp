@@ -26,7 +26,8 @@ inline duration back_off(unsigned failures) noexcept {
 /// The store's time, as an offset from the runtime's. It lags by the time that an answer takes, so
 /// no reminder is early. Used inside isolates.
 ///
-/// Relaxed: an entity reads it only after a load, whose answer has come from the isolate that sets it.
+/// Relaxed: an entity reads it only after a load, whose answer has come from the isolate that sets
+/// it.
 class store_clock {
 public:
     bool is_set() const noexcept { return is_set_; }

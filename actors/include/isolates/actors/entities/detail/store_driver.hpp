@@ -128,7 +128,8 @@ private:
     }
 
     bool has_due_commit() {
-        return count<commit_job>() != 0 && !pace_.waits(count<commit_job>(), [this] { schedule(); });
+        return count<commit_job>() != 0 &&
+               !pace_.waits(count<commit_job>(), [this] { schedule(); });
     }
 
     bool has_scan() const noexcept { return is_scanning_ && scan_.is_under_way(); }
@@ -235,7 +236,8 @@ private:
         pace_.begin();
         delivery answer = call_batch<commit_job>("commit", &entity_store::commit);
 
-        // It goes behind the jobs that were posted during the call, and ahead of the answers' effects.
+        // It goes behind the jobs that were posted during the call, and ahead of the answers'
+        // effects.
         ref_to(*this).post([answered](store_driver& self) {
             self.pace_.end(std::min(answered + self.count<commit_job>(), largest_batch));
         });

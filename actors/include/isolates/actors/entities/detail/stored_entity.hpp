@@ -140,20 +140,20 @@ private:
     template <class Function>
     auto bound(Function function) {
         return [target = ref_to(*this), number = copies_, function](auto... args) {
-            target.post([number, function, ... args = std::move(args)](stored_entity& self) mutable {
-                if (self.copy_ && self.copies_ == number) {
-                    function(self, std::move(args)...);
-                    self.advance();
-                }
-            });
+            target.post(
+                [number, function, ... args = std::move(args)](stored_entity& self) mutable {
+                    if (self.copy_ && self.copies_ == number) {
+                        function(self, std::move(args)...);
+                        self.advance();
+                    }
+                });
         };
     }
 
     template <class... Args>
     auto callback(void (stored_entity::*member)(Args...)) {
-        return bound([member](stored_entity& self, Args... args) {
-            (self.*member)(std::move(args)...);
-        });
+        return bound(
+            [member](stored_entity& self, Args... args) { (self.*member)(std::move(args)...); });
     }
 
     template <class Job>
@@ -306,7 +306,7 @@ private:
         } else if (known == copy_->replies.end()) {
             // The look-up goes behind the queued mail, so that it takes all their ids along.
             copy_->is_reading = true;
-            callback(&stored_entity::read)();
+            callback (&stored_entity::read)();
             mail.put_back();
         } else if (!known->second.error.empty()) {
             report(diagnostic_kind::external, "can't read a stored reply: " + known->second.error);
@@ -385,10 +385,10 @@ private:
                             callback(&stored_entity::on_tells_read)});
         }
         bool const has_message = copy_->inbox.has_ready() || has_due_reminder();
-        copy_->wants_turn = has_message && (copy_->wants_turn || is_busy()) &&
-                            copy_->origin == source::mail;
+        copy_->wants_turn =
+            has_message && (copy_->wants_turn || is_busy()) && copy_->origin == source::mail;
         if (has_message && !is_busy() && !std::exchange(copy_->is_turn_posted, true)) {
-            callback(&stored_entity::take_turn)();
+            callback (&stored_entity::take_turn)();
         }
     }
 
@@ -397,7 +397,8 @@ private:
                               store_time());
     }
 
-    /// Handles one tell or reminder. What this throws ends in `on_restart`, as a handler's error does.
+    /// Handles one tell or reminder. What this throws ends in `on_restart`, as a handler's error
+    /// does.
     void take_turn() {
         copy_->is_turn_posted = false;
         bool const is_reminder = has_due_reminder();
@@ -410,13 +411,14 @@ private:
         if (!has_object()) {
             start_object();
         }
-        if (is_busy() || has_failed()) {
+        if (is_busy() || is_ending()) {
             return;
         }
         if (!is_reminder && !copy_->inbox.front().error.empty()) {
             throw std::runtime_error("a tell can't be read: " + copy_->inbox.front().error);
         }
-        handle_stored(is_reminder ? copy_->reminders.front().message : copy_->inbox.front().message);
+        handle_stored(is_reminder ? copy_->reminders.front().message
+                                  : copy_->inbox.front().message);
     }
 
     // Handlers
@@ -448,8 +450,8 @@ private:
                 made.request->expires = later(store_time(), set().remember);
             }
         } catch (boost::system::system_error const& failure) {
-            bool const is_large = failure.code() == wire::error::too_large ||
-                                  failure.code() == wire::error::too_deep;
+            bool const is_large =
+                failure.code() == wire::error::too_large || failure.code() == wire::error::too_deep;
             reply.set_error(is_large ? error::too_large : error::not_serializable);
             copy_->open.add({}, std::move(reply), true);
             throw boost::system::system_error(
@@ -528,7 +530,7 @@ private:
             copy_->open = {};
         } else if (!copy_->is_turn_posted && !copy_->is_send_posted && !waits_for_callers()) {
             copy_->is_send_posted = true;
-            callback(&stored_entity::send_group)();  // Behind the queued mail, which joins it.
+            callback (&stored_entity::send_group)();  // Behind the queued mail, which joins it.
         }
     }
 
@@ -560,7 +562,8 @@ private:
         for (auto const& [name, receiver] : done.receivers()) {
             if (name == set().name()) {
                 set().announce(receiver);
-            } else if (auto const other = set_registry::instance().find(set().store_address, name)) {
+            } else if (auto const other =
+                           set_registry::instance().find(set().store_address, name)) {
                 other->announce(receiver);
             }
         }

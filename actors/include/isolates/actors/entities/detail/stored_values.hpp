@@ -38,14 +38,14 @@ template <class T>
 T from_stored(stored::value const& value) {
     auto decoded = wire::decode_strict<T>(bytes_of(value.bytes));
     if (!decoded) {
-        throw std::runtime_error("the stored \"" + value.type + "\" does not fit this program: " +
-                                 decoded.error().message());
+        throw std::runtime_error("the stored \"" + value.type +
+                                 "\" does not fit this program: " + decoded.error().message());
     }
     return std::move(*decoded);
 }
 
-/// A reply is stored after the wire name of its request, or an empty text if that has none. So an id
-/// that is used again for another type of request is noticed.
+/// A reply is stored after the wire name of its request, or an empty text if that has none. So an
+/// id that is used again for another type of request is noticed.
 template <class M>
 constexpr std::string_view request_label() {
     if constexpr (wire_message<M>) {

@@ -22,8 +22,9 @@ struct retry {
     stored::time at{};
 };
 
-/// Pages through the tells that the store has for one entity. A pass starts at the first of them, so
-/// each sender's come in order. Once one of a sender's is left out, so are the rest in that pass.
+/// Pages through the tells that the store has for one entity. A pass starts at the first of them,
+/// so each sender's come in order. Once one of a sender's is left out, so are the rest in that
+/// pass.
 class tell_inbox {
 public:
     /// The store may have tells that no pass has seen.

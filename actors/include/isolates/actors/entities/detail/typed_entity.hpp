@@ -73,7 +73,8 @@ private:
     template <has_storable_reply M>
     static void answer(request<M>& repeat, std::string const& stored) {
         if constexpr (std::is_void_v<typename M::reply_type>) {
-            reply_from_stored<M>(stored, nullptr) ? repeat.reply() : repeat.fail(error::undecodable);
+            reply_from_stored<M>(stored, nullptr) ? repeat.reply()
+                                                  : repeat.fail(error::undecodable);
         } else {
             typename M::reply_type reply{};
             reply_from_stored<M>(stored, &reply) ? repeat.reply(std::move(reply))
@@ -116,7 +117,8 @@ protected:
 private:
     void forward(managed_mail& mail, std::any const& router) final {
         auto const& target = std::any_cast<router_type const&>(router);
-        mail.take<typename A::messages>([&](auto& content) { pass_on(target, std::move(content)); });
+        mail.take<typename A::messages>(
+            [&](auto& content) { pass_on(target, std::move(content)); });
     }
 
     template <class M>

@@ -40,7 +40,8 @@ public:
             return;
         }
         managed_ref<entity_base> found;
-        port_type reached = visit_key(key, [&](managed_ref<entity_base> const& row) { found = row; });
+        port_type reached =
+            visit_key(key, [&](managed_ref<entity_base> const& row) { found = row; });
         if (found) {
             // The port keeps the isolate from ending before the call has arrived.
             found.post([kept = std::move(reached)](entity_base& entity) { entity.wake(); });
@@ -84,7 +85,7 @@ template <class Port, class M>
 void pass_request(Port const& target, request<M> passed) {
     // A refusal leaves it alone, unless it has been failed already.
     if (auto const refusal = target.try_send(std::move(passed));
-        refusal && passed) {     // NOLINT(bugprone-use-after-move)
+        refusal && passed) {   // NOLINT(bugprone-use-after-move)
         passed.fail(refusal);  // NOLINT(bugprone-use-after-move)
     }
 }
