@@ -159,13 +159,15 @@ public:
     /// `error::closed` and no dead letter, as it does for `try_send`.
     template <class Message>
     auto send_or_drop(Message&& message) const {
+        using argument = send_argument<Message>;
         std::uint8_t weight = 0;
-        if (admission const verdict = target().admit(weight, counting::by_capacity);
+        if (admission const verdict =
+                admit_as(argument::kind, target(), weight, counting::by_capacity);
             verdict != admission::granted) [[unlikely]] {
             return code_of(drop_unadmitted(*inside_, verdict, typeid(sent_type<Message>)));
         }
-        return code_of(post<sent_type<Message>>(
-            write_admitted(weight, unwrap(std::forward<Message>(message)))));
+        return code_of(post<sent_type<Message>, argument::kind>(
+            write_admitted(weight, argument::content(message))));
     }
 
     /// Whether the port has closed, which is for good. In a simulation, what the caller has sent
