@@ -43,6 +43,20 @@ function(isolates_add_feature name)
     endif()
 endfunction()
 
+# Defines isolates::NAME, which links BASE and a C library, if that is installed. The other arguments
+# are subfolders that may hold its header.
+function(isolates_add_c_feature name base header library)
+    string(TOUPPER "ISOLATES_${name}" prefix)
+    find_path(${prefix}_INCLUDE_DIR ${header} PATH_SUFFIXES ${ARGN})
+    find_library(${prefix}_LIBRARY ${library})
+    if(${prefix}_INCLUDE_DIR)
+        isolates_add_feature(${name} ${base} "${${prefix}_LIBRARY}")
+    endif()
+    if(TARGET isolates::${name})
+        target_include_directories(isolates::${name} INTERFACE "${${prefix}_INCLUDE_DIR}")
+    endif()
+endfunction()
+
 # Defines isolates::stacktrace. The stack of a throw needs Boost 1.85 and two compiled libraries;
 # without them the target is the same as isolates::actors.
 function(isolates_add_stacktrace_target)
@@ -85,12 +99,7 @@ function(isolates_add_feature_targets)
         isolates_add_feature(transport isolates::processes OpenSSL::SSL)
     endif()
 
-    find_path(ISOLATES_NATS_INCLUDE_DIR nats/nats.h)
-    find_library(ISOLATES_NATS_LIBRARY nats)
-    if(ISOLATES_NATS_INCLUDE_DIR)
-        isolates_add_feature(nats isolates::transport "${ISOLATES_NATS_LIBRARY}")
-    endif()
-    if(TARGET isolates::nats)
-        target_include_directories(isolates::nats INTERFACE "${ISOLATES_NATS_INCLUDE_DIR}")
-    endif()
+    isolates_add_c_feature(nats isolates::transport nats/nats.h nats)
+    isolates_add_c_feature(sqlite isolates::processes sqlite3.h sqlite3)
+    isolates_add_c_feature(postgres isolates::processes libpq-fe.h pq postgresql pgsql)
 endfunction()

@@ -57,3 +57,7 @@ isolates_install_pkg_config(isolates-transport "Links between nodes, over TLS"
     REQUIRES "isolates, openssl >= 3")
 isolates_install_pkg_config(isolates-nats "Clusters of nodes, through a NATS server"
     REQUIRES "isolates-transport, libnats")
+isolates_install_pkg_config(isolates-sqlite "A store for entities, in an SQLite file"
+    REQUIRES "isolates, sqlite3 >= 3.37")
+isolates_install_pkg_config(isolates-postgres "A store for entities, in PostgreSQL"
+    REQUIRES "isolates, libpq >= 14")

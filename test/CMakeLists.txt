@@ -15,6 +15,7 @@ endif()
 
 add_subdirectory(transport)
 add_subdirectory(cluster)
+add_subdirectory(stores)
 add_subdirectory(docs)
 add_subdirectory(observatory)
 add_subdirectory(stress)

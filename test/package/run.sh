@@ -122,8 +122,8 @@ pkg_config() {
     "$CXX" -std=c++20 "-I$BOOST_HEADERS" consumer/counter.cpp "${flags[@]}" -o counter
     check_counter ./counter
 
-    for needed in serialization:boost_serialization observatory:boost_json transport:ssl nats:nats
-    do
+    for needed in serialization:boost_serialization observatory:boost_json transport:ssl nats:nats \
+        sqlite:sqlite3 postgres:pq; do
         [[ $(pkg-config --libs "isolates-${needed%:*}") == *-l${needed#*:}* ]] ||
             fail "isolates-${needed%:*}.pc does not link ${needed#*:}"
     done
