@@ -9,6 +9,10 @@ function(isolates_add_samples kind folder)
         list(FILTER sources EXCLUDE REGEX "/deep_copy\\.cpp$")
     endif()
 
+    if(NOT TARGET isolates::sqlite OR NOT TARGET isolates::postgres)
+        list(FILTER sources EXCLUDE REGEX "/stores\\.cpp$")
+    endif()
+
     list(FILTER sources EXCLUDE REGEX "/observed_shop\\.cpp$")  # See below.
 
     if(NOT ISOLATES_BUILD_TESTS)
@@ -63,6 +67,11 @@ endif()
 
 if(TARGET isolates::transport AND NOT ISOLATES_SANITIZE)
     isolates_add_transport_program(kv_split kv_service/split.cpp)
+endif()
+
+if(TARGET stores)
+    target_link_libraries(stores PRIVATE isolates::sqlite isolates::postgres)
+    set_target_properties(stores PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
 if(TARGET deep_copy)

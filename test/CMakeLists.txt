@@ -30,6 +30,11 @@ if(NOT ISOLATES_SANITIZE)
     add_subdirectory(package)
 endif()
 
+# Unlike the other libraries' headers, libpq's may be in a folder of their own.
+if(TARGET isolates::postgres)
+    include_directories(SYSTEM "${ISOLATES_POSTGRES_INCLUDE_DIR}")
+endif()
+
 # The target isolates-headers compiles each public header alone, seeing only what its module may use.
 add_custom_target(isolates-headers)
 set(seen_roots "")

@@ -89,7 +89,7 @@ find_package() {
     install_library library
     rm -rf library library-build
     check_consumer -DROUTE=find_package
-    run_programs traced copied observed clustered linked simulated
+    run_programs traced copied observed clustered stored linked simulated
 }
 
 fetch_content() {

@@ -16,9 +16,10 @@ using namespace std::chrono_literals;
 using isolates::postgres_store;
 using isolates::detail::postgres_connection;
 
-/// A server takes a second to make, so the tests share one.
+/// A server takes a second to make, so the tests share one. The store must override two of these
+/// settings. Its machine does not crash, so the server need not sync.
 postgres_process& server() {
-    static postgres_process shared("synchronous_commit = off\nautovacuum = off\n"
+    static postgres_process shared("fsync = off\nsynchronous_commit = off\nautovacuum = off\n"
                                    "default_transaction_isolation = serializable");
     return shared;
 }
@@ -243,7 +244,7 @@ TEST_CASE_FIXTURE(database, "PostgreSQL reads few rows, by plans made while the 
 }
 
 TEST_CASE("a standby is refused, and used once it is promoted") {
-    postgres_process standby;
+    postgres_process standby("fsync = off");
     store_ptr const store = postgres_store(standby.conninfo());
     commits(store, put("a", 0, ""));
 

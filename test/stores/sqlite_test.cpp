@@ -195,7 +195,7 @@ TEST_CASE_FIXTURE(file, "SQLite reads few pages of large tables") {
     faulty_disk const disk;
     faulty_disk::reads = 0;
     call_everything(open(), "new");
-    CHECK(faulty_disk::reads < 120);  // The smallest index has more than 200 pages.
+    CHECK(faulty_disk::reads.load() < 120);  // The smallest index has more than 200 pages.
 }
 
 TEST_CASE_FIXTURE(file, "a backup of an SQLite store in use is of one instant") {

@@ -35,6 +35,9 @@ target_link_libraries(linked PRIVATE isolates::transport)
 add_executable(clustered clustered.cpp)
 target_link_libraries(clustered PRIVATE isolates::nats)
 
+add_executable(stored stored.cpp)
+target_link_libraries(stored PRIVATE isolates::sqlite isolates::postgres)
+
 if(SEPARATE)
     isolates_add_compiled_library(compiled ASIO_SSL)
     target_link_libraries(counter PRIVATE compiled)

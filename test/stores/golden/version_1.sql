@@ -2,7 +2,6 @@
 -- PostgreSQL database dump
 --
 
-\restrict KOdcUz03XJo4gASG2ua7aXx6TjPCSscydP4fxuokZL5FefG5wePfjKD8L6q5DMh
 
 -- Dumped from database version 15.20 (Debian 15.20-0+deb12u1)
 -- Dumped by pg_dump version 15.20 (Debian 15.20-0+deb12u1)
@@ -44,11 +43,12 @@ CREATE TABLE public.isolates_reminders (
     name bytea NOT NULL,
     key bytea NOT NULL,
     reminder bytea NOT NULL,
-    due bigint NOT NULL,
+    due bigint,
     period bigint NOT NULL,
     type bytea NOT NULL,
     message bytea NOT NULL,
-    checksum bigint NOT NULL
+    checksum bigint NOT NULL,
+    CONSTRAINT isolates_reminders_due_check CHECK ((due IS NOT NULL))
 );
 
 
@@ -60,9 +60,10 @@ CREATE TABLE public.isolates_requests (
     name bytea NOT NULL,
     key bytea NOT NULL,
     id bytea NOT NULL,
-    expires bigint NOT NULL,
+    expires bigint,
     reply bytea NOT NULL,
-    checksum bigint NOT NULL
+    checksum bigint NOT NULL,
+    CONSTRAINT isolates_requests_expires_check CHECK ((expires IS NOT NULL))
 );
 
 
@@ -180,5 +181,4 @@ CREATE INDEX isolates_requests_by_time ON public.isolates_requests USING btree (
 -- PostgreSQL database dump complete
 --
 
-\unrestrict KOdcUz03XJo4gASG2ua7aXx6TjPCSscydP4fxuokZL5FefG5wePfjKD8L6q5DMh
 

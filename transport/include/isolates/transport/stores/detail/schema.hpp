@@ -12,7 +12,8 @@ namespace isolates::detail {
 /// Element `i` takes the tables from version `i` to the next. To change the tables, append one.
 ///
 /// The two secondary indexes are partial only so that no planner can choose them for a look-up by
-/// key, as PostgreSQL's may while it has no statistics.
+/// key, as PostgreSQL's may while it has no statistics. Their columns have a CHECK, because SQLite
+/// does not use such an index on a column that is declared NOT NULL.
 inline constexpr std::array<std::string_view, 1> schema_migrations{R"(
 CREATE TABLE isolates_entities (
     name bytea NOT NULL, key bytea NOT NULL, version bigint NOT NULL,
@@ -27,7 +28,7 @@ CREATE TABLE isolates_tells (
 
 CREATE TABLE isolates_reminders (
     name bytea NOT NULL, key bytea NOT NULL, reminder bytea NOT NULL,
-    due bigint NOT NULL, period bigint NOT NULL,
+    due bigint CHECK (due IS NOT NULL), period bigint NOT NULL,
     type bytea NOT NULL, message bytea NOT NULL, checksum bigint NOT NULL,
     PRIMARY KEY (name, key, reminder));
 CREATE INDEX isolates_reminders_by_time ON isolates_reminders (name, due, key)
@@ -35,7 +36,7 @@ CREATE INDEX isolates_reminders_by_time ON isolates_reminders (name, due, key)
 
 CREATE TABLE isolates_requests (
     name bytea NOT NULL, key bytea NOT NULL, id bytea NOT NULL,
-    expires bigint NOT NULL, reply bytea NOT NULL, checksum bigint NOT NULL,
+    expires bigint CHECK (expires IS NOT NULL), reply bytea NOT NULL, checksum bigint NOT NULL,
     PRIMARY KEY (name, key, id));
 CREATE INDEX isolates_requests_by_time ON isolates_requests (name, expires)
     WHERE expires IS NOT NULL;
