@@ -34,7 +34,7 @@ struct awaited<T> {
 };
 
 template <class Handler, class Argument, class... Ms>
-constexpr auto require_harmless_conversion(messages<Ms...>) {
+constexpr auto require_harmless_conversion(flat_list<Ms...>) {
     static_assert(
         !narrows<Handler, Argument> &&
             !(reaches_handler_of<Handler, Argument, handler_argument<Handler, Ms>> || ...),
@@ -66,8 +66,8 @@ constexpr auto require_handler_for() {
 }
 
 template <class Handler, class... Ms>
-constexpr auto require_handlers(messages<Ms...>) {
-    (require_handler_for<Handler, Ms, messages<Ms...>>(), ...);
+constexpr auto require_handlers(flat_list<Ms...>) {
+    (require_handler_for<Handler, Ms, flat_list<Ms...>>(), ...);
 }
 
 /// Whether the handler's coroutine can be awaited as it is: its call leaves no temporary that a
@@ -135,6 +135,12 @@ struct blame_scope {
 /// `keep(mail)` makes an object that lives for as long as a coroutine handler does.
 template <class M, class Handler, class Keep>
 void dispatch_as(Handler& handler, envelope_ptr mail, Keep& keep) {
+    if constexpr (returns_reply<Handler, M>) {
+        if (has_id<M>(*mail)) [[unlikely]] {
+            envelope::reject(std::move(mail), *current_cell, error::id_refused);
+            return;
+        }
+    }
     if (is_stale<M>(*mail)) {
         envelope::reject(std::move(mail), *current_cell, error::timed_out);
     } else if constexpr (suspends_on<Handler, M>) {
