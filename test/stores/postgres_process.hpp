@@ -36,7 +36,8 @@ public:
         start_watchdog();
 
         std::ofstream(folder_ / "password") << password;
-        run("initdb --no-sync --no-locale -E UTF8 -U tester -A scram-sha-256 --pwfile=password data");
+        run("initdb --no-sync --no-locale -E UTF8 -U tester -A scram-sha-256 --pwfile=password "
+            "data");
         std::ofstream(folder_ / "data/postgresql.conf", std::ios::app)
             << "listen_addresses = '127.0.0.1'\nport = " << port()
             << "\nunix_socket_directories = ''\ndynamic_shared_memory_type = mmap\n"
@@ -142,9 +143,10 @@ private:
 
     pid_t start_shell(std::string const& command, int input = STDIN_FILENO) const {
         // Debian keeps the server's programs out of the path.
-        std::string const script = "folder=$1; cd \"$folder\" || exit; exec >>log 2>&1; "
-                                   "for bin in /usr/lib/postgresql/*/bin; do PATH=$bin:$PATH; done; " +
-                                   command;
+        std::string const script =
+            "folder=$1; cd \"$folder\" || exit; exec >>log 2>&1; "
+            "for bin in /usr/lib/postgresql/*/bin; do PATH=$bin:$PATH; done; " +
+            command;
 
         pid_t const child = isolates::detail::checked_call(::fork(), "fork");
         if (child == 0) {

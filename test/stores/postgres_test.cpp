@@ -114,8 +114,8 @@ TEST_CASE_FIXTURE(database, "no error has the password") {
     };
 
     // `hostaddr` keeps even a misread URI on our own server.
-    std::string const place = "@127.0.0.1:" + server().port() +
-                              "/postgres?hostaddr=127.0.0.1&port=" + server().port();
+    std::string const place =
+        "@127.0.0.1:" + server().port() + "/postgres?hostaddr=127.0.0.1&port=" + server().port();
     check(conninfo + " password=hunter2", "password authentication failed");
     check("postgres://tester:hunter2" + place, "password authentication failed");
     check(conninfo + " password=my hunter2", "malformed");
@@ -217,7 +217,8 @@ TEST_CASE_FIXTURE(database, "an error at the very end of a transaction is not a 
     CHECK(outcomes[1] == stored::outcome::committed);
 }
 
-TEST_CASE_FIXTURE(database, "PostgreSQL reads few rows, by plans made while the tables were empty") {
+TEST_CASE_FIXTURE(database,
+                  "PostgreSQL reads few rows, by plans made while the tables were empty") {
     auto const rows_read = [&] {
         postgres_connection watcher = connect();
         // A session has reported its counts by the time that it is gone.

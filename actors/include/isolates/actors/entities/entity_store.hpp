@@ -208,12 +208,12 @@ public:
 
     /// The replies of remembered requests, each found without reading the entity's others. A
     /// request is remembered until `expire` has deleted it.
-    virtual std::vector<std::optional<std::string>> replies(
-        std::string_view name, std::span<stored::request_query const> queries) = 0;
+    virtual std::vector<std::optional<std::string>>
+    replies(std::string_view name, std::span<stored::request_query const> queries) = 0;
 
     /// For each query, the first `limit` tells that match, or all if they are fewer, ordered by id.
-    virtual std::vector<std::vector<stored::incoming_tell>> tells(
-        std::string_view name, std::span<stored::tell_query const> queries) = 0;
+    virtual std::vector<std::vector<stored::incoming_tell>>
+    tells(std::string_view name, std::span<stored::tell_query const> queries) = 0;
 
     /// The first `limit` keys past `after` that tells wait for, in order, and each once. Its time
     /// must not depend on how many entities have none.
@@ -224,9 +224,9 @@ public:
     /// The first `limit` pairs past `after` of a reminder's time and its entity's key, in order,
     /// and each once, among the reminders that are due at `until` or before. Its time must not
     /// depend on how many are due later.
-    virtual std::vector<stored::due_key> keys_with_reminders(
-        std::string_view name, stored::time until, std::optional<stored::due_key> const& after,
-        std::size_t limit) = 0;
+    virtual std::vector<stored::due_key>
+    keys_with_reminders(std::string_view name, stored::time until,
+                        std::optional<stored::due_key> const& after, std::size_t limit) = 0;
 
     /// Deletes up to `limit` remembered requests that expire at `until` or before, and returns how
     /// many. It changes no version, and need not be durable.

@@ -62,7 +62,7 @@ inline void whole_writes(subject& it) {
 inline void arbitrary_bytes(subject& it) {
     using namespace std::string_literals;
 
-    std::vector keys{""s,  "\0"s, "\0\0"s, "a"s,   "a\0"s, "a\0b"s,  "a "s,   "A"s,      "1"s,
+    std::vector keys{""s,   "\0"s, "\0\0"s,  "a"s,    "a\0"s, "a\0b"s,  "a "s,   "A"s,       "1"s,
                      "01"s, "%"s,  "\\x00"s, "NULL"s, "{,}"s, "\xc3("s, "\xff"s, "'); --\""s};
     it.name += "\0\xff'"s;
 

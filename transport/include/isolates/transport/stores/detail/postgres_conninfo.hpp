@@ -14,7 +14,8 @@ namespace isolates::detail {
 inline void check_conninfo(std::string const& conninfo) {
     std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> const settings(
         PQconninfoParse(conninfo.c_str(), nullptr), &PQconninfoFree);
-    bool const is_uri = conninfo.starts_with("postgres://") || conninfo.starts_with("postgresql://");
+    bool const is_uri =
+        conninfo.starts_with("postgres://") || conninfo.starts_with("postgresql://");
 
     bool is_valid = settings != nullptr && conninfo.find('\0') == std::string::npos;
     for (auto const* each = settings.get(); is_valid && each->keyword != nullptr; ++each) {
