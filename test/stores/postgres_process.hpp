@@ -125,7 +125,7 @@ private:
     }
 
     void freeze(pid_t id) const {
-        std::ofstream(folder_ / "frozen", std::ios::app) << id << std::endl;
+        std::ofstream(folder_ / "frozen", std::ios::app) << id << '\n';
         ::kill(id, SIGSTOP);
     }
 

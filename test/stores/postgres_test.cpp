@@ -262,6 +262,15 @@ TEST_CASE("a standby is refused, and used once it is promoted") {
     standby.run("pg_ctl promote -D data");
     CHECK(commits(store, put("a", 1, "")));
 
+    // An operator may also fence a primary while its sessions go on.
+    store_ptr const moving = postgres_store(standby.conninfo() + both + server().port());
+    standby.run("echo 'default_transaction_read_only = on' >> data/postgresql.conf; "
+                "pg_ctl reload -D data");
+    while (error_of([&] { commits(moving, put("a", 99, "")); }) == "no error") {
+    }
+    CHECK(load(moving, "a").version == 0);
+    standby.run("echo 'default_transaction_read_only = off' >> data/postgresql.conf");
+
     // No standby of that name exists, so a commit waits until somebody cancels the wait.
     standby.crash();
     standby.run("echo \"synchronous_standby_names = 'absent'\" >> data/postgresql.conf");
