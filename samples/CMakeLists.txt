@@ -1,6 +1,8 @@
 # Each NAME.cpp, here and in docs/examples, becomes bin/NAME and a test that runs it.
 # If NAME.expected lies beside it, the program must print exactly that.
 
+find_package(spdlog QUIET)
+
 function(isolates_add_samples kind folder)
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
     file(GLOB outputs CONFIGURE_DEPENDS "${folder}/*.expected")
@@ -11,6 +13,10 @@ function(isolates_add_samples kind folder)
 
     if(NOT TARGET isolates::sqlite OR NOT TARGET isolates::postgres)
         list(FILTER sources EXCLUDE REGEX "/stores\\.cpp$")
+    endif()
+
+    if(NOT TARGET spdlog::spdlog)
+        list(FILTER sources EXCLUDE REGEX "/context\\.cpp$")
     endif()
 
     list(FILTER sources EXCLUDE REGEX "/observed_shop\\.cpp$")  # See below.
@@ -77,6 +83,11 @@ endif()
 if(TARGET deep_copy)
     target_link_libraries(deep_copy PRIVATE isolates::serialization)
     set_target_properties(deep_copy PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
+if(TARGET context)
+    target_link_libraries(context PRIVATE spdlog::spdlog)
+    set_target_properties(context PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
 if(TARGET payment_tests)
