@@ -97,7 +97,7 @@ inline void check_golden(store_ptr const& store) {
     CHECK(load(store, "erased").version == 2);
     CHECK(load(store, "erased").error.empty());
     CHECK_FALSE(load(store, "erased").state);
-    CHECK(golden_reply(store) == "paid");
+    CHECK(golden_reply(store).bytes == "paid");
 
     auto const tells = golden_tells(store);
     REQUIRE(tells.size() == 2);
@@ -116,11 +116,11 @@ inline void check_corrupt_rows(std::function<store_ptr()> const& open,
     run_sql("UPDATE isolates_tells SET message = type WHERE ordinal = 0");
     auto const tells = golden_tells(open());
     REQUIRE(tells.size() == 2);
-    check_has(tells[0].message.type, "isolates_tells is corrupt");
+    check_has(tells[0].error, "isolates_tells is corrupt");
     CHECK(tells[1].message.type == "test.deposit");
 
     run_sql("UPDATE isolates_requests SET reply = id");
-    check_has(error_of([&] { golden_reply(open()); }), "isolates_requests is corrupt");
+    check_has(golden_reply(open()).error, "isolates_requests is corrupt");
 
     run_sql("UPDATE isolates_reminders SET period = 1");
     check_has(load(open(), "alice").error, "isolates_reminders is corrupt");
@@ -167,7 +167,7 @@ inline void call_everything(store_ptr const& store, std::string const& prefix) {
 
         store->commit("account", first);
         CHECK(store->load("account", keys).back().reminders.size() == 1);
-        CHECK(store->replies("account", requests).back() == "");
+        CHECK(store->replies("account", requests).back().bytes == "");
         store->tells("account", tells);
         CHECK(store->keys_with_tells("account", {}, 10).back() == keys.back());
         CHECK(store->keys_with_reminders("account", at(999), {}, 10).size() == keys.size());

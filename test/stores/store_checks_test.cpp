@@ -1,9 +1,8 @@
-// The checks themselves: they must find a store's mistakes.
+// The checks themselves: they must pass the test kit's store, and find a broken one's mistakes.
 
 #include "records.hpp"
-#include "temporary_folder.hpp"
 
-#include <isolates/sqlite.hpp>
+#include <isolates/actors/entities/faulty_store.hpp>
 
 namespace store_checks_test {
 
@@ -38,8 +37,8 @@ public:
         return sound_->versions(name, keys);
     }
 
-    std::vector<std::optional<std::string>>
-    replies(std::string_view name, std::span<stored::request_query const> queries) override {
+    std::vector<stored::reply> replies(std::string_view name,
+                                       std::span<stored::request_query const> queries) override {
         return sound_->replies(name, queries);
     }
 
@@ -70,10 +69,14 @@ private:
 };
 
 std::string failures_of(broken_store::mistake change) {
-    temporary_folder const folder;
-    store_ptr const sound = isolates::sqlite_store(folder / "bank.db");
+    store_ptr const sound = isolates::testing::faulty_store();
     return isolates::testing::check_store(
         [&] { return std::make_shared<broken_store>(sound, change); });
+}
+
+TEST_CASE("the test kit's store keeps the contract") {
+    store_ptr const store = isolates::testing::faulty_store();
+    CHECK(isolates::testing::check_store([&] { return store_ptr(store); }) == "");
 }
 
 TEST_CASE("the checks find a store that ignores the expected version") {

@@ -67,7 +67,12 @@ struct subject {
     std::vector<std::optional<std::string>>
     replies(std::vector<stored::request_query> const& queries) const {
         auto const lock = store->lock();
-        return store->replies(name, queries);
+        std::vector<std::optional<std::string>> found;
+        for (stored::reply const& each : store->replies(name, queries)) {
+            require(each.error.empty(), "replies has failed: " + each.error);
+            found.push_back(each.bytes);
+        }
+        return found;
     }
 
     std::optional<std::string> reply(std::string const& key, std::string const& id) const {

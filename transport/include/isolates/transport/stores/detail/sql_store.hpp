@@ -11,7 +11,6 @@
 #include <limits>
 #include <optional>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,8 +52,8 @@ public:
         return found;
     }
 
-    std::vector<std::optional<std::string>>
-    replies(std::string_view name, std::span<stored::request_query const> queries) final {
+    std::vector<stored::reply> replies(std::string_view name,
+                                       std::span<stored::request_query const> queries) final {
         constexpr std::string_view sql = R"(
             SELECT expires, reply, checksum FROM isolates_requests
             WHERE name = $1 AND key = $2 AND id = $3)";
@@ -64,13 +63,14 @@ public:
             parameters.add({name, each.key, each.id});
         }
 
-        std::vector<std::optional<std::string>> found(queries.size());
+        std::vector<stored::reply> found(queries.size());
         select(sql, parameters, [&](std::size_t i, sql_row row) {
             auto const& [key, id] = queries[i];
-            if (checksum_of({name, key, id, row[0], row[1]}) != row[2].number) {
-                throw std::runtime_error(corrupt_row_in("isolates_requests"));
+            if (checksum_of({name, key, id, row[0], row[1]}) == row[2].number) {
+                found[i].bytes = row[1].text();
+            } else {
+                found[i].error = corrupt_row_in("isolates_requests");
             }
-            found[i] = row[1].text();
         });
         return found;
     }
@@ -210,7 +210,7 @@ private:
             row[6].number) {
             tell.message = {row[4].text(), row[5].text()};
         } else {
-            tell.message.type = corrupt_row_in("isolates_tells");
+            tell.error = corrupt_row_in("isolates_tells");
         }
         return tell;
     }
