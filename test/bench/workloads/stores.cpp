@@ -1,0 +1,199 @@
+// Stored entities, beside hand-written code that batches the same SQL with the same syncs.
+//
+// A workload is CLIENT_ENGINE_LOAD, such as entities_sqlite_many_keys.
+//
+//   CLIENT  entities  callers that each await one request after another
+//           bare      a loop on the engine's C API, with one batch for a request of every caller
+//           store     that loop on `entity_store`, which shows the store's share of a difference
+//   ENGINE  sqlite    a temporary file
+//           postgres  the database in ISOLATES_BENCH_POSTGRES, or else a temporary server
+//   LOAD    single     1 caller deposits
+//           one_key    64 callers deposit to one account
+//           many_keys  64 callers deposit, each to an account of its own
+//           read       1 caller asks for a balance
+//           reads      64 callers ask, each for that of its own account
+//
+// Every account starts with one cent, and a deposit is one cent. Checksum: the sum of the balances
+// in the replies.
+
+#include "../../stores/postgres_process.hpp"
+#include "../bench.hpp"
+#include "store_clients.hpp"
+
+#include <isolates/entities.hpp>
+#include <isolates/postgres.hpp>
+#include <isolates/sqlite.hpp>
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <optional>
+
+namespace {
+
+namespace asio = boost::asio;
+namespace iso = isolates;
+using bench::i64;
+using workloads::bank;
+
+struct load {
+    std::string_view name;
+    i64 callers;
+    i64 accounts;
+    bool deposits;
+    double rounds;
+};
+
+constexpr load loads[] = {{"single", 1, 1, true, 2000},
+                          {"one_key", 64, 1, true, 1000},
+                          {"many_keys", 64, 64, true, 1000},
+                          {"read", 1, 1, false, 20'000},
+                          {"reads", 64, 64, false, 4000}};
+
+load chosen;
+
+// Entities
+
+struct ledger {
+    static constexpr std::string_view wire_name = workloads::ledger_type;
+    i64 cents = 0;
+};
+
+struct deposit {
+    using reply_type = i64;
+    i64 cents = 0;
+};
+
+struct balance {
+    using reply_type = i64;
+};
+
+struct account {
+    using messages = iso::messages<deposit, balance>;
+    using state_type = ledger;
+
+    explicit account(iso::entity<account> entity) : self(entity) {}
+
+    i64 operator()(deposit asked) { return self.edit().cents += asked.cents; }
+    i64 operator()(balance) const { return self.state().cents; }
+
+    iso::entity<account> self;
+};
+
+asio::awaitable<void> call(iso::send_port<deposit, balance> port) {
+    i64 sum = 0;
+    for (i64 i = 0; i < bench::n; ++i) {
+        if (chosen.deposits) {
+            sum += co_await port.async_request(deposit{1});
+        } else {
+            sum += co_await port.async_request(balance{});
+        }
+    }
+    bench::done(sum);
+}
+
+void use_entities(bank const& plan, std::shared_ptr<iso::entity_store> const& store) {
+    static bank const* const shared_plan = &plan;
+    static auto const shared_store = store;
+
+    iso::run({.threads = static_cast<std::size_t>(bench::threads)}, []() -> asio::awaitable<void> {
+        iso::entities<account> const accounts{{.name = shared_plan->name, .store = shared_store}};
+        for (std::string const& key : shared_plan->keys) {
+            co_await accounts[key].async_request(deposit{1});
+        }
+
+        bench::start();
+        for (std::size_t i = 0; i < static_cast<std::size_t>(chosen.callers); ++i) {
+            iso::spawn(call, accounts[shared_plan->keys[i % shared_plan->keys.size()]]);
+        }
+
+        iso::receive_port<int> never;
+        co_await never.async_receive();
+    });
+}
+
+// The loops
+
+template <class Client>
+void use_loop(Client client) {
+    i64 const per_account = chosen.callers / chosen.accounts;
+    i64 cents = 1;
+    client.write(0, cents);
+
+    bench::start();
+    i64 sum = 0;
+    for (i64 round = 1; round <= bench::n; ++round) {
+        if (chosen.deposits) {
+            sum += chosen.accounts * (per_account * cents + bench::triangle(per_account));
+            client.write(round, cents += per_account);
+        } else {
+            sum += client.sum_of_versions();  // One commit has made each balance one cent.
+        }
+    }
+    bench::done(sum);
+}
+
+void run(std::string_view client, bool is_sqlite, std::string const& place) {
+    // A database that outlives the run must not have these accounts yet.
+    bank plan{.name = "bench-" + std::to_string(bench::clock::now().time_since_epoch().count())};
+    for (i64 i = 0; i < chosen.accounts; ++i) {
+        plan.keys.push_back("account-" + std::to_string(100 + i));
+    }
+
+    i64 const requests = chosen.callers * bench::n;
+    i64 const balances = chosen.accounts * (bench::triangle(requests / chosen.accounts + 1) - 1);
+    bench::expect(requests, chosen.deposits ? balances : requests,
+                  client == "entities" ? chosen.callers : 1);
+
+    auto store = is_sqlite ? iso::sqlite_store(place) : iso::postgres_store(place);
+    if (client == "entities") {
+        use_entities(plan, store);
+    } else if (client == "store") {
+        use_loop(workloads::store_client(plan, store));
+    } else {
+        store.reset();  // It has made the tables.
+        is_sqlite ? use_loop(workloads::sqlite_client(plan, place))
+                  : use_loop(workloads::postgres_client(plan, place));
+    }
+}
+
+/// The workload ends its process without unwinding, so it runs in a child, and this one cleans up.
+int run_in_child(std::string_view client, bool is_sqlite) {
+    harness::temporary_folder const folder;
+    std::optional<harness::postgres_process> server;
+
+    std::string place = folder / "bank.db";
+    if (!is_sqlite) {
+        char const* const given = std::getenv("ISOLATES_BENCH_POSTGRES");
+        place = given != nullptr ? given : server.emplace().conninfo();
+    }
+
+    pid_t const child = iso::detail::checked_call(::fork(), "fork");
+    if (child == 0) {
+        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+        run(client, is_sqlite, place);
+        bench::fail(1, "the workload has not finished");
+    }
+
+    int status = 0;
+    ::waitpid(child, &status, 0);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    bench::read_command_line("isolates", argc, argv);
+    for (std::string const client : {"entities", "bare", "store"}) {
+        for (std::string_view const engine : {"_sqlite_", "_postgres_"}) {
+            for (load const& each : loads) {
+                if (bench::workload == std::string(client).append(engine).append(each.name)) {
+                    chosen = each;
+                    bench::set_size(each.rounds);
+                    return run_in_child(client, engine == "_sqlite_");
+                }
+            }
+        }
+    }
+    bench::fail(2, "unknown workload: " + bench::workload);
+}
