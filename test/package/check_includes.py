@@ -2,7 +2,8 @@
 
 Header-only, a header ends by including its .ipp file. If that leads back to a header whose
 declarations have not been read yet, the build fails, but only for programs that include that one
-first. And the core must include nothing of the layers above it.
+first. The core must include nothing of the layers above it. And some folders must use the public
+API only.
 """
 
 import re
@@ -17,6 +18,10 @@ FILES = {
     for path in root.rglob("*.?pp")
 }
 INCLUDE = re.compile(r"^#include <(isolates/.*)>", re.MULTILINE)
+DECLARED = re.compile(r"(?:\b(?!return\b)\w+|[>&*]) (\w+)(?=[(;{]| [{=:]| final)")
+AT_NAMESPACE_SCOPE = re.compile(r"^[\w[].*? (\w+)(?=[(;{]| [{=:]| final)", re.MULTILINE)
+PRIVATE_PART = re.compile(r"^namespace [\w:]*detail\b.*?^\}  // namespace", re.MULTILINE | re.DOTALL)
+ON_PUBLIC_API = ("isolates/actors/streams/", "isolates/actors/patterns/", "isolates/actors/entities/")
 
 
 def cycles(name: str, unread: list[str], seen: set[str]) -> Iterator[str]:
@@ -39,9 +44,35 @@ def upward_includes() -> Iterator[str]:
                 yield f"{name} includes {included}, which is above the core"
 
 
+def code_of(names: list[str]) -> str:
+    return re.sub(r'//.*|"(?:[^"\\\n]|\\.)*"', "", "".join(FILES[name] for name in names))
+
+
+def private_uses(folder: str) -> Iterator[str]:
+    """Finds includes of the other folders' private headers, and uses of their private names."""
+    own = [name for name in FILES if name.startswith(folder)]
+    others = "".join(text for name, text in FILES.items() if name not in own)
+    declared = set(DECLARED.findall(code_of(own))) | {Path(folder).name}
+
+    # A name without a qualifier is found too, if the code is inside `isolates::detail`.
+    private = set(AT_NAMESPACE_SCOPE.findall("".join(PRIVATE_PART.findall(others))))
+    private -= set(AT_NAMESPACE_SCOPE.findall(PRIVATE_PART.sub("", others)))
+    for name in own:
+        for included in INCLUDE.findall(FILES[name]):
+            if "/detail/" in included and not included.startswith(folder):
+                yield f"{name} includes {included}, which is private"
+
+        code = code_of([name])
+        used = set(re.findall(r"\bdetail::(\w+)", code))
+        used |= private & set(re.findall(r"(?<![\w.>:])(\w+_\w+)(?:[(<]|::)", code))
+        for each in used - declared:
+            yield f"{name} uses {each}, which is private to another folder"
+
+
 def main() -> int:
     public = [name for name in FILES if not re.search(r"/detail/|/src[/.]", name)]
     faults = {*upward_includes(), *(each for name in public for each in cycles(name, [], set()))}
+    faults.update(each for folder in ON_PUBLIC_API for each in private_uses(folder))
     for fault in sorted(faults):
         print(fault, file=sys.stderr)
     return 1 if faults or not public else 0

@@ -29,8 +29,17 @@ class request;
 template <class... Ms>
 class broadcast;
 
+template <class M>
+class topics;
+
 template <class T>
 class context_key;
+
+template <class A>
+class entities;
+
+template <class A>
+class entity;
 
 template <class T>
 class immutable;
@@ -41,12 +50,16 @@ class shared;
 template <class Socket>
 class transferred;
 
+template <class T>
+class stream;
+
 template <class Void>
 class basic_supervisor;
 
 using supervisor = basic_supervisor<void>;
 
 class capability;
+class circuit_breaker;
 class context_values;
 class control_port;
 class duration;

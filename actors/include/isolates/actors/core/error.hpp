@@ -24,13 +24,17 @@ enum class error {
     too_large,         ///< The message, or the reply, is past a limit of the link.
     undecodable,       ///< The other process has a different idea of the message or the reply.
     id_refused,        ///< The request has an id, which its handler or node would not see.
+    circuit_open,      ///< A `circuit_breaker` has refused the call.
+    load_failed,       ///< Its target's stored state could not be read.
 
     // The handler may have run.
-    died = 32,      ///< The isolate ended before it replied.
-    handler_threw,  ///< An exception left the handler.
-    dropped,        ///< The request was destroyed without a reply.
-    timed_out,      ///< No reply came in time.
-    disconnected,   ///< The link to the other process is down, or was lost meanwhile.
+    died = 32,        ///< The isolate ended before it replied.
+    handler_threw,    ///< An exception left the handler.
+    dropped,          ///< The request was destroyed without a reply.
+    timed_out,        ///< No reply came in time.
+    disconnected,     ///< The link to the other process is down, or was lost meanwhile.
+    not_committed,    ///< It is certain that none of its changes was stored.
+    outcome_unknown,  ///< Its changes may have been stored, all of them or none.
 };
 
 /// Thrown for a call that can't work where or when it was made. Its text says why.
@@ -69,8 +73,16 @@ inline char const* describe_error(int code) noexcept {
     case error::id_refused:
         return "the request has an id, which its target would ignore; that needs a handler that "
                "takes iso::request<M>, on a node later than 1.0.0";
+    case error::circuit_open:
+        return "the circuit breaker is open";
     case error::disconnected:
         return "the link to the other process is down";
+    case error::load_failed:
+        return "the target's stored state could not be read";
+    case error::not_committed:
+        return "the store has committed nothing of the request";
+    case error::outcome_unknown:
+        return "the store has not said whether it has committed the request";
     case error::died:
         return "the isolate ended first";
     case error::handler_threw:
@@ -78,7 +90,7 @@ inline char const* describe_error(int code) noexcept {
     case error::dropped:
         return "the request was dropped without a reply";
     case error::timed_out:
-        return "the request timed out";
+        return "the operation timed out";
     }
     return nullptr;
 }

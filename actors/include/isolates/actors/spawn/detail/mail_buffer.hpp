@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/actors/async/detail/coroutine.hpp>
+#include <isolates/actors/core/detail/mail_queue.hpp>
 #include <isolates/actors/spawn/detail/coroutine_reuse.hpp>
 #include <isolates/actors/spawn/detail/mailbox.hpp>
 #include <isolates/actors/spawn/detail/timer_ticket.hpp>
@@ -47,9 +48,22 @@ public:
         mail_buffer* buffer_;
     };
 
-    bool is_occupied() const noexcept { return is_busy_ || !waiting_.empty(); }
+    bool is_busy() const noexcept { return is_busy_; }
+    bool is_occupied() const noexcept { return is_blocked() || !waiting_.empty(); }
 
-    event_queue const& waiting() const noexcept override { return waiting_; }
+    /// While it is held, mail waits as it does for a handler.
+    void set_held(bool held) noexcept {
+        is_held_ = held;
+        update_waiting();
+    }
+
+    /// Makes `mail`, which no handler has had, the first that waits.
+    ISOLATES_COMPILED void put_back(envelope_ptr mail) noexcept;
+
+    /// Makes dead letters of the mail that waits, or of only that which has a caller.
+    ISOLATES_COMPILED void reject_waiting(error why, bool only_requests) noexcept;
+
+    event_queue const& waiting() const noexcept override { return waiting_.events(); }
     event_queue const& stashed() const noexcept { return stashed_; }
 
     bool expects_handler() const noexcept override { return !waiting_.empty() || reuse_.is_on(); }
@@ -75,6 +89,8 @@ private:
 
     ISOLATES_COMPILED void end_handler() noexcept;
 
+    bool is_blocked() const noexcept { return is_busy_ || is_held_; }
+
     ISOLATES_INLINE void set_busy(bool busy) noexcept {
         is_busy_ = busy;
         update_waiting();
@@ -88,7 +104,7 @@ private:
     ISOLATES_INLINE void update_waiting() noexcept {
         cell_.async_state().set_pending(pending_work::unfinished, counts_unfinished_,
                                         is_occupied());
-        if (!is_busy_ && !waiting_.empty() && !std::exchange(is_queued_, true)) {
+        if (!is_blocked() && !waiting_.empty() && !std::exchange(is_queued_, true)) {
             cell_.post_first(*this);
         }
     }
@@ -98,18 +114,18 @@ private:
     /// If `mail` is the message of the timer that is being handled, stashes its ticket instead.
     ISOLATES_COMPILED bool stash_ticket_for(envelope_ptr& mail) noexcept;
 
-    /// Handles the oldest message that is waiting.
+    /// Handles the first message that is waiting.
     ISOLATES_COMPILED void run() override;
 
     event_kind kind() const noexcept override { return event_kind::duty; }
 
     event_summary summary() noexcept override {
-        return {"dequeues", is_busy_ ? nullptr : static_cast<envelope*>(waiting_.front())};
+        return {"dequeues", is_blocked() ? nullptr : static_cast<envelope*>(waiting().front())};
     }
 
     mailbox& box_;
     isolate_cell& cell_;
-    event_queue waiting_;
+    mail_queue waiting_;
     event_queue stashed_;
     coroutine_reuse reuse_{cell_, *this};
     owner_ptr<timer_ticket> redeemed_;  // For as long as its message is being handled.
@@ -117,6 +133,7 @@ private:
     std::uint32_t stale_tickets_ = 0;  // At least as many as there are in the stash.
     std::int32_t stashed_weight_ = 0;
     bool is_busy_ = false;
+    bool is_held_ = false;
     bool is_queued_ = false;
     bool counts_unfinished_ = false;
     bool counts_unread_ = false;

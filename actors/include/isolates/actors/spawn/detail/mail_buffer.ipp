@@ -15,9 +15,40 @@ bool mail_buffer::holds_back(envelope_ptr& mail) noexcept {
         return false;
     }
     cycle_finder::on_held_back(*this, *mail);
-    waiting_.push_back(*mail.release());
+    bool const overtakes = mail->is_urgent;
+    waiting_.push(std::move(mail));
+    if (overtakes && finder != nullptr) [[unlikely]] {
+        finder->on_reordered();
+    }
     update();
     return true;
+}
+
+void mail_buffer::put_back(envelope_ptr mail) noexcept {
+    mail->weight = box_.readmit();
+    waiting_.push_front(std::move(mail));
+    if (finder != nullptr) {
+        finder->on_reordered();
+    }
+    update();
+}
+
+void mail_buffer::reject_waiting(error why, bool only_requests) noexcept {
+    event_queue unsorted = waiting_.take_all();
+    event_queue rejected;
+    while (auto* const mail = static_cast<envelope*>(unsorted.pop())) {
+        responder const* const caller = mail->caller();
+        bool const goes = !only_requests || (caller != nullptr && *caller);
+        goes ? rejected.push_back(*mail) : waiting_.push(envelope_ptr(mail));
+    }
+    if (finder != nullptr) {
+        finder->on_reordered();
+    }
+    while (envelope_ptr mail{static_cast<envelope*>(rejected.pop())}) {
+        box_.vacate(mail->weight);
+        envelope::reject(std::move(mail), cell_, why);
+    }
+    update();
 }
 
 void mail_buffer::stash(envelope_ptr mail, std::size_t bytes) noexcept {
@@ -57,7 +88,7 @@ void mail_buffer::give_up() noexcept {
         finder->on_given_up();
     }
     add_to_backlog(cell_, std::move(stashed_));
-    add_to_backlog(cell_, std::move(waiting_));
+    add_to_backlog(cell_, waiting_.take_all());
     update();
 }
 
@@ -68,12 +99,13 @@ void mail_buffer::end_handler() noexcept {
         finder->on_handled();
     }
     set_busy(false);
+    box_.on_coroutine_ended();
 }
 
 void mail_buffer::run() {
     is_queued_ = false;
-    if (!is_busy_) {
-        envelope_ptr mail(static_cast<envelope*>(waiting_.pop()));
+    if (!is_blocked() && !waiting_.empty()) {
+        envelope_ptr mail = waiting_.pop();
         if (finder != nullptr) {
             finder->on_released(*mail);
         }

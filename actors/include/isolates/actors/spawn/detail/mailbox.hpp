@@ -16,7 +16,7 @@ public:
     /// Takes `mail` if it can't be handled now.
     virtual bool holds_back(envelope_ptr& mail) noexcept = 0;
 
-    /// What it holds back, oldest first.
+    /// What it holds back, in the order in which it will be handled.
     virtual event_queue const& waiting() const noexcept = 0;
 
     /// What its stash adds to the mailbox's load.
@@ -42,6 +42,16 @@ public:
 
     /// Calls the actor's handler.
     virtual void handle(envelope_ptr mail) = 0;
+
+    /// Has `call` run a handler for `mail`, which is none of the actor's messages.
+    virtual void handle_unlisted(envelope_ptr mail, void (*call)(mailbox&, envelope_ptr)) {
+        call(*this, std::move(mail));
+    }
+
+    /// A coroutine handler or `on_start` has finished, or is being destroyed.
+    virtual void on_coroutine_ended() noexcept {}
+
+    bool has_object() const noexcept { return has_actor; }
 
     /// The types that the actor's messages arrive as, in their order.
     virtual std::span<std::type_info const* const> arrival_types() const noexcept = 0;
@@ -80,6 +90,8 @@ protected:
     bool has_actor : 1 = false;  ///< Built, and not destroyed.
 
 private:
+    bool can_deliver() const noexcept override { return has_actor; }
+
     void on_unreferenced() noexcept final {
         isolate_cell& cell = owner();
         if (!cell.is_current() && !is_closed()) {

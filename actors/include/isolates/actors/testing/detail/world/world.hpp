@@ -40,7 +40,8 @@ public:
           chooser_(settings.chooser != nullptr ? settings.chooser
                    : settings.seed != 0        ? &seeded_
                                                : nullptr),
-          serials_(id_base(settings.seed)) {}
+          serials_(id_base(settings.seed)),
+          programs_bits_(random_bits::mix(~settings.seed)) {}
 
     /// Takes steps until the test may go on because `is_done()`. Returns false if nothing more can
     /// happen up to `horizon`, in which case time has not moved past the last thing that did.
@@ -102,6 +103,8 @@ public:
             throw;
         }
     }
+
+    std::uint64_t next_random_bits() noexcept override { return programs_bits_.next(); }
 
     /// A long handler takes a little virtual time, and the others take steps meanwhile.
     void on_checkpoint() override {
@@ -187,6 +190,8 @@ public:
             history_.wait_cycles.push_back(line);
         } else if (said.kind == diagnostic_kind::link) {
             history_.link_troubles.push_back(line);
+        } else if (said.kind == diagnostic_kind::external) {
+            history_.external_troubles.push_back(line);
         } else if (said.kind == diagnostic_kind::restart) {
             history_.restarts.push_back(line);
             log.note(elapsed(), clock_agent, subject,
@@ -348,6 +353,7 @@ private:
     uniform_order seeded_;
     order* chooser_;
     std::uint64_t serials_;
+    random_bits programs_bits_;  // Apart from the order's, so that a draw changes no schedule.
     testing::report history_;
     std::optional<testing::failure> failed_;
     time_point horizon_;
