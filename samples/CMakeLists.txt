@@ -11,6 +11,10 @@ function(isolates_add_samples kind folder)
         list(FILTER sources EXCLUDE REGEX "/deep_copy\\.cpp$")
     endif()
 
+    if(NOT TARGET isolates::sqlite OR NOT TARGET isolates::postgres)
+        list(FILTER sources EXCLUDE REGEX "/stores\\.cpp$")
+    endif()
+
     if(NOT TARGET spdlog::spdlog)
         list(FILTER sources EXCLUDE REGEX "/context\\.cpp$")
     endif()
@@ -72,6 +76,11 @@ endif()
 
 if(TARGET isolates::transport AND NOT ISOLATES_SANITIZE)
     isolates_add_transport_program(kv_split kv_service/split.cpp)
+endif()
+
+if(TARGET stores)
+    target_link_libraries(stores PRIVATE isolates::sqlite isolates::postgres)
+    set_target_properties(stores PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
 if(TARGET deep_copy)

@@ -15,6 +15,7 @@ endif()
 
 add_subdirectory(transport)
 add_subdirectory(cluster)
+add_subdirectory(stores)
 add_subdirectory(docs)
 add_subdirectory(observatory)
 add_subdirectory(stress)
@@ -27,6 +28,11 @@ endif()
 if(NOT ISOLATES_SANITIZE)
     add_subdirectory(compile_fail)
     add_subdirectory(package)
+endif()
+
+# Unlike the other libraries' headers, libpq's may be in a folder of their own.
+if(TARGET isolates::postgres)
+    include_directories(SYSTEM "${ISOLATES_POSTGRES_INCLUDE_DIR}")
 endif()
 
 # The target isolates-headers compiles each public header alone, seeing only what its module may use.
