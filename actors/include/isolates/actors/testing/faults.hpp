@@ -3,8 +3,13 @@
 #include <isolates/actors/control/isolate.hpp>
 #include <isolates/actors/ports/send_port.hpp>
 #include <isolates/actors/testing/detail/world/world.hpp>
+#include <isolates/actors/testing/fault_window.hpp>
 
+#include <functional>
+#include <memory>
 #include <stdexcept>
+#include <string>
+#include <string_view>
 
 namespace isolates::testing {
 
@@ -50,6 +55,28 @@ public:
         };
         cell->post_control(*detail::make_control("crash", serve).release());
         return *this;
+    }
+
+    /// While the result lives, `explore` may call `strike` between any two steps, at most `most`
+    /// times in a run. A failure lists the calls that it needs by their `label`.
+    ///
+    /// `strike` runs as the test's own code, but must not drive the simulation. What it sends
+    /// arrives at once. Outside `explore` and `replay` it is never called.
+    fault_window allow(std::string label, std::size_t most, std::function<void()> strike) {
+        if (!strike) {
+            detail::throw_usage_error("faults::allow", "was given an empty function");
+        }
+        auto allowed = std::make_shared<detail::allowed_fault>(
+            detail::allowed_fault{std::move(label), most, std::move(strike)});
+        world_->allow(allowed);
+        return fault_window(std::move(allowed));
+    }
+
+    /// Has `explore` choose a number below `count`, for a fake to decide how it misbehaves. Zero
+    /// must be the harmless answer: it is the usual one, and the only one outside `explore` and
+    /// `replay`. A failure lists the other answers that it needs. Isolates may call this too.
+    std::size_t choose(std::string_view label, std::size_t count = 2) {
+        return world_->choose_among(label, count);
     }
 
 private:

@@ -16,6 +16,7 @@ struct trace_entry {
     std::string from{};
     std::string to{};
     std::string what{};
+    bool is_fault = false;  ///< Whether the test or the search made this go wrong.
 
     bool operator==(trace_entry const&) const = default;
 };
@@ -55,8 +56,8 @@ struct trace {
             if (std::exchange(last, entry.at) != entry.at) {
                 out << "  at " << detail::printing::time_text(entry.at) << '\n';
             }
-            out << "    " << entry.from << (entry.from.empty() ? "" : " -> ") << entry.to << ": "
-                << entry.what << '\n';
+            out << "    " << entry.from << (entry.from.empty() ? "" : " -> ") << entry.to
+                << (entry.is_fault ? ": FAULT: " : ": ") << entry.what << '\n';
         }
         if (shown.omitted != 0) {
             out << "    and " << shown.omitted << " more\n";

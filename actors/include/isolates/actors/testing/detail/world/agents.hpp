@@ -2,9 +2,11 @@
 
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/shutdown/detail/stop_roles.hpp>
+#include <isolates/actors/testing/detail/orders/choice.hpp>
 #include <isolates/actors/testing/detail/orders/order.hpp>
 #include <isolates/actors/testing/print.hpp>
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,6 +23,10 @@ struct delivery : recycled {
     port_ref through;  // Keeps a message's port alive, as its sender would on real threads.
 };
 
+/// Which simulated machine an isolate is on.
+using machine_id = std::uint32_t;
+inline constexpr machine_id no_machine = 0;
+
 struct agent {
     cell_ref cell;  // Null for the test and the clock.
     job_queue<delivery> outbox;
@@ -28,6 +34,7 @@ struct agent {
     std::size_t expected = 0;  // How many deliveries are on their way to this agent.
     std::size_t steps = 0;
     std::size_t place = 0;  // The position in the ready list plus one, or zero if not ready.
+    machine_id machine = no_machine;
     bool wants_turn = false;
     bool in_turn = false;  // Its handler is on the stack, perhaps waiting at a checkpoint.
 };
@@ -47,8 +54,10 @@ public:
 
     agent_id end_id() const noexcept { return static_cast<agent_id>(all_.size()); }
 
-    isolate_id add(isolate_cell& cell) {
-        all_.emplace_back().cell = &cell;
+    isolate_id add(isolate_cell& cell, machine_id machine) {
+        agent& added = all_.emplace_back();
+        added.cell = &cell;
+        added.machine = machine;
         return id_base_ + (all_.size() - first_isolate_agent);
     }
 
@@ -60,7 +69,19 @@ public:
                    : test_agent;
     }
 
-    /// An isolate's name, or else its actor's class, followed by its number.
+    /// The same name always gives the same id.
+    machine_id machine_named(std::string const& name) {
+        auto const index = std::ranges::find(machines_, name) - machines_.begin();
+        if (static_cast<std::size_t>(index) == machines_.size()) {
+            machines_.push_back(name);
+        }
+        return static_cast<machine_id>(index) + 1;
+    }
+
+    /// @pre `machine` is not `no_machine`.
+    std::string const& name_of(machine_id machine) const noexcept { return machines_[machine - 1]; }
+
+    /// An isolate's machine, its name or else its actor's class, and its number.
     std::string label(agent_id id) const {
         if (id < first_isolate_agent) {
             return id == test_agent ? "test" : "clock";
@@ -74,6 +95,9 @@ public:
             name = open != std::string::npos ? type.substr(open + 1, last - open)
                    : is_parent(cell)         ? "supervisor"
                                              : "isolate";
+        }
+        if (all_[id].machine != no_machine) {
+            name = printable(name_of(all_[id].machine)) + '/' + name;
         }
         return name + '#' + std::to_string(id - first_isolate_agent + 1);
     }
@@ -113,6 +137,7 @@ private:
 
     isolate_id id_base_;
     std::vector<agent> all_;
+    std::vector<std::string> machines_;
     std::vector<agent_id> ready_;  // The entries before `front_` are stale.
     std::size_t front_ = 0;
 };

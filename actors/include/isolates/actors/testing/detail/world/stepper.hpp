@@ -39,8 +39,36 @@ public:
     }
 
     isolate_id assign_id(isolate_cell& cell) noexcept final {
-        return is_making_test_cell_ ? 0 : agents.add(cell);
+        return is_making_test_cell_ ? 0 : agents.add(cell, current_machine());
     }
+
+    /// The machine of the calling code, which is where its spawns go.
+    machine_id current_machine() const noexcept {
+        return is_closed_ ? no_machine : agents[sending_agent()].machine;
+    }
+
+    machine_id machine_of(isolate_cell const& cell) const noexcept {
+        agent_id const id = agent_of(cell);
+        return id == test_agent ? no_machine : agents[id].machine;
+    }
+
+    /// While it lives, the calling code counts as being on another machine.
+    class machine_scope {
+    public:
+        machine_scope(stepper& steps, machine_id machine) noexcept
+            : agents_(steps.agents),
+              caller_(steps.sending_agent()),
+              outer_(std::exchange(agents_[caller_].machine, machine)) {}
+
+        machine_scope(machine_scope const&) = delete;
+        machine_scope& operator=(machine_scope const&) = delete;
+        ~machine_scope() { agents_[caller_].machine = outer_; }
+
+    private:
+        agent_table& agents_;
+        agent_id caller_;
+        machine_id outer_;
+    };
 
     bool intercept(isolate_cell& target, lane way, event* posted) noexcept final {
         // What an isolate posts to itself takes effect at once, unless it must queue behind mail.
@@ -148,6 +176,21 @@ protected:
 
     agent_id agent_of(isolate_cell const& cell) const noexcept { return agents.of(cell.id()); }
 
+    agent_id sending_agent() const noexcept {
+        bool const is_ours = current_cell != nullptr && &current_cell->schedules() == this;
+        return is_ours ? agent_of(*current_cell) : acting_;
+    }
+
+    void empty_outbox(agent_id id) noexcept {
+        while (id != clock_agent && !agents[id].outbox.empty()) {
+            has_bypassed_queues = true;
+            take_step(id);
+        }
+        if (id == test_agent) {
+            agents.set_ready(id, false);
+        }
+    }
+
     /// From here on, nothing waits in an outbox, and nothing has to be kept alive.
     void forget_isolates() noexcept {
         is_closed_ = true;
@@ -175,11 +218,6 @@ private:
         return sent.posted != nullptr && sent.posted->begins_draining();
     }
 
-    agent_id sending_agent() const noexcept {
-        bool const is_ours = current_cell != nullptr && &current_cell->schedules() == this;
-        return is_ours ? agent_of(*current_cell) : acting_;
-    }
-
     void send(delivery& sent) noexcept {
         agent_id const sender = sending_agent();
         agents[sender].stops += begins_draining(sent) ? 1U : 0U;
@@ -189,16 +227,6 @@ private:
         agents[sender].outbox.push_back(sent);
         if (sender != clock_agent) {
             refresh(sender);
-        }
-    }
-
-    void empty_outbox(agent_id id) noexcept {
-        while (id != clock_agent && !agents[id].outbox.empty()) {
-            has_bypassed_queues = true;
-            take_step(id);
-        }
-        if (id == test_agent) {
-            agents.set_ready(id, false);
         }
     }
 

@@ -35,10 +35,17 @@ public:
         if (!is_on_) {
             return;
         }
-        if (entries_.size() == most_entries) {
+        if (entries_.size() >= most_entries) {
             ++omitted_;
         } else if (std::string text = what(); !text.empty()) {
             entries_.push_back({at, from, to, std::move(text)});
+        }
+    }
+
+    template <class What>
+    void note_fault(duration at, agent_id where, What what) {
+        if (is_on_) {
+            entries_.push_back({at, clock_agent, where, what(), true});
         }
     }
 
@@ -57,10 +64,10 @@ public:
 
     testing::trace read(agent_table const& names) const {
         testing::trace written{.omitted = omitted_};
-        for (auto const& [at, from, to, what] : entries_) {
+        for (auto const& [at, from, to, what, is_fault] : entries_) {
             bool const by_itself = from == clock_agent;
             written.entries.push_back(
-                {at, by_itself ? "" : names.label(from), names.label(to), what});
+                {at, by_itself ? "" : names.label(from), names.label(to), what, is_fault});
         }
         return written;
     }
@@ -73,6 +80,7 @@ private:
         agent_id from;
         agent_id to;
         std::string what;
+        bool is_fault = false;
     };
 
     template <class M>

@@ -4,6 +4,7 @@
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/detail/serial.hpp>
 #include <isolates/actors/testing/detail/orders/random_orders.hpp>
+#include <isolates/actors/testing/detail/world/allowed_fault.hpp>
 #include <isolates/actors/testing/detail/world/reporting.hpp>
 #include <isolates/actors/testing/detail/world/stepper.hpp>
 #include <isolates/actors/testing/failure.hpp>
@@ -26,6 +27,8 @@ struct world_settings {
     order* chooser = nullptr;
     bool keeps_trace = true;
     bool fails_on_uncaught_errors = false;
+    /// If null, every choice has its harmless answer.
+    detail::chooser* choices = nullptr;
 };
 
 class world final : public stepper, public failure_sink {
@@ -67,8 +70,36 @@ public:
                 return true;
             } else {
                 step_within_limit(chosen);
+                offer_faults();
             }
         }
+    }
+
+    /// One of `count` ways to go on, of which zero is the harmless one. Only a search gives others.
+    std::size_t choose_among(std::string_view label, std::size_t count) {
+        if (settings_.choices == nullptr || count < 2 || is_ending_) {
+            return 0;
+        }
+        signature const topic = signature_of(label);
+        std::size_t const answer =
+            settings_.choices->answer({label, topic, combine(topic, count), count, false});
+        if (answer != 0) {
+            log.note_fault(elapsed(), sending_agent(), [&] {
+                return std::string(label) + (count > 2 ? " (" + std::to_string(answer) + ')' : "");
+            });
+        }
+        return answer;
+    }
+
+    void allow(std::shared_ptr<allowed_fault> fault) {
+        if (settings_.choices != nullptr) {
+            allowed_.push_back(std::move(fault));
+        }
+    }
+
+    /// Puts a fault that the test causes into the trace.
+    void note_fault(std::string_view what) {
+        log.note_fault(elapsed(), test_agent, [&] { return std::string(what); });
     }
 
     /// Lets time pass in which nothing happens.
@@ -199,6 +230,18 @@ public:
         }
     }
 
+    /// Has `cell` end at its next turn, for good.
+    void kill_now(isolate_cell& cell) noexcept {
+        if (!cell.has_exited()) {
+            current_scope const inside(&cell);
+            forbid_restart(cell);
+        }
+        if (!cell.has_exited()) {
+            cell.request_abrupt_exit(exit_reason::killed);
+            cell.nudge();
+        }
+    }
+
     /// Kills every isolate, without asking `chooser_` and without adding to the report.
     void end_everything() noexcept {
         is_ending_ = true;
@@ -226,6 +269,7 @@ public:
         end_everything();
         forget_isolates();
         chooser_ = nullptr;  // A handle may keep the world alive after the order is destroyed.
+        settings_.choices = nullptr;
     }
 
     /// Called with each failure before that is thrown. The handler may throw something else.
@@ -302,6 +346,29 @@ private:
         count_step();
     }
 
+    /// Lets the search strike with each allowed fault. A fault may open and close windows.
+    void offer_faults() {
+        for (std::size_t i = 0; i < allowed_.size() && !failed_; ++i) {
+            allowed_fault& fault = *allowed_[i];
+            if (fault.calls_left != 0 &&
+                settings_.choices->answer({fault.label, fault.topic, fault.topic, 2, true}) != 0) {
+                strike(fault);
+            }
+        }
+    }
+
+    void strike(allowed_fault& fault) {
+        --fault.calls_left;
+        ++fault.calls;
+        note_fault(fault.label);
+        std::function<void()> call = std::exchange(fault.strike, nullptr);
+        call();
+        if (fault.calls_left != 0) {
+            fault.strike = std::move(call);
+        }
+        empty_outbox(test_agent);
+    }
+
     void count_step() {
         if (++steps_ == settings_.step_limit) [[unlikely]] {
             fail(testing::failure(with_report("the run has not ended after " +
@@ -317,17 +384,6 @@ private:
             }
         }
         return false;
-    }
-
-    void kill_now(isolate_cell& cell) noexcept {
-        if (!cell.has_exited()) {
-            current_scope const inside(&cell);
-            forbid_restart(cell);
-        }
-        if (!cell.has_exited()) {
-            cell.request_abrupt_exit(exit_reason::killed);
-            cell.nudge();
-        }
     }
 
     std::string with_report(std::string const& text) const {
@@ -348,6 +404,7 @@ private:
     uniform_order seeded_;
     order* chooser_;
     std::uint64_t serials_;
+    std::vector<std::shared_ptr<allowed_fault>> allowed_;
     testing::report history_;
     std::optional<testing::failure> failed_;
     time_point horizon_;
