@@ -1,6 +1,7 @@
 #include "simulated.hpp"
 
 #include <isolates/actors/testing/detail/orders/exhaustive_order.hpp>
+#include <isolates/actors/testing/detail/orders/injections.hpp>
 #include <isolates/actors/testing/detail/orders/random_orders.hpp>
 #include <isolates/actors/testing/detail/run_scenario.hpp>
 #include <isolates/actors/testing/doctest.hpp>
@@ -748,8 +749,8 @@ TEST_CASE_FIXTURE(fixture, "the fixture reports a failure to doctest at the test
 TEST_CASE("doctest prints messages, reports and explorations") {
     CHECK(doctest::toString(parcel{1, "one"}) == R"(parcel{1, "one"})");
     CHECK(doctest::toString(report{}) == "  no isolate is alive\n");
-    CHECK(doctest::toString(exploration{.runs = 2, .exhaustive = true}) ==
-          "passed 2 runs, which tried every order");
+    CHECK(doctest::toString(exploration{.runs = 2, .exhaustive = true, .stall = 1s}) ==
+          "passed 2 runs, which tried every order that has no fault and no stall of more than 1 s");
 }
 
 // Random programs
@@ -906,7 +907,8 @@ std::set<std::string> outcomes_under(inner::order& chooser, program plan,
         auto const once = [&](simulation& sim) {
             seen.insert(outcome_of(plan, sim, [&] { late.has_begun = true; }));
         };
-        REQUIRE(inner::run_scenario(once, {}, late).failure == "");
+        inner::planned_choices harmless({});
+        REQUIRE(inner::run_scenario(once, {}, late, harmless).failure == "");
     } while (goes_on(++runs));
     return seen;
 }

@@ -34,6 +34,7 @@
 #include <isolates/actors/supervision/detail/supervisor.ipp>
 #include <isolates/actors/testing/detail/explore.ipp>
 #include <isolates/actors/testing/detail/simulation.ipp>
+#include <isolates/actors/testing/detail/trace.ipp>
 #include <isolates/actors/zones/detail/zone_state.ipp>
 #include <isolates/scheduler/pool/detail/default_threads.ipp>
 

@@ -21,12 +21,13 @@ inline exploration replay(std::string_view schedule, scenario const& f) {
 
 /// Calls `f` with a new simulation for each run, under orders that the real runtime could produce:
 /// uniformly random ones, ones by random priorities, ones that seek out new arrivals, and a
-/// systematic search of all.
+/// systematic search of all. It also places the faults that `f` allows, answers its choices, and
+/// races timeouts with their replies.
 ///
 /// A run fails by an exception from `f`, a failed `ISOLATES_REQUIRE`, an uncaught error that no
 /// listener hears, or by getting stuck or never ending. The first failure is shrunk to few
-/// switches, for which `f` is called again, and returned. `f` must do the same whenever the order
-/// is the same.
+/// faults and switches, for which `f` is called again, and returned. `f` must do the same whenever
+/// the order is the same.
 ///
 /// If the environment variable `ISOLATES_REPLAY` holds a schedule, this replays that instead.
 ISOLATES_COMPILED exploration explore(explore_options const& options, scenario const& f);

@@ -38,10 +38,7 @@ public:
     /// Ends `victim` ahead of its mail as if by a fatal error, which its listeners hear, and which
     /// does not count against the report.
     faults& crash(isolate const& victim) {
-        detail::cell_ref const& cell = detail::access::inside(victim);
-        if (!cell || &cell->schedules() != world_) {
-            detail::throw_usage_error("faults::crash", "needs an isolate of this simulation");
-        }
+        detail::cell_ref const& cell = cell_of(victim, "faults::crash");
         auto const serve = [world = world_](detail::isolate_cell& crashing) {
             if (crashing.is_live()) {
                 detail::zone_scope const root(nullptr);
@@ -54,6 +51,17 @@ public:
             }
         };
         cell->post_control(*detail::make_control("crash", serve).release());
+        return *this;
+    }
+
+    /// Has `victim` do nothing for `length`, as if its thread were not run, while time passes and
+    /// its mail queues up. Even what it has begun to send waits.
+    faults& freeze(isolate const& victim, duration length) {
+        detail::agent_id const id = world_->agents.of(cell_of(victim, "faults::freeze")->id());
+        world_->freeze(id, length.after(world_->now()));
+        world_->log.note_fault(world_->elapsed(), id, [&] {
+            return "freezes for " + detail::printing::time_text(length);
+        });
         return *this;
     }
 
@@ -80,6 +88,14 @@ public:
     }
 
 private:
+    detail::cell_ref const& cell_of(isolate const& victim, char const* caller) const {
+        detail::cell_ref const& cell = detail::access::inside(victim);
+        if (!cell || &cell->schedules() != world_) {
+            detail::throw_usage_error(caller, "needs an isolate of this simulation");
+        }
+        return cell;
+    }
+
     template <class M>
     detail::fault_table::rule& rule(detail::any_sender const& port) {
         if (!port) {
@@ -92,3 +108,7 @@ private:
 };
 
 }  // namespace isolates::testing
+
+/// So that a fake actor can `choose`. All isolates of a simulation are on one thread.
+template <>
+struct isolates::is_sendable<isolates::testing::faults> : std::true_type {};

@@ -33,7 +33,12 @@ struct simulation_options {
 /// Asio's own sockets and timers stay real.
 ///
 /// It, and every handle of its isolates, must be used on one thread only. Its destructor kills what
-/// is left, and reports nothing.
+/// is left.
+///
+/// The destructor also fails the test if an isolate has had an uncaught error that no listener
+/// received and no `report()` has shown since. It never throws: it tells the test framework whose
+/// header of this kit the program includes. Without one, it prints the error, and has the program
+/// end with a failing status when it exits.
 ///
 /// The handlers of real sockets and Asio timers run when no isolate is ready. Only a call without a
 /// time limit waits for them, for 5 s at most, and only if no virtual timer is set.
@@ -46,7 +51,9 @@ struct simulation_options {
 /// port, which leaves out some orders that real threads allow.
 class simulation : public runtime {
 public:
-    ISOLATES_COMPILED explicit simulation(simulation_options options = {});
+    ISOLATES_COMPILED explicit simulation(
+        simulation_options options = {},
+        std::source_location place = std::source_location::current());
 
     ISOLATES_COMPILED ~simulation();
 
@@ -113,6 +120,7 @@ private:
     }
 
     detail::world& inside_;
+    std::source_location made_at_;
 };
 
 }  // namespace isolates::testing

@@ -20,6 +20,9 @@ public:
         if (timeout != duration::max()) {
             deadlines_ = &deadlines::of(cell);
             deadlines_->add_timeout(*this, cell.schedules().deadline_for(timeout));
+            if (cell.runtime().is_simulated()) [[unlikely]] {
+                cell.runtime().simulation->on_timeout_set(*this, origin.id, timeout);
+            }
         }
         if (origin.role == role::send || cell.is_winding_up()) [[unlikely]] {
             count_as_pending();

@@ -6,6 +6,7 @@
 
 #include <isolates/actors/core/detail/serial.hpp>
 #include <isolates/actors/core/notices.hpp>
+#include <isolates/scheduler/time.hpp>
 
 #include <functional>
 
@@ -41,6 +42,10 @@ public:
     /// The calling code is bypassing the queues: it sets a name, say, or finds a port full. What
     /// `cause` has sent must arrive first, as it would have on threads. Null stands for the caller.
     virtual void on_direct_effect(isolate_cell const* /*cause*/ = nullptr) noexcept {}
+
+    /// The current isolate has begun to wait for `reply` from the isolate `awaited`, if that is
+    /// known. Called only in a simulation.
+    virtual void on_timeout_set(event const& /*reply*/, isolate_id /*awaited*/, duration) {}
 
     /// A long handler of the current isolate lets the others go on.
     virtual void on_checkpoint() {}

@@ -1,12 +1,10 @@
 // Runs a scenario in many orders, and shrinks the first failure.
 #pragma once
 
-#include <isolates/actors/testing/detail/orders/coverage_order.hpp>
-#include <isolates/actors/testing/detail/orders/exhaustive_order.hpp>
-#include <isolates/actors/testing/detail/orders/random_orders.hpp>
 #include <isolates/actors/testing/detail/orders/schedule.hpp>
 #include <isolates/actors/testing/detail/orders/shrink.hpp>
 #include <isolates/actors/testing/detail/run_scenario.hpp>
+#include <isolates/actors/testing/detail/search.hpp>
 #include <isolates/actors/testing/explore.hpp>
 
 #include <cstdlib>
@@ -21,10 +19,12 @@ inline testing::exploration replay_schedule(schedule const& script,
     options.seed = script.seed;
     scripted_order scripted(script.stretches);
     scripted.followed.seed = script.seed;
+    planned_choices choices(script.injections, planned_choices::found_by::position);
 
-    testing::exploration result{.runs = 1, .schedule = script.text()};
+    testing::exploration result{.runs = 1, .schedule = script.text(), .stall = stall_of(options)};
     result.switches = script.stretches.empty() ? 0 : script.stretches.size() - 1;
-    run_outcome outcome = run_scenario(scenario, options, scripted, tracing::on);
+    run_outcome outcome = run_scenario(scenario, options, scripted, choices, tracing::on);
+    scripted.followed.injections = choices.made;
     result.error = std::move(outcome.failure);
     result.trace = std::move(outcome.trace);
     if (scripted.followed.text() != result.schedule) {
@@ -50,73 +50,20 @@ inline schedule shrink_failure(schedule failing, std::string const& failure,
     for (stretch const& each : failing.stretches) {
         steps += each.steps;
     }
-    auto const attempt = [&](std::vector<stretch> script) -> std::optional<schedule> {
-        scripted_order scripted(std::move(script), 100);  // A schedule has to fit in a command.
+    auto const attempt = [&](schedule script) -> std::optional<schedule> {
+        // A schedule has to fit in a command.
+        scripted_order scripted(std::move(script.stretches), 100);
+        planned_choices choices(std::move(script.injections));
+        run_outcome const outcome = run_scenario(scenario, options, scripted, choices);
         scripted.followed.seed = options.seed;
-        bool const alike = kind_of_failure(run_scenario(scenario, options, scripted).failure) ==
-                           kind_of_failure(failure);
+        scripted.followed.injections = std::move(choices.made);
+        bool const alike = kind_of_failure(outcome.failure) == kind_of_failure(failure);
         return alike ? std::optional(std::move(scripted.followed)) : std::nullopt;
     };
     return shrinker(std::move(failing), attempt,
-                    std::clamp<std::size_t>(2'000'000 / steps, 20, 2000))
+                    std::clamp<std::size_t>(2'000'000 / steps, 50, 2000))
         .shrink();
 }
-
-/// Gives each run one of the other orders, and records the steps that it takes. Of every eight
-/// runs, two are systematic, three guided by coverage, two by priorities, and one is uniform.
-class mixed_order final : public order {
-public:
-    explicit mixed_order(std::uint64_t seed) noexcept : taken{.seed = seed}, seeds_(seed) {}
-
-    void begin_run() {
-        taken.fingerprint = 0;
-        taken.stretches.clear();
-
-        std::size_t const run = runs_++;
-        if (run % 4 == 0 && search_.is_searching()) {
-            current_ = &search_;
-        } else if (run % 4 == 1 || run % 8 == 7) {
-            coverage_.restart(seeds_.next());
-            current_ = &coverage_;
-        } else if (run % 8 == 3) {
-            uniform_ = uniform_order(seeds_.next());
-            current_ = &uniform_;
-        } else {
-            length_ = std::max(length_, priorities_.choices());
-            std::size_t const changes = priority_runs_++ % (priority_order::most_changes + 1);
-            priorities_.restart(seeds_.next(), changes, length_);
-            current_ = &priorities_;
-        }
-    }
-
-    std::size_t choose(std::span<agent_id const> ready) override { return current_->choose(ready); }
-
-    void on_step(step each) override {
-        current_->on_step(each);
-        taken.add(each);
-    }
-
-    void end_run() {
-        if (current_ == &search_) {
-            search_.end_run();
-        }
-    }
-
-    bool has_tried_everything() const noexcept { return search_.is_complete(); }
-
-    schedule taken;
-
-private:
-    random_bits seeds_;
-    exhaustive_order search_;
-    coverage_order coverage_;
-    uniform_order uniform_{0};
-    priority_order priorities_;
-    order* current_ = nullptr;
-    std::size_t runs_ = 0;
-    std::size_t priority_runs_ = 0;
-    std::size_t length_ = 0;  // The most choices that a run has had.
-};
 
 }  // namespace isolates::detail
 
@@ -135,27 +82,23 @@ exploration explore(explore_options const& options, scenario const& f) {
         detail::throw_usage_error("explore", "was asked for no runs, which would prove nothing");
     }
 
-    detail::mixed_order orders(options.seed);
-    bool has_bypassed_queues = false;
-    for (std::size_t run = 1; run <= options.runs; ++run) {
-        orders.begin_run();
-        detail::run_outcome const outcome = detail::run_scenario(f, options, orders);
-        has_bypassed_queues |= outcome.has_bypassed_queues;
-        if (std::string const& failure = outcome.failure; !failure.empty()) {
-            exploration result = detail::replay_schedule(
-                detail::shrink_failure(std::move(orders.taken), failure, options, f), options, f);
-            result.runs = run;
-            if (!result.failed() || result.diverged) {
-                result.error = failure +
-                               "\nIt did not fail again in the same order, so the scenario "
-                               "depends on something outside the simulation.";
-            }
-            return result;
-        }
-        orders.end_run();
+    detail::search runs(options, f);
+    std::optional<detail::search::finding> found = runs.find_failure();
+    if (!found) {
+        return {.runs = options.runs,
+                .exhaustive = runs.has_tried_every_order(),
+                .stall = detail::stall_of(options),
+                .faults = std::move(runs.injected)};
     }
-    return {.runs = options.runs,
-            .exhaustive = orders.has_tried_everything() && !has_bypassed_queues};
+    exploration result = detail::replay_schedule(
+        detail::shrink_failure(std::move(found->taken), found->failure, options, f), options, f);
+    result.runs = found->run;
+    if (!result.failed() || result.diverged) {
+        result.error = found->failure +
+                       "\nIt did not fail again in the same order, so the scenario "
+                       "depends on something outside the simulation.";
+    }
+    return result;
 }
 
 }  // namespace isolates::testing

@@ -1,6 +1,8 @@
 // One run of an exploration.
 #pragma once
 
+#include <isolates/actors/ports/detail/sender.hpp>
+#include <isolates/actors/testing/detail/orders/choice.hpp>
 #include <isolates/actors/testing/detail/orders/order.hpp>
 #include <isolates/actors/testing/explore_options.hpp>
 #include <isolates/actors/testing/simulation.hpp>
@@ -32,12 +34,28 @@ struct run_outcome {
 
 enum class tracing { off, on };
 
+inline duration stall_of(testing::explore_options const& options) noexcept {
+    return options.stall.value_or(std::chrono::milliseconds(10));
+}
+
+/// Whoever leaves a request's timeout as it is, or makes it longer, does not expect it to pass.
+inline duration longest_raced_timeout(testing::explore_options const& options) noexcept {
+    return options.stall.value_or(default_request_timeout - duration::ticks(1));
+}
+
 inline run_outcome run_scenario(testing::scenario const& scenario,
-                                testing::explore_options const& options, order& chooser,
-                                tracing traced = tracing::off) {
+                                testing::explore_options const& options, order& steps,
+                                chooser& choices, tracing traced = tracing::off) {
     own_serials_scope const serials;
     auto const driven = std::make_shared<world>(world_settings{
-        options.seed, options.step_limit, options.stall, &chooser, traced == tracing::on, true});
+        .seed = options.seed,
+        .step_limit = options.step_limit,
+        .stall = stall_of(options),
+        .chooser = &steps,
+        .traced = traced == tracing::on ? trace_log::keeps::last : trace_log::keeps::nothing,
+        .fails_on_uncaught_errors = true,
+        .choices = &choices,
+        .longest_raced = longest_raced_timeout(options)});
     auto sim = access::make<testing::simulation>(driven);
     std::string failure;
     try {

@@ -1,16 +1,20 @@
 #pragma once
 
+#include <isolates/actors/testing/detail/unheard_errors.hpp>
 #include <isolates/actors/testing/simulation.hpp>
 
 #include <algorithm>
 #include <memory>
 #include <source_location>
+#include <string>
 
 namespace isolates::testing {
 
-simulation::simulation(simulation_options options)
+simulation::simulation(simulation_options options, std::source_location place)
     : simulation(std::make_shared<detail::world>(
-          detail::world_settings{.seed = options.seed, .step_limit = options.step_limit})) {}
+          detail::world_settings{.seed = options.seed, .step_limit = options.step_limit})) {
+    made_at_ = place;
+}
 
 simulation::simulation(std::shared_ptr<detail::world> const& world)
     : runtime(options_for(*world),
@@ -26,6 +30,13 @@ simulation::simulation(std::shared_ptr<detail::world> const& world)
 }
 
 simulation::~simulation() {
+    if (std::string const errors = inside_.unheard_errors(); !errors.empty()) {
+        detail::fail_without_throwing(failure(
+            "nobody heard of these uncaught errors; if the test expects them, have it check "
+            "report().uncaught_errors:" +
+                errors,
+            made_at_));
+    }
     inside_.end_everything();
     if (detail::simulated_serials == inside_.serials()) {
         detail::simulated_serials = nullptr;

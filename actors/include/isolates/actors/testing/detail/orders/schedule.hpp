@@ -1,8 +1,10 @@
 // A run's order as text: SEED-FINGERPRINT-STRETCH-STRETCH..., where a stretch is AGENTxSTEPS. The
-// fingerprint, in hexadecimal, is a hash of who took each of those steps and on whom.
+// fingerprint, in hexadecimal, is a hash of who took each of those steps and on whom. Then come
+// the injections, each as cPOSITIONxANSWER.
 #pragma once
 
 #include <isolates/actors/core/error.hpp>
+#include <isolates/actors/testing/detail/orders/injections.hpp>
 #include <isolates/actors/testing/detail/orders/order.hpp>
 
 #include <algorithm>
@@ -42,6 +44,13 @@ struct schedule {
         read("", parsed.seed, 10);
         read("-", parsed.fingerprint, 16);
         while (!rest.empty()) {
+            if (rest.starts_with("-c")) {
+                rest.remove_prefix(1);
+                injection& added = parsed.injections.emplace_back();
+                read("c", added.position, 10);
+                read("xX", added.answer, 10);
+                continue;
+            }
             stretch& added = parsed.stretches.emplace_back();
             read("-", added.agent, 10);
             read("xX", added.steps, 10);
@@ -55,6 +64,9 @@ struct schedule {
         written.append(hex, std::to_chars(hex, hex + sizeof hex, fingerprint, 16).ptr);
         for (auto const& [agent, steps] : stretches) {
             written += '-' + std::to_string(agent) + 'x' + std::to_string(steps);
+        }
+        for (injection const& each : injections) {
+            written += "-c" + std::to_string(each.position) + 'x' + std::to_string(each.answer);
         }
         return written;
     }
@@ -74,6 +86,34 @@ struct schedule {
     std::uint64_t seed = 0;
     std::uint32_t fingerprint = 0;
     std::vector<stretch> stretches{};
+    std::vector<injection> injections{};
+};
+
+/// Notes the steps that another order takes.
+class recorded_order final : public order {
+public:
+    explicit recorded_order(order& inner) : inner_(inner) { taken_.reserve(256); }
+
+    std::size_t choose(std::span<agent_id const> ready) override { return inner_.choose(ready); }
+
+    void on_step(step taken) override {
+        inner_.on_step(taken);
+        taken_.push_back(taken);
+    }
+
+    std::size_t steps() const noexcept { return taken_.size(); }
+
+    schedule as_schedule(std::uint64_t seed, std::vector<injection> injections) const {
+        schedule whole{.seed = seed, .injections = std::move(injections)};
+        for (step const each : taken_) {
+            whole.add(each);
+        }
+        return whole;
+    }
+
+private:
+    order& inner_;
+    std::vector<step> taken_;
 };
 
 /// Follows a script as far as it can, skipping the rest of a stretch whose agent is not ready.

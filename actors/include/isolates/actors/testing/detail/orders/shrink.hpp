@@ -2,6 +2,7 @@
 
 #include <isolates/actors/testing/detail/orders/schedule.hpp>
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <utility>
@@ -9,11 +10,11 @@
 
 namespace isolates::detail {
 
-/// Looks for a schedule with fewer switches that fails in the same way.
+/// Looks for a schedule with fewer injections, then fewer switches, that fails in the same way.
 class shrinker {
 public:
     /// Runs a script. If that fails as the original did, returns the part that was followed.
-    using attempt = std::function<std::optional<schedule>(std::vector<stretch>)>;
+    using attempt = std::function<std::optional<schedule>(schedule)>;
 
     shrinker(schedule failing, attempt try_script, std::size_t most_attempts)
         : best_(std::move(failing)),
@@ -21,9 +22,13 @@ public:
           attempts_left_(most_attempts) {}
 
     schedule shrink() && {
-        std::size_t before = 0;
-        while (std::exchange(before, size()) != size() && attempts_left_ != 0) {
-            remove_stretches();
+        for (cost before{}; std::exchange(before, cost_of(best_)) != cost_of(best_);) {
+            if (!best_.injections.empty()) {
+                improves(with_stretches({}));  // Many a fault needs no particular order.
+            }
+            remove_parts(&schedule::injections);
+            lower_answers();
+            remove_parts(&schedule::stretches);
             join_stretches();
         }
         return std::move(best_);
@@ -34,14 +39,33 @@ private:
 
     std::size_t size() const noexcept { return best_.stretches.size(); }
 
-    static script::iterator at(script& stretches, std::size_t position) noexcept {
-        return stretches.begin() + static_cast<std::ptrdiff_t>(position);
+    /// Injections, switches, and the sum of the answers.
+    using cost = std::array<std::size_t, 3>;
+
+    static cost cost_of(schedule const& plan) noexcept {
+        cost total{plan.injections.size(), plan.stretches.size(), 0};
+        for (injection const& each : plan.injections) {
+            total[2] += each.answer;
+        }
+        return total;
     }
 
-    bool improves(script candidate) {
+    template <class Parts>
+    static auto at(Parts& parts, std::size_t position) noexcept {
+        return parts.begin() + static_cast<std::ptrdiff_t>(position);
+    }
+
+    schedule with_stretches(script stretches) const {
+        return {.stretches = std::move(stretches), .injections = best_.injections};
+    }
+
+    bool improves(schedule candidate) {
+        if (attempts_left_ == 0) {
+            return false;
+        }
         --attempts_left_;
         std::optional<schedule> followed = try_script_(std::move(candidate));
-        if (!followed || followed->stretches.size() >= size()) {
+        if (!followed || cost_of(*followed) >= cost_of(best_)) {
             return false;
         }
         best_ = std::move(*followed);
@@ -49,13 +73,26 @@ private:
     }
 
     /// From the end, and big pieces first.
-    void remove_stretches() {
-        for (std::size_t count = size(); count != 0; count /= 2) {
-            for (std::size_t end = size(); end >= count && attempts_left_ != 0;) {
-                script candidate = best_.stretches;
-                candidate.erase(at(candidate, end - count), at(candidate, end));
+    template <class Parts>
+    void remove_parts(Parts schedule::* parts) {
+        for (std::size_t count = (best_.*parts).size(); count != 0; count /= 2) {
+            for (std::size_t end = (best_.*parts).size(); end >= count && attempts_left_ != 0;) {
+                schedule candidate = best_;
+                Parts& fewer = candidate.*parts;
+                fewer.erase(at(fewer, end - count), at(fewer, end));
                 improves(std::move(candidate));
-                end = std::min(end - count, size());
+                end = std::min(end - count, (best_.*parts).size());
+            }
+        }
+    }
+
+    void lower_answers() {
+        for (std::size_t i = 0; i < best_.injections.size(); ++i) {
+            for (std::size_t lower = 1;
+                 i < best_.injections.size() && lower < best_.injections[i].answer; lower *= 2) {
+                schedule candidate = best_;
+                candidate.injections[i].answer = lower;
+                improves(std::move(candidate));
             }
         }
     }
@@ -74,11 +111,11 @@ private:
         }
     }
 
-    script joined(std::size_t kept, std::size_t removed) const {
+    schedule joined(std::size_t kept, std::size_t removed) const {
         script candidate = best_.stretches;
         candidate[kept].steps += candidate[removed].steps;
         candidate.erase(at(candidate, removed));
-        return candidate;
+        return with_stretches(std::move(candidate));
     }
 
     schedule best_;

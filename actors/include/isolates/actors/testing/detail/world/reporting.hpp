@@ -19,6 +19,7 @@ inline testing::live_isolate describe_live_isolate(agent_table const& agents, ag
 
     keep_alive_reasons found;
     found.add(cell.is_paused, "paused");
+    found.add(described.is_frozen, "frozen");
     found.add(described.in_turn, "in a long handler");
     found.add(!described.outbox.empty(), "still sending");
     bool has_work = found.add_messages(cell) || described.in_turn || !described.outbox.empty();

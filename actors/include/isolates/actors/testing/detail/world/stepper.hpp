@@ -10,16 +10,18 @@
 #include <isolates/actors/core/detail/simulation_hooks.hpp>
 #include <isolates/actors/testing/detail/world/agents.hpp>
 #include <isolates/actors/testing/detail/world/fault_table.hpp>
+#include <isolates/actors/testing/detail/world/step_signatures.hpp>
 #include <isolates/actors/testing/detail/world/trace_log.hpp>
 #include <isolates/actors/testing/detail/world/virtual_clock.hpp>
 
+#include <map>
 #include <utility>
 
 namespace isolates::detail {
 
 class stepper : public virtual_clock, public simulation_hooks {
 public:
-    stepper(isolate_id id_base, bool keeps_trace) : agents(id_base), log(keeps_trace) {
+    stepper(isolate_id id_base, trace_log::keeps kept) : agents(id_base), log(kept) {
         one_event_.end_after_each_event();
     }
 
@@ -71,6 +73,10 @@ public:
     };
 
     bool intercept(isolate_cell& target, lane way, event* posted) noexcept final {
+        if (posted == watched_event && posted != nullptr) [[unlikely]] {
+            watched_event = nullptr;
+            on_watched_event();
+        }
         // What an isolate posts to itself takes effect at once, unless it must queue behind mail.
         bool const is_private = target.is_current() && (way != lane::ordinary || !target.is_live());
         if (std::exchange(is_own_delivery_, false) || is_private || is_closed_) {
@@ -128,6 +134,21 @@ public:
         }
     }
 
+    /// Has an isolate take no step before `end`, as if its thread did not run.
+    void freeze(agent_id id, time_point end) {
+        thaw_alarm& ending = thaws_.try_emplace(id, *this, id).first->second;
+        arm(ending, agents[id].is_frozen ? std::max(end, ending.deadline) : end);
+        agents[id].is_frozen = true;
+        refresh(id);
+    }
+
+    void thaw(agent_id id) noexcept {
+        if (std::exchange(agents[id].is_frozen, false)) {
+            disarm(thaws_.find(id)->second);
+            refresh(id);
+        }
+    }
+
     runtime_state* runtime = nullptr;  ///< Owns this object.
     agent_table agents;
     trace_log log;
@@ -135,6 +156,13 @@ public:
     bool has_bypassed_queues = false;  ///< If so, `exhaustive_order` may miss some orders.
 
 protected:
+    /// Called just before `watched_event` is posted.
+    virtual void on_watched_event() noexcept = 0;
+
+    event const* watched_event = nullptr;
+    step_signatures signatures{agents};
+    bool signs_steps = false;  ///< Whether `signatures` follows the steps.
+
     /// Whether the test has sent something that has not arrived.
     bool test_is_sending() const noexcept { return !agents[test_agent].outbox.empty(); }
 
@@ -155,6 +183,9 @@ protected:
         ++agents[id].steps;
 
         if (is_turn) {
+            if (signs_steps) {
+                signatures.on_turn(id);
+            }
             give_turn(id);
         } else if (id == clock_agent) {
             ring_and_deliver();
@@ -171,7 +202,8 @@ protected:
     /// Makes `id` ready if it has something to deliver, or wants a turn and is not in one.
     void refresh(agent_id id) noexcept {
         agent const& each = agents[id];
-        agents.set_ready(id, !each.outbox.empty() || (each.wants_turn && !each.in_turn));
+        agents.set_ready(id, !each.is_frozen &&
+                                 (!each.outbox.empty() || (each.wants_turn && !each.in_turn)));
     }
 
     agent_id agent_of(isolate_cell const& cell) const noexcept { return agents.of(cell.id()); }
@@ -199,6 +231,15 @@ protected:
     }
 
 private:
+    struct thaw_alarm final : alarm {
+        thaw_alarm(stepper& steps, agent_id id) noexcept : owner(steps), frozen(id) {}
+
+        void ring() noexcept override { owner.thaw(frozen); }
+
+        stepper& owner;
+        agent_id frozen;
+    };
+
     /// Posting can't fail, so a simulation that runs out of memory terminates.
     static delivery* make_delivery() { return new delivery; }
 
@@ -225,6 +266,9 @@ private:
             ++agents[agent_of(*sent.target)].expected;
         }
         agents[sender].outbox.push_back(sent);
+        if (signs_steps) {
+            signatures.on_send(sent);
+        }
         if (sender != clock_agent) {
             refresh(sender);
         }
@@ -257,11 +301,15 @@ private:
         if (agents[id].wants_turn && !agents[id].in_turn && agents[id].cell->would_just_park()) {
             give_turn(id);
         }
+        if (signs_steps && !agents[id].wants_turn) {
+            signatures.on_rest(id);
+        }
         agents.set_ready(id, false);
         refresh(id);
     }
 
     void ring_and_deliver() noexcept {
+        signatures.on_alarm();
         ring_next_alarm();
         while (delivery const* const due = agents[clock_agent].outbox.front()) {
             if (must_follow_own_mail(*due)) {
@@ -285,8 +333,12 @@ private:
     void deliver(agent_id sender) noexcept {
         owner_ptr<delivery> const sent(agents[sender].outbox.pop());
         agents[sender].stops -= begins_draining(*sent) ? 1U : 0U;
+        agent_id const receiver = sent->target != nullptr ? agent_of(*sent->target) : test_agent;
         if (sent->target != nullptr) {
-            --agents[agent_of(*sent->target)].expected;
+            --agents[receiver].expected;
+        }
+        if (signs_steps) {
+            signatures.on_arrival(sender, receiver, *sent);
         }
         if (sent->completion != nullptr) {
             log.note(elapsed(), sender, test_agent,
@@ -366,6 +418,7 @@ private:
         arriving_at_ = outer;
     }
 
+    std::map<agent_id, thaw_alarm> thaws_;
     time_slice one_event_;
     cell_ref test_cell_;
     isolate_cell* arriving_at_ = nullptr;

@@ -5,6 +5,7 @@
 #include <isolates/actors/testing/print.hpp>
 #include <isolates/actors/testing/trace.hpp>
 
+#include <algorithm>
 #include <string>
 #include <typeindex>
 #include <unordered_map>
@@ -16,7 +17,10 @@ namespace isolates::detail {
 /// step then costs one branch.
 class trace_log {
 public:
-    explicit trace_log(bool is_on) : is_on_(is_on) {
+    /// Which entries, if there are too many. Faults are always kept.
+    enum class keeps { nothing, first, last };
+
+    explicit trace_log(keeps kept) : is_on_(kept != keeps::nothing), kept_(kept) {
         show_fields(messages<bool, int, long, unsigned, unsigned long, double, std::string,
                              exit_notice, error_notice>{});
     }
@@ -35,7 +39,10 @@ public:
         if (!is_on_) {
             return;
         }
-        if (entries_.size() >= most_entries) {
+        if (kept_ == keeps::last && entries_.size() >= next_trim_) {
+            trim();
+        }
+        if (kept_ == keeps::first && entries_.size() >= most_entries) {
             ++omitted_;
         } else if (std::string text = what(); !text.empty()) {
             entries_.push_back({at, from, to, std::move(text)});
@@ -63,7 +70,7 @@ public:
     }
 
     testing::trace read(agent_table const& names) const {
-        testing::trace written{.omitted = omitted_};
+        testing::trace written{.omitted = omitted_, .omitted_before = trimmed_};
         for (auto const& [at, from, to, what, is_fault] : entries_) {
             bool const by_itself = from == clock_agent;
             written.entries.push_back(
@@ -83,6 +90,15 @@ private:
         bool is_fault = false;
     };
 
+    void trim() {
+        auto const end = entries_.end() - most_entries;
+        auto const gap =
+            std::remove_if(entries_.begin(), end, [](entry const& each) { return !each.is_fault; });
+        trimmed_ += static_cast<std::size_t>(end - gap);
+        entries_.erase(gap, end);
+        next_trim_ = 2 * entries_.size();
+    }
+
     template <class M>
     void add_printer() {
         printers_[typeid(arrival<M>)] = [](envelope& mail) {
@@ -97,8 +113,11 @@ private:
     }
 
     bool is_on_;
+    keeps kept_;
     std::vector<entry> entries_;
     std::size_t omitted_ = 0;
+    std::size_t trimmed_ = 0;
+    std::size_t next_trim_ = 2 * most_entries;
     std::unordered_map<std::type_index, std::string (*)(envelope&)> printers_;
 };
 

@@ -4,9 +4,8 @@
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/detail/serial.hpp>
 #include <isolates/actors/testing/detail/orders/random_orders.hpp>
-#include <isolates/actors/testing/detail/world/allowed_fault.hpp>
+#include <isolates/actors/testing/detail/world/injector.hpp>
 #include <isolates/actors/testing/detail/world/reporting.hpp>
-#include <isolates/actors/testing/detail/world/stepper.hpp>
 #include <isolates/actors/testing/failure.hpp>
 #include <isolates/actors/testing/report.hpp>
 
@@ -25,19 +24,22 @@ struct world_settings {
     /// If null, agents step in the order that they became ready for seed zero, and at random for
     /// any other seed.
     order* chooser = nullptr;
-    bool keeps_trace = true;
+    trace_log::keeps traced = trace_log::keeps::first;
     bool fails_on_uncaught_errors = false;
     /// If null, every choice has its harmless answer.
     detail::chooser* choices = nullptr;
+    /// The longest timeout of a request that `choices` may have a stall outlast.
+    duration longest_raced{};
 };
 
-class world final : public stepper, public failure_sink {
+class world final : public injector, public failure_sink {
 public:
     /// The furthest that time moves. A `horizon` this late counts as no limit on time.
     static constexpr time_point end_of_time = time_point::max() - duration::ticks(1);
 
     explicit world(world_settings const& settings)
-        : stepper(id_base(settings.seed), settings.keeps_trace),
+        : injector(id_base(settings.seed), settings.traced, settings.choices,
+                   settings.longest_raced),
           settings_(settings),
           seeded_(settings.seed),
           chooser_(settings.chooser != nullptr ? settings.chooser
@@ -70,36 +72,11 @@ public:
                 return true;
             } else {
                 step_within_limit(chosen);
-                offer_faults();
+                if (!failed_) {
+                    offer_faults();
+                }
             }
         }
-    }
-
-    /// One of `count` ways to go on, of which zero is the harmless one. Only a search gives others.
-    std::size_t choose_among(std::string_view label, std::size_t count) {
-        if (settings_.choices == nullptr || count < 2 || is_ending_) {
-            return 0;
-        }
-        signature const topic = signature_of(label);
-        std::size_t const answer =
-            settings_.choices->answer({label, topic, combine(topic, count), count, false});
-        if (answer != 0) {
-            log.note_fault(elapsed(), sending_agent(), [&] {
-                return std::string(label) + (count > 2 ? " (" + std::to_string(answer) + ')' : "");
-            });
-        }
-        return answer;
-    }
-
-    void allow(std::shared_ptr<allowed_fault> fault) {
-        if (settings_.choices != nullptr) {
-            allowed_.push_back(std::move(fault));
-        }
-    }
-
-    /// Puts a fault that the test causes into the trace.
-    void note_fault(std::string_view what) {
-        log.note_fault(elapsed(), test_agent, [&] { return std::string(what); });
     }
 
     /// Lets time pass in which nothing happens.
@@ -188,6 +165,7 @@ public:
     }
 
     testing::report report() const {
+        errors_seen_ = history_.uncaught_errors.size();
         testing::report seen = history_;
         for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
             if (!agents[id].cell->has_exited()) {
@@ -196,6 +174,15 @@ public:
         }
         find_wait_cycles(agents, seen.wait_cycles);
         return seen;
+    }
+
+    /// The uncaught errors that no listener, failure or report has told of, one to a line.
+    std::string unheard_errors() const {
+        std::string text;
+        for (std::size_t i = errors_seen_; i < history_.uncaught_errors.size(); ++i) {
+            text.append("\n    ").append(history_.uncaught_errors[i]);
+        }
+        return settings_.fails_on_uncaught_errors ? std::string() : text;
     }
 
     void note(dead_letter const& lost) {
@@ -232,6 +219,7 @@ public:
 
     /// Has `cell` end at its next turn, for good.
     void kill_now(isolate_cell& cell) noexcept {
+        thaw(agent_of(cell));
         if (!cell.has_exited()) {
             current_scope const inside(&cell);
             forbid_restart(cell);
@@ -245,6 +233,7 @@ public:
     /// Kills every isolate, without asking `chooser_` and without adding to the report.
     void end_everything() noexcept {
         is_ending_ = true;
+        stop_injecting();
         faults.clear(*this);
         for (agent_id killed = first_isolate_agent;;) {
             for (; killed < agents.end_id(); ++killed) {
@@ -269,7 +258,6 @@ public:
         end_everything();
         forget_isolates();
         chooser_ = nullptr;  // A handle may keep the world alive after the order is destroyed.
-        settings_.choices = nullptr;
     }
 
     /// Called with each failure before that is thrown. The handler may throw something else.
@@ -298,6 +286,7 @@ private:
         driving_scope& operator=(driving_scope const&) = delete;
 
         ~driving_scope() {
+            driven_.end_stall();
             driven_.is_driving_ = false;
             current_failure_sink = outer_;
         }
@@ -346,29 +335,6 @@ private:
         count_step();
     }
 
-    /// Lets the search strike with each allowed fault. A fault may open and close windows.
-    void offer_faults() {
-        for (std::size_t i = 0; i < allowed_.size() && !failed_; ++i) {
-            allowed_fault& fault = *allowed_[i];
-            if (fault.calls_left != 0 &&
-                settings_.choices->answer({fault.label, fault.topic, fault.topic, 2, true}) != 0) {
-                strike(fault);
-            }
-        }
-    }
-
-    void strike(allowed_fault& fault) {
-        --fault.calls_left;
-        ++fault.calls;
-        note_fault(fault.label);
-        std::function<void()> call = std::exchange(fault.strike, nullptr);
-        call();
-        if (fault.calls_left != 0) {
-            fault.strike = std::move(call);
-        }
-        empty_outbox(test_agent);
-    }
-
     void count_step() {
         if (++steps_ == settings_.step_limit) [[unlikely]] {
             fail(testing::failure(with_report("the run has not ended after " +
@@ -404,10 +370,9 @@ private:
     uniform_order seeded_;
     order* chooser_;
     std::uint64_t serials_;
-    std::vector<std::shared_ptr<allowed_fault>> allowed_;
     testing::report history_;
+    mutable std::size_t errors_seen_ = 0;  // How many uncaught errors a report has shown.
     std::optional<testing::failure> failed_;
-    time_point horizon_;
     time_point busy_since_;  // When time last passed with no agent ready.
     std::size_t steps_ = 0;
     std::size_t turns_ = 0;
