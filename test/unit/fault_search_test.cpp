@@ -127,7 +127,7 @@ TEST_CASE("explore finds nothing in the fixed services, and says what it injecte
         CHECK(result == passed);
         return to_text(result);
     };
-    CHECK(mentions(fixed(services::ledger::scenario), ", crash in "));
+    CHECK(mentions(fixed(services::ledger::scenario), "injected: crash in "));
     CHECK(mentions(fixed(services::lease::scenario), "injected: freeze first in "));
     CHECK(mentions(fixed(services::framing::scenario), "injected: short read in "));
 }
@@ -234,7 +234,7 @@ TEST_CASE("a listing folds heartbeats, and keeps the faults and the end") {
         auto window = sim.faults().allow("early fault", 1, [] {});
         sim.advance(50ms);
         window.close();
-        for (int i = 0; i < 25'000 && window.calls() != 0; ++i) {
+        for (int i = 0; i < 21'000 && window.calls() != 0; ++i) {
             numbers.sender().send(i);
             numbers.expect<int>();
         }
@@ -244,7 +244,7 @@ TEST_CASE("a listing folds heartbeats, and keeps the faults and the end") {
     std::string const text = to_text(found);
     CHECK(mentions(text, "earlier ones are left out"));
     CHECK(mentions(text, "test: FAULT: early fault"));
-    CHECK(mentions(text, "test -> test: 24999"));
+    CHECK(mentions(text, "test -> test: 20999"));
     CHECK(mentions(text, " repeats of "));
     CHECK_FALSE(mentions(text, "beat{60}"));
     CHECK(mentions(text, "beat{126}"));

@@ -51,8 +51,7 @@ inline schedule shrink_failure(schedule failing, std::string const& failure,
         steps += each.steps;
     }
     auto const attempt = [&](schedule script) -> std::optional<schedule> {
-        // A schedule has to fit in a command.
-        scripted_order scripted(std::move(script.stretches), 100);
+        scripted_order scripted(std::move(script.stretches), shrinker::noted_stretches);
         planned_choices choices(std::move(script.injections));
         run_outcome const outcome = run_scenario(scenario, options, scripted, choices);
         scripted.followed.seed = options.seed;

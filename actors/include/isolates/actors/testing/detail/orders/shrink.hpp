@@ -13,6 +13,9 @@ namespace isolates::detail {
 /// Looks for a schedule with fewer injections, then fewer switches, that fails in the same way.
 class shrinker {
 public:
+    /// An attempt notes no more than this beyond its script: a schedule has to fit in a command.
+    static constexpr std::size_t noted_stretches = 100;
+
     /// Runs a script. If that fails as the original did, returns the part that was followed.
     using attempt = std::function<std::optional<schedule>(schedule)>;
 
@@ -22,14 +25,15 @@ public:
           attempts_left_(most_attempts) {}
 
     schedule shrink() && {
+        // Many a fault needs no particular order, and then a long run's order can't be simpler.
+        bool const is_steady = improves(with_stretches({}));
         for (cost before{}; std::exchange(before, cost_of(best_)) != cost_of(best_);) {
-            if (!best_.injections.empty()) {
-                improves(with_stretches({}));  // Many a fault needs no particular order.
-            }
             remove_parts(&schedule::injections);
             lower_answers();
-            remove_parts(&schedule::stretches);
-            join_stretches();
+            if (!is_steady || size() < noted_stretches) {
+                remove_parts(&schedule::stretches);
+                join_stretches();
+            }
         }
         return std::move(best_);
     }

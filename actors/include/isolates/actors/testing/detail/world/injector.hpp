@@ -83,6 +83,13 @@ protected:
         }
     }
 
+    /// Whether it is a request or a reply that a stall of the search's own making has made late.
+    bool is_lost_by_stall(dead_letter const& lost) const noexcept {
+        return has_raced_ &&
+               (lost.reason == error::timed_out ||
+                (lost.reason == error::died && agents.of(lost.target) == race_.asker));
+    }
+
     /// The test goes on, and may expect that whatever needs no time gets done.
     void end_stall() noexcept {
         if (stalled_ != test_agent) {

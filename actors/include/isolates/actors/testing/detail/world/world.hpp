@@ -186,7 +186,7 @@ public:
     }
 
     void note(dead_letter const& lost) {
-        if (!is_ending_) {
+        if (!is_ending_ && !is_lost_by_stall(lost)) {
             std::string const what = lost.sender.empty() ? printing::short_name(*lost.type)
                                                          : lost.wire_name + " from " + lost.sender;
             history_.dead_letters.push_back(what + " for " + agents.label(agents.of(lost.target)) +
