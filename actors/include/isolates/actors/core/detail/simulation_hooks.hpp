@@ -9,6 +9,7 @@
 #include <isolates/scheduler/time.hpp>
 
 #include <functional>
+#include <typeinfo>
 
 namespace isolates::detail {
 
@@ -46,6 +47,10 @@ public:
     /// The current isolate has begun to wait for `reply` from the isolate `awaited`, if that is
     /// known. Called only in a simulation.
     virtual void on_timeout_set(event const& /*reply*/, isolate_id /*awaited*/, duration) {}
+
+    /// Adds a line to the trace, on something that `cell` has done by itself.
+    virtual void trace(isolate_cell const& /*cell*/, char const* /*verb*/,
+                       std::type_info const& /*object*/) {}
 
     /// A long handler of the current isolate lets the others go on.
     virtual void on_checkpoint() {}

@@ -34,7 +34,7 @@ struct awaited<T> {
 };
 
 template <class Handler, class Argument, class... Ms>
-constexpr auto require_harmless_conversion(messages<Ms...>) {
+constexpr auto require_harmless_conversion(flat_list<Ms...>) {
     static_assert(
         !narrows<Handler, Argument> &&
             !(reaches_handler_of<Handler, Argument, handler_argument<Handler, Ms>> || ...),
@@ -66,8 +66,8 @@ constexpr auto require_handler_for() {
 }
 
 template <class Handler, class... Ms>
-constexpr auto require_handlers(messages<Ms...>) {
-    (require_handler_for<Handler, Ms, messages<Ms...>>(), ...);
+constexpr auto require_handlers(flat_list<Ms...>) {
+    (require_handler_for<Handler, Ms, flat_list<Ms...>>(), ...);
 }
 
 /// Whether the handler's coroutine can be awaited as it is: its call leaves no temporary that a
@@ -133,8 +133,20 @@ struct blame_scope {
 };
 
 /// `keep(mail)` makes an object that lives for as long as a coroutine handler does.
+///
+/// The message's context values stay current until the event ends, so that whoever reports the
+/// handler's exception has them too.
 template <class M, class Handler, class Keep>
 void dispatch_as(Handler& handler, envelope_ptr mail, Keep& keep) {
+    if (mail->context != current_context) [[unlikely]] {
+        exchange_context(std::move(mail->context));
+    }
+    if constexpr (returns_reply<Handler, M>) {
+        if (has_id<M>(*mail)) [[unlikely]] {
+            envelope::reject(std::move(mail), *current_cell, error::id_refused);
+            return;
+        }
+    }
     if (is_stale<M>(*mail)) {
         envelope::reject(std::move(mail), *current_cell, error::timed_out);
     } else if constexpr (suspends_on<Handler, M>) {
@@ -166,13 +178,8 @@ void dispatch_as(Handler& handler, envelope_ptr mail, Keep& keep) {
     }
 }
 
-/// The message's context values stay current until the event ends, so that whoever reports the
-/// handler's exception has them too.
 template <class Messages, class Handler, class Keep>
 void dispatch(Handler& handler, envelope_ptr mail, Keep keep) {
-    if (mail->context != current_context) [[unlikely]] {
-        exchange_context(std::move(mail->context));
-    }
     visit_message(Messages{}, mail->index, [&]<class Entry>(Entry) {
         dispatch_as<typename Entry::type>(handler, std::move(mail), keep);
     });
