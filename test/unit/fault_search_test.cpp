@@ -45,11 +45,11 @@ std::vector<service> all_services() {
     };
 }
 
-/// A freeze is listed twice: by its window's label, and at the isolate.
+/// A freeze is listed twice: by its window's label, and at the isolate. So is its victim.
 std::size_t faults_in(exploration const& found) {
     return static_cast<std::size_t>(
         std::ranges::count_if(found.trace.entries, [](auto const& each) {
-            return each.is_fault && !each.what.starts_with("freezes for");
+            return each.is_fault && !each.what.starts_with("freezes for") && !each.what.starts_with("victim");
         }));
 }
 
@@ -128,7 +128,7 @@ TEST_CASE("explore finds nothing in the fixed services, and says what it injecte
         return to_text(result);
     };
     CHECK(mentions(fixed(services::ledger::scenario), "injected: crash in "));
-    CHECK(mentions(fixed(services::lease::scenario), "injected: freeze first in "));
+    CHECK(mentions(fixed(services::lease::scenario), "injected: freeze in "));
     CHECK(mentions(fixed(services::framing::scenario), "injected: short read in "));
 }
 

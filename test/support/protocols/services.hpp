@@ -4,9 +4,9 @@
 #include <isolates/testing.hpp>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -282,12 +282,10 @@ inline void scenario(simulation& sim, bug flaw) {
     auto const first = sim.spawn({.name = "first"}, worker, locks, store, 1300ms);
     auto const second = sim.spawn({.name = "second"}, worker, locks, store, 1700ms);
 
-    auto const freezing = [&](char const* label, iso::isolate victim) {
-        return sim.faults().allow(label, 1, [&sim, victim] { sim.faults().freeze(victim, 3s); });
-    };
-    auto const one = freezing("freeze first", first);
-    auto const other = freezing("freeze second", second);
-    auto const third = freezing("freeze locks", locks.isolate());
+    std::array const all{locks.isolate(), store.isolate(), first, second};
+    auto const freezes = sim.faults().allow("freeze", 1, [&] {
+        sim.faults().freeze(all[sim.faults().choose("victim", all.size())], 3s);
+    });
     sim.advance(10s);
 }
 

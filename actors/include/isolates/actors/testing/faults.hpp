@@ -83,6 +83,8 @@ public:
     /// Has `explore` choose a number below `count`, for a fake to decide how it misbehaves. Zero
     /// must be the harmless answer: it is the usual one, and the only one outside `explore` and
     /// `replay`. A failure lists the other answers that it needs. Isolates may call this too.
+    ///
+    /// Inside the `strike` of a fault, it picks a victim or a size, and all answers are as likely.
     std::size_t choose(std::string_view label, std::size_t count = 2) {
         return world_->choose_among(label, count);
     }

@@ -81,11 +81,8 @@ private:
     /// Positions in `round_` that one thread runs in turn.
     using chain = std::vector<std::size_t>;
 
-    /// Faults get three runs in four if the scenario allows any, and choices alone get one.
     void plan_round(std::size_t size) {
-        std::size_t const share = faults_.has_seen_faults()    ? 3
-                                  : faults_.has_seen_choices() ? 1
-                                                               : 0;
+        std::size_t const share = faults_.quarters_wanted();
         round_.clear();
         while (round_.size() < size) {
             round_.push_back({planned_++ % 4 >= 4 - share ? faults_.next() : next_order()});
@@ -97,15 +94,15 @@ private:
     trial next_order() {
         std::size_t const turn = orders_++;
         if (turn % 4 == 0 && systematic_.is_searching()) {
-            return {strategy::systematic};
+            return {order_kind::systematic};
         }
         if (turn % 4 == 1 || turn % 8 == 7) {
-            return {strategy::coverage, seeds_.next()};
+            return {order_kind::coverage, seeds_.next()};
         }
         if (turn % 8 == 3) {
-            return {strategy::uniform, seeds_.next()};
+            return {order_kind::uniform, seeds_.next()};
         }
-        return {strategy::priorities, seeds_.next(),
+        return {order_kind::priorities, seeds_.next(),
                 priority_runs_++ % (priority_order::most_changes + 1), most_priority_choices_};
     }
 
@@ -114,9 +111,9 @@ private:
     std::vector<chain> chains() const {
         std::vector<chain> all(2);
         for (std::size_t i = 0; i < round_.size(); ++i) {
-            strategy const order = round_[i].plan.order;
-            chain& own = order == strategy::coverage && shares_coverage() ? all[0]
-                         : order == strategy::systematic                  ? all[1]
+            order_kind const order = round_[i].plan.order;
+            chain& own = order == order_kind::coverage && shares_coverage() ? all[0]
+                         : order == order_kind::systematic                  ? all[1]
                                                                           : all.emplace_back();
             own.push_back(i);
         }
@@ -159,20 +156,20 @@ private:
 
     bool passes(run& made) {
         trial const& plan = made.plan;
-        if (plan.order == strategy::systematic) {
+        if (plan.order == order_kind::systematic) {
             make(made, systematic_);
             systematic_.end_run();
-        } else if (plan.order == strategy::coverage) {
+        } else if (plan.order == order_kind::coverage) {
             std::optional<coverage_order> own;
             coverage_order& guided = shares_coverage() ? coverage_ : own.emplace();
             guided.restart(plan.seed);
             make(made, guided);
-        } else if (plan.order == strategy::priorities) {
+        } else if (plan.order == order_kind::priorities) {
             priority_order priorities;
             priorities.restart(plan.seed, plan.changes, plan.length);
             make(made, priorities);
             made.priority_choices = priorities.choices();
-        } else if (plan.order == strategy::uniform) {
+        } else if (plan.order == order_kind::uniform) {
             uniform_order uniform(plan.seed);
             make(made, uniform);
         } else {
@@ -185,7 +182,7 @@ private:
     void make(run& made, order& chosen) const {
         recorded_order recorded(chosen);
         planned_choices choices(made.plan.injections, planned_choices::found_by::kind,
-                                made.plan.noise);
+                                made.plan.extra);
         made.outcome = run_scenario(scenario_, options_, recorded, choices);
         made.steps = recorded.steps();
         if (!made.outcome.failure.empty()) {

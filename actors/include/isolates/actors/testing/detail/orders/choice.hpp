@@ -18,7 +18,7 @@ constexpr signature combine(signature first, std::uint64_t second) noexcept {
     return random_bits::mix(3 * first + second + 1);
 }
 
-constexpr signature signature_of(std::string_view text) noexcept {
+constexpr signature hash_label(std::string_view text) noexcept {
     signature hash = 0;
     for (char const *next = text.data(), *const end = next + text.size(); next != end; ++next) {
         hash = (hash ^ static_cast<unsigned char>(*next)) * 0x100'0000'01b3;
@@ -26,12 +26,18 @@ constexpr signature signature_of(std::string_view text) noexcept {
     return hash;
 }
 
+enum class choice_type {
+    plain,
+    fault,      ///< Whether a `fault_window` should strike now.
+    parameter,  ///< Asked by a fault as it strikes: which machine, say. No answer is harmless.
+};
+
 struct choice {
     std::string_view label;
     signature topic;      ///< Of the label alone.
     signature kind;       ///< Of the label and the circumstances.
     std::size_t answers;  ///< At least two.
-    bool is_fault;        ///< Whether it asks if a `fault_window` should strike now.
+    choice_type type;
 };
 
 /// Answers the choices of one run.

@@ -25,26 +25,30 @@ class fault_search {
 public:
     explicit fault_search(std::uint64_t seed) noexcept : random_(random_bits::mix(seed + 1)) {}
 
-    bool has_seen_choices() const noexcept { return has_seen_choices_; }
-    bool has_seen_faults() const noexcept { return has_seen_faults_; }
+    /// How many runs in four it should get. With a few choices only, orders matter more.
+    std::size_t quarters_wanted() const noexcept {
+        constexpr std::size_t few = 16;
+        return has_seen_faults_ ? 3 : targets_.size() > few ? 2 : has_seen_choices_ ? 1 : 0;
+    }
 
     /// `done` has the injections that were made, and `later` the choices that followed them.
     void learn(trial done, std::vector<choice_tally> later) {
         has_seen_choices_ |= !later.empty();
-        has_seen_faults_ |= std::ranges::any_of(later, &choice_tally::is_fault);
-        if (later.empty() || !done.repeats() || done.noise != 0) {
+        has_seen_faults_ |= std::ranges::count(later, choice_type::fault, &choice_tally::type) != 0;
+        if (later.empty() || !done.repeats() || done.extra.is_noisy) {
             return;
         }
         auto const run =
             std::make_shared<past_run const>(past_run{std::move(done), std::move(later)});
+        std::size_t const depth = run->depth();
         for (choice_tally const& choices : run->later) {
             auto const [place, is_new] = places_.try_emplace(choices.kind, targets_.size());
             if (is_new) {
-                targets_.push_back({.is_fault = choices.is_fault});
+                targets_.push_back({.is_fault = choices.type == choice_type::fault});
             }
-            consider(targets_[place->second], {run, &choices});
+            consider(targets_[place->second], {run, &choices}, depth);
         }
-        if (run->depth() != 0) {
+        if (depth != 0) {
             recent_.resize(std::min(recent_.size() + 1, most_recent));
             recent_[injected_runs_++ % most_recent] = run;
         }
@@ -70,8 +74,9 @@ public:
             return follow_up();
         }
         bool const is_steady = aim->steady.run && (!aim->random.run || random_.below(3) != 0);
-        ++aim->tries;
-        return inject(is_steady ? aim->steady : aim->random, /*at_first=*/false);
+        example const& like = is_steady ? aim->steady : aim->random;
+        return inject(like, random_.below(like.occurrences()),
+                      answer_for(aim->tries++, like.choices->answers));
     }
 
 private:
@@ -82,7 +87,10 @@ private:
         trial plan;
         std::vector<choice_tally> later;
 
-        std::size_t depth() const noexcept { return plan.injections.size(); }
+        std::size_t depth() const noexcept {
+            return static_cast<std::size_t>(std::ranges::count_if(plan.injections,
+                [](injection const& each) { return each.type != choice_type::parameter; }));
+        }
     };
 
     /// A run that had some kind of choice.
@@ -107,12 +115,12 @@ private:
     };
 
     /// Of the runs that are as good, each is equally likely to be kept.
-    void consider(target& aim, example found) {
-        if (found.run->depth() < aim.depth) {
-            aim = {.is_fault = aim.is_fault, .depth = found.run->depth(), .tries = aim.tries};
+    void consider(target& aim, example found, std::size_t depth) {
+        if (depth < aim.depth) {
+            aim = {.is_fault = aim.is_fault, .depth = depth, .tries = aim.tries};
         }
-        if (found.run->depth() == aim.depth) {
-            example& kept = found.run->plan.order == strategy::steady ? aim.steady : aim.random;
+        if (depth == aim.depth) {
+            example& kept = found.run->plan.order == order_kind::steady ? aim.steady : aim.random;
             aim.occurrences = std::max(aim.occurrences, found.occurrences());
             if (random_.below(++aim.examples) == 0 || !kept.run) {
                 kept = std::move(found);
@@ -154,22 +162,28 @@ private:
         std::size_t const kinds = run->later.size();
         std::size_t const kind =
             is_soon ? draw_magnitude(random_, kinds) - 1 : random_.below(kinds);
-        return inject({run, &run->later[kind]}, /*at_first=*/is_soon);
+        example const like{run, &run->later[kind]};
+        std::size_t const skipped = is_soon ? 0 : random_.below(like.occurrences());
+        return inject(like, skipped, draw_answer(random_, like.choices->answers));
     }
 
-    trial inject(example const& like, bool at_first) {
-        choice_tally const& choices = *like.choices;
-        std::size_t const later = at_first ? 0 : random_.below(like.occurrences());
+    /// The two extremes come first.
+    std::size_t answer_for(std::size_t tries, std::size_t answers) noexcept {
+        return tries == 0 ? 1 : tries == 1 ? answers - 1 : draw_answer(random_, answers);
+    }
+
+    trial inject(example const& like, std::size_t skipped, std::size_t answer) {
         trial planned = like.run->plan;
-        planned.injections.push_back({choices.kind, choices.first_occurrence + later,
-                                      draw_answer(random_, choices.answers)});
+        planned.injections.push_back(
+            {like.choices->kind, like.choices->first_occurrence + skipped, answer});
+        planned.extra.seed = random_.next() | 1;
         return planned;
     }
 
     trial noisy() {
-        return {.order = random_.below(2) == 0 ? strategy::steady : strategy::uniform,
+        return {.order = random_.below(2) == 0 ? order_kind::steady : order_kind::uniform,
                 .seed = random_.next(),
-                .noise = random_.next() | 1};
+                .extra = {.seed = random_.next() | 1, .is_noisy = true}};
     }
 
     random_bits random_;

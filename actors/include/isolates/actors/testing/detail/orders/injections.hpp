@@ -19,13 +19,14 @@ struct injection {
     std::size_t occurrence = 0;
     std::size_t answer = 0;
     std::size_t position = 0;  ///< Among all choices of the run.
+    choice_type type = choice_type::plain;
 };
 
 /// The choices of one kind that a run has had.
 struct choice_tally {
     signature kind = 0;
     std::size_t answers = 0;
-    bool is_fault = false;
+    choice_type type = choice_type::plain;
     std::size_t count = 0;
 
     // These three are about the choices since the last injection.
@@ -44,19 +45,25 @@ inline std::size_t draw_magnitude(random_bits& random, std::size_t most) noexcep
 
 /// An answer other than zero. Those near either end are likelier, since that is where bugs are.
 inline std::size_t draw_answer(random_bits& random, std::size_t answers) noexcept {
-    std::size_t const distance = draw_magnitude(random, answers - 1);
+    std::size_t const distance = random.below(4) == 0 ? 1 : draw_magnitude(random, answers - 1);
     return random.below(2) == 0 ? distance : answers - distance;
 }
+
+/// What a run answers at random, beyond its plan.
+struct improvisation {
+    /// Unless it is zero, the parameters of the plan's last fault are drawn from it.
+    std::uint64_t seed = 0;
+    bool is_noisy = false;  ///< So are all other answers.
+};
 
 /// Gives the planned answers, and records what a run has asked.
 class planned_choices final : public chooser {
 public:
     enum class found_by { kind, position };
 
-    /// With a `noise` other than zero, that is the seed of further answers at random.
     explicit planned_choices(std::vector<injection> plan, found_by key = found_by::kind,
-                             std::uint64_t noise = 0)
-        : plan_(std::move(plan)), key_(key), noise_(noise), random_(noise) {}
+                             improvisation extra = {})
+        : plan_(std::move(plan)), key_(key), extra_(extra), random_(extra.seed) {}
 
     std::size_t answer(choice const& asked) override {
         choice_tally& tally = tally_of(asked);
@@ -65,11 +72,15 @@ public:
             tally.first_occurrence = tally.count;
             tally.first_position = position_;
         }
-        injection here{asked.kind, tally.count++, 0, position_++};
-        here.answer = noise_ != 0 ? at_random(asked, here) : as_planned(asked, here);
+        injection here{asked.kind, tally.count++, 0, position_++, asked.type};
+        if (asked.type == choice_type::parameter && extra_.seed != 0 && made.size() >= plan_.size()) {
+            here.answer = static_cast<std::size_t>(random_.next() % asked.answers);
+        } else {
+            here.answer = extra_.is_noisy ? at_random(asked, here) : as_planned(asked, here);
+        }
         if (here.answer != 0) {
             made.push_back(here);
-            if (std::ranges::find(labels, asked.label) == labels.end()) {
+            if (asked.type != choice_type::parameter && std::ranges::find(labels, asked.label) == labels.end()) {
                 labels.emplace_back(asked.label);
             }
         }
@@ -80,7 +91,7 @@ public:
     std::vector<choice_tally> later_choices() const {
         std::vector<choice_tally> later;
         std::ranges::copy_if(tallies_, std::back_inserter(later), [&](choice_tally const& each) {
-            return each.injections_before == made.size();
+            return each.injections_before == made.size() && each.type != choice_type::parameter;
         });
         std::ranges::sort(later, {}, &choice_tally::first_position);
         return later;
@@ -104,8 +115,8 @@ private:
     /// Each label has a rate of its own in a run, and some are off, since one fault often hides
     /// another. A fault grows less likely after a kind of step as that kind repeats.
     std::size_t at_random(choice const& asked, injection const& here) noexcept {
-        std::uint64_t const level = combine(noise_, asked.topic) % 4;
-        std::uint64_t const odds = asked.is_fault ? (here.occurrence + 1) << (2 + 2 * level)
+        std::uint64_t const level = combine(extra_.seed, asked.topic) % 4;
+        std::uint64_t const odds = asked.type == choice_type::fault ? (here.occurrence + 1) << (2 + 2 * level)
                                                   : std::uint64_t{1} << (2 * level) >> 1;
         return level != 0 && random_.next() % odds == 0 ? draw_answer(random_, asked.answers) : 0;
     }
@@ -121,7 +132,7 @@ private:
         }
         std::size_t& slot = slot_of(asked.kind);
         if (slot == 0) {
-            tallies_.push_back({asked.kind, asked.answers, asked.is_fault});
+            tallies_.push_back({asked.kind, asked.answers, asked.type});
             slot = tallies_.size();
         }
         return tallies_[slot - 1];
@@ -138,7 +149,7 @@ private:
 
     std::vector<injection> plan_;
     found_by key_;
-    std::uint64_t noise_;
+    improvisation extra_;
     random_bits random_;
     std::size_t position_ = 0;
     std::vector<choice_tally> tallies_;

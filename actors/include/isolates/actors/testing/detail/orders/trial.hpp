@@ -8,7 +8,7 @@
 
 namespace isolates::detail {
 
-enum class strategy {
+enum class order_kind {
     steady,  ///< The order of an empty schedule, which is what shrinking aims for.
     uniform,
     priorities,
@@ -18,16 +18,16 @@ enum class strategy {
 
 /// The plan of one run.
 struct trial {
-    strategy order = strategy::steady;
+    order_kind order = order_kind::steady;
     std::uint64_t seed = 0;   ///< Of the order.
     std::size_t changes = 0;  ///< Of priority, and
     std::size_t length = 0;   ///< over about how many choices of agent they are spread.
     std::vector<injection> injections{};
-    std::uint64_t noise = 0;  ///< See `planned_choices`.
+    improvisation extra{};
 
     /// Otherwise its order depends on what earlier runs have done.
     bool repeats() const noexcept {
-        return order != strategy::coverage && order != strategy::systematic;
+        return order != order_kind::coverage && order != order_kind::systematic;
     }
 };
 

@@ -13,7 +13,7 @@ struct allowed_fault {
     std::string label;
     std::size_t calls_left = 0;
     std::function<void()> strike;
-    signature topic = signature_of(label);
+    signature topic = hash_label(label);
     std::size_t calls = 0;
 };
 

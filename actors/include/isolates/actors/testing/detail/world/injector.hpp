@@ -75,9 +75,8 @@ protected:
         signature const step = signatures.latest();
         for (std::size_t i = 0; i < allowed_.size(); ++i) {
             allowed_fault const& fault = *allowed_[i];
-            if (fault.calls_left != 0 &&
-                choices_->answer({fault.label, fault.topic, combine(fault.topic, step), 2, true}) !=
-                    0) {
+            choice const asked{fault.label, fault.topic, combine(fault.topic, step), 2, choice_type::fault};
+            if (fault.calls_left != 0 && choices_->answer(asked) != 0) {
                 strike(allowed_[i]);
             }
         }
@@ -120,10 +119,10 @@ private:
         if (choices_ == nullptr || count < 2) {
             return 0;
         }
-        signature const topic = signature_of(label);
+        signature const topic = hash_label(label);
         signature const asker = combine(signatures.role_of(sending_agent()), circumstances);
         return choices_->answer(
-            {label, topic, combine(combine(topic, count), asker), count, false});
+            {label, topic, combine(combine(topic, count), asker), count, is_striking_ ? choice_type::parameter : choice_type::plain});
     }
 
     /// Takes a copy, because the fault may close its own window.
@@ -132,7 +131,9 @@ private:
         ++fault->calls;
         note_fault(fault->label);
         std::function<void()> call = std::exchange(fault->strike, nullptr);
+        is_striking_ = true;
         call();
+        is_striking_ = false;
         if (fault->calls_left != 0) {
             fault->strike = std::move(call);
         }
@@ -161,6 +162,7 @@ private:
     timeout_race race_;
     agent_id stalled_ = test_agent;
     bool has_raced_ = false;
+    bool is_striking_ = false;
 };
 
 }  // namespace isolates::detail
