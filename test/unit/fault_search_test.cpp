@@ -49,7 +49,8 @@ std::vector<service> all_services() {
 std::size_t faults_in(exploration const& found) {
     return static_cast<std::size_t>(
         std::ranges::count_if(found.trace.entries, [](auto const& each) {
-            return each.is_fault && !each.what.starts_with("freezes for") && !each.what.starts_with("victim");
+            return each.is_fault && !each.what.starts_with("freezes for") &&
+                   !each.what.starts_with("victim");
         }));
 }
 

@@ -114,7 +114,7 @@ private:
             order_kind const order = round_[i].plan.order;
             chain& own = order == order_kind::coverage && shares_coverage() ? all[0]
                          : order == order_kind::systematic                  ? all[1]
-                                                                          : all.emplace_back();
+                                                                            : all.emplace_back();
             own.push_back(i);
         }
         return all;

@@ -5,7 +5,8 @@
 // heartbeats. So the search aims at kinds. A trial repeats an earlier run up to a choice that this
 // had, and answers it differently. Of every ten trials:
 //
-// - four inject at the least tried kind of choice that runs without faults have;
+// - four inject at the least tried kind of choice that runs without faults have, and two of
+//   those at several such kinds, which covers a big service sooner;
 // - three at the least tried kind that only follows a fault, which is where recovery happens;
 // - two add an injection to a recent run, often soon after its last;
 // - one injects many at random.
@@ -35,6 +36,12 @@ public:
     void learn(trial done, std::vector<choice_tally> later) {
         has_seen_choices_ |= !later.empty();
         has_seen_faults_ |= std::ranges::count(later, choice_type::fault, &choice_tally::type) != 0;
+        for (injection const& each : done.injections) {
+            if (auto const found = places_.find(each.kind);
+                done.is_batch && found != places_.end()) {
+                ++targets_[found->second].batches;
+            }
+        }
         if (later.empty() || !done.repeats() || done.extra.is_noisy) {
             return;
         }
@@ -65,6 +72,9 @@ public:
         if (lot <= 2 && !recent_.empty()) {
             return follow_up();
         }
+        if (lot >= 8) {
+            return batch();
+        }
         target* aim = least_tried(/*follows_fault=*/lot <= 5);
         aim = aim != nullptr ? aim : least_tried(/*follows_fault=*/false);
         if (aim == nullptr) {
@@ -81,6 +91,7 @@ public:
 
 private:
     static constexpr std::size_t most_recent = 128;
+    static constexpr std::size_t batch_size = 8;
     static constexpr std::size_t well_tried = 16;
 
     struct past_run {
@@ -88,8 +99,10 @@ private:
         std::vector<choice_tally> later;
 
         std::size_t depth() const noexcept {
-            return static_cast<std::size_t>(std::ranges::count_if(plan.injections,
-                [](injection const& each) { return each.type != choice_type::parameter; }));
+            return static_cast<std::size_t>(
+                std::ranges::count_if(plan.injections, [](injection const& each) {
+                    return each.type != choice_type::parameter;
+                }));
         }
     };
 
@@ -112,12 +125,16 @@ private:
         std::size_t occurrences = 0;
         std::size_t examples = 0;
         std::size_t tries = 0;
+        std::size_t batches = 0;  // In which it was injected.
     };
 
     /// Of the runs that are as good, each is equally likely to be kept.
     void consider(target& aim, example found, std::size_t depth) {
         if (depth < aim.depth) {
-            aim = {.is_fault = aim.is_fault, .depth = depth, .tries = aim.tries};
+            aim = {.is_fault = aim.is_fault,
+                   .depth = depth,
+                   .tries = aim.tries,
+                   .batches = aim.batches};
         }
         if (depth == aim.depth) {
             example& kept = found.run->plan.order == order_kind::steady ? aim.steady : aim.random;
@@ -135,7 +152,8 @@ private:
         constexpr std::size_t heartbeat = 64;
         std::size_t const first = aim.occurrences > heartbeat ? 4 : aim.occurrences > 8 ? 1 : 0;
         bool const varies = !aim.is_fault || (aim.occurrences > 1 && aim.occurrences <= heartbeat);
-        return first + (aim.steady.run ? 0 : 3) + aim.depth + aim.tries * (varies ? 3 : 8);
+        return first + (aim.steady.run ? 0 : 3) + aim.depth +
+               (aim.tries + aim.batches) * (varies ? 3 : 8);
     }
 
     /// Faults get three turns in four, so that many kinds of choice can't crowd them out.
@@ -176,7 +194,23 @@ private:
         trial planned = like.run->plan;
         planned.injections.push_back(
             {like.choices->kind, like.choices->first_occurrence + skipped, answer});
-        planned.extra.seed = random_.next() | 1;
+        planned.extra = {.seed = random_.next() | 1, .inherited = like.run->plan.injections.size()};
+        planned.is_batch = false;
+        return planned;
+    }
+
+    /// An earlier fault may keep a later one from striking, so these count only once they have.
+    trial batch() {
+        trial planned{.extra = {.seed = random_.next() | 1}, .is_batch = true};
+        for (std::size_t i = 0; i < batch_size; ++i) {
+            if (target const* const aim = least_tried(/*follows_fault=*/false);
+                aim != nullptr && aim->steady.run) {
+                choice_tally const& choices = *aim->steady.choices;
+                planned.injections.push_back(
+                    {choices.kind, random_.below(choices.count),
+                     answer_for(aim->tries + aim->batches, choices.answers)});
+            }
+        }
         return planned;
     }
 

@@ -51,8 +51,10 @@ inline std::size_t draw_answer(random_bits& random, std::size_t answers) noexcep
 
 /// What a run answers at random, beyond its plan.
 struct improvisation {
-    /// Unless it is zero, the parameters of the plan's last fault are drawn from it.
+    /// Unless it is zero, the parameters of faults are drawn from it, after so many injections that
+    /// the plan has inherited from another run.
     std::uint64_t seed = 0;
+    std::size_t inherited = 0;
     bool is_noisy = false;  ///< So are all other answers.
 };
 
@@ -73,14 +75,16 @@ public:
             tally.first_position = position_;
         }
         injection here{asked.kind, tally.count++, 0, position_++, asked.type};
-        if (asked.type == choice_type::parameter && extra_.seed != 0 && made.size() >= plan_.size()) {
+        if (asked.type == choice_type::parameter && extra_.seed != 0 &&
+            made.size() > extra_.inherited) {
             here.answer = static_cast<std::size_t>(random_.next() % asked.answers);
         } else {
             here.answer = extra_.is_noisy ? at_random(asked, here) : as_planned(asked, here);
         }
         if (here.answer != 0) {
             made.push_back(here);
-            if (asked.type != choice_type::parameter && std::ranges::find(labels, asked.label) == labels.end()) {
+            if (asked.type != choice_type::parameter &&
+                std::ranges::find(labels, asked.label) == labels.end()) {
                 labels.emplace_back(asked.label);
             }
         }
@@ -116,8 +120,9 @@ private:
     /// another. A fault grows less likely after a kind of step as that kind repeats.
     std::size_t at_random(choice const& asked, injection const& here) noexcept {
         std::uint64_t const level = combine(extra_.seed, asked.topic) % 4;
-        std::uint64_t const odds = asked.type == choice_type::fault ? (here.occurrence + 1) << (2 + 2 * level)
-                                                  : std::uint64_t{1} << (2 * level) >> 1;
+        std::uint64_t const odds = asked.type == choice_type::fault
+                                       ? (here.occurrence + 1) << (2 + 2 * level)
+                                       : std::uint64_t{1} << (2 * level) >> 1;
         return level != 0 && random_.next() % odds == 0 ? draw_answer(random_, asked.answers) : 0;
     }
 

@@ -105,7 +105,9 @@ public:
 
     bool is_ready(agent_id id) const noexcept { return all_[id].place != 0; }
 
-    std::span<agent_id const> ready() const noexcept { return {ready_.data() + front_, ready_.size() - front_}; }
+    std::span<agent_id const> ready() const noexcept {
+        return {ready_.data() + front_, ready_.size() - front_};
+    }
 
     /// An agent that becomes ready goes to the back.
     void set_ready(agent_id id, bool can_step) {

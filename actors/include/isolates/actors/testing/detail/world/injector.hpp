@@ -75,7 +75,8 @@ protected:
         signature const step = signatures.latest();
         for (std::size_t i = 0; i < allowed_.size(); ++i) {
             allowed_fault const& fault = *allowed_[i];
-            choice const asked{fault.label, fault.topic, combine(fault.topic, step), 2, choice_type::fault};
+            choice const asked{fault.label, fault.topic, combine(fault.topic, step), 2,
+                               choice_type::fault};
             if (fault.calls_left != 0 && choices_->answer(asked) != 0) {
                 strike(allowed_[i]);
             }
@@ -121,8 +122,8 @@ private:
         }
         signature const topic = hash_label(label);
         signature const asker = combine(signatures.role_of(sending_agent()), circumstances);
-        return choices_->answer(
-            {label, topic, combine(combine(topic, count), asker), count, is_striking_ ? choice_type::parameter : choice_type::plain});
+        return choices_->answer({label, topic, combine(combine(topic, count), asker), count,
+                                 is_striking_ ? choice_type::parameter : choice_type::plain});
     }
 
     /// Takes a copy, because the fault may close its own window.
