@@ -29,6 +29,9 @@ class request;
 template <class... Ms>
 class broadcast;
 
+template <class M>
+class topics;
+
 template <class T>
 class context_key;
 
@@ -47,6 +50,7 @@ class basic_supervisor;
 using supervisor = basic_supervisor<void>;
 
 class capability;
+class circuit_breaker;
 class context_values;
 class control_port;
 class duration;
