@@ -26,6 +26,7 @@ endif()
 # These test the compiler's verdict and the packaging, to which a sanitizer adds nothing.
 if(NOT ISOLATES_SANITIZE)
     add_subdirectory(compile_fail)
+    add_subdirectory(frameworks)
     add_subdirectory(package)
 endif()
 
@@ -41,6 +42,9 @@ foreach(module IN LISTS isolates_modules)
     endif()
     list(APPEND seen_roots "${root}")
     list(FILTER headers EXCLUDE REGEX "/src[./]")
+
+    # Frameworks don't mix, and these may not be installed. The folder frameworks/ has their tests.
+    list(FILTER headers EXCLUDE REGEX "/testing/(gtest|catch2)\\.hpp$")
 
     add_library(isolates-headers-${module} OBJECT EXCLUDE_FROM_ALL)
     target_link_libraries(isolates-headers-${module} PRIVATE isolates::${module})

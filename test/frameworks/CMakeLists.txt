@@ -1,6 +1,6 @@
 # The test kit's header for each framework, where that is installed. These programs fail on purpose.
 find_package(Python3 COMPONENTS Interpreter QUIET)
-if(NOT Python3_FOUND OR CMAKE_CROSSCOMPILING OR ISOLATES_TEST_CORE_ONLY)
+if(NOT Python3_FOUND OR CMAKE_CROSSCOMPILING)
     return()
 endif()
 

@@ -98,7 +98,7 @@ public:
     static inline std::vector<std::string> texts;
 
 private:
-    bool (*outer_)(failure const&) = std::exchange(iso::detail::fail_current_test,
+    iso::detail::test_failer outer_ = std::exchange(iso::detail::fail_current_test,
                                                    [](failure const& failed) {
                                                        texts.emplace_back(failed.what());
                                                        return true;

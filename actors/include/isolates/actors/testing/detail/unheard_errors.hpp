@@ -9,9 +9,11 @@
 
 namespace isolates::detail {
 
-/// Marks the running test as failed and returns true, or returns false if no test is running. The
-/// header of a test framework sets it before `main`.
-ISOLATES_VISIBLE inline constinit bool (*fail_current_test)(testing::failure const&) = nullptr;
+/// Marks the running test as failed and returns true, or returns false if no test is running.
+using test_failer = bool (*)(testing::failure const&);
+
+/// The header of a test framework sets it before `main`.
+ISOLATES_VISIBLE inline constinit test_failer fail_current_test = nullptr;
 
 /// Without a framework to tell, the other tests still run, and the program's status is a failure.
 inline void fail_without_throwing(testing::failure const& failed) {
