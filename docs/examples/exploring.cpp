@@ -1,4 +1,5 @@
-// Finds a lost update, and replays it. The test kit needs no test framework.
+// Finds a lost update, replays it, and finds a fault that loses another.
+// The test kit needs no test framework.
 
 #include <isolates/testing.hpp>
 
@@ -39,10 +40,24 @@ void two_increments(simulation& sim) {
     ISOLATES_REQUIRE(shared.blocking_request(load{}) == 2);
 }
 
+void increment_despite_loss(simulation& sim) {
+    auto shared = sim.spawn_actor<counter>();
+    sim.spawn({.name = "alice"}, increment, shared);
+
+    auto window = sim.faults().allow("lose a store", 1, [&] { sim.faults().drop<store>(shared); });
+    sim.run_until_idle();
+    window.close();
+
+    ISOLATES_REQUIRE(shared.blocking_request(load{}) == 1);
+}
+
 int main() {
     exploration found = explore(two_increments);
     std::cout << found;
 
     exploration again = replay(found.schedule, two_increments);
-    return found.failed() && again.trace == found.trace ? 0 : 1;
+    exploration lost = explore(increment_despite_loss);
+    std::cout << lost;
+
+    return found.failed() && lost.failed() && again.trace == found.trace ? 0 : 1;
 }
