@@ -7,6 +7,11 @@
 
 namespace harness {
 
+/// As the runtimes below that discard their diagnostics: a body checks its errors by itself.
+inline void discard_uncaught_errors(iso::testing::simulation const& sim) {
+    static_cast<void>(sim.report());
+}
+
 /// `body` is the root isolate of each runtime, and must leave no work behind.
 inline void on_both(coroutine (*body)()) {
     SUBCASE("on threads") {
@@ -20,6 +25,7 @@ inline void on_both(coroutine (*body)()) {
         iso::testing::simulation sim{{.step_limit = 100'000'000}};
         sim.run(body);
         CHECK(sim.shutdown().killed.empty());
+        discard_uncaught_errors(sim);
     }
 }
 
@@ -34,6 +40,7 @@ inline void outside_both(void (*body)(iso::runtime&)) {
     SUBCASE("in the simulation") {
         iso::testing::simulation sim;
         body(sim);
+        discard_uncaught_errors(sim);
     }
 }
 

@@ -168,6 +168,7 @@ TEST_CASE("what a group's callbacks throw is reported") {
 
     CHECK(member.async_join(sim.use_pending()).get().detail == "no start");
     CHECK(sim.metrics().uncaught_errors == 2);
+    CHECK(sim.report().uncaught_errors.size() == 2);
     CHECK(team.size() == 0);
 }
 

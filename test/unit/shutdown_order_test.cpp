@@ -390,6 +390,7 @@ TEST_CASE_FIXTURE(each_shutdown, "an on_stop that throws is reported") {
     CHECK(text_of(shut_down()) == "a: it failed in its on_stop: disk full;"
                                   "b: it failed in its on_stop: disk full;"
                                   "c: it failed in its on_stop: disk gone;");
+    CHECK(sim.report().uncaught_errors.size() == 3);
 }
 
 TEST_CASE("a runtime's report names what its supervised actors lose") {

@@ -240,6 +240,9 @@ TEST_CASE("a simulated shutdown at any moment handles or reports every accepted 
             sim.step();
         }
         graph.check(graph.shut_down(sim.use_pending()).get());
+        for (std::string const& error : sim.report().uncaught_errors) {
+            CHECK(error.ends_with("crashed"));
+        }
     }
 }
 

@@ -102,6 +102,7 @@ TEST_CASE("a handler that throws changes no state") {
     actor.send(leave{});
     sim.run_until_idle();
     CHECK(log.text() == "start +shut -shut +shut");
+    CHECK(sim.report().uncaught_errors.size() == 1);
 }
 
 TEST_CASE("a restart begins in the first state, and keeps the stash") {

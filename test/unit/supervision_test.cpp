@@ -256,6 +256,7 @@ TEST_CASE("a supervisor that gives up during a shutdown has lost nothing of its 
     });
 
     CHECK(sim.shutdown().killed.empty());
+    CHECK(sim.report().uncaught_errors.size() == 1);
 }
 
 TEST_CASE("past its limit a supervisor ends its children and fails") {
@@ -787,7 +788,8 @@ TEST_CASE("explored storms hang no tree, and lose or reorder no message") {
             ISOLATES_REQUIRE(book->sent == book->handled + lost);
             ISOLATES_REQUIRE(book->out_of_order == 0);
         };
-        auto const result = iso::testing::explore({.runs = 12, .seed = seed}, scenario);
+        auto const result =
+            iso::testing::explore({.runs = 12, .seed = seed, .stall = 10ms}, scenario);
         CAPTURE(seed);
         CHECK(result.error == "");
     }
