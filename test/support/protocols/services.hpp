@@ -146,8 +146,8 @@ struct server {
             if (at->flaw == bug::truncation_in_recovery) {
                 co_await store.async_request(truncate_log{});
             }
-            rewrite compacted{known};
-            co_await store.async_request(std::move(compacted));
+            rewrite const compacted{known};
+            co_await store.async_request(compacted);
         }
     }
 
