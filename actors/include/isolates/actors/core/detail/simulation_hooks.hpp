@@ -13,6 +13,7 @@ namespace isolates::detail {
 
 class event;
 class isolate_cell;
+class runtime_services;
 
 /// The ways in which something reaches an isolate.
 enum class lane { ordinary, control, signal, spawn };
@@ -41,6 +42,9 @@ public:
     /// The calling code is bypassing the queues: it sets a name, say, or finds a port full. What
     /// `cause` has sent must arrive first, as it would have on threads. Null stands for the caller.
     virtual void on_direct_effect(isolate_cell const* /*cause*/ = nullptr) noexcept {}
+
+    /// What the calling code's simulated machine has in place of a process's services, or null.
+    virtual runtime_services* machine_services() { return nullptr; }
 
     /// A long handler of the current isolate lets the others go on.
     virtual void on_checkpoint() {}

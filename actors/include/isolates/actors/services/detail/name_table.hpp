@@ -24,7 +24,8 @@ public:
     static constexpr feature_key key = "names";
 
     static std::shared_ptr<name_table> of(runtime_state& runtime) {
-        return runtime.services.use<name_table>();
+        runtime_services* const own = runtime.simulation->machine_services();
+        return (own != nullptr ? *own : runtime.services).use<name_table>();
     }
 
     /// Returns false if an open port has the name, unless the current isolate gave it that before

@@ -35,6 +35,7 @@ struct agent {
     std::size_t steps = 0;
     std::size_t place = 0;  // The position in the ready list plus one, or zero if not ready.
     machine_id machine = no_machine;
+    bool has_crashed = false;  // With its machine.
     bool wants_turn = false;
     bool in_turn = false;  // Its handler is on the stack, perhaps waiting at a checkpoint.
 };

@@ -11,6 +11,7 @@
 #include <isolates/actors/testing/report.hpp>
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -190,7 +191,7 @@ public:
     testing::report report() const {
         testing::report seen = history_;
         for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
-            if (!agents[id].cell->has_exited()) {
+            if (!agents[id].cell->has_exited() && !agents[id].has_crashed) {
                 seen.isolates.push_back(describe_live_isolate(agents, id));
             }
         }
@@ -199,7 +200,7 @@ public:
     }
 
     void note(dead_letter const& lost) {
-        if (!is_ending_) {
+        if (!is_ending_ && !is_due_to_crash(lost.target)) {
             std::string const what = lost.sender.empty() ? printing::short_name(*lost.type)
                                                          : lost.wire_name + " from " + lost.sender;
             history_.dead_letters.push_back(what + " for " + agents.label(agents.of(lost.target)) +
@@ -208,7 +209,7 @@ public:
     }
 
     void note(diagnostic const& said) {
-        if (is_ending_ || is_crashing) {
+        if (is_ending_ || is_crashing || is_due_to_crash(said.id)) {
             return;
         }
         agent_id const subject = agents.of(said.id);
@@ -242,6 +243,23 @@ public:
         }
     }
 
+    /// Kills the isolates of `machine`, and forgets its services. The report leaves out their
+    /// losses.
+    void crash_machine(machine_id machine) noexcept {
+        for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
+            if (agents[id].machine == machine && !agents[id].cell->has_exited()) {
+                agents[id].has_crashed = true;
+                kill_now(*agents[id].cell);
+            }
+        }
+        machine_services_.erase(machine);
+    }
+
+    runtime_services* machine_services() override {
+        machine_id const machine = current_machine();
+        return machine != no_machine ? &machine_services_[machine] : nullptr;
+    }
+
     /// Kills every isolate, without asking `chooser_` and without adding to the report.
     void end_everything() noexcept {
         is_ending_ = true;
@@ -268,6 +286,7 @@ public:
         destroy_context();
         end_everything();
         forget_isolates();
+        machine_services_.clear();
         chooser_ = nullptr;  // A handle may keep the world alive after the order is destroyed.
         settings_.choices = nullptr;
     }
@@ -377,6 +396,12 @@ private:
         }
     }
 
+    /// Whether `subject`, or the calling code, has gone down with its machine.
+    bool is_due_to_crash(isolate_id subject) const noexcept {
+        return agents[agents.of(subject)].has_crashed ||
+               (current_cell != nullptr && agents[agent_of(*current_cell)].has_crashed);
+    }
+
     bool has_live_isolates() const noexcept {
         for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
             if (!agents[id].cell->has_exited()) {
@@ -405,6 +430,7 @@ private:
     order* chooser_;
     std::uint64_t serials_;
     std::vector<std::shared_ptr<allowed_fault>> allowed_;
+    std::map<machine_id, runtime_services> machine_services_;
     testing::report history_;
     std::optional<testing::failure> failed_;
     time_point horizon_;
