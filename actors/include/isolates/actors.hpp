@@ -28,6 +28,7 @@
 #include <isolates/actors/ports/transfer.hpp>
 #include <isolates/actors/runtime/runtime.hpp>
 #include <isolates/actors/runtime/runtime_options.hpp>
+#include <isolates/actors/runtime/wall_clock.hpp>
 #include <isolates/actors/services/broadcast.hpp>
 #include <isolates/actors/services/names.hpp>
 #include <isolates/actors/services/request_all.hpp>
