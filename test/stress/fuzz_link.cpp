@@ -9,7 +9,7 @@
 #include <isolates/testing.hpp>
 #include <isolates/transport.hpp>
 #include <isolates/transport/node/detail/node_state.hpp>
-#include <isolates/transport/testing/detail/simulated_network.hpp>
+#include <isolates/transport/testing/detail/simulated_stream.hpp>
 #include <isolates/transport/testing/network.hpp>
 
 #include <fuzzer/FuzzedDataProvider.h>
@@ -169,7 +169,6 @@ extern "C" int LLVMFuzzerTestOneInput(std::uint8_t const* data, std::size_t size
     server.publish("bystander", sim.spawn_actor<target>());
     server.async_listen("unix://server", sim.use_pending()).get();
 
-    iso::detail::simulated_network pipes;
     iso::detail::stream_ptr ours;
     auto const write = [&](std::string const& bytes) {
         ours->write(std::as_bytes(std::span(bytes)));
@@ -178,7 +177,7 @@ extern "C" int LLVMFuzzerTestOneInput(std::uint8_t const* data, std::size_t size
     for (peer mock(data, size); !mock.is_done();) {
         int const step = mock.pick(15);
         if (!ours || step == 0) {
-            auto [near, far] = pipes.make_pipe("", "");
+            auto [near, far] = iso::detail::ends_of();
             ours = std::move(near);
             iso::detail::access::inside(server)->accept(std::move(far), "mock",
                                                         iso::detail::node_state::role::link);

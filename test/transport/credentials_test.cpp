@@ -4,7 +4,7 @@
 #include "test_authority.hpp"
 
 #include <isolates/transport/streams/detail/tls_stream.hpp>
-#include <isolates/transport/testing/detail/simulated_network.hpp>
+#include <isolates/transport/testing/detail/simulated_stream.hpp>
 
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/asio/use_future.hpp>
@@ -186,8 +186,7 @@ TEST_CASE("TLS keys are updated in both directions, even if only one end counts"
     constexpr int rounds = 100;
     auto const bytes_on_the_wire = [](std::uint64_t records_per_key, bool counter_is_writer) {
         asio::io_context context;
-        detail::simulated_network net;
-        auto [near, far] = net.make_pipe("a", "b");
+        auto [near, far] = detail::ends_of();
         auto const plain = std::make_shared<detail::tls_context>(test_key);
         auto const counting = std::make_shared<detail::tls_context>(test_key);
         counting->records_per_key = records_per_key;

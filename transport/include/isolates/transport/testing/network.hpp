@@ -1,6 +1,7 @@
 #pragma once
 
 #include <isolates/actors/testing/simulation.hpp>
+#include <isolates/actors/testing/tcp_network.hpp>
 #include <isolates/transport/node/node.hpp>
 
 #include <cstdint>
@@ -15,22 +16,18 @@ namespace isolates::testing {
 /// What the nodes of a simulation talk over, in place of sockets and TLS. They are ordinary nodes,
 /// with their ordinary addresses, and run the same link protocol in virtual time.
 ///
-/// Any host name will do. Two nodes trust each other if they have a key in common, or name the same
-/// authority; no file is read. Any NATS address leads to its one broker. Make it before the first
-/// node.
-class network {
+/// A node is on the machine where it was made: see `host`. A machine's name or address leads to
+/// its nodes alone, and any other host name to whichever node listens there. Two nodes trust each
+/// other if they have a key in common, or name the same authority; no file is read. Any NATS
+/// address leads to its one broker. Make it before the first node.
+class network : public tcp_network {
 public:
     /// A simulation has one network, which all of these refer to.
     explicit network(simulation& sim);
 
-    /// From now on nothing passes between the nodes of these names, in either direction, and
-    /// neither is told: each finds out by the silence.
-    void partition(std::string const& a, std::string const& b) const;
+    using tcp_network::partition;
 
     void partition(node const& a, node const& b) const { partition(a.name(), b.name()); }
-
-    /// Ends every partition. A connection that has outlasted one has lost nothing.
-    void heal() const;
 
     /// Disconnects every cluster from the broker, until `start_broker`.
     void stop_broker() const { set_broker_running(false); }
@@ -44,11 +41,10 @@ private:
     void set_broker_running(bool is_running) const;
 
     detail::simulated_network& state() const {
-        runtime_.simulation->on_direct_effect();
+        prepare_change();
         return state_;
     }
 
-    detail::runtime_state& runtime_;
     detail::simulated_network& state_;  // The runtime owns it.
 };
 

@@ -7,18 +7,7 @@
 namespace isolates::testing {
 
 ISOLATES_TRANSPORT_COMPILED network::network(simulation& sim)
-    : runtime_(*detail::access::inside<runtime>(sim)),
-      state_(static_cast<detail::simulated_network&>(
-          *runtime_.services.use<detail::network_source, detail::simulated_network>())) {}
-
-ISOLATES_TRANSPORT_COMPILED void network::partition(std::string const& a,
-                                                    std::string const& b) const {
-    state().partition(a, b);
-}
-
-ISOLATES_TRANSPORT_COMPILED void network::heal() const {
-    state().heal();
-}
+    : tcp_network(sim), state_(detail::simulated_network::of(state_of(sim))) {}
 
 ISOLATES_TRANSPORT_COMPILED void network::set_broker_running(bool is_running) const {
     state().server.set_running(is_running);

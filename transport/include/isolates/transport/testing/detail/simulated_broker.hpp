@@ -4,6 +4,7 @@
 #include <isolates/scheduler/scheduler.hpp>
 #include <isolates/transport/cluster/cluster_error.hpp>
 #include <isolates/transport/cluster/detail/broker.hpp>
+#include <isolates/transport/testing/detail/node_location.hpp>
 
 #include <cstdint>
 #include <deque>
@@ -19,10 +20,9 @@ namespace isolates::detail {
 /// Serves its clients from an alarm, as a real one's messages come from a thread.
 class simulated_server final : alarm {
 public:
-    using partition_test = std::function<bool(std::string const&, std::string const&)>;
+    using route_test = std::function<bool(node_location const& from, node_location const& to)>;
 
-    explicit simulated_server(partition_test is_partitioned)
-        : is_partitioned_(std::move(is_partitioned)) {}
+    explicit simulated_server(route_test can_send) : can_send_(std::move(can_send)) {}
 
     void set_running(bool is_running) {
         if (std::exchange(is_running_, is_running) != is_running) {
@@ -41,7 +41,7 @@ private:
     static constexpr std::size_t largest_message = std::size_t{1} << 20U;
 
     struct client {
-        std::string node;
+        node_location node;
         broker_listener* listener;  // Null once its broker has been joined.
         bool is_online = false;
     };
@@ -76,14 +76,14 @@ private:
 
     void deliver(client const& from, std::string const& subject, byte_span message) {
         for (client const* const to : subscribers_[subject]) {
-            if (to->listener != nullptr && to->is_online && !is_partitioned_(from.node, to->node)) {
+            if (to->listener != nullptr && to->is_online && can_send_(from.node, to->node)) {
                 bytes_delivered_ += message.size();
                 to->listener->on_message(message);
             }
         }
     }
 
-    partition_test is_partitioned_;
+    route_test can_send_;
     scheduler* scheduler_ = nullptr;
     std::deque<client> clients_;
     std::size_t present_ = 0;  // The clients that still have a listener.
@@ -96,7 +96,7 @@ private:
 class simulated_broker final : public broker {
 public:
     simulated_broker(std::shared_ptr<simulated_server> server, scheduler& schedules,
-                     std::string node)
+                     node_location node)
         : server_(std::move(server)), scheduler_(schedules), node_(std::move(node)) {}
 
     void start(broker_listener& listener, std::vector<std::string> subjects) override {
@@ -140,7 +140,7 @@ public:
 private:
     std::shared_ptr<simulated_server> server_;
     scheduler& scheduler_;
-    std::string node_;
+    node_location node_;
     simulated_server::client* own_ = nullptr;  // Null before the start.
 };
 
