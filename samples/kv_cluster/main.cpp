@@ -12,6 +12,7 @@
 #include "../kv_service/http.hpp"
 #include "../kv_service/table.hpp"
 
+#include <isolates/sockets.hpp>
 #include <isolates/transport/cluster.hpp>
 
 #include <boost/asio/signal_set.hpp>
@@ -53,8 +54,8 @@ asio::awaitable<answer> ask_owner(iso::cluster cluster, command order) {
 }
 
 /// One client, in an isolate of its own.
-asio::awaitable<void> talk(iso::transferred<tcp::socket> accepted, iso::cluster cluster) {
-    http_client client(accepted.open(), body_bytes);
+asio::awaitable<void> talk(iso::sockets::socket accepted, iso::cluster cluster) {
+    http_client client(std::move(accepted), body_bytes);
     iso::timer patience = iso::every(30s, [&client] { client.interrupt(); });
 
     while (client.is_open()) {
@@ -72,10 +73,10 @@ asio::awaitable<void> talk(iso::transferred<tcp::socket> accepted, iso::cluster 
     patience.cancel();
 }
 
-asio::awaitable<void> accept(tcp::acceptor& door, iso::cluster cluster) {
+asio::awaitable<void> accept(iso::sockets::acceptor& door, iso::cluster cluster) {
     for (;;) {
-        tcp::socket socket = co_await door.async_accept(asio::use_awaitable);
-        iso::spawn(talk, iso::transfer(std::move(socket)), cluster);
+        iso::sockets::socket socket = co_await door.async_accept(asio::use_awaitable);
+        iso::spawn(talk, std::move(socket), cluster);
     }
 }
 
@@ -97,7 +98,7 @@ asio::awaitable<void> serve(std::string name, std::string key, std::string serve
     node.publish("kv", iso::spawn_actor<shard>());
     iso::cluster const cluster = co_await node.async_join_cluster(servers);
 
-    tcp::acceptor door(iso::this_isolate::executor(), {asio::ip::address_v4::loopback(), port});
+    iso::sockets::acceptor door("127.0.0.1", port);
     iso::task const accepting = iso::launch([&] { return accept(door, cluster); });
     std::cout << "listening on http://" << door.local_endpoint() << '\n' << std::flush;
 

@@ -6,6 +6,7 @@
 #include "table.hpp"
 
 #include <isolates/actors.hpp>
+#include <isolates/sockets.hpp>
 
 #include <iostream>
 #include <unordered_map>
@@ -32,9 +33,9 @@ class connection {
 public:
     using messages = iso::messages<>;
 
-    connection(iso::transferred<tcp::socket> accepted, iso::immutable<service> shared, bool welcome)
+    connection(iso::sockets::socket accepted, iso::immutable<service> shared, bool welcome)
         : service_(std::move(shared)),
-          client_(accepted.open(), service_->limits.body_bytes),
+          client_(std::move(accepted), service_->limits.body_bytes),
           patience_(iso::every(service_->limits.idle_time(), [this] { client_.interrupt(); })),
           talking_(iso::launch([this, welcome] { return talk(welcome); })) {}
 
@@ -74,7 +75,7 @@ private:
     }
 
     iso::immutable<service> service_;
-    http_client client_;
+    http_client<iso::sockets::socket> client_;
     iso::timer patience_;
     iso::task talking_;
 };
@@ -84,8 +85,7 @@ class listener {
 public:
     listener(settings const& limits, std::vector<shard_port> shards)
         : service_(iso::make_immutable<service>(service{limits, std::move(shards)})),
-          acceptor_(iso::this_isolate::executor(), {asio::ip::make_address(limits.address),
-                                                    static_cast<asio::ip::port_type>(limits.port)}),
+          acceptor_(limits.address, static_cast<asio::ip::port_type>(limits.port)),
           exits_(iso::open_port<iso::exit_notice>([this](iso::exit_notice const& ended) {
               served_.erase(ended.id);
               refused_.erase(ended.id);
@@ -138,25 +138,24 @@ private:
     }
 
     void admit_backlog(std::size_t most) {
-        acceptor_.non_blocking(true);
         error_code failed;
         for (; most > 0 && !failed; --most) {
-            if (tcp::socket socket = acceptor_.accept(failed); !failed) {
+            if (iso::sockets::socket socket = acceptor_.accept(failed); !failed) {
                 admit(std::move(socket));
             }
         }
     }
 
-    void admit(tcp::socket socket) {
+    void admit(iso::sockets::socket socket) {
         bool const welcome = served_.size() < service_->limits.connections;
         auto const born =
             iso::spawn_actor<connection>({.name = "connection", .on_exit = exits_.sender()},
-                                         iso::transfer(std::move(socket)), service_, welcome);
+                                         std::move(socket), service_, welcome);
         (welcome ? served_ : refused_).emplace(born.isolate().id(), born.isolate());
     }
 
     iso::immutable<service> service_;
-    tcp::acceptor acceptor_;
+    iso::sockets::acceptor acceptor_;
     roll served_;
     roll refused_;
     iso::raw_receive_port<iso::exit_notice> exits_;

@@ -87,13 +87,14 @@ inline inquiry interpret(http::request<http::string_body>& request) {
     return order;
 }
 
-/// Call `read` and `write` in turn while `is_open`, and then `close`.
+/// Call `read` and `write` in turn while `is_open`, and then `close`. A `Socket`'s `write_some`
+/// must not block.
+template <class Socket>
 class http_client {
 public:
-    http_client(tcp::socket socket, std::size_t body_limit)
+    http_client(Socket socket, std::size_t body_limit)
         : socket_(std::move(socket)), body_limit_(body_limit) {
-        std::ignore = socket_.set_option(tcp::no_delay(true), ignored_);
-        std::ignore = socket_.non_blocking(true, ignored_);
+        static_cast<void>(socket_.set_option(tcp::no_delay(true), ignored_));
     }
 
     bool is_open() { return keep_alive_ && (!draining_ || has_input()); }
@@ -163,7 +164,7 @@ public:
     /// could take the last response with it.
     asio::awaitable<void> close() {
         error_code ended;
-        std::ignore = socket_.shutdown(tcp::socket::shutdown_send, ended);
+        static_cast<void>(socket_.shutdown(Socket::shutdown_send, ended));
         input_.clear();
         while (!ended) {
             auto const [failed, size] =
@@ -173,7 +174,7 @@ public:
     }
 
     /// Fails the read or write that is waiting.
-    void interrupt() { std::ignore = socket_.cancel(ignored_); }
+    void interrupt() { static_cast<void>(socket_.cancel(ignored_)); }
 
     /// From now on it stays open only for requests that have begun to arrive.
     void drain() {
@@ -199,7 +200,7 @@ private:
 
     bool has_input() { return input_.size() > 0 || socket_.available(ignored_) > 0; }
 
-    tcp::socket socket_;
+    Socket socket_;
     std::size_t body_limit_;
     boost::beast::flat_buffer input_{64 * std::size_t{1024}};
     std::optional<http::request_parser<http::string_body>> parser_;  // While reading.

@@ -7,9 +7,8 @@
 //
 // SIGTERM or Ctrl-C ends it, after every request that has begun to arrive is answered.
 
-#include "front.hpp"
+#include "server.hpp"
 #include "settings.hpp"
-#include "shards.hpp"
 
 #include <isolates/actors.hpp>
 
@@ -20,14 +19,10 @@ namespace iso = isolates;
 namespace kv {
 
 asio::awaitable<void> serve(settings limits) {
-    store keys(limits);
-    listener door(limits, keys.shards);
-    std::cout << "listening on http://" << door.address() << '\n' << std::flush;
-    co_await keys.await_end();
-
-    // Connections first, for they need the shards.
-    co_await door.drain();
-    co_await keys.close();
+    server whole(limits);
+    whole.keys.end_on_signal();
+    std::cout << "listening on http://" << whole.door.address() << '\n' << std::flush;
+    co_await whole.run();
     std::cout << "drained\n";
 }
 

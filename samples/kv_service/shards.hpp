@@ -6,11 +6,12 @@
 
 #include <isolates/actors.hpp>
 
-#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/signal_set.hpp>
 
 #include <csignal>
+#include <optional>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 namespace kv {
@@ -37,11 +38,12 @@ private:
 /// Supervised shards, for as long as the service is to run.
 class store {
 public:
-    // A supervisor that gives up ends the service as a signal does.
+    // A supervisor that gives up ends the service too.
     explicit store(settings const& limits)
-        : signals_(iso::this_isolate::executor(), SIGINT, SIGTERM),
-          alarm_(iso::open_port<iso::exit_notice>(
-              [this](iso::exit_notice const&) { signals_.cancel(); })),
+        : alarm_(iso::open_port<iso::exit_notice>([this](iso::exit_notice const&) {
+              has_given_up_ = true;
+              end();
+          })),
           keeper_(iso::spawn_supervisor({.backoff = 10ms},
                                         {.name = "shards", .on_exit = alarm_.sender()})) {
         for (std::size_t i = 0; i < limits.shards; ++i) {
@@ -51,10 +53,24 @@ public:
         }
     }
 
-    asio::awaitable<void> await_end() {
-        auto const [gave_up, signal] = co_await signals_.async_wait(asio::as_tuple(asio::deferred));
-        has_given_up_ = gave_up.failed();
+    /// Has `await_end` return.
+    void end() {
+        if (!std::exchange(is_ending_, true)) {
+            ends_.sender().send(end_asked{});
+        }
     }
+
+    /// Has SIGTERM and Ctrl-C call `end`.
+    void end_on_signal() {
+        signals_.emplace(iso::this_isolate::executor(), SIGINT, SIGTERM);
+        signals_->async_wait([this](boost::system::error_code cancelled, int /*signal*/) {
+            if (!cancelled) {
+                end();
+            }
+        });
+    }
+
+    asio::awaitable<void> await_end() { co_await ends_.async_receive(); }
 
     asio::awaitable<void> close() {
         keeper_.isolate().remove_exit_listener(alarm_.sender());
@@ -68,9 +84,13 @@ public:
     std::vector<iso::send_port<command>> shards;
 
 private:
-    asio::signal_set signals_;
+    struct end_asked {};
+
+    iso::receive_port<end_asked> ends_;
+    std::optional<asio::signal_set> signals_;
     iso::raw_receive_port<iso::exit_notice> alarm_;
     iso::supervisor keeper_;
+    bool is_ending_ = false;
     bool has_given_up_ = false;
 };
 

@@ -32,6 +32,7 @@ std::string shard_name(std::size_t index) {
 
 asio::awaitable<void> run_store(std::string key, std::string url, settings limits) {
     store keys(limits);
+    keys.end_on_signal();
     iso::node node{{.name = "store", .key = key}};
     for (std::size_t i = 0; i < keys.shards.size(); ++i) {
         node.publish(shard_name(i), keys.shards[i]);

@@ -7,3 +7,8 @@ if(TARGET kv_split)
         COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/kv_split_test.py" $<TARGET_FILE:kv_split>)
     set_tests_properties(service.kv_split PROPERTIES TIMEOUT 60)
 endif()
+
+isolates_add_program(isolates-simulated-samples simulated_test.cpp)
+target_link_libraries(isolates-simulated-samples PRIVATE isolates-doctest-main)
+add_test(NAME service.simulated COMMAND isolates-simulated-samples)
+set_tests_properties(service.simulated PROPERTIES TIMEOUT 180)

@@ -130,7 +130,7 @@ private:
 
     settings const& limits_;
     store& data_;
-    http_client client_;
+    http_client<tcp::socket> client_;
     asio::steady_timer timer_;
     clock::time_point deadline_;
     clock::time_point last_deadline_ = clock::time_point::max();
@@ -189,6 +189,7 @@ private:
     }
 
     void admit(tcp::socket socket) {
+        socket.non_blocking(true);
         bool const welcome = served_.size() < limits_.connections;
         roll& list = welcome ? served_ : refused_;
         auto const born = std::make_shared<connection>(std::move(socket), limits_, data_);
