@@ -6,6 +6,7 @@
 
 #include <isolates/actors/core/detail/serial.hpp>
 #include <isolates/actors/core/notices.hpp>
+#include <isolates/scheduler/time.hpp>
 
 #include <functional>
 
@@ -45,6 +46,10 @@ public:
 
     /// What the calling code's simulated machine has in place of a process's services, or null.
     virtual runtime_services* machine_services() { return nullptr; }
+
+    /// The current isolate has begun to wait for `reply` from the isolate `awaited`, if that is
+    /// known. Called only in a simulation.
+    virtual void on_timeout_set(event const& /*reply*/, isolate_id /*awaited*/, duration) {}
 
     /// A long handler of the current isolate lets the others go on.
     virtual void on_checkpoint() {}

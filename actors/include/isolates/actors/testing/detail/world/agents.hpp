@@ -37,6 +37,7 @@ struct agent {
     machine_id machine = no_machine;
     bool has_crashed = false;  // With its machine.
     bool wants_turn = false;
+    bool is_frozen = false;
     bool in_turn = false;  // Its handler is on the stack, perhaps waiting at a checkpoint.
 };
 
