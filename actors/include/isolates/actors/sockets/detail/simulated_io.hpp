@@ -9,6 +9,7 @@
 #include <boost/asio/ip/tcp.hpp>
 
 #include <memory>
+#include <ostream>
 #include <string>
 #include <type_traits>
 #include <vector>

@@ -362,10 +362,9 @@ private:
         }
     }
 
-    /// Whether `subject`, or the calling code, has gone down with its machine.
+    /// Whether `subject`, or whoever takes this step, has gone down with its machine.
     bool is_due_to_crash(isolate_id subject) const noexcept {
-        return agents[agents.of(subject)].has_crashed ||
-               (current_cell != nullptr && agents[agent_of(*current_cell)].has_crashed);
+        return agents[agents.of(subject)].has_crashed || agents[sending_agent()].has_crashed;
     }
 
     bool has_live_isolates() const noexcept {
