@@ -8,6 +8,9 @@ namespace isolates {
 template <class... Ms>
 struct messages;
 
+template <class... Ss>
+struct states;
+
 template <class A>
 class actor_ref;
 
@@ -50,6 +53,7 @@ class duration;
 class group;
 class isolate;
 class isolate_executor;
+class request_id;
 class runner;
 class runtime;
 class subscription;
@@ -69,6 +73,7 @@ struct exit_notice;
 struct link_notice;
 struct member_notice;
 struct node_options;
+struct request_options;
 struct restart_notice;
 struct runtime_options;
 struct shutdown_report;

@@ -187,7 +187,7 @@ public:
     }
 
     void note(dead_letter const& lost) {
-        if (!is_ending_ && !is_due_to_crash(lost.target)) {
+        if (!is_ending_ && !is_lost_by_stall(lost) && !is_due_to_crash(lost.target)) {
             std::string const what = lost.sender.empty() ? printing::short_name(*lost.type)
                                                          : lost.wire_name + " from " + lost.sender;
             history_.dead_letters.push_back(what + " for " + agents.label(agents.of(lost.target)) +
