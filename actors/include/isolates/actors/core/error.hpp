@@ -24,6 +24,7 @@ enum class error {
     too_large,         ///< The message, or the reply, is past a limit of the link.
     undecodable,       ///< The other process has a different idea of the message or the reply.
     id_refused,        ///< The request has an id, which its handler or node would not see.
+    circuit_open,      ///< A `circuit_breaker` has refused the call.
 
     // The handler may have run.
     died = 32,      ///< The isolate ended before it replied.
@@ -69,6 +70,8 @@ inline char const* describe_error(int code) noexcept {
     case error::id_refused:
         return "the request has an id, which its target would ignore; that needs a handler that "
                "takes iso::request<M>, on a node later than 1.0.0";
+    case error::circuit_open:
+        return "the circuit breaker is open";
     case error::disconnected:
         return "the link to the other process is down";
     case error::died:
@@ -78,7 +81,7 @@ inline char const* describe_error(int code) noexcept {
     case error::dropped:
         return "the request was dropped without a reply";
     case error::timed_out:
-        return "the request timed out";
+        return "the operation timed out";
     }
     return nullptr;
 }

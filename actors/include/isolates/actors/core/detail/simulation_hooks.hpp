@@ -8,6 +8,7 @@
 #include <isolates/actors/core/notices.hpp>
 #include <isolates/scheduler/time.hpp>
 
+#include <cstdint>
 #include <functional>
 #include <typeinfo>
 
@@ -26,6 +27,9 @@ public:
 
     /// Gives a new isolate its id.
     virtual isolate_id assign_id(isolate_cell&) noexcept { return next_serial(); }
+
+    /// The next of the program's random numbers. Only a simulation is asked.
+    virtual std::uint64_t next_random_bits() noexcept { return 0; }
 
     /// Returns whether the simulation has taken the event, to post it again later. Only the
     /// ordinary and the control lane have an event.

@@ -46,7 +46,8 @@ public:
           chooser_(settings.chooser != nullptr ? settings.chooser
                    : settings.seed != 0        ? &seeded_
                                                : nullptr),
-          serials_(id_base(settings.seed)) {}
+          serials_(id_base(settings.seed)),
+          programs_bits_(random_bits::mix(~settings.seed)) {}
 
     /// Takes steps until the test may go on because `is_done()`. Returns false if nothing more can
     /// happen up to `horizon`, in which case time has not moved past the last thing that did.
@@ -111,6 +112,8 @@ public:
             throw;
         }
     }
+
+    std::uint64_t next_random_bits() noexcept override { return programs_bits_.next(); }
 
     /// A long handler takes a little virtual time, and the others take steps meanwhile.
     void on_checkpoint() override {
@@ -395,6 +398,7 @@ private:
     order* chooser_;
     std::uint64_t serials_;
     std::map<machine_id, runtime_services> machine_services_;
+    random_bits programs_bits_;  // Apart from the order's, so that a draw changes no schedule.
     testing::report history_;
     mutable std::size_t errors_seen_ = 0;  // How many uncaught errors a report has shown.
     std::optional<testing::failure> failed_;
