@@ -184,7 +184,7 @@ private:
 };
 
 inline asio::awaitable<void> accept_guests(iso::sockets::acceptor acceptor,
-                                    iso::send_port<arrived> room) {
+                                           iso::send_port<arrived> room) {
     for (;;) {
         auto [failed, socket] = co_await acceptor.async_accept(no_throw);
         if (failed) {

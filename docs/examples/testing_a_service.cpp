@@ -76,8 +76,7 @@ void first_ticket(simulation& sim) {
 bool gets_a_ticket(simulation& sim) {
     try {
         return sim.run(get_ticket) > 0;
-    } catch (boost::system::system_error const& failed) {
-        std::cout << failed.code().message() << '\n';
+    } catch (boost::system::system_error const&) {
         return false;
     }
 }

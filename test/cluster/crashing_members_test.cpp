@@ -44,7 +44,8 @@ TEST_CASE("a member that crashes or freezes is lost, and has not left") {
     simulation sim;
     network const net{sim};
     iso::node watcher{sim, {.name = "watcher", .key = test_key}};
-    auto const cluster = watcher.async_join_cluster("nats://broker.invalid", sim.use_pending()).get();
+    auto const cluster =
+        watcher.async_join_cluster("nats://broker.invalid", sim.use_pending()).get();
     probe<iso::member_notice> notices{sim};
     cluster.add_member_listener(notices.sender());
     auto const next_state = [&] {

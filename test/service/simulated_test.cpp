@@ -130,7 +130,8 @@ constexpr std::string_view get_and_close = "GET /keys/colour HTTP/1.1\r\nConnect
 /// The test as a client. Its errors show as a response that is cut short.
 struct http_test {
     explicit http_test(simulation& given)
-        : sim(given), client(iso::sockets::async_connect(sim, "server", 80, sim.use_pending()).get()) {}
+        : sim(given),
+          client(iso::sockets::async_connect(sim, "server", 80, sim.use_pending()).get()) {}
 
     http_test& send(std::string_view text) {
         asio::async_write(client, asio::buffer(text), sim.use_pending()).error();

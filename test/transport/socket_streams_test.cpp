@@ -63,7 +63,8 @@ coroutine ask_over_tls(iso::certificates files) {
     std::string const sent(40'000, 'x');
     co_await asio::async_write(peer, asio::buffer(sent), asio::use_awaitable);
     std::string heard;
-    auto const [ended, size] = co_await asio::async_read(peer, asio::dynamic_buffer(heard), no_throw);
+    auto const [ended, size] =
+        co_await asio::async_read(peer, asio::dynamic_buffer(heard), no_throw);
     CHECK(ended == asio::error::eof);
     CHECK((heard == sent));
     co_await peer.async_shutdown(asio::use_awaitable);

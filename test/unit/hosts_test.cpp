@@ -84,7 +84,8 @@ TEST_CASE_FIXTURE(echo_fixture, "each host has its own address, loopback and por
     CHECK(connect("localhost").error() == asio::error::connection_refused);
     CHECK(connect("nowhere").error() == asio::error::host_not_found);
     CHECK(connect("10.9.9.9").error() == asio::error::timed_out);
-    CHECK_THROWS_AS(acceptor(sim, net.address_of("db").to_string(), 8), boost::system::system_error);
+    CHECK_THROWS_AS(acceptor(sim, net.address_of("db").to_string(), 8),
+                    boost::system::system_error);
 
     CHECK_THROWS_AS(net.host("db", echo_server, "0.0.0.0"), iso::usage_error);
     CHECK_THROWS_WITH(net.crash("bd"), doctest::Contains("no host \"bd\""));
@@ -157,6 +158,14 @@ TEST_CASE_FIXTURE(echo_fixture, "a frozen host takes calls, and answers when it 
     write("x");
     CHECK(read().get() == 1);
     CHECK(sim.now() - frozen_at == 10s + 100us);
+}
+
+TEST_CASE_FIXTURE(echo_fixture, "a frozen host can crash, and leaves nothing for a shutdown") {
+    net.freeze("db", 1h);
+    net.crash("db");
+    sim.run_until_idle();
+    CHECK(sim.shutdown().killed.empty());
+    CHECK(sim.now() < iso::time_point(1s));
 }
 
 struct hold {

@@ -1,4 +1,5 @@
-// Each body runs on real loopback TCP, in a simulation, and under a search's delays and short reads.
+// Each body runs on real loopback TCP, in a simulation, and under a search's delays and short
+// reads.
 #include "both.hpp"
 
 #include <isolates/actors/testing/tcp_network.hpp>
@@ -61,7 +62,8 @@ asio::awaitable<error_code> say(socket& to, std::string_view text) {
 /// What arrives until a read fails, and then the failure.
 asio::awaitable<std::pair<std::string, error_code>> hear_all(socket& from) {
     std::string text;
-    auto const [failed, size] = co_await asio::async_read(from, asio::dynamic_buffer(text), no_throw);
+    auto const [failed, size] =
+        co_await asio::async_read(from, asio::dynamic_buffer(text), no_throw);
     co_return std::pair(text, failed);
 }
 
@@ -119,6 +121,9 @@ TEST_CASE("a port that is taken can't be bound, and one that is free refuses") {
     });
 }
 
+// Other systems have other errors for these, and the simulation has those of Linux.
+#if defined(__linux__)
+
 TEST_CASE("closing over unread bytes resets, which only the first call is told") {
     on_every_network([]() -> coroutine {
         connected both = co_await connect_pair();
@@ -173,6 +178,8 @@ TEST_CASE("the first write to a peer that has closed succeeds, and a later one b
         CHECK(heard == ended(""));
     });
 }
+
+#endif
 
 TEST_CASE("no member blocks, an empty buffer waits for nothing, and a closed socket says so") {
     on_every_network([]() -> coroutine {
@@ -229,9 +236,8 @@ TEST_CASE("a cancelled read, accept or connect takes nothing") {
         iso::receive_port<error_code> outcome;
         async_connect(door.local_endpoint(),
                       asio::bind_cancellation_slot(
-                          stop.slot(), [to = outcome.sender()](error_code failed, socket) {
-                              to.send(failed);
-                          }));
+                          stop.slot(),
+                          [to = outcome.sender()](error_code failed, socket) { to.send(failed); }));
         stop.emit(asio::cancellation_type::terminal);
         error_code const cancelled = co_await next(outcome);
         CHECK(cancelled == aborted);

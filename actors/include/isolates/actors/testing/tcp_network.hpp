@@ -28,7 +28,8 @@ public:
     explicit tcp_network(simulation& sim) : sim_(sim), tcp_(detail::tcp_stack::of(state_of(sim))) {}
 
     /// Adds a machine, and spawns `entry` on it with copies of `args`. It owns that isolate, all
-    /// that this spawns in turn, their sockets and nodes, and the names that they register.
+    /// that this spawns in turn, their sockets and nodes, and the names that they register. As
+    /// after any spawn, the entry has not run yet on return, so nothing listens so far.
     ///
     /// Ordinary ports and handles reach across machines, through any partition, and show a crash as
     /// they show a kill. Use them for the test's probes, and for what stands in for a disk.
@@ -91,7 +92,8 @@ public:
     void reset(std::string const& a, std::string const& b) const {
         note("the connections of " + a + " and " + b + " are reset");
         for (auto const& each : tcp_.established()) {
-            if (std::minmax(each->client.host->name, each->server.host->name) == std::minmax(a, b)) {
+            if (std::minmax(each->client.host->name, each->server.host->name) ==
+                std::minmax(a, b)) {
                 each->reset();
             }
         }

@@ -115,7 +115,8 @@ private:
                 return all_->make_pipe(place_, node_location::unreachable(*host)).first;
             }
             shared_keys const& accepted = called->node->keys_;
-            if (!to.is_unix() && keys_[key] != accepted.current && keys_[key] != accepted.previous) {
+            if (!to.is_unix() && keys_[key] != accepted.current &&
+                keys_[key] != accepted.previous) {
                 throw_transport_error(transport_error::not_authenticated);
             }
 
@@ -151,7 +152,8 @@ private:
         /// addresses of its host is found by the port alone.
         listening const* find_listener(node_address to, machine const* host) const {
             std::vector<std::string> spellings{to.host};
-            if (host != nullptr && (to.host == host->name || to.host == host->address.to_string())) {
+            if (host != nullptr &&
+                (to.host == host->name || to.host == host->address.to_string())) {
                 spellings = {host->name, host->address.to_string()};
             }
             spellings.insert(spellings.end(), {"0.0.0.0", "::"});

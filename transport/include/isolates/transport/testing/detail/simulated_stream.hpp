@@ -19,7 +19,7 @@ struct simulated_pipe {
         std::size_t arrived = 0;  // How many of them can be read.
         bool is_ended = false;
         bool end_has_arrived = false;
-        bool is_open = true;   // Whether bytes pass.
+        bool is_open = true;      // Whether bytes pass.
         bool is_refused = false;  // Whether they would reach a machine that has restarted since.
         bool is_reset = false;
         std::shared_ptr<ready_signal> reader = std::make_shared<ready_signal>();
@@ -53,8 +53,9 @@ struct simulated_pipe {
     }
 
     std::array<node_location, 2> nodes{};
-    std::shared_ptr<std::uint64_t> bytes_sent = std::make_shared<std::uint64_t>(0);  // Of the network.
-    std::array<direction, 2> directions{};  // Each is read by the node of its index.
+    std::shared_ptr<std::uint64_t> bytes_sent =
+        std::make_shared<std::uint64_t>(0);  // Of the network.
+    std::array<direction, 2> directions{};   // Each is read by the node of its index.
 };
 
 class simulated_stream final : public byte_stream {
@@ -77,7 +78,7 @@ public:
         outcome = {};
         if (in_.arrived == 0) {
             outcome = in_.end_has_arrived ? boost::system::error_code(boost::asio::error::eof)
-                      : in_.is_reset ? boost::asio::error::connection_reset
+                      : in_.is_reset      ? boost::asio::error::connection_reset
                                           : boost::asio::error::would_block;
         }
         return count;

@@ -115,7 +115,8 @@ public:
 
     /// A frozen machine's kernel still answers.
     bool can_reach(machine const& from, machine const& to) const {
-        return !to.is(machine::state::down) && (&from == &to || !is_partitioned(from.name, to.name));
+        return !to.is(machine::state::down) &&
+               (&from == &to || !is_partitioned(from.name, to.name));
     }
 
     // A machine's life

@@ -132,7 +132,8 @@ private:
         }
         due = from.sent.empty() ? due : std::max(due, from.sent.back().due);
 
-        if (std::size_t const first = world_.choose_among("short read at the peer", packet.bytes.size())) {
+        if (std::size_t const first =
+                world_.choose_among("short read at the peer", packet.bytes.size())) {
             from.sent.push_back({{type::data, packet.bytes.substr(0, first)}, due});
             packet.bytes.erase(0, first);
             due += latency;

@@ -64,9 +64,9 @@ public:
             return 0;
         }
         if (available() == 0) {
-            failure = !is_readable()                    ? boost::asio::error::would_block
+            failure = !is_readable()                   ? boost::asio::error::would_block
                       : untold_ && !has_peer_finished_ ? std::exchange(untold_, {})
-                                                        : error_code(boost::asio::error::eof);
+                                                       : error_code(boost::asio::error::eof);
             return 0;
         }
         std::size_t const count =

@@ -112,8 +112,8 @@ private:
 
     /// Whether a listener at `bound` takes calls to `called`. One at "::" takes IPv4 too.
     static bool covers(tcp_endpoint const& bound, tcp_endpoint const& called) noexcept {
-        bool const takes_any =
-            bound.address().is_unspecified() && (bound.address().is_v6() || called.address().is_v4());
+        bool const takes_any = bound.address().is_unspecified() &&
+                               (bound.address().is_v6() || called.address().is_v4());
         return bound.port() == called.port() && (takes_any || bound.address() == called.address());
     }
 
