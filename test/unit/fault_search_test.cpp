@@ -49,7 +49,8 @@ std::vector<service> all_services() {
 std::size_t faults_in(exploration const& found) {
     return static_cast<std::size_t>(
         std::ranges::count_if(found.trace.entries, [](auto const& each) {
-            return each.is_fault && !each.what.starts_with("freezes for") && !each.what.starts_with("victim");
+            return each.is_fault && !each.what.starts_with("freezes for") &&
+                   !each.what.starts_with("victim");
         }));
 }
 
@@ -97,7 +98,7 @@ public:
     static inline std::vector<std::string> texts;
 
 private:
-    bool (*outer_)(failure const&) = std::exchange(iso::detail::fail_current_test,
+    iso::detail::test_failer outer_ = std::exchange(iso::detail::fail_current_test,
                                                    [](failure const& failed) {
                                                        texts.emplace_back(failed.what());
                                                        return true;
