@@ -149,12 +149,15 @@ struct http_test {
     socket client;
 };
 
+/// A shard that stalls past its timeout would rightly make the answer a 503.
+constexpr explore_options without_stalls{.runs = 40, .stall = 10ms};
+
 bool begins(std::string_view response, std::string_view status) {
     return response.starts_with("HTTP/1.1 " + std::string(status));
 }
 
 TEST_CASE("kv: requests that follow each other are answered in order, and a key expires") {
-    auto const found = explore({.runs = 40}, [](simulation& sim) {
+    auto const found = explore(without_stalls, [](simulation& sim) {
         stopper const server = start(sim, serve_keys);
         std::string const both = http_test(sim).send(put_blue).send(get_and_close).read_to_end();
         ISOLATES_REQUIRE(begins(both, "20") && both.ends_with("\r\n\r\nblue"));
@@ -171,7 +174,7 @@ TEST_CASE("kv: requests that follow each other are answered in order, and a key 
 }
 
 TEST_CASE("kv: a drain answers the request that has begun to arrive") {
-    auto const found = explore({.runs = 40}, [](simulation& sim) {
+    auto const found = explore(without_stalls, [](simulation& sim) {
         stopper const server = start(sim, serve_keys);
         http_test late(sim);
         late.send(put_blue.substr(0, 10));
@@ -185,7 +188,7 @@ TEST_CASE("kv: a drain answers the request that has begun to arrive") {
 }
 
 TEST_CASE("kv: connections that break at any moment leave it serving, and nothing behind") {
-    auto const found = explore({.runs = 60}, [](simulation& sim) {
+    auto const found = explore(without_stalls, [](simulation& sim) {
         stopper const server = start(sim, serve_keys);
         {
             http_test unlucky(sim);

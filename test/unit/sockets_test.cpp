@@ -344,7 +344,7 @@ TEST_CASE("so can a plain thread on a real runtime") {
     iso::runtime rt{iso::runtime_options{.threads = 2}};
     acceptor door(rt, "127.0.0.1", 0);
     auto const at = door.local_endpoint();
-    rt.spawn(echo_one, std::move(door));
+    iso::isolate const server = rt.spawn(echo_one, std::move(door));
 
     socket client = async_connect(rt, at, asio::use_future).get();
     std::string text = "ping";
@@ -352,6 +352,8 @@ TEST_CASE("so can a plain thread on a real runtime") {
     text = "....";
     asio::async_read(client, asio::buffer(text), asio::use_future).get();
     CHECK(text == "ping");
+    client.close();
+    CHECK(server.blocking_join().reason == iso::exit_reason::normal);
 }
 
 }  // namespace
