@@ -16,6 +16,7 @@ namespace isolates::detail {
 
 class event;
 class isolate_cell;
+class runtime_services;
 
 /// The ways in which something reaches an isolate.
 enum class lane { ordinary, control, signal, spawn };
@@ -47,6 +48,9 @@ public:
     /// The calling code is bypassing the queues: it sets a name, say, or finds a port full. What
     /// `cause` has sent must arrive first, as it would have on threads. Null stands for the caller.
     virtual void on_direct_effect(isolate_cell const* /*cause*/ = nullptr) noexcept {}
+
+    /// What the calling code's simulated machine has in place of a process's services, or null.
+    virtual runtime_services* machine_services() { return nullptr; }
 
     /// The current isolate has begun to wait for `reply` from the isolate `awaited`, if that is
     /// known. Called only in a simulation.

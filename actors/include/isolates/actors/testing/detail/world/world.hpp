@@ -10,6 +10,7 @@
 #include <isolates/actors/testing/report.hpp>
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -171,7 +172,7 @@ public:
         errors_seen_ = history_.uncaught_errors.size();
         testing::report seen = history_;
         for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
-            if (!agents[id].cell->has_exited()) {
+            if (!agents[id].cell->has_exited() && !agents[id].has_crashed) {
                 seen.isolates.push_back(describe_live_isolate(agents, id));
             }
         }
@@ -189,7 +190,7 @@ public:
     }
 
     void note(dead_letter const& lost) {
-        if (!is_ending_ && !is_lost_by_stall(lost)) {
+        if (!is_ending_ && !is_lost_by_stall(lost) && !is_due_to_crash(lost.target)) {
             std::string const what = lost.sender.empty() ? printing::short_name(*lost.type)
                                                          : lost.wire_name + " from " + lost.sender;
             history_.dead_letters.push_back(what + " for " + agents.label(agents.of(lost.target)) +
@@ -198,7 +199,7 @@ public:
     }
 
     void note(diagnostic const& said) {
-        if (is_ending_ || is_crashing) {
+        if (is_ending_ || is_crashing || is_due_to_crash(said.id)) {
             return;
         }
         agent_id const subject = agents.of(said.id);
@@ -235,6 +236,23 @@ public:
         }
     }
 
+    /// Kills the isolates of `machine`, and forgets its services. The report leaves out their
+    /// losses.
+    void crash_machine(machine_id machine) noexcept {
+        for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
+            if (agents[id].machine == machine && !agents[id].cell->has_exited()) {
+                agents[id].has_crashed = true;
+                kill_now(*agents[id].cell);
+            }
+        }
+        machine_services_.erase(machine);
+    }
+
+    runtime_services* machine_services() override {
+        machine_id const machine = current_machine();
+        return machine != no_machine ? &machine_services_[machine] : nullptr;
+    }
+
     /// Kills every isolate, without asking `chooser_` and without adding to the report.
     void end_everything() noexcept {
         is_ending_ = true;
@@ -262,6 +280,7 @@ public:
         destroy_context();
         end_everything();
         forget_isolates();
+        machine_services_.clear();
         chooser_ = nullptr;  // A handle may keep the world alive after the order is destroyed.
     }
 
@@ -348,6 +367,11 @@ private:
         }
     }
 
+    /// Whether `subject`, or whoever takes this step, has gone down with its machine.
+    bool is_due_to_crash(isolate_id subject) const noexcept {
+        return agents[agents.of(subject)].has_crashed || agents[sending_agent()].has_crashed;
+    }
+
     bool has_live_isolates() const noexcept {
         for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
             if (!agents[id].cell->has_exited()) {
@@ -375,6 +399,7 @@ private:
     uniform_order seeded_;
     order* chooser_;
     std::uint64_t serials_;
+    std::map<machine_id, runtime_services> machine_services_;
     random_bits programs_bits_;  // Apart from the order's, so that a draw changes no schedule.
     testing::report history_;
     mutable std::size_t errors_seen_ = 0;  // How many uncaught errors a report has shown.
