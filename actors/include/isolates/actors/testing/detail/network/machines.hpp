@@ -105,6 +105,10 @@ public:
     }
 
     void heal() {
+        if (!partitions_.empty()) {
+            world_->log.note(world_->elapsed(), clock_agent, test_agent,
+                             [] { return "heals the network"; });
+        }
         partitions_.clear();
         tell_routes_changed();
     }

@@ -2,19 +2,20 @@
 //
 // A service's run has thousands of steps, and a bug needs its fault after one of a few. But the run
 // has only some hundred kinds of step, and nearly all its steps are of the few kinds that make up
-// heartbeats. So the search aims at kinds. A trial repeats an earlier run up to a choice that this
-// had, and answers it differently. Of every ten trials:
+// heartbeats. So the search aims at kinds. Of every ten trials:
 //
-// - four inject at the least tried kind of choice that runs without faults have, and two of
-//   those at several such kinds, which covers a big service sooner;
-// - three at the least tried kind that only follows a fault, which is where recovery happens;
-// - two add an injection to a recent run, often soon after its last;
-// - one injects many at random.
+// - five have most windows strike twice, at kinds that the steady run has, since a run that has many
+//   faults tries many moments and combinations at once;
+// - two answer all choices at random;
+// - two repeat an earlier run up to the least tried kind of choice that only follows a fault, which
+//   is where recovery happens, and inject there;
+// - one does that for the least tried kind that runs without faults have.
 #pragma once
 
 #include <isolates/actors/testing/detail/orders/trial.hpp>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <unordered_map>
 #include <utility>
@@ -36,12 +37,6 @@ public:
     void learn(trial done, std::vector<choice_tally> later) {
         has_seen_choices_ |= !later.empty();
         has_seen_faults_ |= std::ranges::count(later, choice_type::fault, &choice_tally::type) != 0;
-        for (injection const& each : done.injections) {
-            if (auto const found = places_.find(each.kind);
-                done.is_batch && found != places_.end()) {
-                ++targets_[found->second].batches;
-            }
-        }
         if (later.empty() || !done.repeats() || done.extra.is_noisy) {
             return;
         }
@@ -55,9 +50,8 @@ public:
             }
             consider(targets_[place->second], {run, &choices}, depth);
         }
-        if (depth != 0) {
-            recent_.resize(std::min(recent_.size() + 1, most_recent));
-            recent_[injected_runs_++ % most_recent] = run;
+        if (run->plan.order == order_kind::steady && run->plan.injections.empty()) {
+            sort_by_window(run->later);
         }
     }
 
@@ -66,22 +60,16 @@ public:
             return {};
         }
         std::size_t const lot = random_.below(10);
-        if (lot == 0) {
+        if (lot < 5 && !windows_.empty()) {
+            return scattered();
+        }
+        if (lot == 5 || lot == 6) {
             return noisy();
         }
-        if (lot <= 2 && !recent_.empty()) {
-            return follow_up();
-        }
-        if (lot >= 8) {
-            return batch();
-        }
-        target* aim = least_tried(/*follows_fault=*/lot <= 5);
+        target* aim = least_tried(/*follows_fault=*/lot == 7 || lot == 8);
         aim = aim != nullptr ? aim : least_tried(/*follows_fault=*/false);
         if (aim == nullptr) {
             return noisy();
-        }
-        if (cost_of(*aim) >= well_tried && !recent_.empty() && random_.below(2) == 0) {
-            return follow_up();
         }
         bool const is_steady = aim->steady.run && (!aim->random.run || random_.below(3) != 0);
         example const& like = is_steady ? aim->steady : aim->random;
@@ -90,10 +78,6 @@ public:
     }
 
 private:
-    static constexpr std::size_t most_recent = 128;
-    static constexpr std::size_t batch_size = 8;
-    static constexpr std::size_t well_tried = 16;
-
     struct past_run {
         trial plan;
         std::vector<choice_tally> later;
@@ -125,16 +109,18 @@ private:
         std::size_t occurrences = 0;
         std::size_t examples = 0;
         std::size_t tries = 0;
-        std::size_t batches = 0;  // In which it was injected.
+    };
+
+    /// The moments of one kind at which a window may strike.
+    struct moments {
+        signature kind;
+        std::size_t count;
     };
 
     /// Of the runs that are as good, each is equally likely to be kept.
     void consider(target& aim, example found, std::size_t depth) {
         if (depth < aim.depth) {
-            aim = {.is_fault = aim.is_fault,
-                   .depth = depth,
-                   .tries = aim.tries,
-                   .batches = aim.batches};
+            aim = {.is_fault = aim.is_fault, .depth = depth, .tries = aim.tries};
         }
         if (depth == aim.depth) {
             example& kept = found.run->plan.order == order_kind::steady ? aim.steady : aim.random;
@@ -153,7 +139,7 @@ private:
         std::size_t const first = aim.occurrences > heartbeat ? 4 : aim.occurrences > 8 ? 1 : 0;
         bool const varies = !aim.is_fault || (aim.occurrences > 1 && aim.occurrences <= heartbeat);
         return first + (aim.steady.run ? 0 : 3) + aim.depth +
-               (aim.tries + aim.batches) * (varies ? 3 : 8);
+               aim.tries * (varies ? 3 : 8);
     }
 
     /// Faults get three turns in four, so that many kinds of choice can't crowd them out.
@@ -174,17 +160,6 @@ private:
         return best;
     }
 
-    trial follow_up() {
-        auto const& run = recent_[random_.below(recent_.size())];
-        bool const is_soon = random_.below(2) == 0;
-        std::size_t const kinds = run->later.size();
-        std::size_t const kind =
-            is_soon ? draw_magnitude(random_, kinds) - 1 : random_.below(kinds);
-        example const like{run, &run->later[kind]};
-        std::size_t const skipped = is_soon ? 0 : random_.below(like.occurrences());
-        return inject(like, skipped, draw_answer(random_, like.choices->answers));
-    }
-
     /// The two extremes come first.
     std::size_t answer_for(std::size_t tries, std::size_t answers) noexcept {
         return tries == 0 ? 1 : tries == 1 ? answers - 1 : draw_answer(random_, answers);
@@ -195,20 +170,31 @@ private:
         planned.injections.push_back(
             {like.choices->kind, like.choices->first_occurrence + skipped, answer});
         planned.extra = {.seed = random_.next() | 1, .inherited = like.run->plan.injections.size()};
-        planned.is_batch = false;
         return planned;
     }
 
-    /// An earlier fault may keep a later one from striking, so these count only once they have.
-    trial batch() {
-        trial planned{.extra = {.seed = random_.next() | 1}, .is_batch = true};
-        for (std::size_t i = 0; i < batch_size; ++i) {
-            if (target const* const aim = least_tried(/*follows_fault=*/false);
-                aim != nullptr && aim->steady.run) {
-                choice_tally const& choices = *aim->steady.choices;
-                planned.injections.push_back(
-                    {choices.kind, random_.below(choices.count),
-                     answer_for(aim->tries + aim->batches, choices.answers)});
+    void sort_by_window(std::vector<choice_tally> const& choices) {
+        windows_.clear();
+        for (choice_tally const& each : choices) {
+            if (each.type == choice_type::fault) {
+                // Heartbeats count for no more than a step that comes this often.
+                constexpr std::size_t most_weight = 16;
+                std::vector<moments>& own = windows_[each.topic];
+                own.insert(own.end(), std::min(each.count, most_weight), {each.kind, each.count});
+            }
+        }
+    }
+
+    /// A window is left out at times, since one fault often hides another.
+    trial scattered() {
+        trial planned{.extra = {.seed = random_.next() | 1}};
+        std::size_t const certain = random_.below(windows_.size());
+        for (std::size_t place = 0; auto const& [topic, kinds] : windows_) {
+            if (place++ == certain || random_.below(4) != 0) {
+                for (int strikes = 0; strikes < 2; ++strikes) {
+                    moments const& alike = kinds[random_.below(kinds.size())];
+                    planned.injections.push_back({alike.kind, random_.below(alike.count), 1});
+                }
             }
         }
         return planned;
@@ -223,8 +209,9 @@ private:
     random_bits random_;
     std::vector<target> targets_;  // In the order of their finding, which is the same everywhere.
     std::unordered_map<signature, std::size_t> places_;
-    std::vector<std::shared_ptr<past_run const>> recent_;  // With injections.
-    std::size_t injected_runs_ = 0;
+
+    // Of the steady run, by the window's label. A kind is listed once for each unit of its weight.
+    std::map<signature, std::vector<moments>> windows_;
     bool has_seen_choices_ = false;
     bool has_seen_faults_ = false;
     bool has_run_steadily_ = false;

@@ -24,6 +24,7 @@ struct injection {
 
 /// The choices of one kind that a run has had.
 struct choice_tally {
+    signature topic = 0;
     signature kind = 0;
     std::size_t answers = 0;
     choice_type type = choice_type::plain;
@@ -137,7 +138,7 @@ private:
         }
         std::size_t& slot = slot_of(asked.kind);
         if (slot == 0) {
-            tallies_.push_back({asked.kind, asked.answers, asked.type});
+            tallies_.push_back({asked.topic, asked.kind, asked.answers, asked.type});
             slot = tallies_.size();
         }
         return tallies_[slot - 1];

@@ -118,7 +118,7 @@ private:
 
 /// Follows a script as far as it can, skipping the rest of a stretch whose agent is not ready.
 /// After the script, an agent goes on while it can, within reason, and then whoever has waited
-/// longest.
+/// longest. The clock comes last, so that no thread seems to stall unless the script says so.
 class scripted_order final : public order {
 public:
     /// Steps after the script are noted too, until there are `noted_stretches` in all.
@@ -135,8 +135,15 @@ public:
                 return place;
             }
         }
+        std::size_t const clock = place_of(clock_agent, ready);
+        if (clock != ready.size() && (ready.size() == 1 || ++clock_waits_ > most_unfair_choices)) {
+            clock_waits_ = 0;
+            return clock;
+        }
         std::size_t const place = place_of(latest_.agent, ready);
-        return place != ready.size() && latest_.steps < longest_stretch ? place : 0;
+        bool const goes_on =
+            place != ready.size() && place != clock && latest_.steps < longest_stretch;
+        return goes_on ? place : clock == 0 ? 1 : 0;
     }
 
     void on_step(step taken) override {
@@ -152,6 +159,7 @@ private:
     std::vector<stretch> script_;
     std::size_t noted_stretches_;
     std::size_t next_ = 0;
+    std::size_t clock_waits_ = 0;
     stretch latest_;
 };
 

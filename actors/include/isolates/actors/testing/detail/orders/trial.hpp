@@ -24,7 +24,6 @@ struct trial {
     std::size_t length = 0;   ///< over about how many choices of agent they are spread.
     std::vector<injection> injections{};
     improvisation extra{};
-    bool is_batch = false;  ///< Its injections were chosen with no regard for each other.
 
     /// Otherwise its order depends on what earlier runs have done.
     bool repeats() const noexcept {
