@@ -267,7 +267,7 @@ private:
     void unload(duration pause) {
         bool const has_tells = copy_->inbox.has_work() || copy_->open.consumes_tells() ||
                                (copy_->sent && copy_->sent->consumes_tells());
-        if (has_tells || copy_->origin != source::mail || copy_->is_turn_posted ||
+        if (has_tells || has_due_reminder() || copy_->origin != source::mail ||
             (copy_->is_lost && copy_->alarm != stored::time::max())) {
             wake_at(later(store_time(), pause));
         }
@@ -371,7 +371,9 @@ private:
     }
 
     void advance_stored_work() {
-        if (stored::time const next = copy_->reminders.next_time(); next < copy_->alarm) {
+        // An alarm for one that is due would ring again and again while a handler is suspended.
+        stored::time const next = copy_->reminders.next_time();
+        if (next < copy_->alarm && !has_due_reminder()) {
             copy_->alarm = next;
             wake_at(next);
         }
