@@ -234,6 +234,25 @@ TEST_CASE("a crash ends all that a host has spawned, with no goodbye and no fals
     CHECK(found == passed);
 }
 
+coroutine hold_lock(iso::shared<int> holders) {
+    ISOLATES_REQUIRE(++*holders == 1);
+    std::shared_ptr<void> const release(nullptr, [holders](void*) { --*holders; });
+    co_await iso::async_sleep(1h);
+}
+
+TEST_CASE("a host's state is gone before it runs again") {
+    auto const found = explore({.runs = 40}, [](simulation& sim) {
+        tcp_network const net{sim};
+        auto const holders = iso::share(std::make_shared<int>(0));
+        net.host("a", hold_lock, holders);
+        auto const crashes = sim.faults().allow("crash", 2, [&] { net.restart("a"); });
+        sim.advance(1s);
+        net.crash("a");
+        ISOLATES_REQUIRE(*holders == 0);
+    });
+    CHECK(found == passed);
+}
+
 void tick(std::vector<int> counts, iso::send_port<int, iso::wall_clock::time_point> told) {
     told.send(++counts[0]);
     iso::after(1s, [told] { told.send(iso::wall_clock::now()); });

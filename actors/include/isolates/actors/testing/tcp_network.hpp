@@ -51,8 +51,8 @@ public:
     }
 
     /// Cuts the power: no handler, `on_stop` or supervisor of the host runs again, and its peers
-    /// hear nothing. Destructors do run, but what they send is dropped. The report leaves out the
-    /// mail that was lost with the host, or is sent to it later.
+    /// hear nothing. Destructors run before this returns, but what they send is dropped. The report
+    /// leaves out the mail that was lost with the host, or is sent to it later.
     ///
     /// A peer that only reads waits for ever. One that writes is reset once the host is back, or
     /// fails with `asio::error::timed_out` after 15 minutes.

@@ -4,7 +4,8 @@
 // has only some hundred kinds of step, and nearly all its steps are of the few kinds that make up
 // heartbeats. So the search aims at kinds. Of every ten trials:
 //
-// - five have most windows strike twice, at kinds that the steady run has, since a run that has many
+// - five have most windows strike twice, at kinds that the steady run has, since a run that has
+// many
 //   faults tries many moments and combinations at once;
 // - two answer all choices at random;
 // - two repeat an earlier run up to the least tried kind of choice that only follows a fault, which
@@ -138,8 +139,7 @@ private:
         constexpr std::size_t heartbeat = 64;
         std::size_t const first = aim.occurrences > heartbeat ? 4 : aim.occurrences > 8 ? 1 : 0;
         bool const varies = !aim.is_fault || (aim.occurrences > 1 && aim.occurrences <= heartbeat);
-        return first + (aim.steady.run ? 0 : 3) + aim.depth +
-               aim.tries * (varies ? 3 : 8);
+        return first + (aim.steady.run ? 0 : 3) + aim.depth + aim.tries * (varies ? 3 : 8);
     }
 
     /// Faults get three turns in four, so that many kinds of choice can't crowd them out.

@@ -246,6 +246,10 @@ public:
             }
         }
         machine_services_.erase(machine);
+        if (current_cell == nullptr) {
+            empty_outbox(sending_agent());
+            end_crashed_isolates();
+        }
     }
 
     runtime_services* machine_services() override {
@@ -364,6 +368,18 @@ private:
             fail(testing::failure(with_report("the run has not ended after " +
                                               std::to_string(steps_) +
                                               " steps; busiest: " + describe_busiest(agents))));
+        }
+    }
+
+    /// Their state must be gone before a restart, which may need what that holds, such as a store.
+    void end_crashed_isolates() noexcept {
+        for (bool has_stepped = true; std::exchange(has_stepped, false);) {
+            for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
+                while (agents[id].has_crashed && agents.is_ready(id) && !agents[id].in_turn) {
+                    take_step(id);
+                    has_stepped = true;
+                }
+            }
         }
     }
 
