@@ -27,6 +27,7 @@ endfunction()
 
 isolates_add_benchmark(savina)  # It has the everyday section too.
 isolates_add_benchmark(context)
+isolates_add_benchmark(sockets)
 isolates_add_benchmark(states)
 isolates_add_benchmark(streams isolates::transport)
 isolates_add_benchmark(topics)
@@ -63,4 +64,6 @@ if(TARGET isolates::nats)
     add_executable(isolates-bench-cluster workloads/cluster.cpp)
     target_link_libraries(isolates-bench-cluster PRIVATE isolates::nats)
     add_dependencies(isolates-bench isolates-bench-cluster)
+
+    isolates_add_benchmark(explored_cluster isolates::nats)
 endif()

@@ -38,6 +38,8 @@ SECTIONS: dict[str, Callable[[Options], Section]] = {
     "sizes": growth.measure_sizes,
     "latency": growth.measure_latency,
     "testing": testing.measure,
+    "explored_cluster": features.explored_cluster,
+    "sockets": features.SOCKETS,
     "wire": wire.measure,
     "remote": remote.measure,
     "cluster": cluster.measure,

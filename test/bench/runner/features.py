@@ -57,6 +57,20 @@ class AgainstBaselines:
         )
 
 
+def explored_cluster(options: Options) -> Section:
+    ours = our_program(options.program.with_name("isolates-bench-explored_cluster"))
+    all_series = [Series(ours, "explored_cluster", threads) for threads in options.threads]
+    sample(all_series, options)
+
+    return Section(
+        title="Exploring a cluster",
+        caption="Medians. In each run, three nodes exchange requests and get over a partition.",
+        header=["Threads", "Runs a second"],
+        rows=[[str(series.threads), figure(1e9 / series.median())] for series in all_series],
+        data=[series.as_json() for series in all_series],
+    )
+
+
 def _row(own: Series, baseline: Series, most: float) -> list[str]:
     ratio = own.median() / baseline.median()
     return [own.workload, baseline.workload, str(own.threads), figure(own.median()),
@@ -86,4 +100,9 @@ CONTEXT = AgainstBaselines(
     "Context values", "isolates-bench-context",
     {f"context_{name}": (f"context_{name}_bare", 1.3)
      for name in ("pingpong", "ask", "burst", "requests")},
+)
+
+SOCKETS = AgainstBaselines(
+    "Sockets beside Asio's", "isolates-bench-sockets",
+    {name: (f"{name}_asio", 1.02) for name in ("socket_echo", "socket_echo_many")},
 )

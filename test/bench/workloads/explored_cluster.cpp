@@ -1,6 +1,6 @@
 // How fast `explore` runs a whole service.
 //
-//   isolates-bench-explore explored_cluster THREADS [SCALE]
+//   isolates-bench-explored_cluster explored_cluster THREADS [SCALE]
 //
 // In each run, three nodes join a cluster, and each sends deposits to the members that own their
 // keys. Then one node is cut off until the others have lost it, and comes back. An operation is one
