@@ -1,6 +1,7 @@
 // How `explore` places faults, races timeouts, lists a failure and uses threads.
 
 #include "both.hpp"
+#include "protocols/hosted.hpp"
 #include "protocols/services.hpp"
 
 #include <isolates/actors/testing/doctest.hpp>
@@ -9,6 +10,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,37 +22,70 @@ using services::bug;
 
 namespace {
 
-struct service {
-    scenario with(bug chosen) const {
-        return [run = run, chosen](simulation& sim) { run(sim, chosen); };
-    }
+bool is_under_stress() {
+    return std::getenv("ISOLATES_STRESS") != nullptr;
+}
 
+struct service {
     std::string name;
-    void (*run)(simulation&, bug);
-    bug flaw;
+    scenario buggy;
+    scenario fixed;  // Empty if it is that of the service before.
     std::string symptom;
-    std::size_t faults_needed;
 };
+
+template <class Form>
+scenario in_form(void (*run)(simulation&, Form), Form chosen) {
+    return [run, chosen](simulation& sim) { run(sim, chosen); };
+}
 
 std::vector<service> all_services() {
     using namespace services;
+    using namespace protocols::hosted;
+    using protocols::form;
+    auto const on_hosts = [](char const* name, void (*run)(simulation&, form),
+                             char const* symptom) {
+        return service{name, in_form(run, form::buggy), in_form(run, form::fixed), symptom};
+    };
+    auto const logged = [](bug flaw) { return in_form(ledger::scenario, flaw); };
+    auto const paid = [](payments::flaw chosen) { return in_form(payments::scenario, chosen); };
     return {
-        {"Answer before the write", ledger::scenario, bug::answer_before_write, "copies != 0", 1},
-        {"Retry without an id", ledger::scenario, bug::retry_without_id, "copies == 1", 1},
-        {"Crash during recovery", ledger::scenario, bug::truncation_in_recovery, "copies != 0", 2},
-        {"Crash after a disk error", ledger::scenario, bug::answer_despite_disk_error,
-         "copies != 0", 2},
-        {"Lease that outlives a freeze", lease::scenario, bug::unfenced_lease, "total + 1", 1},
-        {"Header split across reads", framing::scenario, bug::split_header, "length, 'x'", 1},
+        {"Answer before the write", logged(bug::answer_before_write), logged(bug::none),
+         "copies != 0"},
+        {"Retry without an id", logged(bug::retry_without_id), {}, "copies == 1"},
+        {"Crash during recovery", logged(bug::truncation_in_recovery), {}, "copies != 0"},
+        {"Crash after a disk error", logged(bug::answer_despite_disk_error), {}, "copies != 0"},
+        {"Lease that outlives a freeze", in_form(lease::scenario, bug::unfenced_lease),
+         in_form(lease::scenario, bug::none), "total + 1"},
+        {"Header split across reads", in_form(framing::scenario, bug::split_header),
+         in_form(framing::scenario, bug::none), "length, 'x'"},
+
+        on_hosts("Late answer taken for the next", late_answer::scenario, "number * number"),
+        on_hosts("Truncated body in a cache", truncated_body::scenario, "size == parts"),
+        on_hosts("Read of an unreplicated write", unreplicated_read::scenario, "seen >= newest"),
+        on_hosts("Commit announced before it is logged", unlogged_decision::scenario, "\"right\""),
+        on_hosts("Vote forgotten in a crash", forgotten_vote::scenario, "leaders"),
+        {"Transfer in two commits", paid(payments::flaw::two_commits), paid(payments::flaw::none),
+         "paid == received"},
+        {"Payment declined after it applied",
+         paid(payments::flaw::declines_after_doubt),
+         {},
+         "*declined"},
     };
 }
 
-/// A freeze is listed twice: by its window's label, and at the isolate. So is its victim.
+/// The listing has more lines than faults, for it also shows each one's victim and effect.
 std::size_t faults_in(exploration const& found) {
+    static std::set<std::string> const labels{"crash",
+                                              "disk error",
+                                              "freeze",
+                                              "partition",
+                                              "a connection is reset",
+                                              "a commit fails",
+                                              "a commit's answer is lost",
+                                              "the store is away"};
     return static_cast<std::size_t>(
         std::ranges::count_if(found.trace.entries, [](auto const& each) {
-            return each.is_fault && !each.what.starts_with("freezes for") &&
-                   !each.what.starts_with("victim");
+            return each.is_fault && (labels.contains(each.what) || each.what.starts_with("short"));
         }));
 }
 
@@ -98,11 +133,11 @@ public:
     static inline std::vector<std::string> texts;
 
 private:
-    iso::detail::test_failer outer_ = std::exchange(iso::detail::fail_current_test,
-                                                   [](failure const& failed) {
-                                                       texts.emplace_back(failed.what());
-                                                       return true;
-                                                   });
+    iso::detail::test_failer outer_ =
+        std::exchange(iso::detail::fail_current_test, [](failure const& failed) {
+            texts.emplace_back(failed.what());
+            return true;
+        });
 };
 
 }  // namespace
@@ -110,44 +145,71 @@ private:
 TEST_CASE("explore finds each service's bug, and shrinks it to few faults") {
     for (service const& each : all_services()) {
         CAPTURE(each.name);
-        auto const found = explore(each.with(each.flaw));
+        auto const found = explore(each.buggy);
         CAPTURE(found);
         REQUIRE(mentions(found.error, each.symptom));
-        CHECK(faults_in(found) <= 2);
+        CHECK(faults_in(found) >= 1);
+        CHECK(faults_in(found) <= 3);
 
-        auto const again = replay(found.schedule, each.with(each.flaw));
+        auto const again = replay(found.schedule, each.buggy);
         CHECK(again.error == found.error);
         CHECK(again.trace == found.trace);
     }
 }
 
 TEST_CASE("explore finds nothing in the fixed services, and says what it injected") {
-    std::size_t const runs = std::getenv("ISOLATES_STRESS") != nullptr ? 5000 : 60;
-    auto const fixed = [&](auto run) {
-        auto const result = explore({.runs = runs}, [&](simulation& sim) { run(sim, bug::none); });
-        CHECK(result == passed);
-        return to_text(result);
-    };
-    CHECK(mentions(fixed(services::ledger::scenario), "injected: crash in "));
-    CHECK(mentions(fixed(services::lease::scenario), "injected: freeze in "));
-    CHECK(mentions(fixed(services::framing::scenario), "injected: short read in "));
+    std::uint64_t const seeds = is_under_stress() ? 20 : 1;
+    explore_options options{.runs = is_under_stress() ? 1000U : 60U};
+    for (service const& each : all_services()) {
+        CAPTURE(each.name);
+        for (options.seed = 0; each.fixed && options.seed < seeds; ++options.seed) {
+            auto const result = explore(options, each.fixed);
+            CHECK(result == passed);
+            CHECK(mentions(to_text(result), "; injected: "));
+        }
+    }
 }
 
-// This prints the table of docs/testing.md.
-TEST_CASE("each service's bug is found with any of 20 seeds" *
-          doctest::skip(std::getenv("ISOLATES_STRESS") == nullptr)) {
+// This prints the tables of docs/testing.md.
+TEST_CASE("each service's bug is found with any of 20 seeds" * doctest::skip(!is_under_stress())) {
     for (service const& each : all_services()) {
         CAPTURE(each.name);
         std::vector<std::size_t> runs;
+        std::size_t fewest_faults = SIZE_MAX;
         for (std::uint64_t seed = 0; seed < 20; ++seed) {
-            auto const found = explore({.seed = seed}, each.with(each.flaw));
+            auto const found = explore({.seed = seed}, each.buggy);
             CHECK(mentions(found.error, each.symptom));
             runs.push_back(found.runs);
+            fewest_faults = std::min(fewest_faults, faults_in(found));
         }
         std::ranges::sort(runs);
-        std::cout << "| " << each.name << " | " << each.faults_needed << " | "
-                  << runs[runs.size() / 2] << " | " << runs.back() << " |\n";
+        std::cout << "| " << each.name << " | " << fewest_faults << " | " << runs[runs.size() / 2]
+                  << " | " << runs.back() << " |\n";
     }
+}
+
+TEST_CASE("a fault's listing shows no stall that the failure does not need") {
+    auto const found = explore([](simulation& sim) {
+        probe<int> rang{sim};
+        auto const window = sim.faults().allow("any fault", 1, [] {});
+        sim.spawn(
+            [](iso::send_port<int> const& out) {
+                for (int const delay : {1, 2, 3}) {
+                    iso::after(delay * 1ms, [out, delay] { out.send(delay); });
+                }
+            },
+            rang.sender());
+        sim.advance(1s);
+        ISOLATES_REQUIRE(window.calls() == 0);
+    });
+    REQUIRE(found.failed());
+    std::vector<iso::duration> times;
+    for (trace_entry const& each : found.trace.entries) {
+        if (each.to == "test" && !each.is_fault) {
+            times.push_back(each.at);
+        }
+    }
+    CHECK(times == std::vector<iso::duration>{1ms, 2ms, 3ms});
 }
 
 TEST_CASE("a fault strikes only while its window is open, and no more often than it may") {
@@ -259,8 +321,8 @@ TEST_CASE("any number of threads gives the same result") {
             CHECK(to_text(explore(options, tried)) == alone);
         }
     };
-    service const lease = all_services()[4];
-    alike({.seed = 7}, lease.with(lease.flaw));
+    alike({.seed = 7}, in_form(services::lease::scenario, bug::unfenced_lease));
+    alike({.runs = 50}, in_form(protocols::hosted::late_answer::scenario, protocols::form::fixed));
     alike({.runs = 300}, asking(1s, 2));
 }
 

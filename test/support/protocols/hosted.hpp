@@ -31,7 +31,7 @@ constexpr unsigned short service_port = 7000;
 constexpr auto patience = 200ms;
 constexpr auto sync_time = 2ms;
 
-/// A word and a number.
+/// A letter and a number.
 struct line {
     char verb = '?';
     int number = 0;
@@ -128,7 +128,7 @@ iso::shared<Site> new_site(form chosen) {
 namespace late_answer {
 
 inline coroutine server() {
-    return serve([](line asked) -> asio::awaitable<int> { co_return asked.number * asked.number; });
+    return serve([](line asked) -> asio::awaitable<int> { co_return asked.number* asked.number; });
 }
 
 inline coroutine client(form chosen) {
@@ -450,7 +450,7 @@ namespace payments {
 
 enum class flaw {
     none,
-    two_commits,  ///< The debit and the credit are separate requests, and not a tell.
+    two_commits,           ///< The debit and the credit are separate requests, and not a tell.
     declines_after_doubt,  ///< It declines if a retry fails, though the first try may have applied.
 };
 
@@ -541,7 +541,7 @@ inline coroutine shop(iso::shared<int> declined) {
     }
 }
 
-inline void run(simulation& sim, flaw chosen) {
+inline void scenario(simulation& sim, flaw chosen) {
     tcp_network const net{sim};
     iso::testing::faulty_store const store{sim};
     store.set_latency(sync_time);
@@ -565,11 +565,6 @@ inline void run(simulation& sim, flaw chosen) {
     int const received = audited["bob"].blocking_request(read{});
     ISOLATES_REQUIRE(paid <= orders - *declined);
     ISOLATES_REQUIRE(paid == received);
-}
-
-template <flaw Flaw>
-void scenario(simulation& sim, form chosen) {
-    run(sim, chosen == form::buggy ? Flaw : flaw::none);
 }
 
 }  // namespace payments
