@@ -63,6 +63,17 @@ asio::awaitable<int> get_ticket() {
     co_return std::stoi(line);
 }
 
+asio::awaitable<int> get_ticket_with_retries() {
+    for (auto pause = 0ms;; pause += 500ms) {
+        co_await iso::async_sleep(pause);
+        try {
+            co_return co_await get_ticket();
+        } catch (boost::system::system_error const&) {
+            continue;
+        }
+    }
+}
+
 // The tests
 
 void first_ticket(simulation& sim) {
@@ -94,6 +105,16 @@ void crash_and_restart(simulation& sim) {
     ISOLATES_REQUIRE(sim.report() == clean);
 }
 
+void tickets_never_repeat(simulation& sim) {
+    tcp_network net{sim};
+    net.host("tickets", serve_tickets, sim.spawn_actor<counter>());
+
+    auto crashes = sim.faults().allow("crash", 2, [&] { net.restart("tickets", 1s); });
+    auto resets = net.allow_resets(1);
+    int const first = sim.run(get_ticket_with_retries);
+    ISOLATES_REQUIRE(sim.run(get_ticket_with_retries) > first);
+}
+
 int main() {
     simulation plain;
     first_ticket(plain);
@@ -103,5 +124,8 @@ int main() {
 
     simulation other;
     crash_and_restart(other);
-    return found == passed ? 1 : 0;
+
+    exploration const survived = explore({.runs = 200}, tickets_never_repeat);
+    std::cout << survived << '\n';
+    return found.failed() && survived == passed ? 0 : 1;
 }
