@@ -467,4 +467,17 @@ TEST_CASE("explored: a cluster through crashes, partitions and outages") {
     check_explored(40'000, [](simulation& sim) { members::scenario(sim, false); });
 }
 
+TEST_CASE("explored: a cluster is left in time, whenever its broker goes away") {
+    auto const result = iso::testing::explore({.runs = 200}, [](simulation& sim) {
+        iso::testing::network const net{sim};
+        iso::node node(sim, {.name = "a", .key = test_key});
+        auto const cluster =
+            node.async_join_cluster("nats://broker.invalid", sim.use_pending()).get();
+
+        auto const outage = sim.faults().allow("outage", 1, [&] { net.stop_broker(); });
+        node.async_shutdown(5s, sim.use_pending()).get();
+    });
+    CHECK(result == iso::testing::passed);
+}
+
 }  // namespace explored_test

@@ -44,6 +44,7 @@ private:
         node_location node;
         broker_listener* listener;  // Null once its broker has been joined.
         bool is_online = false;
+        bool is_closed = false;  // It hears nothing after that.
     };
 
     void later(std::function<void()> task) {
@@ -62,7 +63,7 @@ private:
     }
 
     void tell_state(client& told) const {
-        if (told.listener == nullptr || (told.is_online && is_running_)) {
+        if (told.listener == nullptr || told.is_closed || (told.is_online && is_running_)) {
             return;
         }
         bool const was_online = std::exchange(told.is_online, is_running_);
@@ -123,6 +124,8 @@ public:
 
     void close() noexcept override {
         server_->later([own = own_] {
+            own->is_online = false;
+            own->is_closed = true;
             if (own->listener != nullptr) {
                 own->listener->on_closed();
             }
