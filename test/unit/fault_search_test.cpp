@@ -70,7 +70,8 @@ std::vector<service> all_services() {
         {"Payment declined after it applied",
          paid(payments::flaw::declines_after_doubt),
          {},
-         "*declined", true},
+         "*declined",
+         true},
     };
 }
 
