@@ -15,6 +15,7 @@ endif()
 
 add_subdirectory(transport)
 add_subdirectory(cluster)
+add_subdirectory(stores)
 add_subdirectory(docs)
 add_subdirectory(observatory)
 add_subdirectory(stress)
@@ -26,7 +27,13 @@ endif()
 # These test the compiler's verdict and the packaging, to which a sanitizer adds nothing.
 if(NOT ISOLATES_SANITIZE)
     add_subdirectory(compile_fail)
+    add_subdirectory(frameworks)
     add_subdirectory(package)
+endif()
+
+# Unlike the other libraries' headers, libpq's may be in a folder of their own.
+if(TARGET isolates::postgres)
+    include_directories(SYSTEM "${ISOLATES_POSTGRES_INCLUDE_DIR}")
 endif()
 
 # The target isolates-headers compiles each public header alone, seeing only what its module may use.
@@ -41,6 +48,9 @@ foreach(module IN LISTS isolates_modules)
     endif()
     list(APPEND seen_roots "${root}")
     list(FILTER headers EXCLUDE REGEX "/src[./]")
+
+    # Frameworks don't mix, and these may not be installed. The folder frameworks/ has their tests.
+    list(FILTER headers EXCLUDE REGEX "/testing/(gtest|catch2)\\.hpp$")
 
     add_library(isolates-headers-${module} OBJECT EXCLUDE_FROM_ALL)
     target_link_libraries(isolates-headers-${module} PRIVATE isolates::${module})

@@ -21,7 +21,7 @@ INCLUDE = re.compile(r"^#include <(isolates/.*)>", re.MULTILINE)
 DECLARED = re.compile(r"(?:\b(?!return\b)\w+|[>&*]) (\w+)(?=[(;{]| [{=:]| final)")
 AT_NAMESPACE_SCOPE = re.compile(r"^[\w[].*? (\w+)(?=[(;{]| [{=:]| final)", re.MULTILINE)
 PRIVATE_PART = re.compile(r"^namespace [\w:]*detail\b.*?^\}  // namespace", re.MULTILINE | re.DOTALL)
-ON_PUBLIC_API = ("isolates/actors/streams/", "isolates/actors/patterns/")
+ON_PUBLIC_API = ("isolates/actors/streams/", "isolates/actors/patterns/", "isolates/actors/entities/")
 
 
 def cycles(name: str, unread: list[str], seen: set[str]) -> Iterator[str]:

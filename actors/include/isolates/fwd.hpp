@@ -35,6 +35,12 @@ class topics;
 template <class T>
 class context_key;
 
+template <class A>
+class entities;
+
+template <class A>
+class entity;
+
 template <class T>
 class immutable;
 

@@ -25,13 +25,16 @@ enum class error {
     undecodable,       ///< The other process has a different idea of the message or the reply.
     id_refused,        ///< The request has an id, which its handler or node would not see.
     circuit_open,      ///< A `circuit_breaker` has refused the call.
+    load_failed,       ///< Its target's stored state could not be read.
 
     // The handler may have run.
-    died = 32,      ///< The isolate ended before it replied.
-    handler_threw,  ///< An exception left the handler.
-    dropped,        ///< The request was destroyed without a reply.
-    timed_out,      ///< No reply came in time.
-    disconnected,   ///< The link to the other process is down, or was lost meanwhile.
+    died = 32,        ///< The isolate ended before it replied.
+    handler_threw,    ///< An exception left the handler.
+    dropped,          ///< The request was destroyed without a reply.
+    timed_out,        ///< No reply came in time.
+    disconnected,     ///< The link to the other process is down, or was lost meanwhile.
+    not_committed,    ///< It is certain that none of its changes was stored.
+    outcome_unknown,  ///< Its changes may have been stored, all of them or none.
 };
 
 /// Thrown for a call that can't work where or when it was made. Its text says why.
@@ -74,6 +77,12 @@ inline char const* describe_error(int code) noexcept {
         return "the circuit breaker is open";
     case error::disconnected:
         return "the link to the other process is down";
+    case error::load_failed:
+        return "the target's stored state could not be read";
+    case error::not_committed:
+        return "the store has committed nothing of the request";
+    case error::outcome_unknown:
+        return "the store has not said whether it has committed the request";
     case error::died:
         return "the isolate ended first";
     case error::handler_threw:

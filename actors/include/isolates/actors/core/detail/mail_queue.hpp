@@ -23,6 +23,15 @@ public:
         }
     }
 
+    /// Puts `mail` ahead of the others of its kind.
+    void push_front(envelope_ptr mail) noexcept {
+        envelope& added = *mail.release();
+        all_.insert_after(added.is_urgent ? nullptr : last_urgent_, event_queue(added));
+        if (added.is_urgent && last_urgent_ == nullptr) {
+            last_urgent_ = &added;
+        }
+    }
+
     /// Puts ordinary messages ahead of the other ordinary ones.
     void prepend(event_queue earlier) noexcept {
         all_.insert_after(last_urgent_, std::move(earlier));

@@ -34,6 +34,8 @@ ISOLATES_COMPILED_COLD error drop_unadmitted(port& target, admission verdict,
 struct request_start {
     ISOLATES_COMPILED void operator()(completion_ptr waiting);
 
+    port& target() const noexcept { return *prepared.target; }
+
     addressed_message prepared;
     responder* caller;  // Inside the message.
     duration timeout;
@@ -41,9 +43,12 @@ struct request_start {
 };
 
 /// The same for one that was given `request_options`, or is urgent.
-struct request_start_with_options : request_start {
+struct request_start_with_options {
     ISOLATES_COMPILED void operator()(completion_ptr waiting);
 
+    port& target() const noexcept { return request.target(); }
+
+    request_start request;
     mail_kind kind;
     bool waits_for_room;
     std::unique_ptr<request_id const> id;  // May be null.
@@ -159,13 +164,15 @@ public:
     /// `error::closed` and no dead letter, as it does for `try_send`.
     template <class Message>
     auto send_or_drop(Message&& message) const {
+        using argument = send_argument<Message>;
         std::uint8_t weight = 0;
-        if (admission const verdict = target().admit(weight, counting::by_capacity);
+        if (admission const verdict =
+                admit_as(argument::kind, target(), weight, counting::by_capacity);
             verdict != admission::granted) [[unlikely]] {
             return code_of(drop_unadmitted(*inside_, verdict, typeid(sent_type<Message>)));
         }
-        return code_of(post<sent_type<Message>>(
-            write_admitted(weight, unwrap(std::forward<Message>(message)))));
+        return code_of(post<sent_type<Message>, argument::kind>(
+            write_admitted(weight, argument::content(message))));
     }
 
     /// Whether the port has closed, which is for good. In a simulation, what the caller has sent

@@ -4,12 +4,13 @@
 #include <isolates/actors/core/detail/core.hpp>
 #include <isolates/actors/core/detail/serial.hpp>
 #include <isolates/actors/testing/detail/orders/random_orders.hpp>
+#include <isolates/actors/testing/detail/world/injector.hpp>
 #include <isolates/actors/testing/detail/world/reporting.hpp>
-#include <isolates/actors/testing/detail/world/stepper.hpp>
 #include <isolates/actors/testing/failure.hpp>
 #include <isolates/actors/testing/report.hpp>
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -24,17 +25,22 @@ struct world_settings {
     /// If null, agents step in the order that they became ready for seed zero, and at random for
     /// any other seed.
     order* chooser = nullptr;
-    bool keeps_trace = true;
+    trace_log::keeps traced = trace_log::keeps::first;
     bool fails_on_uncaught_errors = false;
+    /// If null, every choice has its harmless answer.
+    detail::chooser* choices = nullptr;
+    /// The longest timeout of a request that `choices` may have a stall outlast.
+    duration longest_raced{};
 };
 
-class world final : public stepper, public failure_sink {
+class world final : public injector, public failure_sink {
 public:
     /// The furthest that time moves. A `horizon` this late counts as no limit on time.
     static constexpr time_point end_of_time = time_point::max() - duration::ticks(1);
 
     explicit world(world_settings const& settings)
-        : stepper(id_base(settings.seed), settings.keeps_trace),
+        : injector(id_base(settings.seed), settings.traced, settings.choices,
+                   settings.longest_raced),
           settings_(settings),
           seeded_(settings.seed),
           chooser_(settings.chooser != nullptr ? settings.chooser
@@ -68,6 +74,9 @@ public:
                 return true;
             } else {
                 step_within_limit(chosen);
+                if (!failed_) {
+                    offer_faults();
+                }
             }
         }
     }
@@ -160,9 +169,10 @@ public:
     }
 
     testing::report report() const {
+        errors_seen_ = history_.uncaught_errors.size();
         testing::report seen = history_;
         for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
-            if (!agents[id].cell->has_exited()) {
+            if (!agents[id].cell->has_exited() && !agents[id].has_crashed) {
                 seen.isolates.push_back(describe_live_isolate(agents, id));
             }
         }
@@ -170,8 +180,17 @@ public:
         return seen;
     }
 
+    /// The uncaught errors that no listener, failure or report has told of, one to a line.
+    std::string unheard_errors() const {
+        std::string text;
+        for (std::size_t i = errors_seen_; i < history_.uncaught_errors.size(); ++i) {
+            text.append("\n    ").append(history_.uncaught_errors[i]);
+        }
+        return settings_.fails_on_uncaught_errors ? std::string() : text;
+    }
+
     void note(dead_letter const& lost) {
-        if (!is_ending_) {
+        if (!is_ending_ && !is_lost_by_stall(lost) && !is_due_to_crash(lost.target)) {
             std::string const what = lost.sender.empty() ? printing::short_name(*lost.type)
                                                          : lost.wire_name + " from " + lost.sender;
             history_.dead_letters.push_back(what + " for " + agents.label(agents.of(lost.target)) +
@@ -180,7 +199,7 @@ public:
     }
 
     void note(diagnostic const& said) {
-        if (is_ending_ || is_crashing) {
+        if (is_ending_ || is_crashing || is_due_to_crash(said.id)) {
             return;
         }
         agent_id const subject = agents.of(said.id);
@@ -190,6 +209,8 @@ public:
             history_.wait_cycles.push_back(line);
         } else if (said.kind == diagnostic_kind::link) {
             history_.link_troubles.push_back(line);
+        } else if (said.kind == diagnostic_kind::external) {
+            history_.external_troubles.push_back(line);
         } else if (said.kind == diagnostic_kind::restart) {
             history_.restarts.push_back(line);
             log.note(elapsed(), clock_agent, subject,
@@ -202,9 +223,40 @@ public:
         }
     }
 
+    /// Has `cell` end at its next turn, for good.
+    void kill_now(isolate_cell& cell) noexcept {
+        thaw(agent_of(cell));
+        if (!cell.has_exited()) {
+            current_scope const inside(&cell);
+            forbid_restart(cell);
+        }
+        if (!cell.has_exited()) {
+            cell.request_abrupt_exit(exit_reason::killed);
+            cell.nudge();
+        }
+    }
+
+    /// Kills the isolates of `machine`, and forgets its services. The report leaves out their
+    /// losses.
+    void crash_machine(machine_id machine) noexcept {
+        for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
+            if (agents[id].machine == machine && !agents[id].cell->has_exited()) {
+                agents[id].has_crashed = true;
+                kill_now(*agents[id].cell);
+            }
+        }
+        machine_services_.erase(machine);
+    }
+
+    runtime_services* machine_services() override {
+        machine_id const machine = current_machine();
+        return machine != no_machine ? &machine_services_[machine] : nullptr;
+    }
+
     /// Kills every isolate, without asking `chooser_` and without adding to the report.
     void end_everything() noexcept {
         is_ending_ = true;
+        stop_injecting();
         faults.clear(*this);
         for (agent_id killed = first_isolate_agent;;) {
             for (; killed < agents.end_id(); ++killed) {
@@ -228,6 +280,7 @@ public:
         destroy_context();
         end_everything();
         forget_isolates();
+        machine_services_.clear();
         chooser_ = nullptr;  // A handle may keep the world alive after the order is destroyed.
     }
 
@@ -257,6 +310,7 @@ private:
         driving_scope& operator=(driving_scope const&) = delete;
 
         ~driving_scope() {
+            driven_.end_stall();
             driven_.is_driving_ = false;
             current_failure_sink = outer_;
         }
@@ -313,6 +367,11 @@ private:
         }
     }
 
+    /// Whether `subject`, or whoever takes this step, has gone down with its machine.
+    bool is_due_to_crash(isolate_id subject) const noexcept {
+        return agents[agents.of(subject)].has_crashed || agents[sending_agent()].has_crashed;
+    }
+
     bool has_live_isolates() const noexcept {
         for (agent_id id = first_isolate_agent; id < agents.end_id(); ++id) {
             if (!agents[id].cell->has_exited()) {
@@ -320,17 +379,6 @@ private:
             }
         }
         return false;
-    }
-
-    void kill_now(isolate_cell& cell) noexcept {
-        if (!cell.has_exited()) {
-            current_scope const inside(&cell);
-            forbid_restart(cell);
-        }
-        if (!cell.has_exited()) {
-            cell.request_abrupt_exit(exit_reason::killed);
-            cell.nudge();
-        }
     }
 
     std::string with_report(std::string const& text) const {
@@ -351,10 +399,11 @@ private:
     uniform_order seeded_;
     order* chooser_;
     std::uint64_t serials_;
+    std::map<machine_id, runtime_services> machine_services_;
     random_bits programs_bits_;  // Apart from the order's, so that a draw changes no schedule.
     testing::report history_;
+    mutable std::size_t errors_seen_ = 0;  // How many uncaught errors a report has shown.
     std::optional<testing::failure> failed_;
-    time_point horizon_;
     time_point busy_since_;  // When time last passed with no agent ready.
     std::size_t steps_ = 0;
     std::size_t turns_ = 0;
