@@ -215,6 +215,24 @@ TEST_CASE_FIXTURE(world, "no child escapes a kill that races its spawn") {
     });
 }
 
+TEST_CASE_FIXTURE(world, "a group's stop lets each member finish its mail, and spares others") {
+    auto const stop_a_group = [](journal told) -> coroutine {
+        iso::group const team = new_group();
+        team.stop();  // It has no member, and no effect on later ones.
+        auto const bystander = iso::spawn_actor<locator>();
+        auto const member = iso::spawn_actor<recorder>({.group = team}, told);
+        iso::spawn({.group = team}, stay_alive);
+        member.send(1);
+
+        team.stop();
+        CHECK(member.try_send(2) == iso::error::closed);
+        co_await team.async_join();
+        CHECK_FALSE(bystander.is_closed());
+    };
+    rt.run(stop_a_group, log);
+    CHECK(log.text() == "1 stop");
+}
+
 TEST_CASE("a group's shutdown finishes mail, and kills what is left after the grace period") {
     journal const log;
     iso::testing::simulation sim;

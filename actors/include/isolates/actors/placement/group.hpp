@@ -88,6 +88,10 @@ public:
     /// Kills every member, and any child that one still spawns into the group.
     ISOLATES_COMPILED void kill(priority when = priority::before_next_event) const;
 
+    /// Asks all present members at once to stop, as `isolate::stop` does. Unlike `async_shutdown`,
+    /// it does not wait for their work first, keeps no order and kills nobody.
+    ISOLATES_COMPILED void stop() const;
+
     /// Completes with `(error_code)` once no member is left. A member gets `would_deadlock`.
     template <class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_join(Token&& token = {}) const {

@@ -109,6 +109,11 @@ void group::kill(priority when) const {
     }
 }
 
+void group::stop() const {
+    require_state().for_each_isolate(
+        [](detail::isolate_cell& cell) { detail::stop_event::post(cell, detail::make_stop()); });
+}
+
 group group::current() {
     group const* const joined = detail::group_of(detail::require_isolate("group::current"));
     return joined != nullptr ? *joined : group();
