@@ -351,6 +351,84 @@ TEST_CASE_FIXTURE(paused_worker, "a full port takes 100 urgent messages, and the
     CHECK(handled() == expected + "200 ask201 1 2 3");
 }
 
+struct open {};
+
+/// Stashes everything until it is opened, or for a minute.
+struct gate {
+    struct shut {
+        static constexpr auto timeout = 1min;
+    };
+    struct opened {};
+
+    using messages = iso::messages<int, identify, ask, open>;
+    using states = iso::states<shut, opened>;
+
+    void operator()(shut& /*now*/, int number) const { iso::stash(number); }
+    void operator()(shut& /*now*/, iso::request<identify> m) const { iso::stash(std::move(m)); }
+    void operator()(shut& /*now*/, iso::request<ask> m) const { iso::stash(std::move(m)); }
+    void on_timeout(shut& /*now*/) { iso::become(this, opened{}); }
+    void operator()(open) { iso::become(this, opened{}); }
+
+    void operator()(int number) const { log.add(number); }
+    void operator()(iso::request<identify> m) const { m.reply(std::string(m.id().view())); }
+    int operator()(ask asked) const { return asked.number; }
+
+    journal log;
+};
+
+TEST_CASE("an urgent message gets past a full stash, and those that waited for room follow") {
+    simulation sim;
+    journal const log;
+    auto const actor = sim.spawn_actor<gate>({.capacity = 200}, log);
+    std::string expected;
+    for (int number = 0; number < 500; ++number) {
+        actor.async_send(number, asio::detached);
+        expected += std::to_string(number) + ' ';
+    }
+    auto named =
+        actor.async_request(identify{}, {.waits_for_room = true, .id = "late"}, sim.use_pending());
+    sim.advance(1s);
+    CHECK(actor.try_send(open{}) == error::full);
+
+    actor.send(iso::urgent(open{}));
+    CHECK(named.get() == "late");
+    CHECK(log.text() + ' ' == expected);
+}
+
+TEST_CASE("urgent mail that is stashed goes on taking room") {
+    simulation sim;
+    journal const log;
+    auto const actor = sim.spawn_actor<gate>({.capacity = 2}, log);
+    int accepted = 0;
+    std::string expected;
+    for (int number = 0; number < 1000; ++number) {
+        actor.async_send(iso::urgent(number), [&](error_code) { ++accepted; });
+        expected += std::to_string(number) + ' ';
+        sim.run_until_idle();
+    }
+    CHECK(accepted == 102);
+
+    sim.advance(1min);  // A state's timeout needs no room.
+    CHECK(accepted == 1000);
+    CHECK(log.text().size() + 1 == expected.size());
+
+    // Every place has been given back.
+    for (int number = 0; number < 102; ++number) {
+        CHECK_FALSE(actor.try_send(iso::urgent(number)));
+    }
+    CHECK(actor.try_send(iso::urgent(0)) == error::full);
+}
+
+TEST_CASE("an id outlasts a stash, and the handler of the state that it ends in decides") {
+    simulation sim;
+    auto const actor = sim.spawn_actor<gate>(journal());
+    auto read = actor.async_request(identify{}, {.id = "a"}, sim.use_pending());
+    auto refused = actor.async_request(ask{1}, {.id = "b"}, sim.use_pending());
+    actor.send(open{});
+    CHECK(read.get() == "a");
+    CHECK(refused.error() == error::id_refused);
+}
+
 TEST_CASE_FIXTURE(paused_worker, "a kill goes ahead of urgent mail, which becomes dead letters") {
     actor.send(iso::urgent(1));
     auto asked = actor.async_request(iso::urgent(ask{2}), sim.use_pending());

@@ -25,7 +25,8 @@ inline mailbox& require_mailbox(char const* caller) {
 /// `request<M>` that its handler took, and its timeout keeps running.
 ///
 /// Stashed messages count against the actor's capacity, outlast a restart, hold up a shutdown, and
-/// become dead letters if the actor ends. Throws `usage_error` for a type that the actor lacks.
+/// become dead letters if the actor ends. Those past the capacity take the places for urgent mail.
+/// Throws `usage_error` for a type that the actor lacks.
 ///
 /// In the handler of a timer's message, the first one of that type to be stashed stays the timer's:
 /// it takes no room, and is dropped if the timer is cancelled or the actor restarts or ends.

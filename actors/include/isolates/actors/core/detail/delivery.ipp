@@ -42,7 +42,7 @@ admission port::admit_to_reserve(std::uint8_t& weight) noexcept {
     // Sequential: see `cancel_admission`.
     std::uint8_t used = reserve_used_.load();
     do {
-        if (used == places_for_urgent_mail) {
+        if (used >= places_for_urgent_mail) {
             return admission::full;
         }
     } while (!reserve_used_.compare_exchange_weak(used, static_cast<std::uint8_t>(used + 1)));
@@ -53,6 +53,18 @@ admission port::admit_to_reserve(std::uint8_t& weight) noexcept {
     }
     weight = weights::reserved;
     return admission::granted;
+}
+
+std::uint8_t port::readmit_to_stash(std::int32_t stashed) noexcept {
+    // Only the owner adds to a reserve that is full, so the count can't wrap. Relaxed: a sender
+    // that misses the addition lets one more message in.
+    if (stashed < load_.limit() ||
+        reserve_used_.load(std::memory_order_relaxed) >= 2 * places_for_urgent_mail) {
+        return readmit();
+    }
+    reserve_used_.fetch_add(1, std::memory_order_relaxed);
+    load_.add(1);
+    return weights::reserved;
 }
 
 admission port::admit_if_own() noexcept {

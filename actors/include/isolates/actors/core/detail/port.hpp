@@ -89,6 +89,10 @@ public:
         return weight;
     }
 
+    /// The same for one that joins a stash of the weight `stashed`. If that fills the port, the
+    /// place is in the reserve. Otherwise each urgent message that is stashed would let in another.
+    ISOLATES_COMPILED std::uint8_t readmit_to_stash(std::int32_t stashed) noexcept;
+
     /// For a message that has found the port full. Its owner can't make room while it sends, and is
     /// not who the capacity is there to slow down, so the owner's messages go in all the same. One
     /// that is admitted weighs `weights::single`.

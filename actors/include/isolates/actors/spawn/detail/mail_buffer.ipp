@@ -56,7 +56,7 @@ void mail_buffer::stash(envelope_ptr mail, std::size_t bytes) noexcept {
         return;
     }
     ++stashed_count_;
-    mail->weight = box_.readmit();
+    mail->weight = box_.readmit_to_stash(stashed_weight_);
     box_.add_bulk(mail->weight, bytes);
     stashed_weight_ += static_cast<std::int32_t>(weights::count_of(mail->weight));
     stashed_.push_back(*mail.release());
