@@ -104,6 +104,30 @@ TEST_CASE_FIXTURE(newsroom, "a publication reaches the subscribers of all member
     CHECK(sim.shutdown().killed.empty());
 }
 
+TEST_CASE_FIXTURE(newsroom, "a publication's context values reach other members' subscribers") {
+    static iso::context_key<std::string> const author{"test.author"};
+    struct crediting_reader {
+        using messages = iso::messages<news>;
+
+        void operator()(news) const { to.send(author.get() != nullptr ? *author.get() : "none"); }
+
+        iso::send_port<std::string> to;
+    };
+
+    auto const a = desk_of(join("a"));
+    auto const b = desk_of(join("b"));
+    probe<std::string> credits(sim);
+    b.subscribe(">", sim.spawn_actor<crediting_reader>(credits.sender()));
+    flush(a);
+    {
+        auto const guard = author.scoped("ann");
+        a.publish("sport", {1});
+    }
+    a.publish("sport", {2});
+    CHECK(credits.expect<std::string>() == "ann");
+    CHECK(credits.expect<std::string>() == "none");
+}
+
 TEST_CASE_FIXTURE(newsroom, "a member is sent only what it has a subscriber for") {
     auto const a = desk_of(join("a"));
     auto const b = desk_of(join("b"));

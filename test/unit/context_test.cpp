@@ -3,6 +3,9 @@
 #include "both.hpp"
 #include "sockets.hpp"
 
+#include <isolates/patterns.hpp>
+#include <isolates/streams.hpp>
+
 #include <boost/asio/detached.hpp>
 #include <boost/asio/steady_timer.hpp>
 
@@ -359,6 +362,60 @@ TEST_CASE("a timer's message and a state's timeout have the values that they wer
         iso::spawn_actor<machine>(told.sender()).send(open{});
         CHECK(co_await next(told) == "timed");
         CHECK(co_await next(told) == "timeout timed");
+    });
+}
+
+TEST_CASE("each attempt of a retry has its caller's values, and a subscriber the publisher's") {
+    on_both([]() -> coroutine {
+        iso::receive_port<std::string> told;
+        iso::topics<tell> const news;
+        news.subscribe(">", iso::spawn_actor<looker>());
+
+        auto const guard = label.scoped("the caller's");
+        iso::circuit_breaker const breaker;
+        auto const attempt = [&]() -> coroutine {
+            news.publish("topic", tell{told.sender()});
+            auto const own = label.scoped("the attempt's");
+            co_await iso::async_sleep(1ms);
+            throw boost::system::system_error(iso::error::full);
+        };
+        co_await iso::async_retry(
+            {.attempts = 3, .delay = 1ms}, [&] { return breaker.async_call(attempt); }, no_throw);
+        CHECK(seen() == "the caller's");
+        for (int left = 3; left > 0; --left) {
+            CHECK((co_await next(told)) == "the caller's");
+        }
+    });
+}
+
+struct watch {
+    using reply_type = iso::stream<std::string>;
+};
+
+iso::stream<std::string> sightings() {
+    namespace st = iso::streams;
+    return st::periodic(1ms) | st::map([](auto) { return seen(); });
+}
+
+struct watcher {
+    using messages = iso::messages<watch>;
+
+    iso::stream<std::string> operator()(watch) const { return sightings(); }
+};
+
+TEST_CASE("a stream's steps have the values of their reader, or of the request that made it") {
+    on_both([]() -> coroutine {
+        auto const actor = iso::spawn_actor<watcher>();
+        auto const maker = label.scoped("maker");
+        iso::stream<std::string> here = sightings();
+        iso::stream<std::string> there = co_await actor.async_request(watch{});
+
+        for (std::string const reader : {"1", "2", "3", "4", "5"}) {
+            auto const guard = label.scoped(reader);
+            CHECK((co_await here.async_next()) == reader);
+            CHECK((co_await there.async_next()) == "maker");
+            CHECK(seen() == reader);
+        }
     });
 }
 

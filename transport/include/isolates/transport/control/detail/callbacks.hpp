@@ -8,7 +8,7 @@
 
 namespace isolates::detail {
 
-/// A gateway that calls `handler` with each message, on the sender's thread.
+/// A gateway that calls `handler` with each message and its context values, on the sender's thread.
 template <class Handler, class... Ms>
 class callback_port final : public port, public recycled {
 public:
@@ -17,6 +17,7 @@ public:
 
 private:
     error forward(envelope_ptr& mail) noexcept override {
+        context_scope const values(mail->context);
         try {
             visit_message(messages<Ms...>{}, mail->index, [&]<class Entry>(Entry) {
                 handler_(std::move(content_of<arrival<typename Entry::type>>(*mail)));
