@@ -161,14 +161,15 @@ TEST_CASE("a retry repeats an operation or a coroutine, and ends as the last cal
 TEST_CASE("by default a retry repeats only what is certain not to have run") {
     on_both([]() -> coroutine {
         using enum iso::error;
-        std::vector const repeated{full, closed, deadlock, unknown_name, circuit_open};
+        std::vector const repeated{full, closed, deadlock, unknown_name, circuit_open, load_failed};
         for (iso::error const reason : repeated) {
             auto const ask = asking(iso::spawn_actor<flaky>(1, reason));
             int const calls = co_await iso::async_retry({.delay = 0s}, ask);
             CHECK(calls == 2);
         }
-        std::vector const given_up{died,         handler_threw, dropped,     timed_out,
-                                   disconnected, too_large,     undecodable, unknown_message};
+        std::vector const given_up{died,         handler_threw, dropped,        timed_out,
+                                   disconnected, too_large,     undecodable,    unknown_message,
+                                   id_refused,   not_committed, outcome_unknown};
         for (iso::error const reason : given_up) {
             auto const ask = asking(iso::spawn_actor<flaky>(1, reason));
             auto const [failure, none] = co_await iso::async_retry({.delay = 0s}, ask, no_throw);

@@ -21,14 +21,15 @@
 namespace isolates {
 
 /// Whether an operation that failed so is certain not to have run, and may succeed later: `full`,
-/// `closed`, `deadlock`, `unknown_name`, `circuit_open`, or a refused connection.
+/// `closed`, `deadlock`, `unknown_name`, `circuit_open`, `load_failed`, or a refused connection. So
+/// a handler that has done its work should not give one of these to `request::fail`.
 ///
-/// `timed_out` and `disconnected` are not among them, since only the reply may have been lost. So
-/// a handler that has done its work should not give one of the former to `request::fail`.
+/// After `timed_out`, `disconnected` or `outcome_unknown`, only the reply may have been lost. After
+/// `not_committed` the handler may have run, and what it has sent or written elsewhere stays.
 inline bool is_safe_to_retry(boost::system::error_code const& failure) noexcept {
     return failure == error::full || failure == error::closed || failure == error::deadlock ||
            failure == error::unknown_name || failure == error::circuit_open ||
-           failure == boost::system::errc::connection_refused;
+           failure == error::load_failed || failure == boost::system::errc::connection_refused;
 }
 
 struct retry_options {

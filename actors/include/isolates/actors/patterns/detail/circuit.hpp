@@ -3,8 +3,8 @@
 //   closed      Calls pass. Enough failures in a row open it.
 //   open        Calls are refused. Once its time is up, the next call is the trial.
 //   half open   The trial is under way, and other calls are refused. Its success closes the
-//   circuit,
-//               and its failure opens it anew. If it has no result, the next call is the trial.
+//               circuit, and its failure opens it anew. If it has no result, the next call is the
+//               trial.
 //
 // Each change begins a new epoch, and only the results of the present epoch's calls count.
 #pragma once
