@@ -205,6 +205,12 @@ asio::awaitable<void> misuse(iso::actor_ref<store> actor, std::string text) {
     // error: GCC 12 destroys an aggregate temporary twice
     // only: gcc12
     co_await actor.async_request(get{"key"}, std::chrono::seconds(1), as_tuple(asio::deferred));
+#elif defined(CASE_handler_returns_operation)
+    // error: nobody would start the operation that this function returns
+    iso::open_port<add>([&](add more) { return actor.async_send(more); });
+#elif defined(CASE_callback_returns_operation)
+    // error: nobody would start the operation that this function returns
+    iso::after(std::chrono::seconds(1), [&] { return actor.async_send(add{1}); });
 #elif defined(CASE_join_spawn)
     // error: give the handle a name first
     // only: gcc12

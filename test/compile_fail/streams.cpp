@@ -25,6 +25,16 @@ boost::asio::awaitable<void> use(iso::stream<int> numbers, st::emitter<record> o
 #elif defined(CASE_pipeline_sent)
     // error: a pipeline is sent as a stream
     iso::spawn([](iso::stream<int>) {}, std::move(numbers) | st::take(1));
+#elif defined(CASE_map_operation)
+    // error: map does not await its function's result
+    auto naps = std::move(numbers) | st::map([](int) { return iso::async_sleep({}); });
+#elif defined(CASE_wrong_substitute)
+    // error: on_error's function must return nothing, an item, or an optional item
+    auto mended = std::move(numbers) | st::on_error([](std::exception_ptr) { return record{}; });
+#elif defined(CASE_sent_to_receive_port)
+    // error: async_send_to takes a send_port or an actor_ref
+    iso::receive_port<int> port;
+    co_await numbers.async_send_to(port);
 #elif defined(CASE_captures)
     // only: gcc12
     // error: GCC 12 destroys a lambda's captures twice

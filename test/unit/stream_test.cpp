@@ -17,6 +17,7 @@
 #include <random>
 #include <ranges>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace stream_test {
@@ -425,6 +426,44 @@ struct scripted_input {
     std::size_t piece = 1;
     error_code last = asio::error::eof;
 };
+
+TEST_CASE("streams: a variant goes to a port whole, or else as its alternative") {
+    on_both([]() -> coroutine {
+        using either = std::variant<int, std::string>;
+        std::vector<either> const items{1, "two", 3};
+        iso::receive_port<either> whole;
+        iso::receive_port<std::string, int> apart(1);
+
+        auto first = st::from(items);
+        co_await first.async_send_to(whole.sender());
+        auto second = st::from(whole) | st::take(3);
+        iso::task const sending =
+            iso::launch([&]() -> coroutine { co_await second.async_send_to(apart.sender()); });
+
+        auto const name = [](auto const& any) {
+            return std::visit([](auto const& held) { return describe(held); }, any);
+        };
+        auto names = transcript(st::from(apart) | st::take(3) | st::map(name));
+        CHECK((co_await std::move(names)) == "<1> <<two>> <3> end");
+        co_await sending.async_join();
+    });
+}
+
+TEST_CASE("streams: async_for_each awaits an operation that its function returns") {
+    on_both([]() -> coroutine {
+        iso::receive_port<int> port;
+        auto const forward = [&](int number) { return port.sender().async_send(number); };
+        auto items = count_up(3);
+        co_await items.async_for_each(forward);
+        port.close();
+        auto forwarded = transcript(st::from(port));
+        CHECK((co_await std::move(forwarded)) == "0 1 2 end");
+
+        items = count_up(3);
+        auto const [error] = co_await items.async_for_each(forward, no_throw);
+        CHECK((error && describe(error) == "closed"));
+    });
+}
 
 TEST_CASE("streams: lines, however the bytes are cut") {
     on_both([]() -> coroutine {

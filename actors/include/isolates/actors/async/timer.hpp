@@ -79,7 +79,7 @@ private:
         } else if constexpr (returns_awaitable<Callback>) {
             call_as([this, own = handle()] { return callback_(); });
         } else {
-            callback_();
+            call_once(callback_);
         }
     }
 

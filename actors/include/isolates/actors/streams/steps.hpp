@@ -17,6 +17,7 @@
 #include <cstddef>
 #include <exception>
 #include <functional>
+#include <optional>
 #include <ranges>
 #include <type_traits>
 #include <utility>
@@ -79,8 +80,8 @@ auto map(Function function) {
         static_assert(!std::is_void_v<result>,
                       "isolates: map's function must return the new item; to use items up, call "
                       "async_for_each");
-        static_assert(!detail::is_coroutine<result>,
-                      "isolates: map does not await a coroutine; use concurrent_map");
+        static_assert(!detail::needs_awaiting<result>,
+                      "isolates: map does not await its function's result; use concurrent_map");
         return detail::map_stage<Upstream, Function>{std::move(upstream), std::move(function)};
     }};
 }
@@ -190,6 +191,11 @@ auto on_error(Handler handler) {
     return step{[handler = std::move(handler)]<class Upstream>(Upstream upstream) mutable {
         static_assert(std::is_invocable_v<Handler&, std::exception_ptr>,
                       "isolates: on_error's function must take a std::exception_ptr");
+        using result = detail::result_of<Handler, std::exception_ptr>;
+        static_assert(std::is_void_v<result> ||
+                          std::is_convertible_v<result, std::optional<detail::item_of<Upstream>>>,
+                      "isolates: on_error's function must return nothing, an item, or an optional "
+                      "item, and can't be a coroutine");
         return detail::on_error_stage<Upstream, Handler>{std::move(upstream), std::move(handler)};
     }};
 }

@@ -87,15 +87,15 @@ public:
         return start(detail::next_end<T>{}, std::forward<Token>(token));
     }
 
-    /// Calls `function(T&&)` with each item. If that gives an `asio::awaitable<void>`, the next
-    /// item waits for it. Completes with `(exception_ptr)`.
+    /// Calls `function(T&&)` with each item. If that gives an `asio::awaitable` or a deferred
+    /// operation, the next item waits for it. Completes with `(exception_ptr)`.
     template <class Function, class Token = boost::asio::deferred_t>
     [[nodiscard]] auto async_for_each(Function&& function, Token&& token = {}) & {
         using kept = detail::passed<Function>;
         static_assert(std::is_invocable_v<kept&, T>,
                       "isolates: async_for_each's function can't be called with this stream's "
                       "items; take them by value or by const reference");
-        using end = std::conditional_t<detail::coroutine_for<kept, T>,
+        using end = std::conditional_t<detail::needs_awaiting<std::invoke_result_t<kept&, T>>,
                                        detail::awaiting_for_each_end<T, kept>,
                                        detail::for_each_end<T, kept>>;
         return start<Function>(end{detail::pass(std::forward<Function>(function))},
@@ -123,13 +123,18 @@ public:
         return start(detail::to_vector_end<T>{}, std::forward<Token>(token));
     }
 
-    /// Sends each item to a `send_port` or an `actor_ref`, and waits while that is full.
+    /// Sends each item to a `send_port` or an `actor_ref`, and waits while that is full. Of a
+    /// `std::variant` that the port does not take itself, it sends the alternative.
     ///
     /// Completes with `(exception_ptr)` once the last item is in the port's queue. Fails with the
     /// error of a send, and with `error::closed` if the port closes while the source is silent.
     template <class Port, class Token = boost::asio::deferred_t>
-    [[nodiscard]] auto async_send_to(Port port, Token&& token = {}) & {
-        return start(detail::send_end<T, Port>(std::move(port)), std::forward<Token>(token));
+    [[nodiscard]] auto async_send_to(Port const& port, Token&& token = {}) & {
+        static_assert(
+            requires { port.remove_close_listener(port); },
+            "isolates: async_send_to takes a send_port or an actor_ref; for a port of "
+            "your own, pass its sender()");
+        return start(detail::send_end<T, Port>(port), std::forward<Token>(token));
     }
 
     /// @cond

@@ -8,6 +8,7 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/deferred.hpp>
 #include <boost/asio/multiple_exceptions.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/system/system_error.hpp>
@@ -344,6 +345,14 @@ constexpr auto require_runnable() {
         "type; make this one return asio::awaitable<void>");
 }
 
+/// For the `Result` of a user's function, where that is thrown away.
+template <class Result>
+constexpr auto require_discardable() {
+    static_assert(!boost::asio::is_deferred<Result>::value,
+                  "isolates: nobody would start the operation that this function returns; co_await "
+                  "it in a coroutine, or give it the token asio::use_awaitable");
+}
+
 /// Keeps `callable`, and runs the coroutine that it returns.
 template <class Message = void, class Callable, class Host = std::nullptr_t>
 ref<coroutine> start_coroutine(isolate_cell& cell, Callable callable, Host host = nullptr,
@@ -365,6 +374,7 @@ void call_once(Callable& callable, [[maybe_unused]] purpose aim = purpose::backg
     if constexpr (returns_awaitable<Callable>) {
         start_coroutine(*current_cell, std::move(callable), nullptr, aim);
     } else {
+        require_discardable<std::invoke_result_t<Callable&>>();
         callable();
     }
 }

@@ -53,6 +53,9 @@ constexpr auto require_handler_for() {
             require_harmless_conversion<Handler, argument>(Messages{});
         }
     }
+    if constexpr (!returns_reply<Handler, M> && std::is_invocable_v<Handler&, argument>) {
+        require_discardable<std::invoke_result_t<Handler&, argument>>();
+    }
     if constexpr (!returns_reply<Handler, M> && suspends_on<Handler, M>) {
         require_runnable<std::invoke_result_t<Handler&, argument>>();
     }

@@ -60,6 +60,9 @@ public:
         }
         has_actor = true;
 
+        if constexpr (has_on_start<A>) {
+            require_discardable<decltype(actor_.on_start())>();
+        }
         if constexpr (has_on_stop<A>) {
             context_scope const not_the_spawns(nullptr);
             this_isolate::on_stop([this] { return actor_.on_stop(); });

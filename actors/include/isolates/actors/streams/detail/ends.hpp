@@ -9,7 +9,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <type_traits>
 #include <utility>
+#include <variant>
 
 namespace isolates::streams::detail {
 
@@ -144,6 +146,11 @@ private:
     bool is_closed_ = false;
 };
 
+/// Whether the items are variants that `Port` does not take as they are.
+template <class T, class Port>
+concept sent_by_alternative =
+    requires { std::variant_size<T>::value; } && !std::is_convertible_v<Port, send_port<T>>;
+
 template <class T, class Port>
 class send_end {
 public:
@@ -163,7 +170,13 @@ public:
             }
         }
 
-        auto const send_one = [&](T&& item) { return send(item, current); };
+        auto const send_one = [&](T&& item) {
+            if constexpr (sent_by_alternative<T, Port>) {
+                return std::visit([&](auto& held) { return this->send(held, current); }, item);
+            } else {
+                return send(item, current);
+            }
+        };
         progress const made = poll_guarded(stage, batch_size, send_one, current);
         if (waiting_send_.has_begun() && made != progress::failed) {
             return progress::waiting;
@@ -173,7 +186,7 @@ public:
 
 private:
     /// Returns whether the port had room.
-    bool send(T& item, turn& current) {
+    bool send(auto& item, turn& current) {
         error_code const refusal = port_.try_send(std::move(item));
         if (refusal == error::full) {
             // NOLINTNEXTLINE(bugprone-use-after-move): a refused message is left alone.

@@ -4,6 +4,7 @@
 #include <isolates/actors/streams/detail/stage.hpp>
 
 #include <boost/asio/awaitable.hpp>
+#include <boost/asio/deferred.hpp>
 #include <boost/config.hpp>
 
 #include <exception>
@@ -21,8 +22,9 @@ inline constexpr bool is_coroutine = false;
 template <class T>
 inline constexpr bool is_coroutine<boost::asio::awaitable<T>> = true;
 
-template <class Function, class Argument>
-concept coroutine_for = is_coroutine<std::invoke_result_t<Function&, Argument>>;
+/// Whether a `T` does nothing until it is awaited.
+template <class T>
+concept needs_awaiting = is_coroutine<T> || boost::asio::is_deferred<T>::value;
 
 // GCC warns if a frame refers to a lambda of a source file, although each file has its own frames.
 #ifdef BOOST_GCC

@@ -8,8 +8,7 @@
 //    answered. When it is dropped or lost, the home destroys the stages.
 // 2. The consumer starts the stream by answering the ticket with `pulls_in_flight` requests.
 // 3. The home answers each `pull` with a `batch`, as soon as it has anything. That holds a new
-// ticket,
-//    unless it is the last.
+//    ticket, unless it is the last.
 // 4. When the consumer has used a batch up, it answers that ticket with one more pull.
 //
 // Meanwhile the home fills one more batch, so it leads by `(pulls_in_flight + 1) * batch_size`
