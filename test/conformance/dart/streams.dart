@@ -98,6 +98,30 @@ Future<void> generators() async {
   }
 }
 
+Future<void> awaiting() async {
+  void note(Object error) => print('handles $error');
+  Future<int> slowly(int n) async {
+    await Future<void>.delayed(Duration(milliseconds: 4 - n));
+    return unlessTwo(n);
+  }
+
+  await show('asyncMap', upTo(2).asyncMap(slowly));
+  await show('asyncMap throws', upTo(4).asyncMap(slowly));
+  await show('asyncMap goes on', upTo(4).asyncMap(slowly).handleError(note));
+  await show('asyncMap passes errors on', upTo(4).map(unlessTwo).asyncMap(slowly).handleError(note));
+  await show('asyncExpand', upTo(3).asyncExpand(logged));
+  await show('asyncExpand throws', upTo(4).asyncExpand((n) => upTo(unlessTwo(n))).handleError(note));
+  await show('an inner stream fails',
+      upTo(2).asyncExpand((n) => upTo(n + 3).map(unlessTwo)).handleError(note));
+
+  print('-- forEach stops at an exception');
+  try {
+    await upTo(4).forEach((n) => print('got ${unlessTwo(n)}'));
+  } catch (error) {
+    print('error: $error');
+  }
+}
+
 Future<void> time() async {
   const brief = Duration(milliseconds: 5);
   await show('periodic', Stream.periodic(brief, (n) => n).take(3));
@@ -131,6 +155,7 @@ final scenarios = {
   'stream_steps': steps,
   'stream_errors': errors,
   'stream_generators': generators,
+  'stream_awaiting': awaiting,
   'stream_time': time,
   'stream_lines': lines,
 };

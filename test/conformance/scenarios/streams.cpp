@@ -174,6 +174,33 @@ steps generators() {
     log(result);
 }
 
+steps awaiting() {
+    auto const note = st::on_error([](auto const& error) { log("handles " + text_of(error)); });
+    auto const fragile = st::map(unless_two);
+    auto const slowly = st::concurrent_map(1, [](int n) -> asio::awaitable<int> {
+        co_await iso::async_sleep((4 - n) * 1ms);
+        co_return unless_two(n);
+    });
+
+    co_await show("asyncMap", up_to(2) | slowly);
+    co_await show("asyncMap throws", up_to(4) | slowly);
+    co_await show("asyncMap goes on", up_to(4) | slowly | note);
+    co_await show("asyncMap passes errors on", up_to(4) | fragile | slowly | note);
+    co_await show("asyncExpand", up_to(3) | st::flat_map(logged));
+    co_await show("asyncExpand throws",
+                  up_to(4) | st::flat_map([](int n) { return up_to(unless_two(n)); }) | note);
+    co_await show("an inner stream fails",
+                  up_to(2) | st::flat_map([&](int n) { return up_to(n + 3) | fragile; }) | note);
+
+    log("-- forEach stops at an exception");
+    try {
+        auto items = up_to(4);
+        co_await items.async_for_each([](int n) { log_number("got ", unless_two(n)); });
+    } catch (std::exception const& error) {
+        log(std::string("error: ") + error.what());
+    }
+}
+
 steps time() {
     auto const narrow = st::map([](std::uint64_t n) { return static_cast<int>(n); });
     iso::receive_port<int> never;
@@ -228,7 +255,7 @@ scenario_list stream_scenarios() {
     return {
         {"stream_steps", streams::plain_steps},     {"stream_errors", streams::errors},
         {"stream_generators", streams::generators}, {"stream_time", streams::time},
-        {"stream_lines", streams::lines},
+        {"stream_lines", streams::lines},           {"stream_awaiting", streams::awaiting},
     };
 }
 
