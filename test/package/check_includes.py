@@ -18,10 +18,11 @@ FILES = {
     for path in root.rglob("*.?pp")
 }
 INCLUDE = re.compile(r"^#include <(isolates/.*)>", re.MULTILINE)
-DECLARED = re.compile(r"(?:\b(?!return\b)\w+|[>&*]) (\w+)(?=[(;{]| [{=:]| final)")
+DECLARED = re.compile(r"(?:\b(?!return\b)\w+|[>&*]) (\w+)(?=[(;{,]| [{=:]| final)")
 AT_NAMESPACE_SCOPE = re.compile(r"^[\w[].*? (\w+)(?=[(;{]| [{=:]| final)", re.MULTILINE)
-PRIVATE_PART = re.compile(r"^namespace [\w:]*detail\b.*?^\}  // namespace", re.MULTILINE | re.DOTALL)
-ON_PUBLIC_API = ("isolates/actors/streams/", "isolates/actors/patterns/", "isolates/actors/entities/")
+PRIVATE_PART = re.compile(r"(?ms)^namespace [\w:]*detail\b.*?^\}  // namespace")
+UNQUALIFIED = re.compile(r"(?<![\w.>:/])(?!detail\b)(\w+_\w+|[a-z]+(?=[({<]|::))")
+ON_PUBLIC_API = [f"isolates/actors/{each}/" for each in ("streams", "patterns", "entities")]
 
 
 def cycles(name: str, unread: list[str], seen: set[str]) -> Iterator[str]:
@@ -52,20 +53,29 @@ def private_uses(folder: str) -> Iterator[str]:
     """Finds includes of the other folders' private headers, and uses of their private names."""
     own = [name for name in FILES if name.startswith(folder)]
     others = "".join(text for name, text in FILES.items() if name not in own)
-    declared = set(DECLARED.findall(code_of(own))) | {Path(folder).name}
+    namespaces = set(re.findall(r"^namespace [\w:]*detail::(\w+)", code_of(own), re.MULTILINE))
+    declared = set(DECLARED.findall(code_of(own))) | namespaces
 
-    # A name without a qualifier is found too, if the code is inside `isolates::detail`.
+    # A name without a qualifier is found too, if the folder's namespace is in `isolates::detail`.
     private = set(AT_NAMESPACE_SCOPE.findall("".join(PRIVATE_PART.findall(others))))
     private -= set(AT_NAMESPACE_SCOPE.findall(PRIVATE_PART.sub("", others)))
+    private.add("access")  # Boost.Serialization has a public one.
     for name in own:
         for included in INCLUDE.findall(FILES[name]):
             if "/detail/" in included and not included.startswith(folder):
                 yield f"{name} includes {included}, which is private"
 
         code = code_of([name])
+        if '#include "' in FILES[name] or re.search(r"using namespace [\w:]*detail;", code):
+            yield f"{name} has an include in quotes or a using directive, which hides what it uses"
+
         used = set(re.findall(r"\bdetail::(\w+)", code))
-        used |= private & set(re.findall(r"(?<![\w.>:])(\w+_\w+)(?:[(<]|::)", code))
-        for each in used - declared:
+        if namespaces:
+            used |= private & set(UNQUALIFIED.findall(code))
+
+        # The folder's own name excuses nothing where the full name is that of the library's.
+        foreign = set(re.findall(r"\bisolates::detail::(\w+)", code)) - namespaces
+        for each in (used - declared) | foreign:
             yield f"{name} uses {each}, which is private to another folder"
 
 
