@@ -66,6 +66,9 @@ if(ISOLATES_SANITIZE MATCHES "undefined")
         LINK_LIBRARIES isolates-header-only)
 endif()
 
+# Another one.
+isolates_add_program(telemetry telemetry/main.cpp)
+
 # It runs until it is interrupted, and test/observatory drives it.
 if(TARGET isolates::observatory AND (ISOLATES_TEST_WITH_TOOLS OR NOT ISOLATES_BUILD_TESTS
                                      OR ISOLATES_BUILD_BENCHMARKS))

@@ -45,6 +45,7 @@ struct flaky_gateway {
 
     void operator()(iso::request<page> asked) {
         if (++calls % 3 == 0) {
+            log("paged");
             asked.reply();
         } else {
             log("the gateway has failed");
@@ -57,17 +58,14 @@ struct flaky_gateway {
 
 coroutine serve(std::string path) {
     asio::signal_set signals(iso::this_isolate::executor(), SIGINT, SIGTERM);
-    acceptor listening(iso::this_isolate::executor(), {asio::ip::address_v4::loopback(), 0});
-    std::cout << "listening on " << listening.local_endpoint() << '\n' << std::flush;
+    iso::sockets::acceptor door("127.0.0.1", 0);
+    std::cout << "listening on " << door.local_endpoint() << '\n' << std::flush;
 
-    auto const file = iso::spawn_actor<writer>({.name = "writer", .capacity = 2}, path);
-    auto const gateway = iso::spawn_actor<flaky_gateway>();
-    auto const front = iso::spawn_actor<service>(iso::transfer(std::move(listening)), file, gateway);
-
-    // A service that can't write must not go on accepting.
-    co_await signals.async_wait(asio::use_awaitable);
-    front.stop();
-    co_await front.isolate().async_join();
+    service running(std::move(door),
+                    iso::spawn_actor<writer>({.name = "writer", .capacity = 2}, path),
+                    iso::spawn_actor<flaky_gateway>());
+    co_await signals.async_wait(asio::deferred);
+    co_await running.drain();
 }
 
 }  // namespace telemetry
@@ -79,6 +77,7 @@ int main(int argc, char** argv) {
     }
 
     try {
+        // At its end this lets the writer and the pager finish their mail, or else throws.
         isolates::run(telemetry::serve, std::string(argv[1]));
         std::cout << "drained\n";
     } catch (std::exception const& failure) {

@@ -4,8 +4,6 @@
 #include <boost/json.hpp>
 
 #include <cstdint>
-#include <exception>
-#include <stdexcept>
 #include <string>
 #include <variant>
 
@@ -51,14 +49,6 @@ inline line parse(std::string const& text) {
         return bad_line{"a reading has an integer 'number' and a numeric 'celsius'"};
     }
     return reading{fields["number"].get_int64(), fields["celsius"].to_number<double>()};
-}
-
-inline line explain(std::exception_ptr const& failure) {
-    try {
-        std::rethrow_exception(failure);
-    } catch (std::exception const& cause) {
-        return bad_line{cause.what()};
-    }
 }
 
 }  // namespace telemetry
