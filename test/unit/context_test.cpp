@@ -150,7 +150,8 @@ TEST_CASE("nested guards of several keys agree with a map") {
     auto const descend = [&](auto const& self, std::map<std::size_t, unsigned> model,
                              int depth) -> void {
         std::size_t const chosen = random() % keys.size();
-        auto const guard = keys.at(chosen).scoped(model[chosen] = random() % 1000U);
+        model[chosen] = static_cast<unsigned>(random() % 1000);
+        auto const guard = keys.at(chosen).scoped(model[chosen]);
         for (int child = 0; child < 2 && depth != 0; ++child) {
             self(self, model, depth - 1);
         }
@@ -332,31 +333,31 @@ TEST_CASE("a restarted timer has the values of the restart") {
     });
 }
 
-TEST_CASE("a timer's message and a state's timeout have the values that they were timed with") {
-    struct machine {
-        struct idle {};
-        struct waiting {
-            std::chrono::milliseconds timeout = 1ms;
-        };
-
-        using messages = iso::messages<open, int>;
-        using states = iso::states<idle, waiting>;
-
-        void operator()(open) {
-            auto const guard = label.scoped("timed");
-            iso::send_after(this, 1ms, 0);
-        }
-
-        void operator()(int) {
-            to.send(seen());
-            iso::become(this, waiting{});
-        }
-
-        void on_timeout(waiting&) { to.send("timeout " + seen()); }
-
-        witness to;
+struct machine {
+    struct idle {};
+    struct waiting {
+        std::chrono::milliseconds timeout = 1ms;
     };
 
+    using messages = iso::messages<open, int>;
+    using states = iso::states<idle, waiting>;
+
+    void operator()(open) {
+        auto const guard = label.scoped("timed");
+        iso::send_after(this, 1ms, 0);
+    }
+
+    void operator()(int) {
+        to.send(seen());
+        iso::become(this, waiting{});
+    }
+
+    void on_timeout(waiting&) { to.send("timeout " + seen()); }
+
+    witness to;
+};
+
+TEST_CASE("a timer's message and a state's timeout have the values that they were timed with") {
     on_both([]() -> coroutine {
         iso::receive_port<std::string> told;
         iso::spawn_actor<machine>(told.sender()).send(open{});
