@@ -147,7 +147,8 @@ struct plant {
             client.shutdown(iso::sockets::socket::shutdown_send);
         }
         std::string answers;
-        asio::async_read(client, asio::dynamic_buffer(answers), sim.use_pending()).error();
+        auto read = asio::async_read(client, asio::dynamic_buffer(answers), sim.use_pending());
+        ISOLATES_REQUIRE(read.error() == asio::error::eof);
         return answers;
     }
 
