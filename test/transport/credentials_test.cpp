@@ -186,7 +186,8 @@ TEST_CASE("TLS keys are updated in both directions, even if only one end counts"
     constexpr int rounds = 100;
     auto const bytes_on_the_wire = [](std::uint64_t records_per_key, bool counter_is_writer) {
         asio::io_context context;
-        auto [near, far] = detail::ends_of();
+        auto const pipe = std::make_shared<detail::simulated_pipe>();
+        auto [near, far] = detail::ends_of(pipe);
         auto const plain = std::make_shared<detail::tls_context>(test_key);
         auto const counting = std::make_shared<detail::tls_context>(test_key);
         counting->records_per_key = records_per_key;
@@ -208,7 +209,7 @@ TEST_CASE("TLS keys are updated in both directions, even if only one end counts"
         }
 
         // The reader writes only a tenth as often, as with heartbeats.
-        std::uint64_t const before = net.bytes_sent();
+        std::uint64_t const before = *pipe->bytes_sent;
         for (int i = 0; i < rounds; ++i) {
             writer.write(std::span(room).first(1));
             CHECK(take(reader) == 1);
@@ -217,7 +218,7 @@ TEST_CASE("TLS keys are updated in both directions, even if only one end counts"
                 CHECK(take(writer) == 1);
             }
         }
-        return net.bytes_sent() - before;
+        return *pipe->bytes_sent - before;
     };
 
     constexpr std::uint64_t key_update_size = 27;
