@@ -12,6 +12,9 @@ endforeach()
 target_link_libraries(isolates-unit-server PRIVATE isolates::observatory isolates::transport)
 set_target_properties(isolates-unit-server PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
+isolates_add_observatory_test(embedded_page
+    python3 "${PROJECT_SOURCE_DIR}/transport/observatory_page/embed.py" --check)
+
 if(ISOLATES_TEST_WITH_TOOLS)
     # Debian's Selenium is for Debian's Python, which need not be first on the path.
     find_program(ISOLATES_PYTHON python3 HINTS /usr/bin REQUIRED)

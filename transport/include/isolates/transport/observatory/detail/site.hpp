@@ -5,10 +5,8 @@
 #include <isolates/transport/observatory/detail/access_control.hpp>
 #include <isolates/transport/observatory/detail/controls.hpp>
 #include <isolates/transport/observatory/detail/json_forms.hpp>
+#include <isolates/transport/observatory/detail/page.hpp>
 #include <isolates/transport/observatory/observatory_options.hpp>
-#include <isolates/transport/observatory/page/markup.hpp>
-#include <isolates/transport/observatory/page/script.hpp>
-#include <isolates/transport/observatory/page/style.hpp>
 #include <isolates/transport/observatory/perfetto.hpp>
 #include <isolates/transport/observatory/prometheus.hpp>
 
@@ -90,16 +88,13 @@ private:
 
     /// The browser is told to run our style and script alone, and to load nothing else.
     static http_response page() {
-        std::string const nonce = random_secret();
-        std::string html(page_head);
-        html.append("<style nonce=\"" + nonce + "\">").append(page_style).append("</style>");
-        html.append(page_body);
-        html.append("<script nonce=\"" + nonce + "\">").append(page_script).append("</script>\n");
-
-        std::string const policy = "default-src 'none'; connect-src 'self'; img-src data:; "
-                                   "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-                                   "style-src 'nonce-" +
-                                   nonce + "'; script-src 'nonce-" + nonce + "'";
+        std::string html;
+        for (std::string_view const part : page_parts) {
+            html += part;
+        }
+        std::string policy = "default-src 'none'; connect-src 'self'; img-src data:; "
+                             "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; ";
+        policy += page_sources;
         return {.type = "text/html; charset=utf-8",
                 .body = std::move(html),
                 .headers = {{"Content-Security-Policy", policy}}};

@@ -1,42 +1,272 @@
-// The page's JavaScript, which `./dev lint` checks. It makes text nodes and never parses markup, so
-// that users' text stays text.
+// Generated from transport/observatory_page by its embed.py. Change those files, and not this one.
+// clang-format off
 #pragma once
 
 #include <string_view>
 
 namespace isolates::detail::observing {
 
-inline constexpr std::string_view page_script =
-    R"js(
-"use strict";
+/// The part of a Content-Security-Policy that allows the page's style and script, and no others.
+inline constexpr std::string_view page_sources =
+    "style-src 'sha256-WywoOQtFYF1IWQB/vpwl24FfRePEHniTp4x7OpCVtVM='; "
+    "script-src 'sha256-5F0elzHUN1hKFb8iAi97dhb0EqEjy1UPl6gbgtJEkq4='";
 
-// What /api/state gives; see json_forms.hpp.
+/// The document, in parts, since compilers limit the length of a literal.
+inline constexpr std::string_view page_parts[] = {
+R"page(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Observatory</title>
+<link rel="icon" href="data:,">
+<style>)page",
+R"page(:root {
+  color-scheme: light dark;
+  --page: #f4f5f8;
+  --card: #ffffff;
+  --line: #e1e4ea;
+  --text: #1b2130;
+  --faint: #5f687a;
+  --blue: #2b5fd9;
+  --green: #0f7a4d;
+  --amber: #9a5b00;
+  --red: #c62a36;
+  --violet: #7443c9;
+}
 
-/**
- * @typedef {{id: number, name: string, type: string, group: string, supervisor: number,
- *     is_supervisor: boolean, state: string, mailbox: number, mailbox_is_exact: boolean,
- *     capacity: number, handled: number, busy: number, longest_handler: number,
- *     running_for: number, heap: number, pauses: number, restarts: number, held_by: string[],
- *     waits_for: number[], is_internal: boolean, actor_state: string}} Isolate
- * @typedef {{when: number, id: number, name: string, what: string, stack: string[]}} Failure
- * @typedef {{when: number, target: number, type: string, sender: string, reason: string,
- *     count: number}} DeadLetter
- * @typedef {{by_state: Record<string, number>, mailbox: number, heap: number, spawned: number,
- *     handled: number, busy: number}} Totals
- * @typedef {{clock: number, metrics: Record<string, number>, totals: Totals, isolates: Isolate[],
- *     matching: number, detail: Isolate[], stuck: Isolate[], supervisors: Isolate[],
- *     children: Isolate[], tree_size: number, errors: Failure[], dead_letters: DeadLetter[],
- *     allow_control: boolean, paused_here: boolean}} State
- * @typedef {Node | string} Content
- * @typedef {Record<string, string | number | false>} Attributes
- */
+@media (prefers-color-scheme: dark) {
+  :root {
+    --page: #0e1117;
+    --card: #171b24;
+    --line: #2a303d;
+    --text: #e4e8f0;
+    --faint: #949db0;
+    --blue: #79a4ff;
+    --green: #4fd29a;
+    --amber: #f0b44c;
+    --red: #ff7b85;
+    --violet: #b796f7;
+  }
+}
 
+/* Elements */
+
+* { box-sizing: border-box; }
+[hidden] { display: none !important; }
+:focus-visible { outline: 2px solid var(--blue); outline-offset: 1px; }
+h1, h2, h3, p, ul, dl, dd, figure, pre { margin: 0; padding: 0; }
+ul { list-style: none; }
+h2 { font-size: 14px; }
+h3 { margin-top: 12px; font-size: 12px; color: var(--faint); }
+pre { overflow-x: auto; font-size: 11px; color: var(--faint); }
+dt, small { color: var(--faint); font-size: 12px; }
+
+body {
+  margin: 0;
+  background: var(--page);
+  color: var(--text);
+  font: 13px/1.45 system-ui, sans-serif;
+  font-variant-numeric: tabular-nums;
+}
+
+button, .button, input {
+  padding: 5px 11px;
+  border: 1px solid var(--line);
+  border-radius: 7px;
+  background: var(--card);
+  color: inherit;
+  font: inherit;
+  text-decoration: none;
+}
+
+button { cursor: pointer; }
+button:hover, .button:hover { border-color: var(--faint); }
+button:disabled { opacity: 0.45; cursor: default; }
+button[aria-pressed="true"] { border-color: var(--blue); color: var(--blue); }
+button.danger { color: var(--red); }
+
+button.link {
+  padding: 0;
+  border: 0;
+  border-radius: 2px;
+  background: none;
+  font-weight: 600;
+  text-align: inherit;
+}
+
+button.link:hover { color: var(--blue); text-decoration: underline; }
+
+/* Layout */
+
+header {
+  display: flex;
+  flex-wrap: wrap;
+  gap: 8px 16px;
+  align-items: center;
+  padding: 10px 20px;
+  border-bottom: 1px solid var(--line);
+  background: var(--card);
+}
+
+h1 { font-size: 17px; }
+h1 span { color: var(--faint); font-weight: 400; }
+nav { display: flex; gap: 8px; margin-left: auto; }
+#status { color: var(--tone, var(--faint)); }
+#status::before { content: "\25cf\a0"; }
+
+main {
+  display: grid;
+  grid-template-columns: minmax(0, 1fr) 340px;
+  gap: 14px;
+  align-items: start;
+  padding: 16px 20px;
+}
+
+aside { display: grid; grid-template-columns: minmax(0, 1fr); gap: 14px; }
+aside .card { padding: 12px 14px; overflow-wrap: anywhere; }
+.banner, #charts, #counters { grid-column: 1 / -1; }
+.card { border: 1px solid var(--line); border-radius: 10px; background: var(--card); }
+
+@media (max-width: 1279px) {
+  main { grid-template-columns: minmax(0, 1fr); }
+}
+
+.banner, #stuck p {
+  padding: 4px 12px;
+  border: 1px solid var(--red);
+  border-radius: 10px;
+  background: color-mix(in srgb, var(--red) 9%, var(--card));
+  overflow-wrap: anywhere;
+}
+
+#stuck { display: flex; flex: 1 1 0; gap: 8px; overflow-x: auto; white-space: nowrap; }
+
+/* States */
+
+.stuck, .lost { --tone: var(--red); }
+.running, .live { --tone: var(--green); }
+.ready { --tone: var(--blue); }
+.paused, .restarting, .ending { --tone: var(--amber); }
+.waiting { --tone: var(--violet); }
+.idle { --tone: var(--faint); }
+.alarming { color: var(--red); font-weight: 600; }
+.faint { color: var(--faint); }
+
+.badge {
+  padding: 1px 8px;
+  border-radius: 9px;
+  background: color-mix(in srgb, var(--tone) 13%, transparent);
+  color: var(--tone);
+  font-size: 12px;
+  white-space: nowrap;
+}
+
+/* Charts and counters */
+
+#charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(200px, 1fr)); gap: 14px; }
+figure { overflow: hidden; }
+figcaption { display: grid; grid-template-columns: 1fr auto; padding: 10px 14px 0; }
+figcaption b { grid-column: 1 / -1; font-size: 22px; }
+svg { display: block; width: 100%; height: 48px; }
+polygon { fill: var(--tone); opacity: 0.13; }
+polyline { fill: none; stroke: var(--tone); stroke-width: 2; vector-effect: non-scaling-stroke; }
+
+#counters { display: flex; flex-wrap: wrap; gap: 4px 26px; padding: 0 4px; }
+#counters div { display: flex; gap: 7px; align-items: baseline; }
+#counters dd { font-weight: 600; }
+
+/* The table */
+
+.tools, #filters { display: flex; flex-wrap: wrap; gap: 6px; align-items: center; }
+.tools { padding: 10px 12px; }
+#search { flex: 1 1 270px; background: var(--page); }
+#filters button { padding: 3px 10px; border-radius: 13px; font-size: 12px; }
+#pager span { margin-right: auto; color: var(--faint); }
+.scrolls { overflow-x: auto; }
+
+table { width: 100%; border-collapse: collapse; }
+th, td { padding: 5px 6px; border-bottom: 1px solid var(--line); white-space: nowrap; }
+th { color: var(--faint); font-size: 12px; text-align: left; }
+th:first-child, td:first-child { padding-left: 14px; }
+th:last-child, td:last-child { padding-right: 14px; }
+th[aria-sort] { color: var(--blue); }
+th[aria-sort="ascending"] button::after { content: "\a0\2191"; }
+th[aria-sort="descending"] button::after { content: "\a0\2193"; }
+.number { text-align: right; }
+th.number { min-width: 58px; }
+td { overflow: hidden; text-overflow: ellipsis; }
+/* These two take the room that the others leave, however long their texts are. */
+.name-cell { width: 22%; min-width: 80px; max-width: 0; }
+.group-cell { width: 9%; max-width: 0; }
+td .link { max-width: 100%; overflow: hidden; text-overflow: ellipsis; vertical-align: bottom; }
+td .link.faint { font-weight: 400; }
+tr[data-action] { cursor: pointer; }
+tr[data-action]:hover, tr.chosen { background: color-mix(in srgb, var(--blue) 8%, transparent); }
+
+/* The side */
+
+.feed { max-height: 230px; margin-top: 6px; padding: 3px; overflow-y: auto; }
+ul.feed li + li { margin-top: 6px; padding-top: 6px; border-top: 1px solid var(--line); }
+.spread { display: flex; gap: 8px; align-items: baseline; justify-content: space-between; }
+.spread > :last-child { flex: none; }
+#tree li { padding-top: 3px; }
+#tree ul ul { margin-left: 5px; padding-left: 12px; border-left: 1px solid var(--line); }
+
+#detail { border-color: var(--blue); }
+#detail dl { display: grid; grid-template-columns: auto 1fr; gap: 2px 16px; margin-top: 8px; }
+#detail dd { text-align: right; }
+#detail .tools { padding: 12px 0 0; }
+)page",
+R"page(</style>
+
+<header>
+  <h1>isolates <span>observatory</span></h1>
+  <p id="status" role="status">Connecting</p>
+  <section id="stuck" aria-label="Stuck isolates" hidden></section>
+  <nav aria-label="Actions">
+    <button id="freeze" data-action="freeze" aria-pressed="false">Freeze</button>
+    <a id="metrics" class="button">Metrics</a>
+    <button id="trace" data-action="trace" title="Records 3 seconds for Perfetto">
+      Record a trace
+    </button>
+  </nav>
+</header>
+
+<main>
+  <p id="notice" class="banner" role="alert" hidden></p>
+  <section id="charts" aria-label="Charts"></section>
+  <dl id="counters"></dl>
+
+  <section id="list" class="card" aria-label="Isolates">
+    <div class="tools">
+      <input id="search" type="search" aria-label="Search" aria-keyshortcuts="/"
+             placeholder="Search by name, class, group or id  ( / )">
+      <div id="filters" role="group" aria-label="Filters"></div>
+    </div>
+    <div class="scrolls">
+      <table>
+        <thead><tr id="columns"></tr></thead>
+        <tbody id="rows"></tbody>
+      </table>
+    </div>
+    <div id="pager" class="tools"></div>
+  </section>
+
+  <aside>
+    <section id="detail" class="card" aria-label="Detail" tabindex="-1" hidden></section>
+    <section class="card"><h2>Supervision</h2><div id="tree" class="feed"></div></section>
+    <section class="card"><h2>Recent errors</h2><ul id="errors" class="feed"></ul></section>
+    <section class="card"><h2>Dead letters</h2><ul id="letters" class="feed"></ul></section>
+  </aside>
+</main>
+
+<script type="module">)page",
+R"page(
 const token = new URLSearchParams(location.search).get("token") || "";
 const pageSize = 50;
 const largestOffset = 10000;
 const chartSeconds = 60;
 
-/** What the user has chosen. These are the parameters of /api/state. */
 const view = {
   search: "", state: "", supervisor: "", sort: "busy", reversed: 0, offset: 0, detail: "",
 };
@@ -45,12 +275,10 @@ let isFrozen = false;
 
 // Numbers
 
-/** @param {number} number */
 function count(number) {
   return Math.round(number).toLocaleString("en");
 }
 
-/** @param {number} seconds */
 function time(seconds) {
   if (seconds < 1) {
     return seconds < 0.001 ? "<1 ms" : `${count(seconds * 1000)} ms`;
@@ -58,28 +286,21 @@ function time(seconds) {
   return seconds < 600 ? `${seconds.toFixed(1)} s` : `${count(seconds / 60)} min`;
 }
 
-/** @param {number} size */
 function bytes(size) {
   const power = Math.min(3, Math.floor(Math.log2(size || 1) / 10));
   return `${(size / 1024 ** power).toFixed(power && 1)} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
-/** @param {number} when */
 function timeOfDay(when) {
   return new Date(when * 1000).toLocaleTimeString("en-GB");
 }
 
 // Elements
 
-/** @param {string} id */
 function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-/**
- * An attribute that is false is left out.
- * @param {string} tag @param {Attributes} attributes @param {Content[]} children
- */
 function make(tag, attributes, ...children) {
   const made = ["svg", "polygon", "polyline"].includes(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
@@ -93,11 +314,6 @@ function make(tag, attributes, ...children) {
   return made;
 }
 
-/**
- * Gives `shown` the children of `wanted`, but keeps the nodes that it can, and with them the
- * focus, the selected text and a click that is under way.
- * @param {Element} shown @param {Element} wanted
- */
 function patch(shown, wanted) {
   const children = [...wanted.childNodes];
   [...shown.childNodes].slice(children.length).forEach((extra) => extra.remove());
@@ -115,7 +331,6 @@ function patch(shown, wanted) {
   });
 }
 
-/** @param {Element} shown @param {Element} wanted */
 function patchAttributes(shown, wanted) {
   for (const name of new Set([...shown.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(name);
@@ -127,51 +342,38 @@ function patchAttributes(shown, wanted) {
   }
 }
 
-/** @param {string} id @param {Content[]} children */
 function show(id, ...children) {
   patch(byId(id), make("div", {}, ...children));
 }
 
-/**
- * A button for one of `actions`.
- * @param {string} label @param {string} action @param {string | number} value
- * @param {Attributes} attributes
- */
 function button(label, action, value, attributes = {}) {
   return make("button", { "data-action": action, "data-value": value, ...attributes }, label);
 }
 
-/** @param {number} id @param {string} name */
 function link(id, name = "", style = "link") {
   return button(name || `#${id}`, "open", id, { class: style, title: name || false });
 }
 
-/** @param {Isolate} one */
 function nameOf(one) {
   return one.name || one.type || (one.is_supervisor ? "supervisor" : "isolate");
 }
 
-/** @param {Isolate} one */
 function badge(one) {
   return make("span", { class: `badge ${one.state}` }, one.state);
 }
 
-/** @param {Content} text */
 function faint(text) {
   return make("span", { class: "faint" }, text);
 }
 
-/** @param {Content[]} parts */
 function spread(...parts) {
   return make("div", { class: "spread" }, ...parts);
 }
 
 // Charts and counters
 
-/** @type {{clock: number, values: number[]}[]} */
 const samples = [];
 
-/** @type {State | undefined} */
 let lastSampled;
 
 const charts = [
@@ -181,7 +383,6 @@ const charts = [
   { title: "Isolates", tone: "waiting", format: count },
 ];
 
-/** @param {State} state */
 function addSample(state) {
   const before = lastSampled || state;
   const elapsed = state.clock - before.clock;
@@ -200,7 +401,6 @@ function addSample(state) {
   lastSampled = elapsed >= 0.5 ? state : before;
 }
 
-/** @param {typeof charts[0]} chart @param {number} index */
 function drawChart({ title, tone, format }, index) {
   const values = samples.map((each) => each.values[index]);
   const peak = Math.max(0, ...values);
@@ -222,7 +422,6 @@ function drawChart({ title, tone, format }, index) {
       make("polyline", { points })));
 }
 
-/** @param {State} state */
 function showRuntime({ metrics, totals, stuck }) {
   const counters = {
     "Threads": count(metrics.threads),
@@ -246,19 +445,16 @@ function showRuntime({ metrics, totals, stuck }) {
 
 // The table
 
-/** @param {Isolate} one */
 function mailboxOf(one) {
   const isFull = one.capacity > 0 && one.mailbox >= 0.9 * one.capacity;
   return make("span", { class: isFull ? "alarming" : one.mailbox === 0 && "faint" },
     (one.mailbox_is_exact ? "" : "≈ ") + count(one.mailbox));
 }
 
-/** @param {number} value @param {(value: number) => string} format */
 function figure(value, format) {
   return value > 0 ? format(value) : faint("–");
 }
 
-/** @type {{key: string, title: string, isFigure?: boolean, cell: (one: Isolate) => Content}[]} */
 const columns = [
   { key: "id", title: "Id", cell: (one) => faint(String(one.id)) },
   { key: "name", title: "Name", cell: (one) => link(one.id, nameOf(one)) },
@@ -277,14 +473,12 @@ const columns = [
     cell: (one) => figure(one.restarts, count) },
 ];
 
-/** @param {typeof columns[0]} column */
 function heading({ key, title, isFigure = false }) {
   const order = isFigure === Boolean(view.reversed) ? "ascending" : "descending";
   return make("th", { class: isFigure && "number", "aria-sort": key === view.sort && order },
     button(title, "sort", key, { class: "link" }));
 }
 
-/** @param {Isolate} one */
 function row(one) {
   const isChosen = String(one.id) === view.detail;
   return make("tr", { "data-action": "open", "data-value": one.id, class: isChosen && "chosen" },
@@ -292,7 +486,6 @@ function row(one) {
       make("td", { class: isFigure ? "number" : `${key}-cell` }, cell(one))));
 }
 
-/** @param {Totals} totals */
 function filters(totals) {
   const states = Object.entries(totals.by_state)
     .filter(([state, number]) => number > 0 || state === view.state)
@@ -304,7 +497,6 @@ function filters(totals) {
     : states;
 }
 
-/** @param {State} state */
 function showTable({ isolates, matching, totals }) {
   const end = view.offset + isolates.length;
   const isLast = end >= matching || end > largestOffset;
@@ -319,12 +511,9 @@ function showTable({ isolates, matching, totals }) {
     button("Previous", "turn", -1, { disabled: view.offset === 0 && "" }),
     button("Next", "turn", 1, { disabled: isLast && "" }));
 }
-)js"
-    // MSVC takes at most 16,380 bytes in one literal, so the script is in two.
-    R"js(
+
 // The side
 
-/** @param {State} state @param {Isolate} one */
 function controls(state, one) {
   const own = state.allow_control && !one.is_internal
     ? [state.paused_here ? button("Resume", "resume", one.id) : button("Pause", "pause", one.id),
@@ -334,7 +523,6 @@ function controls(state, one) {
   return make("div", { class: "tools" }, ...own, ...children);
 }
 
-/** @param {State} state */
 function showDetail(state) {
   const [one] = state.detail;
   const title = spread(
@@ -346,7 +534,6 @@ function showDetail(state) {
     show("detail", title, make("p", {}, "This isolate has exited."));
     return;
   }
-  /** @type {[string, Content][]} */
   const facts = [
     ["Class", one.type || faint("–")],
     ["Actor's state", one.actor_state || faint("–")],
@@ -365,12 +552,10 @@ function showDetail(state) {
     controls(state, one));
 }
 
-/** @param {State} state */
 function showTree({ supervisors, children, tree_size: size }) {
   const all = [...supervisors, ...children].sort((a, b) => a.id - b.id);
   const roots = supervisors.filter((one) => !all.some(({ id }) => id === one.supervisor));
 
-  /** @type {(level: Isolate[]) => Element} */
   const branches = (level) => make("ul", {}, ...level.map((one) => make("li", {},
     spread(
       make("span", {}, link(one.id, nameOf(one)),
@@ -384,7 +569,6 @@ function showTree({ supervisors, children, tree_size: size }) {
   show("tree", branches(roots), faint(size ? rest : "No supervisors"));
 }
 
-/** @param {State} state */
 function showIncidents({ errors, dead_letters: letters }) {
   const none = () => [make("li", { class: "faint" }, "None")];
 
@@ -403,10 +587,6 @@ function showIncidents({ errors, dead_letters: letters }) {
     faint(each.reason)))));
 }
 
-/**
- * Rows change places in `redraw`, and the focus has to stay with its isolate.
- * @param {() => void} redraw
- */
 function keepingFocus(redraw) {
   const focused = document.activeElement;
   if (!(focused instanceof HTMLButtonElement)) {
@@ -425,7 +605,6 @@ function keepingFocus(redraw) {
   }
 }
 
-/** @param {State} state */
 function showAll(state) {
   for (const showPart of [showRuntime, showTable, showDetail, showTree, showIncidents]) {
     keepingFocus(() => showPart(state));
@@ -434,10 +613,6 @@ function showAll(state) {
 
 // The server
 
-/**
- * Throws the server's explanation if it refuses.
- * @param {string} path @param {Record<string, string | number>} parameters
- */
 async function ask(path, parameters, method = "GET") {
   const query = new URLSearchParams(
     Object.entries(parameters).map(([name, value]) => [name, String(value)]));
@@ -449,18 +624,15 @@ async function ask(path, parameters, method = "GET") {
   return response;
 }
 
-/** @param {string} text @param {string} tone */
 function showStatus(text, tone) {
   show("status", text);
   byId("status").className = tone;
 }
 
-/** Gives the pause until the next load: 20 times as long as this took, to spare the program. */
 async function load() {
   const began = performance.now();
   const asked = JSON.stringify(view);
   try {
-    /** @type {State} */
     const state = await (await ask("api/state", { ...view, limit: pageSize })).json();
     const took = performance.now() - began;
     addSample(state);
@@ -479,7 +651,6 @@ let nextRefresh = 0;
 let isLoading = false;
 let isOutdated = false;
 
-/** Loads now, or else after the load that is under way. */
 function refresh() {
   clearTimeout(nextRefresh);
   isOutdated = isLoading;
@@ -497,13 +668,11 @@ function refresh() {
 
 // Actions
 
-/** @param {Partial<typeof view>} changes */
 function choose(changes) {
   Object.assign(view, changes);
   refresh();
 }
 
-/** @param {string} verb @param {string} id */
 async function control(verb, id) {
   await ask(`api/${verb}`, { id }, "POST");
   refresh();
@@ -520,7 +689,6 @@ async function recordTrace() {
   }
 }
 
-/** @type {Record<string, (value: string) => unknown>} */
 const actions = {
   sort: (key) =>
     choose({ sort: key, reversed: key === view.sort ? 1 - view.reversed : 0, offset: 0 }),
@@ -550,7 +718,6 @@ const actions = {
   },
 };
 
-/** @param {MouseEvent} event */
 async function onClick({ target }) {
   const source = target instanceof Element && target.closest("[data-action]");
   if (!(source instanceof HTMLElement)) {
@@ -565,10 +732,6 @@ async function onClick({ target }) {
   }
 }
 
-/**
- * Moves the focus between the search and the rows. Returns whether it was there.
- * @param {number} step
- */
 function moveFocus(step) {
   const stops = [byId("search"), ...byId("rows").children];
   const at = stops.findIndex((each) => each.contains(document.activeElement));
@@ -579,7 +742,6 @@ function moveFocus(step) {
   return at >= 0;
 }
 
-/** @param {KeyboardEvent} event */
 function onKey(event) {
   if (event.key === "/" && event.target !== byId("search")) {
     byId("search").focus();
@@ -601,6 +763,9 @@ byId("search").addEventListener("input", () =>
   choose({ search: /** @type {HTMLInputElement} */ (byId("search")).value.trim(), offset: 0 }));
 byId("metrics").setAttribute("href", `metrics?${new URLSearchParams({ token })}`);
 refresh();
-)js";
+)page",
+R"page(</script>
+)page",
+};
 
 }  // namespace isolates::detail::observing
