@@ -8,12 +8,16 @@
 
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/read.hpp>
+#include <boost/asio/read_until.hpp>
 #include <boost/asio/use_future.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
+#include <fcntl.h>
+
 #include <algorithm>
+#include <filesystem>
 #include <optional>
 
 using namespace harness;
@@ -41,6 +45,7 @@ struct worker {
 struct reply {
     int status = 0;
     std::string body;
+    std::string head;
 };
 
 /// Speaks to an observatory on the loopback, with a connection for each request.
@@ -67,7 +72,8 @@ public:
         error_code ended;
         asio::read(socket, asio::dynamic_buffer(text), ended);
         REQUIRE(text.starts_with("HTTP/1.1 "));
-        return {std::stoi(text.substr(9)), text.substr(text.find("\r\n\r\n") + 4)};
+        std::size_t const body = text.find("\r\n\r\n") + 4;
+        return {std::stoi(text.substr(9)), text.substr(body), text.substr(0, body)};
     }
 
     reply ask(std::string const& line, std::string const& headers) {
@@ -80,6 +86,15 @@ public:
         reply const given = ask("GET " + target);
         REQUIRE(given.status == 200);
         return json::parse(given.body).as_object();
+    }
+
+    /// Asks on a connection that stays open, and returns the status.
+    int ask_on(tcp::socket& socket) const {
+        std::string text = "HEAD / HTTP/1.1\r\nHost: localhost\r\n" + bearer() + "\r\n";
+        asio::write(socket, asio::buffer(text));
+        text.clear();
+        asio::read_until(socket, asio::dynamic_buffer(text), "\r\n\r\n");
+        return std::stoi(text.substr(9));
     }
 
     std::string bearer() const { return "Authorization: Bearer " + token + "\r\n"; }
@@ -108,6 +123,28 @@ std::size_t count_of(std::string const& text, std::string const& part) {
         ++count;
     }
     return count;
+}
+
+/// This process's sockets whose own end is at `port`.
+std::vector<int> sockets_at(std::uint16_t port) {
+    std::vector<int> found;
+    for (auto const& each : std::filesystem::directory_iterator("/proc/self/fd")) {
+        int const number = std::stoi(each.path().filename());
+        tcp::endpoint own;
+        auto length = static_cast<socklen_t>(own.capacity());
+        if (::getsockname(number, own.data(), &length) == 0 && own.data()->sa_family == AF_INET &&
+            own.port() == port) {
+            found.push_back(number);
+        }
+    }
+    return found;
+}
+
+bool is_closed_by_peer(tcp::socket& socket) {
+    char unsent = 0;
+    error_code ended;
+    socket.read_some(asio::buffer(&unsent, 1), ended);
+    return ended.failed();
 }
 
 }  // namespace
@@ -246,6 +283,98 @@ TEST_CASE_FIXTURE(world, "malformed requests are refused, and the server goes on
     CHECK(web.ask("GET /elsewhere").status == 404);
     CHECK(web.ask("DELETE /").status == 405);
     CHECK(web.ask("GET /metrics").status == 200);
+}
+
+TEST_CASE_FIXTURE(world, "a program that the process starts inherits none of the sockets") {
+    iso::observatory const observatory{rt};
+    client web(observatory);
+    tcp::socket open = web.connect();
+    REQUIRE(web.ask_on(open) == 200);
+
+    std::vector<int> const sockets = sockets_at(web.port);
+    CHECK(sockets.size() == 2);
+    for (int const each : sockets) {
+        CHECK(::fcntl(each, F_GETFD) == FD_CLOEXEC);
+    }
+}
+
+TEST_CASE_FIXTURE(world, "idle connections make way, and displace none that has the token") {
+    iso::observatory const observatory{rt};
+    client web(observatory);
+    tcp::socket scraper = web.connect();
+    REQUIRE(web.ask_on(scraper) == 200);
+    std::vector<tcp::socket> idle;
+
+    SUBCASE("without the token") {
+        for (int i = 0; i < 100; ++i) {
+            asio::write(idle.emplace_back(web.connect()), asio::buffer("GET /", i % 2 == 0 ? 0 : 5));
+        }
+    }
+    SUBCASE("with the token") {
+        for (int i = 0; i < 100; ++i) {
+            REQUIRE(web.ask_on(idle.emplace_back(web.connect())) == 200);
+            REQUIRE(web.ask_on(scraper) == 200);
+        }
+    }
+    CHECK(web.ask("GET /metrics").status == 200);
+    CHECK(web.ask_on(scraper) == 200);
+    CHECK(is_closed_by_peer(idle.at(0)));
+    CHECK(is_closed_by_peer(idle.at(1)));
+    CHECK(sockets_at(web.port).size() <= 66);
+}
+
+TEST_CASE_FIXTURE(world, "HEAD gets the headers of GET, and never a body") {
+    iso::observatory const observatory{rt, {.allow_control = true}};
+    client web(observatory);
+    CHECK(web.ask("HEAD /").head == web.ask("GET /").head);
+
+    for (auto const& [target, status] :
+         {std::pair("/", 200), {"/metrics", 200}, {"/api/state", 200}, {"/api/state?sort=x", 400},
+          {"/elsewhere", 404}, {"/trace", 405}, {"/api/kill?id=1", 405}}) {
+        reply const given = web.ask(std::string("HEAD ") + target);
+        CHECK(given.status == status);
+        CHECK(given.body == "");
+    }
+    CHECK(web.ask("HEAD /", "Host: localhost\r\n").body == "");
+}
+
+TEST_CASE_FIXTURE(world, "an answer names the isolates that it mentions and does not list") {
+    iso::observatory const observatory{rt};
+    client web(observatory);
+    auto const slow = rt.spawn_actor<worker>({.name = "slow"});
+    iso::capability const pause = slow.isolate().pause();
+    iso::isolate const caller = rt.spawn(
+        [](iso::actor_ref<worker> asked) -> coroutine { co_await asked.async_request(total{}); },
+        slow);
+
+    std::string const target = "/api/state?limit=0&detail=" + std::to_string(caller.id());
+    while (web.get(target).at("detail").at(0).at("waits_for").as_array().empty()) {
+    }
+    CHECK(web.get(target).at("names").at(std::to_string(slow.isolate().id())) == "slow");
+    CHECK(web.get("/api/state").at("names").as_object().empty());
+    slow.isolate().resume(pause);
+}
+
+TEST_CASE_FIXTURE(world, "a search ignores case in any script, and takes an id with a #") {
+    std::vector<iso::actor_ref<worker>> named;
+    for (char const* name : {"Überweisung", "ΟΔΟΣ", "Платёж", "Łódź", "İzmir", "\xff\xc3"}) {
+        named.push_back(rt.spawn_actor<worker>({.name = name}));
+    }
+    auto const found = [&](std::string const& search) {
+        iso::inspection const seen = rt.inspect({.search = search});
+        return seen.matching == 1 ? seen.isolates.at(0).name : std::to_string(seen.matching);
+    };
+
+    CHECK(found("über") == "Überweisung");
+    CHECK(found("ÜBERWEISUNG") == "Überweisung");
+    CHECK(found("οδος") == "ΟΔΟΣ");
+    CHECK(found("пЛАТЁЖ") == "Платёж");
+    CHECK(found("łÓDŹ") == "Łódź");
+    CHECK(found("izmir") == "İzmir");
+    CHECK(found("\xff") == "\xff\xc3");
+    CHECK(found("öber") == "0");
+    CHECK(found('#' + std::to_string(named.at(2).isolate().id())) == "Платёж");
+    CHECK(found("#") == "0");
 }
 
 TEST_CASE_FIXTURE(world, "an observatory refuses bad options, a port in use and a simulation") {

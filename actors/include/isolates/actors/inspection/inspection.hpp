@@ -34,7 +34,7 @@ enum class sort_by {
 
 /// Which isolates an inspection lists. One must meet all the conditions that are set.
 struct inspect_options {
-    /// A part of its name, its type or its group, in any ASCII case; or its whole id.
+    /// A part of its name, its type or its group, in any case; or its id, as `7` or `#7`.
     std::string search{};
     std::optional<isolate_id> id{};
     std::optional<isolate_state> state{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <isolates/actors/inspection/detail/case_folding.hpp>
 #include <isolates/actors/inspection/detail/cell_reader.hpp>
 #include <isolates/actors/inspection/detail/type_names.hpp>
 #include <isolates/actors/inspection/inspection.hpp>
@@ -8,6 +9,7 @@
 #include <charconv>
 #include <compare>
 #include <functional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -26,10 +28,13 @@ public:
     explicit selection(inspect_options options)
         : options_(std::move(options)),
           most_kept_(std::max(options_.offset + options_.limit, options_.limit)) {
-        char const* const end = options_.search.data() + options_.search.size();
-        if (std::from_chars(options_.search.data(), end, searched_id_).ptr != end) {
+        std::string_view digits = options_.search;
+        digits.remove_prefix(digits.starts_with('#') ? 1 : 0);
+        char const* const end = digits.data() + digits.size();
+        if (std::from_chars(digits.data(), end, searched_id_).ptr != end) {
             searched_id_ = 0;
         }
+        fold_case(options_.search, searched_text_);
     }
 
     void offer(isolate_snapshot const& seen, type_names& types) {
@@ -107,7 +112,7 @@ private:
         return a.id <=> b.id;
     }
 
-    bool matches(isolate_snapshot const& seen, type_names& types) const {
+    bool matches(isolate_snapshot const& seen, type_names& types) {
         isolate_figures const& figures = seen.figures;
         auto const meets = [](auto const& wanted, auto value) {
             return !wanted || *wanted == value;
@@ -124,15 +129,17 @@ private:
                matches_search(types.of_isolate(*seen.cell));
     }
 
-    /// Whether `text` contains `options_.search`, in any ASCII case.
-    bool matches_search(std::string_view text) const noexcept {
-        auto const lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-        return !std::ranges::search(text, options_.search, {}, lower, lower).empty();
+    /// Whether `text` contains `options_.search`, in any case.
+    bool matches_search(std::string_view text) {
+        fold_case(text, folded_);
+        return folded_.find(searched_text_) != std::u32string::npos;
     }
 
     inspect_options options_;
     std::size_t most_kept_;
     isolate_id searched_id_ = 0;
+    std::u32string searched_text_;
+    std::u32string folded_;  // Kept for its memory.
     std::size_t matching_ = 0;
     std::vector<isolate_snapshot> kept_;  // A heap, with the last in order on top.
 };

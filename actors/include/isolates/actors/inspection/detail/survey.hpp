@@ -28,7 +28,10 @@ public:
           lock_(watch_.survey_mutex),
           stuck_after_(stuck_after),
           reply_timeout_(reply_timeout),
-          is_nested_(watch_.surveys++ != 0) {}
+          is_nested_(watch_.surveys != 0) {
+        batch_.reserve(batch_size);
+        ++watch_.surveys;
+    }
 
     survey(survey const&) = delete;
     survey& operator=(survey const&) = delete;
@@ -69,6 +72,20 @@ public:
         return listed;
     }
 
+    /// A pass that reads no figures. It may come before or after `run`.
+    template <class Visit>
+    void for_each_cell(Visit visitor) {
+        for (registry_shard& shard : runtime_.live.shards()) {
+            std::unique_lock lock(shard.mutex);
+            walk(shard, lock, visitor);
+        }
+    }
+
+    /// Its name, or else its type.
+    std::string_view label_of(isolate_cell const& cell) {
+        return cell.name().empty() ? watch_.types.of_isolate(cell) : cell.name();
+    }
+
 private:
     // How many isolates are collected under a shard's lock, which blocks spawns and exits there.
     static constexpr std::size_t batch_size = 256;
@@ -87,13 +104,15 @@ private:
     }
 
     void visit_shard(registry_shard& shard) {
-        std::vector<cell_ref> batch;
-        batch.reserve(batch_size);
-
         std::unique_lock lock(shard.mutex);
         totals_.spawned += (shard.changes + shard.live.size()) / 2;
         totals_.handled += shard.handled_by_retired;
+        walk(shard, lock, [this](cell_ref cell) { visit(std::move(cell)); });
+    }
 
+    /// Calls `visitor` for each cell of `shard`, without the `lock` of its mutex.
+    template <class Visit>
+    void walk(registry_shard& shard, std::unique_lock<brief_lock>& lock, Visit visitor) {
         // Only `shard.bookmark` stays valid without the lock, so a nested survey takes one batch.
         std::size_t const most = is_nested_ ? shard.live.size() : batch_size;
         decltype(shard.bookmark) own_position;
@@ -102,14 +121,14 @@ private:
 
         // Without `left`, an isolate that keeps spawning could make this loop endless.
         for (std::size_t left = shard.live.size(); left > 0 && next != shard.live.end();) {
-            for (; left > 0 && next != shard.live.end() && batch.size() < most; --left) {
-                batch.emplace_back(&static_cast<isolate_cell&>(*next++));
+            for (; left > 0 && next != shard.live.end() && batch_.size() < most; --left) {
+                batch_.emplace_back(&static_cast<isolate_cell&>(*next++));
             }
             lock.unlock();
-            for (cell_ref& each : batch) {
-                visit(std::move(each));
+            for (cell_ref& each : batch_) {
+                visitor(std::move(each));
             }
-            batch.clear();
+            batch_.clear();
             lock.lock();
         }
     }
@@ -217,6 +236,7 @@ private:
     bool const is_nested_;
 
     std::span<selection> selections_;
+    std::vector<cell_ref> batch_;
     std::unordered_map<void const*, std::chrono::nanoseconds> long_turns_;  // By runnable.
     std::vector<isolate_snapshot> busy_;  // Asked, and not yet added.
     isolate_totals totals_;

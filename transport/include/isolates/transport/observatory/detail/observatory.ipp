@@ -6,8 +6,10 @@
 #include <isolates/actors/services/with_timeout.hpp>
 #include <isolates/serialization/shared.hpp>
 #include <isolates/transport/config.hpp>
+#include <isolates/transport/observatory/detail/connection_limit.hpp>
 #include <isolates/transport/observatory/detail/site.hpp>
 #include <isolates/transport/observatory/observatory.hpp>
+#include <isolates/transport/streams/detail/system.hpp>
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -17,6 +19,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 
+#include <cerrno>
 #include <chrono>
 #include <memory>
 #include <string>
@@ -32,7 +35,7 @@ public:
     server(boost::asio::io_context& context, runtime_state& observed,
            observatory_options const& options)
         : site_(observed, options),
-          acceptor_(context, parse_endpoint(options.listen)),
+          acceptor_(listen_at(context, parse_endpoint(options.listen))),
           authority_(authority_of(acceptor_.local_endpoint())) {}
 
     std::string const& authority() const noexcept { return authority_; }
@@ -41,22 +44,20 @@ public:
     /// The service isolate's entry. The loop ends only with a kill.
     boost::asio::awaitable<void> run() {
         for (;;) {
-            auto socket = std::make_shared<tcp::socket>(this_isolate::executor());
-            auto const [failed] = co_await acceptor_.async_accept(*socket, no_throw);
-            if (failed) {
+            // One at a time, so that a caller's request is read before later callers displace it.
+            auto const [failed] = co_await acceptor_.async_wait(tcp::acceptor::wait_read, no_throw);
+            if (failed || !accept_caller()) {
                 co_await async_sleep(std::chrono::milliseconds(100));  // Out of descriptors, say.
-            } else if (connections_.use_count() <= most_connections) {
-                launch([this, socket, counted = connections_] { return serve(*socket); });
             }
         }
     }
 
 private:
     using tcp = boost::asio::ip::tcp;
+    using socket_ptr = connection_limit::socket_ptr;
     using request = http::request<http::string_body>;
     using response = http::response<http::string_body>;
 
-    static constexpr long most_connections = 64;
     static constexpr std::chrono::seconds io_timeout{30};  // For each request, and each response.
     static constexpr std::size_t longest_body = 1024;
     static constexpr std::size_t most_read_ahead = 16'384;
@@ -76,6 +77,35 @@ private:
         return {address, *place.port};
     }
 
+    /// Asio would open a socket that other programs inherit, as it would in an accept.
+    static tcp::acceptor listen_at(boost::asio::io_context& context, tcp::endpoint const& place) {
+        descriptor opened = open_socket(place.protocol().family());
+        tcp::acceptor listening(context, place.protocol(), opened.get());
+        opened.release();
+        listening.set_option(tcp::acceptor::reuse_address(true));
+        listening.bind(place);
+        listening.listen();
+        return listening;
+    }
+
+    /// Serves one caller, if one is waiting. Returns false if the system has refused.
+    bool accept_caller() {
+        descriptor caller(::accept4(acceptor_.native_handle(), nullptr, nullptr, socket_flags));
+        if (!caller) {
+            return errno == EAGAIN || errno == ECONNABORTED || errno == EINTR;
+        }
+        auto socket = std::make_shared<tcp::socket>(this_isolate::executor());
+        error_code failed;
+        socket->assign(acceptor_.local_endpoint().protocol(), caller.get(), failed);
+        if (failed) {
+            return false;
+        }
+        caller.release();
+        connections_.add(socket);
+        launch([this, socket] { return serve(socket); });
+        return true;
+    }
+
     /// A socket of IPv6 sees an address of IPv4 in a mapped form, which no client would write.
     static boost::asio::ip::address unmapped(boost::asio::ip::address const& address) {
         if (address.is_v6() && address.to_v6().is_v4_mapped()) {
@@ -93,7 +123,8 @@ private:
         return join_host_and_port(host, bound.port());
     }
 
-    boost::asio::awaitable<void> serve(tcp::socket& socket) {
+    boost::asio::awaitable<void> serve(socket_ptr connection) {
+        tcp::socket& socket = *connection;
         boost::beast::flat_buffer input;
         for (bool goes_on = true; goes_on;) {
             http::request_parser<http::string_body> parser;
@@ -107,24 +138,29 @@ private:
 
             http_response given{status::bad_request};
             if (is_whole) {
-                given = co_await respond(parser.get(), socket, input);
+                given = co_await respond(parser.get(), connection, input);
             }
             goes_on = given.code < status::bad_request && parser.keep_alive();
             response output = response_of(std::move(given), goes_on);
+            if (parser.get().method() == http::verb::head) {
+                output.body().clear();  // Its length has been set.
+            }
             auto const written =
                 co_await http::async_write(socket, output, with_timeout(io_timeout, no_throw));
             goes_on = goes_on && !std::get<error_code>(written);
         }
     }
 
-    boost::asio::awaitable<http_response> respond(request const& given, tcp::socket& socket,
+    boost::asio::awaitable<http_response> respond(request const& given, socket_ptr socket,
                                                   boost::beast::flat_buffer& input) {
         site::client_wait const wait = [&](duration length) {
-            return listen_for(length, socket, input);
+            return listen_for(length, *socket, input);
         };
         http_response refused;
         try {
-            http_request const asked = request_of(given, socket);
+            http_request const asked = request_of(given, *socket);
+            site_.admit(asked);
+            connections_.note_request(socket);
             co_return co_await site_.respond(asked, wait);
         } catch (http_error const& why) {
             refused.code = why.code;
@@ -176,7 +212,7 @@ private:
     site site_;
     tcp::acceptor acceptor_;
     std::string const authority_;
-    std::shared_ptr<void> const connections_ = std::make_shared<char>();  // Each has a copy.
+    connection_limit connections_;
 };
 
 }  // namespace isolates::detail::observing

@@ -5,6 +5,7 @@
 #include <isolates/transport/observatory/detail/access_control.hpp>
 #include <isolates/transport/observatory/detail/controls.hpp>
 #include <isolates/transport/observatory/detail/json_forms.hpp>
+#include <isolates/transport/observatory/detail/name_cache.hpp>
 #include <isolates/transport/observatory/detail/page.hpp>
 #include <isolates/transport/observatory/observatory_options.hpp>
 #include <isolates/transport/observatory/perfetto.hpp>
@@ -17,7 +18,10 @@
 #include <chrono>
 #include <functional>
 #include <limits>
+#include <set>
+#include <span>
 #include <string>
+#include <vector>
 
 namespace isolates::detail::observing {
 
@@ -41,16 +45,21 @@ public:
     /// Lets time pass. Returns false, at once, if the client has left.
     using client_wait = std::function<boost::asio::awaitable<bool>(duration)>;
 
-    /// Throws `http_error` for a request that it won't serve.
+    /// Throws `http_error` unless the client may ask.
+    void admit(http_request const& asked) const { access_.check(asked); }
+
+    /// Throws `http_error` for a request that it won't serve. It answers `HEAD` as it does `GET`.
+    /// @pre `asked` has been admitted.
     boost::asio::awaitable<http_response> respond(http_request const& asked,
                                                   client_wait const& wait) {
-        access_.check(asked);
         std::string const& path = asked.target.path;
         bool const is_control =
             path == "/api/pause" || path == "/api/resume" || path == "/api/kill";
+        bool const takes_head = !is_control && path != "/trace";  // Nobody would get the trace.
 
-        if (asked.method != (is_control ? "POST" : "GET")) {
-            co_return wrong_method(is_control ? "POST" : "GET");
+        std::string const method = is_control ? "POST" : "GET";
+        if (asked.method != method && !(takes_head && asked.method == "HEAD")) {
+            co_return wrong_method(takes_head ? "GET, HEAD" : method);
         }
         if (path == "/trace") {
             co_return co_await trace(asked.target, wait);
@@ -72,7 +81,7 @@ private:
                 .headers = {{"Allow", right}}};
     }
 
-    http_response read(request_target const& target) const {
+    http_response read(request_target const& target) {
         if (target.path == "/") {
             return page();
         }
@@ -112,8 +121,31 @@ private:
         };
     }
 
-    /// All that the page shows, from one pass over the isolates.
-    json::object state(request_target const& target) const {
+    /// The isolates that an answer refers to by their id, and does not list.
+    static std::set<isolate_id> mentioned_in(inspection const& seen,
+                                             std::span<std::vector<isolate_info> const> lists) {
+        std::set<isolate_id> ids;
+        for (recent_error const& each : seen.errors) {
+            ids.insert(each.name.empty() ? each.id : 0);
+        }
+        for (recent_dead_letter const& each : seen.dead_letters) {
+            ids.insert(each.letter.target);
+        }
+
+        std::set<isolate_id> needs_no_name{0};
+        for (std::vector<isolate_info> const& list : lists) {
+            for (isolate_info const& each : list) {
+                needs_no_name.insert(each.id);
+                ids.insert(each.supervisor);
+                ids.insert(each.waits_for.begin(), each.waits_for.end());
+            }
+        }
+        std::erase_if(ids, [&](isolate_id id) { return needs_no_name.contains(id); });
+        return ids;
+    }
+
+    /// All that the page shows.
+    json::object state(request_target const& target) {
         isolate_id const detailed = target.number("detail", any_id).value_or(0);
         std::array lists{
             selection(table_options(target)),
@@ -125,24 +157,34 @@ private:
                        .sort = sort_by::restarts,
                        .limit = 100}),
         };
-        auto& [table, detail, stuck, supervisors, children] = lists;
+        enum { table, detail, stuck, supervisors, children };
 
         survey pass(*observed_, stuck_after_, inspect_options{}.patience);
         time_point const began = time_point::clock::now();
         inspection const seen = pass.run(lists);
+
+        std::vector<std::vector<isolate_info>> listed;
+        for (selection& each : lists) {
+            listed.push_back(pass.list(each));
+        }
+        std::set<isolate_id> mentioned = mentioned_in(seen, listed);
+        if (auto const parent = target.number("supervisor", any_id)) {
+            mentioned.insert(*parent);
+        }
         return {
             {"clock", seconds_in(began.time_since_epoch())},
             {"metrics", to_json(seen.metrics)},
             {"totals", to_json(seen.totals)},
-            {"isolates", to_json(pass.list(table))},
-            {"matching", table.matching()},
-            {"detail", to_json(pass.list(detail))},
-            {"stuck", to_json(pass.list(stuck))},
-            {"supervisors", to_json(pass.list(supervisors))},
-            {"children", to_json(pass.list(children))},
-            {"tree_size", supervisors.matching() + children.matching()},
+            {"isolates", to_json(listed[table])},
+            {"matching", lists[table].matching()},
+            {"detail", to_json(listed[detail])},
+            {"stuck", to_json(listed[stuck])},
+            {"supervisors", to_json(listed[supervisors])},
+            {"children", to_json(listed[children])},
+            {"tree_size", lists[supervisors].matching() + lists[children].matching()},
             {"errors", to_json(seen.errors)},
             {"dead_letters", to_json(seen.dead_letters)},
+            {"names", names_.names_of(mentioned, pass)},
             {"allow_control", allows_control_},
             {"paused_here", controls_.has_paused(detailed)},
         };
@@ -201,6 +243,7 @@ private:
     duration const stuck_after_;
     access_control const access_;
     controls controls_;
+    name_cache names_;
 };
 
 }  // namespace isolates::detail::observing
