@@ -24,4 +24,5 @@ if(ISOLATES_TEST_WITH_TOOLS)
             "${CMAKE_COMMAND}" -E env OBSERVED_SHOP=$<TARGET_FILE:observed_shop>
             "${ISOLATES_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py")
     endforeach()
+    set_tests_properties(observatory.page PROPERTIES TIMEOUT 400)
 endif()

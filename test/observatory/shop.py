@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import time
 import urllib.request
@@ -15,17 +16,25 @@ AWKWARD_NAME_SHOWN = "<img src=x onerror=\"document.title='run'\">\\\\x0a\\xff"
 
 
 @contextlib.contextmanager
-def running_shop(customers: int) -> Iterator[str]:
-    """Gives the page's address. The shop ends by itself if the test is killed."""
-    command: list[str | bytes] = [os.environ["OBSERVED_SHOP"], "170", str(customers), AWKWARD_NAME]
+def shop_process(customers: int, name: bytes) -> Iterator[tuple[subprocess.Popen[str], str]]:
+    """Gives the process and its page's address. It ends by itself if the test is killed."""
+    command: list[str | bytes] = [os.environ["OBSERVED_SHOP"], "390", str(customers), name]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as shop:
         assert shop.stdout
         try:
-            yield shop.stdout.readline().strip()
+            yield shop, shop.stdout.readline().strip()
         finally:
+            shop.send_signal(signal.SIGCONT)
             shop.terminate()
     if shop.returncode != 0:
         raise RuntimeError(f"the shop ended with status {shop.returncode}")
+
+
+@contextlib.contextmanager
+def running_shop(customers: int) -> Iterator[str]:
+    """Gives the address of a shop whose customers have the awkward name."""
+    with shop_process(customers, AWKWARD_NAME) as (_, url):
+        yield url
 
 
 def fetch(url: str) -> bytes:

@@ -48,6 +48,7 @@ interface State {
   dead_letters: {
     when: number; target: number; type: string; sender: string; reason: string; count: number;
   }[];
+  names: Record<string, string>;
   allow_control: boolean;
   paused_here: boolean;
 }

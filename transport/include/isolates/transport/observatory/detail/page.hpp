@@ -8,8 +8,8 @@ namespace isolates::detail::observing {
 
 /// The part of a Content-Security-Policy that allows the page's style and script, and no others.
 inline constexpr std::string_view page_sources =
-    "style-src 'sha256-WywoOQtFYF1IWQB/vpwl24FfRePEHniTp4x7OpCVtVM='; "
-    "script-src 'sha256-5F0elzHUN1hKFb8iAi97dhb0EqEjy1UPl6gbgtJEkq4='";
+    "style-src 'sha256-xdHpxEzRruOGpra15AYl0XIgYNMlXapbfi9hHwF55OE='; "
+    "script-src 'sha256-qejN0/A45HghxncuAa//3Vu3WaHMcLZWNsuqo/U/bOs='";
 
 /// The document, in parts, since compilers limit the length of a literal.
 inline constexpr std::string_view page_parts[] = {
@@ -32,6 +32,7 @@ R"page(:root {
   --amber: #9a5b00;
   --red: #c62a36;
   --violet: #7443c9;
+  --chosen: color-mix(in srgb, var(--blue) 8%, var(--card));
 }
 
 @media (prefers-color-scheme: dark) {
@@ -52,6 +53,7 @@ R"page(:root {
 /* Elements */
 
 * { box-sizing: border-box; }
+html { overflow-y: scroll; }  /* A scroll bar that came and went would move everything. */
 [hidden] { display: none !important; }
 :focus-visible { outline: 2px solid var(--blue); outline-offset: 1px; }
 h1, h2, h3, p, ul, dl, dd, figure, pre { margin: 0; padding: 0; }
@@ -81,7 +83,8 @@ button, .button, input {
 
 button { cursor: pointer; }
 button:hover, .button:hover { border-color: var(--faint); }
-button:disabled { opacity: 0.45; cursor: default; }
+button[aria-disabled="true"] { cursor: not-allowed; }
+button[aria-disabled="true"]:not(.link) { opacity: 0.55; }
 button[aria-pressed="true"] { border-color: var(--blue); color: var(--blue); }
 button.danger { color: var(--red); }
 
@@ -111,7 +114,7 @@ header {
 h1 { font-size: 17px; }
 h1 span { color: var(--faint); font-weight: 400; }
 nav { display: flex; gap: 8px; margin-left: auto; }
-#status { color: var(--tone, var(--faint)); }
+#status { min-width: 7em; color: var(--tone, var(--faint)); }
 #status::before { content: "\25cf\a0"; }
 
 main {
@@ -119,27 +122,27 @@ main {
   grid-template-columns: minmax(0, 1fr) 340px;
   gap: 14px;
   align-items: start;
-  padding: 16px 20px;
+  padding: 16px 20px 80px;  /* The footer must not cover the end. */
 }
 
-aside { display: grid; grid-template-columns: minmax(0, 1fr); gap: 14px; }
+aside { display: flex; flex-direction: column; gap: 14px; align-self: stretch; }
+aside { overflow-anchor: none; }  /* A detail that opens there must not move the table. */
 aside .card { padding: 12px 14px; overflow-wrap: anywhere; }
-.banner, #charts, #counters { grid-column: 1 / -1; }
+#charts, #counters { grid-column: 1 / -1; }
 .card { border: 1px solid var(--line); border-radius: 10px; background: var(--card); }
 
-@media (max-width: 1279px) {
-  main { grid-template-columns: minmax(0, 1fr); }
-}
+footer { position: fixed; z-index: 3; inset: auto 12px 12px; pointer-events: none; }
+footer p { width: fit-content; margin: 6px auto 0; font-weight: 600; }
 
-.banner, #stuck p {
+footer p, #stuck p {
   padding: 4px 12px;
-  border: 1px solid var(--red);
+  border: 1px solid var(--tone);
   border-radius: 10px;
-  background: color-mix(in srgb, var(--red) 9%, var(--card));
+  background: color-mix(in srgb, var(--tone) 9%, var(--card));
   overflow-wrap: anywhere;
 }
 
-#stuck { display: flex; flex: 1 1 0; gap: 8px; overflow-x: auto; white-space: nowrap; }
+#stuck { --tone: var(--red); display: flex; flex: 1 1 0; flex-wrap: wrap; gap: 4px 8px; }
 
 /* States */
 
@@ -177,10 +180,30 @@ polyline { fill: none; stroke: var(--tone); stroke-width: 2; vector-effect: non-
 
 /* The table */
 
-.tools, #filters { display: flex; flex-wrap: wrap; gap: 6px; align-items: center; }
+.tools { display: flex; flex-wrap: wrap; gap: 6px; align-items: center; }
 .tools { padding: 10px 12px; }
-#search { flex: 1 1 270px; background: var(--page); }
-#filters button { padding: 3px 10px; border-radius: 13px; font-size: 12px; }
+#search { flex: 1 1 0; min-width: 0; background: var(--page); }
+#scope { max-width: 50%; }
+#scope:empty { display: none; }
+#scope button { max-width: 100%; }
+
+/* A chip's place depends on the width alone, and not on the counts. */
+#filters {
+  display: grid;
+  grid-template-columns: repeat(auto-fit, minmax(104px, 1fr));
+  gap: 6px;
+  padding: 0 12px 6px;
+}
+
+#filters button, #scope button {
+  padding: 3px 8px;
+  border-radius: 13px;
+  overflow: hidden;
+  font-size: 12px;
+  text-overflow: ellipsis;
+  white-space: nowrap;
+}
+
 #pager span { margin-right: auto; color: var(--faint); }
 .scrolls { overflow-x: auto; }
 
@@ -195,13 +218,13 @@ th[aria-sort="descending"] button::after { content: "\a0\2193"; }
 .number { text-align: right; }
 th.number { min-width: 58px; }
 td { overflow: hidden; text-overflow: ellipsis; }
-/* These two take the room that the others leave, however long their texts are. */
-.name-cell { width: 22%; min-width: 80px; max-width: 0; }
-.group-cell { width: 9%; max-width: 0; }
+/* These three take the room that the others leave, however long their texts are. */
+td.name-cell { width: 22%; max-width: 0; }
+td.group-cell, td.supervisor-cell { width: 9%; max-width: 0; }
 td .link { max-width: 100%; overflow: hidden; text-overflow: ellipsis; vertical-align: bottom; }
 td .link.faint { font-weight: 400; }
 tr[data-action] { cursor: pointer; }
-tr[data-action]:hover, tr.chosen { background: color-mix(in srgb, var(--blue) 8%, transparent); }
+tr[data-action]:hover, tr.chosen { background: var(--chosen); }
 
 /* The side */
 
@@ -212,17 +235,56 @@ ul.feed li + li { margin-top: 6px; padding-top: 6px; border-top: 1px solid var(-
 #tree li { padding-top: 3px; }
 #tree ul ul { margin-left: 5px; padding-left: 12px; border-left: 1px solid var(--line); }
 
-#detail { border-color: var(--blue); }
+/* It comes into view by itself, so opening it scrolls nothing. */
+#detail {
+  position: sticky;
+  top: 12px;
+  z-index: 2;
+  max-height: calc(100vh - 92px);
+  border-color: var(--blue);
+  box-shadow: 0 4px 18px rgb(0 0 0 / 18%);
+  outline: none;
+  overflow-y: auto;
+}
+
 #detail dl { display: grid; grid-template-columns: auto 1fr; gap: 2px 16px; margin-top: 8px; }
 #detail dd { text-align: right; }
-#detail .tools { padding: 12px 0 0; }
+#detail .tools { padding: 10px 0 0; }
+
+/* Narrow windows */
+
+@media (max-width: 1279px) {
+  main { grid-template-columns: minmax(0, 1fr); }
+
+  #detail {
+    position: fixed;
+    top: 96px;
+    right: 12px;
+    width: min(360px, 100% - 24px);
+    max-height: calc(100vh - 160px);
+  }
+}
+
+@media (max-width: 999px) {
+  header, main { padding-inline: 12px; }
+  #stuck { flex-basis: 100%; order: 1; min-height: 29px; }
+  #stuck:empty::before { content: "No isolate is stuck"; align-self: center; color: var(--faint); }
+  #charts { grid-template-columns: repeat(auto-fit, minmax(160px, 1fr)); }
+  figcaption { grid-template-columns: 1fr; }
+
+  /* The names stay in view while the figures scroll. */
+  .name-cell { position: sticky; left: 0; background: var(--card); }
+  td.name-cell { width: auto; max-width: none; }
+  td.name-cell .link { width: 10em; max-width: none; }
+  tr:hover td.name-cell, tr.chosen td.name-cell { background: var(--chosen); }
+}
 )page",
 R"page(</style>
 
 <header>
   <h1>isolates <span>observatory</span></h1>
   <p id="status" role="status">Connecting</p>
-  <section id="stuck" aria-label="Stuck isolates" hidden></section>
+  <section id="stuck" aria-label="Stuck isolates"></section>
   <nav aria-label="Actions">
     <button id="freeze" data-action="freeze" aria-pressed="false">Freeze</button>
     <a id="metrics" class="button">Metrics</a>
@@ -233,16 +295,16 @@ R"page(</style>
 </header>
 
 <main>
-  <p id="notice" class="banner" role="alert" hidden></p>
   <section id="charts" aria-label="Charts"></section>
   <dl id="counters"></dl>
 
   <section id="list" class="card" aria-label="Isolates">
     <div class="tools">
       <input id="search" type="search" aria-label="Search" aria-keyshortcuts="/"
-             placeholder="Search by name, class, group or id  ( / )">
-      <div id="filters" role="group" aria-label="Filters"></div>
+             autocomplete="off" placeholder="Search by name, class, group or id  ( / )">
+      <div id="scope"></div>
     </div>
+    <div id="filters" role="group" aria-label="Filters"></div>
     <div class="scrolls">
       <table>
         <thead><tr id="columns"></tr></thead>
@@ -260,42 +322,14 @@ R"page(</style>
   </aside>
 </main>
 
+<footer>
+  <p id="failure" class="lost" role="alert" hidden></p>
+  <p id="notice" hidden></p>
+</footer>
+
 <script type="module">)page",
-R"page(
-const token = new URLSearchParams(location.search).get("token") || "";
-const pageSize = 50;
-const largestOffset = 10000;
-const chartSeconds = 60;
+R"page(// Makes and updates elements. Nothing here parses markup, so users' text stays text.
 
-const view = {
-  search: "", state: "", supervisor: "", sort: "busy", reversed: 0, offset: 0, detail: "",
-};
-
-let isFrozen = false;
-
-// Numbers
-
-function count(number) {
-  return Math.round(number).toLocaleString("en");
-}
-
-function time(seconds) {
-  if (seconds < 1) {
-    return seconds < 0.001 ? "<1 ms" : `${count(seconds * 1000)} ms`;
-  }
-  return seconds < 600 ? `${seconds.toFixed(1)} s` : `${count(seconds / 60)} min`;
-}
-
-function bytes(size) {
-  const power = Math.min(3, Math.floor(Math.log2(size || 1) / 10));
-  return `${(size / 1024 ** power).toFixed(power && 1)} ${["B", "KiB", "MiB", "GiB"][power]}`;
-}
-
-function timeOfDay(when) {
-  return new Date(when * 1000).toLocaleTimeString("en-GB");
-}
-
-// Elements
 
 function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
@@ -350,18 +384,6 @@ function button(label, action, value, attributes = {}) {
   return make("button", { "data-action": action, "data-value": value, ...attributes }, label);
 }
 
-function link(id, name = "", style = "link") {
-  return button(name || `#${id}`, "open", id, { class: style, title: name || false });
-}
-
-function nameOf(one) {
-  return one.name || one.type || (one.is_supervisor ? "supervisor" : "isolate");
-}
-
-function badge(one) {
-  return make("span", { class: `badge ${one.state}` }, one.state);
-}
-
 function faint(text) {
   return make("span", { class: "faint" }, text);
 }
@@ -370,7 +392,289 @@ function spread(...parts) {
   return make("div", { class: "spread" }, ...parts);
 }
 
-// Charts and counters
+function keepingFocus(redraw) {
+  const focused = document.activeElement;
+  if (!(focused instanceof HTMLButtonElement)) {
+    redraw();
+    return;
+  }
+  const area = focused.closest("[id]");
+  const { action, value } = focused.dataset;
+  const selector = `button[data-action="${action}"][data-value="${value}"]`;
+  redraw();
+
+  const isInPlace = focused.isConnected && focused.matches(selector);
+  const moved = !isInPlace && area && area.querySelector(selector);
+  if (moved instanceof HTMLElement) {
+    moved.focus({ preventScroll: true });
+  }
+}
+)page",
+R"page(// Requests to the observatory.
+
+const token = new URLSearchParams(location.search).get("token") || "";
+
+const patience = 30000;
+
+class RequestError extends Error {
+  constructor(message, status = 0) {
+    super(message);
+    this.status = status;
+  }
+}
+
+async function ask(path, parameters, method = "GET") {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), patience);
+  let response, text;
+  try {
+    response = await fetch(`${path}?${new URLSearchParams(parameters)}`,
+      { method, headers: { Authorization: `Bearer ${token}` }, signal: timeout.signal });
+    text = await response.text();
+  } catch {
+    throw new RequestError(timeout.signal.aborted
+      ? "The program does not answer. It may be suspended."
+      : "The program can't be reached. It may have exited.");
+  } finally {
+    clearTimeout(timer);
+  }
+
+  if (!response.ok) {
+    throw new RequestError(`The program refuses: ${text.trim() || response.statusText}.`,
+      response.status);
+  }
+  return text;
+}
+)page",
+R"page(// What the user has chosen. The address has it too, so that Reload, Back and a bookmark keep it.
+
+const pageSize = 50;
+const largestOffset = 10000;  // The server's.
+
+const firstView = Object.freeze({
+  search: "", state: "", supervisor: "", sort: "busy", reversed: "", offset: "0", detail: "",
+});
+
+
+const view = { ...firstView };
+
+let lastSeries = "";
+let pendingWrite = 0;
+
+function viewAsAddress() {
+  const usual = new URLSearchParams(firstView);
+  const chosen = Object.entries(view).filter(([name, value]) => value !== usual.get(name));
+  return `#${new URLSearchParams(chosen)}`;
+}
+
+function readAddress() {
+  clearTimeout(pendingWrite);
+  lastSeries = "";
+  const given = new URLSearchParams(location.hash.slice(1));
+  for (const [name, usual] of Object.entries(firstView)) {
+    Object.assign(view, { [name]: given.get(name) ?? usual });
+  }
+}
+
+function amendView(changes) {
+  Object.assign(view, changes);
+
+  // Browsers limit how often the address may change, and a key that is held down goes beyond that.
+  clearTimeout(pendingWrite);
+  pendingWrite = setTimeout(() => history.replaceState(null, "", viewAsAddress()), 150);
+}
+
+function changeView(changes, series = "") {
+  if (series && series === lastSeries) {
+    amendView(changes);
+    return;
+  }
+  lastSeries = series;
+  const before = viewAsAddress();
+  Object.assign(view, changes);
+  if (viewAsAddress() !== before) {
+    clearTimeout(pendingWrite);
+    history.replaceState(null, "", before);
+    history.pushState(null, "", viewAsAddress());
+  }
+}
+
+function lastOffset(matching) {
+  return Math.min(largestOffset, pageSize * Math.floor(Math.max(0, matching - 1) / pageSize));
+}
+)page",
+R"page(// Numbers as text.
+
+function count(number) {
+  return Math.round(number).toLocaleString("en");
+}
+
+function time(seconds) {
+  if (seconds < 1) {
+    return seconds < 0.001 ? "<1 ms" : `${count(seconds * 1000)} ms`;
+  }
+  return seconds < 600 ? `${seconds.toFixed(1)} s` : `${count(seconds / 60)} min`;
+}
+
+function bytes(size) {
+  const power = Math.min(3, Math.floor(Math.log2(size || 1) / 10));
+  return `${(size / 1024 ** power).toFixed(power && 1)} ${["B", "KiB", "MiB", "GiB"][power]}`;
+}
+
+function timeOfDay(when) {
+  return new Date(when * 1000).toLocaleTimeString("en-GB");
+}
+
+function shortCount(number) {
+  return number < 10000 ? count(number) : number.toLocaleString("en", { notation: "compact" });
+}
+)page",
+R"page(// The answer that is on the screen.
+
+
+const snapshot = {
+  state: /** @type {State | undefined} */ (undefined),
+  view: { ...view },  // What it is the answer to.
+  takenAt: 0,
+  isFrozen: false,
+  isolates: /** @type {Map<number, Isolate>} */ (new Map()),
+  names: /** @type {Map<number, string>} */ (new Map()),
+};
+
+function nameOf(one) {
+  return one.name || one.type || (one.is_supervisor ? "supervisor" : "isolate");
+}
+
+function takeSnapshot(state, asked) {
+  const listed = [state.isolates, state.stuck, state.supervisors, state.children, state.detail];
+  const isolates = new Map(listed.flat().map((one) => [one.id, one]));
+
+  // The two that the view refers to keep their names when they exit.
+  const names = new Map([...snapshot.names].filter(
+    ([id]) => [view.detail, view.supervisor].includes(String(id))));
+  Object.entries(state.names).forEach(([id, name]) => names.set(Number(id), name || "isolate"));
+  isolates.forEach((one) => names.set(one.id, nameOf(one)));
+
+  Object.assign(snapshot, { state, view: asked, takenAt: Date.now(), isolates, names });
+}
+
+function labelOf(id) {
+  return `${snapshot.names.get(id) ?? "isolate"} #${id}`;
+}
+)page",
+R"page(// Says whether the figures are current, and if not, why and how old they are.
+
+
+const tolerance = 2000;
+
+const connection = {
+  waitingSince: 0,  // Zero while no load is under way.
+  failure: "",
+  pause: 0,
+};
+
+function ageOf(since) {
+  const seconds = (Date.now() - since) / 1000;
+  return seconds < 120 ? `${count(seconds)} s` : `${count(seconds / 60)} min`;
+}
+
+function condition() {
+  const { waitingSince, failure, pause } = connection;
+  if (snapshot.isFrozen) {
+    return ["Frozen", "paused", "Frozen: press Freeze again to sort, search or control."];
+  }
+  if (failure) {
+    return ["Not live", "lost", failure];
+  }
+  if (waitingSince && Date.now() - waitingSince > tolerance) {
+    return ["No answer", "lost", "The program does not answer. It may be suspended."];
+  }
+  if (pause > tolerance) {
+    return ["Slow", "paused",
+      `The program was slow to answer, so the page asks every ${count(pause / 1000)} s.`];
+  }
+  return snapshot.state ? ["Live", "live", ""] : ["Connecting", "idle", ""];
+}
+
+function showStatus() {
+  const [label, tone, notice] = condition();
+  show("status", label);
+  show("notice", notice, snapshot.state ? ` The figures are ${ageOf(snapshot.takenAt)} old.` : "");
+  byId("status").className = tone;
+  byId("notice").className = tone;
+  byId("notice").hidden = !notice;
+}
+
+function showFailure(text) {
+  show("failure", text);
+  byId("failure").hidden = !text;
+}
+)page",
+R"page(// The small parts that several cards share.
+
+
+function link(id, text = snapshot.names.get(id) ?? `#${id}`, style = "link") {
+  return button(text, "open", id, { class: style, title: labelOf(id) });
+}
+
+function badge(one) {
+  return make("span", { class: `badge ${one.state}` }, one.state);
+}
+
+function figure(value, format) {
+  return value > 0 ? format(value) : faint("–");
+}
+
+function unlessFrozen(isPossible = true) {
+  return { "aria-disabled": String(snapshot.isFrozen || !isPossible) };
+}
+)page",
+R"page(// The supervision tree, the recent errors and the dead letters.
+
+
+function addressee(id) {
+  return snapshot.names.has(id) ? link(id) : `#${id}, which has exited`;
+}
+
+function showTree({ supervisors, children, tree_size: size }) {
+  const all = [...supervisors, ...children].sort((a, b) => a.id - b.id);
+  const roots = supervisors.filter((one) => !all.some(({ id }) => id === one.supervisor));
+
+  const branches = (level) => make("ul", {}, ...level.map((one) => make("li", {},
+    spread(
+      make("span", {}, link(one.id),
+        make("small", {}, one.restarts ? ` restarted ${count(one.restarts)}×` : "")),
+      badge(one)),
+    one.is_supervisor ? branches(all.filter((child) => child.supervisor === one.id)) : "")));
+
+  const rest = size > all.length
+    ? `${count(size - all.length)} more are not shown. A supervisor's detail lists its children.`
+    : "";
+  show("tree", branches(roots), faint(size ? rest : "No supervisors"));
+}
+
+function showIncidents({ errors, dead_letters: letters }) {
+  const none = () => [make("li", { class: "faint" }, "None")];
+
+  show("errors", ...(errors.length === 0 ? none() : errors.map((each) => make("li", {},
+    spread(each.id ? link(each.id, each.name || undefined) : faint("The runtime"),
+      make("small", {}, timeOfDay(each.when))),
+    make("p", {}, each.what),
+    make("pre", {}, each.stack.join("\n"))))));
+
+  show("letters", ...(letters.length === 0 ? none() : letters.map((each) => make("li", {},
+    spread(
+      make("span", {}, `${count(each.count)} × ${each.type}`,
+        each.sender && ` from ${each.sender}`,
+        ...(each.target ? [" for ", addressee(each.target)] : [])),
+      make("small", {}, timeOfDay(each.when))),
+    faint(each.reason)))));
+}
+)page",
+R"page(// The charts, the counters, and who is stuck.
+
+
+const chartSeconds = 60;
 
 const samples = [];
 
@@ -422,7 +726,7 @@ function drawChart({ title, tone, format }, index) {
       make("polyline", { points })));
 }
 
-function showRuntime({ metrics, totals, stuck }) {
+function showOverview({ metrics, totals, stuck }) {
   const counters = {
     "Threads": count(metrics.threads),
     "Steals": count(metrics.steals),
@@ -438,12 +742,14 @@ function showRuntime({ metrics, totals, stuck }) {
     make("div", {}, make("dt", {}, name), make("dd", {}, value))));
   show("charts", ...charts.map(drawChart));
 
-  byId("stuck").hidden = stuck.length === 0;
   show("stuck", ...stuck.map((one) => make("p", {},
-    link(one.id, nameOf(one)), ` has been stuck for ${time(one.running_for)}`)));
+    link(one.id), ` has been stuck for ${time(one.running_for)}`)));
 }
+)page",
+R"page(// The list of isolates, with its search, its filters and its pages.
 
-// The table
+
+const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
 
 function mailboxOf(one) {
   const isFull = one.capacity > 0 && one.mailbox >= 0.9 * one.capacity;
@@ -451,17 +757,15 @@ function mailboxOf(one) {
     (one.mailbox_is_exact ? "" : "≈ ") + count(one.mailbox));
 }
 
-function figure(value, format) {
-  return value > 0 ? format(value) : faint("–");
-}
-
 const columns = [
   { key: "id", title: "Id", cell: (one) => faint(String(one.id)) },
-  { key: "name", title: "Name", cell: (one) => link(one.id, nameOf(one)) },
+  { key: "name", title: "Name", cell: (one) => link(one.id) },
   { key: "state", title: "State", cell: badge },
   { key: "group", title: "Group", cell: (one) => one.group || faint("–") },
   { key: "supervisor", title: "Supervisor",
-    cell: (one) => (one.supervisor ? link(one.supervisor, "", "link faint") : faint("–")) },
+    cell: (one) => (one.supervisor
+      ? link(one.supervisor, undefined, "link faint")
+      : faint("–")) },
   { key: "mailbox", title: "Mailbox", isFigure: true, cell: mailboxOf },
   { key: "handled", title: "Handled", isFigure: true, cell: (one) => figure(one.handled, count) },
   { key: "busy", title: "Busy", isFigure: true, cell: (one) => figure(one.busy, time) },
@@ -474,9 +778,11 @@ const columns = [
 ];
 
 function heading({ key, title, isFigure = false }) {
-  const order = isFigure === Boolean(view.reversed) ? "ascending" : "descending";
-  return make("th", { class: isFigure && "number", "aria-sort": key === view.sort && order },
-    button(title, "sort", key, { class: "link" }));
+  const { sort, reversed } = snapshot.view;
+  const order = isFigure === (reversed === "1") ? "ascending" : "descending";
+  return make("th",
+    { class: isFigure ? "number" : `${key}-cell`, "aria-sort": key === sort && order },
+    button(title, "sort", key, { class: "link", ...unlessFrozen() }));
 }
 
 function row(one) {
@@ -486,254 +792,308 @@ function row(one) {
       make("td", { class: isFigure ? "number" : `${key}-cell` }, cell(one))));
 }
 
-function filters(totals) {
-  const states = Object.entries(totals.by_state)
-    .filter(([state, number]) => number > 0 || state === view.state)
-    .map(([state, number]) => button(`${state} ${count(number)}`, "filter", state,
-      { "aria-pressed": String(state === view.state) }));
-  return view.supervisor
-    ? [button(`children of #${view.supervisor}`, "children", "", { "aria-pressed": "true" }),
-      ...states]
-    : states;
+function chip([state, number]) {
+  return button(`${state} ${shortCount(number)}`, "filter", state, {
+    class: number === 0 && "faint",
+    title: `${count(number)} ${state}`,
+    "aria-pressed": String(state === snapshot.view.state),
+    ...unlessFrozen(),
+  });
 }
 
-function showTable({ isolates, matching, totals }) {
-  const end = view.offset + isolates.length;
-  const isLast = end >= matching || end > largestOffset;
+function pager({ isolates, matching }) {
+  const { search, state, supervisor } = snapshot.view;
+  const offset = Number(snapshot.view.offset);
+  const end = offset + isolates.length;
+  const isLast = offset >= lastOffset(matching);
 
-  show("filters", ...filters(totals));
+  const range = isolates.length
+    ? `${count(offset + 1)}–${count(end)} of ${count(matching)}`
+    : "No isolate matches";
+  return [
+    make("span", {}, range, isLast && end < matching ? ". Search or sort to see the others." : ""),
+    button("Show all", "clear", "",
+      { hidden: !(search || state || supervisor) && "", ...unlessFrozen() }),
+    button("Previous", "turn", -1, unlessFrozen(offset > 0)),
+    button("Next", "turn", 1, unlessFrozen(!isLast)),
+  ];
+}
+
+function showSearch() {
+  searchBox.readOnly = snapshot.isFrozen;
+  if (searchBox.value.trim() !== view.search) {
+    searchBox.value = view.search;
+  }
+}
+
+function showTable(state) {
+  const parent = Number(snapshot.view.supervisor);
+  const scope = button(`children of ${labelOf(parent)}`, "children", "",
+    { "aria-pressed": "true", ...unlessFrozen() });
+
+  show("scope", parent ? scope : "");
+  show("filters", ...Object.entries(state.totals.by_state).map(chip));
   show("columns", ...columns.map(heading));
-  show("rows", ...isolates.map(row));
-  show("pager",
-    make("span", {}, isolates.length
-      ? `${count(view.offset + 1)}–${count(end)} of ${count(matching)}`
-      : "No isolate matches"),
-    button("Previous", "turn", -1, { disabled: view.offset === 0 && "" }),
-    button("Next", "turn", 1, { disabled: isLast && "" }));
+  show("rows", ...state.isolates.map(row));
+  show("pager", ...pager(state));
 }
+)page",
+R"page(// The card of the isolate that is open.
 
-// The side
 
 function controls(state, one) {
-  const own = state.allow_control && !one.is_internal
-    ? [state.paused_here ? button("Resume", "resume", one.id) : button("Pause", "pause", one.id),
-      button("Kill", "kill", one.id, { class: "danger" })]
-    : [];
-  const children = one.is_supervisor ? [button("List its children", "children", one.id)] : [];
-  return make("div", { class: "tools" }, ...own, ...children);
+  // Whether the page has paused it is known only from an answer about this very isolate.
+  const isKnown = snapshot.view.detail === view.detail;
+  const usable = unlessFrozen(isKnown);
+
+  const own = [
+    isKnown && state.paused_here
+      ? button("Resume", "resume", one.id, usable)
+      : button("Pause", "pause", one.id, usable),
+    button("Kill", "kill", one.id, { class: "danger", ...usable }),
+  ];
+  return make("div", { class: "tools" },
+    ...(state.allow_control && !one.is_internal ? own : []),
+    one.is_supervisor ? button("List its children", "children", one.id, unlessFrozen()) : "");
+}
+
+function reason(phrase) {
+  return make("li", {}, ...phrase.split(/isolate (\d+)/).map(
+    (part, at) => (at % 2 ? link(Number(part), labelOf(Number(part))) : part)));
+}
+
+function facts(one) {
+  const listed = columns.filter(({ key }) => !["id", "name", "state"].includes(key));
+  const all = [
+    { title: "Actor's state", value: one.actor_state },
+    { title: "Class", value: one.type },
+    ...listed.map(({ title, cell }) => ({ title, value: cell(one) })),
+    { title: "Capacity", value: figure(one.capacity, count) },
+    { title: "In this handler", value: figure(one.running_for, time) },
+  ];
+  return make("dl", {}, ...all.flatMap(({ title, value }) => {
+    const shown = make("dd", {}, value);
+    return ["", "–"].includes(shown.textContent ?? "") ? [] : [make("dt", {}, title), shown];
+  }));
+}
+
+function whyMissing() {
+  if (snapshot.view.detail === view.detail) {
+    return "This isolate has exited.";
+  }
+  return snapshot.isFrozen ? "The frozen figures don't have this isolate." : "Loading…";
 }
 
 function showDetail(state) {
-  const [one] = state.detail;
+  const id = Number(view.detail);
+  const one = snapshot.isolates.get(id);
   const title = spread(
-    make("h2", {}, one ? nameOf(one) : `#${view.detail}`),
+    make("h2", {}, snapshot.names.get(id) ?? "isolate"),
     button("Close", "close", "", { class: "link faint", "aria-keyshortcuts": "Escape" }));
 
   byId("detail").hidden = !view.detail;
   if (!one) {
-    show("detail", title, make("p", {}, "This isolate has exited."));
+    show("detail", title, make("p", {}, faint(`#${id} `), whyMissing()));
     return;
   }
-  const facts = [
-    ["Class", one.type || faint("–")],
-    ["Actor's state", one.actor_state || faint("–")],
-    ["Capacity", figure(one.capacity, count)],
-    ["In this handler", figure(one.running_for, time)],
-  ];
-  facts.unshift(...columns.filter(({ key }) => key !== "name").map(
-    (column) => /** @type {[string, Content]} */ ([column.title, column.cell(one)])));
-
   show("detail", title,
-    make("dl", {}, ...facts.flatMap(([name, value]) =>
-      [make("dt", {}, name), make("dd", {}, value)])),
+    make("p", {}, faint(`#${id} `), badge(one)),
+    controls(state, one),
     make("h3", {}, "What keeps it alive"),
-    make("ul", {}, ...one.held_by.map((reason) => make("li", {}, reason)),
-      ...one.waits_for.map((id) => make("li", {}, link(id, `Show #${id}`)))),
-    controls(state, one));
+    make("ul", {}, ...one.held_by.map(reason)),
+    facts(one));
 }
 
-function showTree({ supervisors, children, tree_size: size }) {
-  const all = [...supervisors, ...children].sort((a, b) => a.id - b.id);
-  const roots = supervisors.filter((one) => !all.some(({ id }) => id === one.supervisor));
-
-  const branches = (level) => make("ul", {}, ...level.map((one) => make("li", {},
-    spread(
-      make("span", {}, link(one.id, nameOf(one)),
-        make("small", {}, one.restarts ? ` restarted ${count(one.restarts)}×` : "")),
-      badge(one)),
-    one.is_supervisor ? branches(all.filter((child) => child.supervisor === one.id)) : "")));
-
-  const rest = size > all.length
-    ? `${count(size - all.length)} more are not shown. A supervisor's detail lists its children.`
-    : "";
-  show("tree", branches(roots), faint(size ? rest : "No supervisors"));
+function killQuestion(one) {
+  const waiting = one.mailbox ? ` (${count(one.mailbox)} now)` : "";
+  return [
+    `Kill "${nameOf(one)}" (#${one.id})?\n`,
+    "It ends as soon as no handler of it is running, and its on_stop does not run.",
+    one.is_supervisor ? "Its children end with it." : "",
+    one.supervisor
+      ? `Its supervisor, ${labelOf(one.supervisor)}, restarts it only if it has restart::always. ` +
+        "Otherwise it is gone for good."
+      : "Nothing restarts it.",
+    `Once it is gone, its waiting messages${waiting} are lost, and requests to it fail.`,
+  ].filter(Boolean).join("\n");
 }
+)page",
+R"page(// Loads the figures, one request at a time, and draws them.
 
-function showIncidents({ errors, dead_letters: letters }) {
-  const none = () => [make("li", { class: "faint" }, "None")];
 
-  show("errors", ...(errors.length === 0 ? none() : errors.map((each) => make("li", {},
-    spread(each.id ? link(each.id, each.name) : faint("The runtime"),
-      make("small", {}, timeOfDay(each.when))),
-    make("p", {}, each.what),
-    make("pre", {}, each.stack.join("\n"))))));
+const usualPause = 1000;
+const longestPause = 10000;
 
-  show("letters", ...(letters.length === 0 ? none() : letters.map((each) => make("li", {},
-    spread(
-      make("span", {}, `${count(each.count)} × ${each.type}`,
-        each.sender && ` from ${each.sender}`,
-        ...(each.target ? [" for ", link(each.target)] : [])),
-      make("small", {}, timeOfDay(each.when))),
-    faint(each.reason)))));
-}
+let nextLoad = 0;
+let isOutdated = false;
 
-function keepingFocus(redraw) {
-  const focused = document.activeElement;
-  if (!(focused instanceof HTMLButtonElement)) {
-    redraw();
-    return;
-  }
-  const area = focused.closest("[id]");
-  const { action, value } = focused.dataset;
-  const selector = `button[data-action="${action}"][data-value="${value}"]`;
-  redraw();
-
-  const isInPlace = focused.isConnected && focused.matches(selector);
-  const moved = !isInPlace && area && area.querySelector(selector);
-  if (moved instanceof HTMLElement) {
-    moved.focus({ preventScroll: true });
+function draw() {
+  const { state } = snapshot;
+  showSearch();
+  showStatus();
+  if (state) {
+    for (const showPart of [showOverview, showTable, showDetail, showTree, showIncidents]) {
+      keepingFocus(() => showPart(state));
+    }
   }
 }
 
-function showAll(state) {
-  for (const showPart of [showRuntime, showTable, showDetail, showTree, showIncidents]) {
-    keepingFocus(() => showPart(state));
+function accept(state, asked) {
+  const last = lastOffset(state.matching);
+  if (Number(asked.offset) <= last) {
+    addSample(state);
+    takeSnapshot(state, asked);
+  } else if (!isOutdated) {
+    // The rows of this page are gone.
+    amendView({ offset: String(last) });
+    isOutdated = true;
   }
-}
-
-// The server
-
-async function ask(path, parameters, method = "GET") {
-  const query = new URLSearchParams(
-    Object.entries(parameters).map(([name, value]) => [name, String(value)]));
-  const response = await fetch(`${path}?${query}`,
-    { method, headers: { Authorization: `Bearer ${token}` } });
-  if (!response.ok) {
-    throw new Error(await response.text());
-  }
-  return response;
-}
-
-function showStatus(text, tone) {
-  show("status", text);
-  byId("status").className = tone;
 }
 
 async function load() {
-  const began = performance.now();
-  const asked = JSON.stringify(view);
+  const asked = { ...view };
   try {
-    const state = await (await ask("api/state", { ...view, limit: pageSize })).json();
-    const took = performance.now() - began;
-    addSample(state);
-    if (asked === JSON.stringify(view)) {
-      showAll(state);
+    const text = await ask("api/state", { ...asked, limit: String(pageSize) });
+
+    // A slow answer is followed by a long pause, to spare the program.
+    const took = Date.now() - connection.waitingSince;
+    connection.pause = Math.min(Math.max(usualPause, 20 * took), longestPause);
+    connection.failure = "";
+    if (!snapshot.isFrozen) {
+      accept(JSON.parse(text), asked);
     }
-    showStatus(isFrozen ? "Frozen" : "Live", isFrozen ? "paused" : "live");
-    return Math.min(Math.max(1000, 20 * took), 10000);
   } catch (failure) {
-    showStatus(failure instanceof TypeError ? "No connection" : String(failure), "lost");
-    return 1000;
+    connection.pause = usualPause;
+    connection.failure = failure instanceof Error ? failure.message : String(failure);
+    if (failure instanceof RequestError && failure.status === 400 && !isOutdated) {
+      // The view came from an address that somebody has edited, and would never be accepted.
+      showFailure(failure.message);
+      amendView(firstView);
+    }
   }
 }
 
-let nextRefresh = 0;
-let isLoading = false;
-let isOutdated = false;
-
-function refresh() {
-  clearTimeout(nextRefresh);
-  isOutdated = isLoading;
-  if (isLoading) {
+function keepLoading() {
+  clearTimeout(nextLoad);
+  isOutdated = connection.waitingSince !== 0;
+  if (isOutdated || snapshot.isFrozen || document.hidden) {
     return;
   }
-  isLoading = true;
-  load().then((pause) => {
-    isLoading = false;
-    if (isOutdated || !(isFrozen || document.hidden)) {
-      nextRefresh = setTimeout(refresh, isOutdated ? 0 : pause);
-    }
+  connection.waitingSince = Date.now();
+  load().then(() => {
+    connection.waitingSince = 0;
+    nextLoad = setTimeout(keepLoading, isOutdated ? 0 : connection.pause);
+    draw();
   });
 }
 
-// Actions
+function refresh() {
+  keepLoading();
+  draw();
+}
+)page",
+R"page(// What the buttons do. A button's `data-action` names one, and its `data-value` is the argument.
 
-function choose(changes) {
-  Object.assign(view, changes);
+
+const unfiltered = { search: "", state: "", supervisor: "", offset: "0" };
+
+function choose(changes, series = "") {
+  changeView(changes, series);
   refresh();
 }
 
+async function attempt(aim, request) {
+  try {
+    await request();
+  } catch (failure) {
+    if (!(failure instanceof RequestError)) {
+      throw failure;
+    }
+    showFailure(`Could not ${aim}. ${failure.message}`);
+  }
+}
+
 async function control(verb, id) {
-  await ask(`api/${verb}`, { id }, "POST");
+  await attempt(`${verb} ${labelOf(Number(id))}`, () => ask(`api/${verb}`, { id }, "POST"));
   refresh();
 }
 
 async function recordTrace() {
   show("trace", "Recording…");
-  try {
-    const href = URL.createObjectURL(await (await ask("trace", {})).blob());
+  await attempt("record a trace", async () => {
+    const href = URL.createObjectURL(new Blob([await ask("trace", {})]));
     make("a", { href, download: "isolates-trace.json" }).dispatchEvent(new MouseEvent("click"));
     setTimeout(() => URL.revokeObjectURL(href), 60000);
-  } finally {
-    show("trace", "Record a trace");
+  });
+  show("trace", "Record a trace");
+}
+
+function turnPage(step) {
+  const last = lastOffset(snapshot.state?.matching ?? 0);
+  const offset = Math.max(0, Math.min(Number(view.offset) + pageSize * step, last));
+  choose({ offset: String(offset) }, "paging");
+}
+
+function setFrozen(isFrozen) {
+  snapshot.isFrozen = isFrozen;
+  byId("freeze").setAttribute("aria-pressed", String(isFrozen));
+  if (isFrozen) {
+    // A choice that has not been answered yet won't be.
+    amendView({ ...snapshot.view, detail: view.detail });
   }
+  refresh();
 }
 
 const actions = {
+  search: (text) => choose({ search: text.trim(), offset: "0" }, "typing"),
   sort: (key) =>
-    choose({ sort: key, reversed: key === view.sort ? 1 - view.reversed : 0, offset: 0 }),
-  filter: (state) => choose({ state: state === view.state ? "" : state, offset: 0 }),
-  children: (supervisor) => choose({ supervisor, offset: 0 }),
-  turn: (step) => choose({ offset: Math.max(0, view.offset + pageSize * Number(step)) }),
+    choose({ sort: key, reversed: key === view.sort && !view.reversed ? "1" : "", offset: "0" }),
+  filter: (state) => choose({ state: state === view.state ? "" : state, offset: "0" }),
+  children: (supervisor) =>
+    choose(supervisor ? { ...unfiltered, supervisor } : { supervisor, offset: "0" }),
+  clear: () => choose(unfiltered),
+  turn: (step) => turnPage(Number(step)),
   open: (id) => {
-    // The buttons of the isolate that was shown must not be pressed for this one.
-    show("detail");
-    byId("detail").hidden = false;
-    byId("detail").focus();
     choose({ detail: id });
+    byId("detail").focus({ preventScroll: true });
   },
   close: () => {
     const opener = document.querySelector("tr.chosen button");
-    (opener instanceof HTMLElement ? opener : byId("search")).focus();
+    (opener instanceof HTMLElement ? opener : searchBox).focus({ preventScroll: true });
     choose({ detail: "" });
   },
   pause: (id) => control("pause", id),
   resume: (id) => control("resume", id),
-  kill: (id) => confirm(`Kill isolate ${id}?`) && control("kill", id),
-  trace: recordTrace,
-  freeze: () => {
-    isFrozen = !isFrozen;
-    byId("freeze").setAttribute("aria-pressed", String(isFrozen));
-    refresh();
+  kill: (id) => {
+    const one = snapshot.isolates.get(Number(id));
+    return one && confirm(killQuestion(one)) && control("kill", id);
   },
+  trace: recordTrace,
+  freeze: () => setFrozen(!snapshot.isFrozen),
 };
+)page",
+R"page(// Connects the mouse, the keyboard and the browser's history to the page.
 
-async function onClick({ target }) {
-  const source = target instanceof Element && target.closest("[data-action]");
-  if (!(source instanceof HTMLElement)) {
+
+let firstClicked = "";
+
+function onClick({ target, detail: clicks }) {
+  const source = target instanceof Element ? target.closest("[data-action]") : null;
+  const { action = "", value = "" } = source instanceof HTMLElement ? source.dataset : {};
+
+  // Something else may have come under the pointer between the two clicks of a double click.
+  firstClicked = clicks > 1 ? firstClicked : `${action} ${value}`;
+  if (firstClicked !== `${action} ${value}`) {
     return;
   }
-  byId("notice").hidden = true;
-  try {
-    await actions[source.dataset.action || ""](source.dataset.value || "");
-  } catch (failure) {
-    show("notice", String(failure));
-    byId("notice").hidden = false;
+  showFailure("");
+  if (source && source.getAttribute("aria-disabled") !== "true") {
+    actions[action](value);
   }
 }
 
 function moveFocus(step) {
-  const stops = [byId("search"), ...byId("rows").children];
+  const stops = [searchBox, ...byId("rows").children];
   const at = stops.findIndex((each) => each.contains(document.activeElement));
   const next = at >= 0 && stops[at + step];
   if (next instanceof HTMLElement) {
@@ -743,8 +1103,8 @@ function moveFocus(step) {
 }
 
 function onKey(event) {
-  if (event.key === "/" && event.target !== byId("search")) {
-    byId("search").focus();
+  if (event.key === "/" && event.target !== searchBox) {
+    searchBox.focus();
     event.preventDefault();
   } else if (event.key === "Escape" && view.detail) {
     actions.close("");
@@ -756,13 +1116,22 @@ function onKey(event) {
   }
 }
 
+function onNavigation() {
+  readAddress();
+  const isSameList =
+    JSON.stringify({ ...view, detail: "" }) === JSON.stringify({ ...snapshot.view, detail: "" });
+  setFrozen(snapshot.isFrozen && isSameList);
+}
+
 document.addEventListener("click", onClick);
 document.addEventListener("keydown", onKey);
-document.addEventListener("visibilitychange", () => !document.hidden && !isFrozen && refresh());
-byId("search").addEventListener("input", () =>
-  choose({ search: /** @type {HTMLInputElement} */ (byId("search")).value.trim(), offset: 0 }));
+document.addEventListener("visibilitychange", refresh);
+window.addEventListener("popstate", onNavigation);
+searchBox.addEventListener("input", () => actions.search(searchBox.value));
+
 byId("metrics").setAttribute("href", `metrics?${new URLSearchParams({ token })}`);
-refresh();
+setInterval(showStatus, 250);
+onNavigation();
 )page",
 R"page(</script>
 )page",
