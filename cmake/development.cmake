@@ -5,7 +5,7 @@ string(COMPARE EQUAL "${CMAKE_BUILD_TYPE}" Release is_release)
 
 option(ISOLATES_BUILD_TESTS "Build the tests (needs doctest)" ${doctest_FOUND})
 option(ISOLATES_BUILD_SAMPLES "Build the samples and the manual's examples" ON)
-option(ISOLATES_TEST_WITH_TOOLS "Also test the observatory in Chromium and with Prometheus" OFF)
+option(ISOLATES_TEST_WITH_TOOLS "Also run the tests that need Chromium, Prometheus and gdb" OFF)
 option(ISOLATES_TEST_CORE_ONLY "Only the unit tests that need no compiled library" OFF)
 option(ISOLATES_BUILD_BENCHMARKS "Build the benchmarks" ${is_release})
 option(ISOLATES_PRECOMPILE "Precompile the library, Asio and the standard headers" ${ISOLATES_BUILD_TESTS})

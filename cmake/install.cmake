@@ -1,4 +1,4 @@
-# Installs the headers, what find_package(isolates) needs, and the files for pkg-config.
+# Installs the headers, what find_package(isolates) needs, and the files for pkg-config and gdb.
 
 include(CMakePackageConfigHelpers)
 
@@ -23,6 +23,9 @@ install(
         cmake/separate_compilation.cmake
         "${PROJECT_BINARY_DIR}/isolates-config-version.cmake"
     DESTINATION "${package_dir}")
+
+install(DIRECTORY packaging/gdb DESTINATION "${CMAKE_INSTALL_DATADIR}/isolates"
+    PATTERN __pycache__ EXCLUDE)
 
 # Installs NAME.pc. Its paths start from its own folder, so the prefix can be moved afterwards.
 function(isolates_install_pkg_config name description)

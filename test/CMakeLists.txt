@@ -20,6 +20,10 @@ add_subdirectory(docs)
 add_subdirectory(observatory)
 add_subdirectory(stress)
 
+if(ISOLATES_TEST_WITH_TOOLS)
+    add_subdirectory(gdb)
+endif()
+
 if(ISOLATES_BUILD_SAMPLES)
     add_subdirectory(service)
 endif()

@@ -43,6 +43,7 @@ install_library() {
     configure -S "$1" -B library-build
     "$CMAKE" --install library-build --prefix staging
     mv staging prefix
+    diff -r -x __pycache__ "$root/packaging/gdb" prefix/share/isolates/gdb
 }
 
 # Builds and runs the named programs of the consumer.
