@@ -16,6 +16,7 @@ SOURCES = (
     "CMakeLists.txt",
     "cmake/*",
     "packaging/CMakeLists.txt",
+    "packaging/gdb/*.py",
     "packaging/isolates.pc.in",
     "actors/*",
     "scheduler/*",
