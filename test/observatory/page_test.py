@@ -273,6 +273,12 @@ class Page(unittest.TestCase):
         self.wait_for_text("#detail li", "waits for a reply from payments #")
         self.picture("detail")
 
+    def test_a_detail_counts_each_type_of_message(self) -> None:
+        self.open("printer")
+        self.wait_for_text("#messages td", "receipt")
+        self.assertRegex(" ".join(self.texts("#messages td")), r"receipt [1-9][\d,]* [\d.]+ m?s")
+        self.picture("messages")
+
     def test_a_view_that_the_server_refuses_is_dropped(self) -> None:
         self.visit(self.url + "#offset=20000")
         self.assertTrue(self.range().startswith("1–50 of"))
@@ -311,7 +317,7 @@ class Page(unittest.TestCase):
 
         self.push("th [data-value=id]")
         self.search("till")
-        until(lambda: self.browser.current_url.endswith("#search=till&sort=id"))
+        until(lambda: str(self.browser.current_url).endswith("#search=till&sort=id"))
         self.browser.refresh()
         until(shows_tills)
         self.assertEqual((self.searched(), sorted_by()), ("till", ["Id"]))
@@ -347,11 +353,11 @@ class Page(unittest.TestCase):
         until(lambda: self.texts("#rows td, #charts, #counters") != frozen)
 
     def test_a_narrow_window_shows_what_matters(self) -> None:
-        until(lambda: self.browser.execute_script(
+        until(lambda: bool(self.browser.execute_script(
             "document.dispatchEvent(new Event('visibilitychange'));"
             "const stuck = document.querySelector('#stuck p');"
             "if (stuck) document.getElementById('freeze').click();"
-            "return Boolean(stuck)"))
+            "return Boolean(stuck)")))
 
         for width in [780, 400]:
             self.resize(width)

@@ -18,6 +18,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <future>
+#include <map>
 #include <optional>
 
 using namespace harness;
@@ -40,6 +42,30 @@ struct worker {
     int operator()(total) const { return 0; }
     void operator()(crash told) const { throw std::runtime_error(told.why); }
     void operator()(block message) const { message.wait(); }
+};
+
+struct relay {
+    using reply_type = int;
+};
+
+/// Its coroutine handler keeps the thread for a while after it has been suspended.
+struct middleman {
+    struct open {};
+
+    using messages = iso::messages<total, relay>;
+    using states = iso::states<open>;
+
+    int operator()(total) const { return 0; }
+
+    asio::awaitable<int> operator()(relay) const {
+        int const answer = co_await behind.async_request(total{});
+        auto const end = std::chrono::steady_clock::now() + 2ms;
+        while (std::chrono::steady_clock::now() < end) {
+        }
+        co_return answer;
+    }
+
+    iso::actor_ref<worker> behind;
 };
 
 struct reply {
@@ -307,7 +333,8 @@ TEST_CASE_FIXTURE(world, "idle connections make way, and displace none that has 
 
     SUBCASE("without the token") {
         for (int i = 0; i < 100; ++i) {
-            asio::write(idle.emplace_back(web.connect()), asio::buffer("GET /", i % 2 == 0 ? 0 : 5));
+            asio::write(idle.emplace_back(web.connect()),
+                        asio::buffer("GET /", i % 2 == 0 ? 0 : 5));
         }
     }
     SUBCASE("with the token") {
@@ -328,9 +355,13 @@ TEST_CASE_FIXTURE(world, "HEAD gets the headers of GET, and never a body") {
     client web(observatory);
     CHECK(web.ask("HEAD /").head == web.ask("GET /").head);
 
-    for (auto const& [target, status] :
-         {std::pair("/", 200), {"/metrics", 200}, {"/api/state", 200}, {"/api/state?sort=x", 400},
-          {"/elsewhere", 404}, {"/trace", 405}, {"/api/kill?id=1", 405}}) {
+    for (auto const& [target, status] : {std::pair("/", 200),
+                                         {"/metrics", 200},
+                                         {"/api/state", 200},
+                                         {"/api/state?sort=x", 400},
+                                         {"/elsewhere", 404},
+                                         {"/trace", 405},
+                                         {"/api/kill?id=1", 405}}) {
         reply const given = web.ask(std::string("HEAD ") + target);
         CHECK(given.status == status);
         CHECK(given.body == "");
@@ -353,6 +384,39 @@ TEST_CASE_FIXTURE(world, "an answer names the isolates that it mentions and does
     CHECK(web.get(target).at("names").at(std::to_string(slow.isolate().id())) == "slow");
     CHECK(web.get("/api/state").at("names").as_object().empty());
     slow.isolate().resume(pause);
+}
+
+TEST_CASE_FIXTURE(world, "a detail has an actor's state, and its counts and times by message") {
+    iso::observatory const observatory{rt};
+    client web(observatory);
+    auto const watched = rt.spawn_actor<middleman>({}, rt.spawn_actor<worker>());
+    std::string const target = "/api/state?detail=" + std::to_string(watched.isolate().id());
+
+    watched.blocking_request(total{});  // Nobody is looking yet.
+    CHECK(web.get("/api/state").at("profile").is_null());
+    CHECK(web.get(target).at("detail").at(0).at("actor_state") == "middleman::open");
+
+    // The requests pile up behind a suspended handler. A trace meanwhile makes no difference.
+    iso::trace_recorder recorder(rt);
+    std::vector<std::future<int>> answers;
+    for (int i = 0; i < 5; ++i) {
+        answers.push_back(watched.async_request(relay{}, asio::use_future));
+        answers.push_back(watched.async_request(total{}, asio::use_future));
+        answers.push_back(watched.async_request(total{}, asio::use_future));
+    }
+    answers.back().wait();
+    rt.run(served, watched.isolate());
+    CHECK(std::ranges::any_of(recorder.stop().events, &iso::recorded_event::has_ended));
+
+    json::object const state = web.get(target);
+    std::map<std::string, json::value> by_type;
+    for (json::value const& each : state.at("profile").at("by_type").as_array()) {
+        by_type[each.at("type").as_string().c_str()] = each;
+    }
+    CHECK(by_type.at("total").at("handled") == 10);
+    CHECK(by_type.at("relay").at("handled") == 5);
+    CHECK(by_type.at("relay").at("busy").as_double() >= 0.010);
+    CHECK(by_type.at("relay").at("longest").as_double() >= 0.002);
 }
 
 TEST_CASE_FIXTURE(world, "a search ignores case in any script, and takes an id with a #") {

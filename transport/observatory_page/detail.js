@@ -1,7 +1,7 @@
 // The card of the isolate that is open.
 
 import { button, byId, faint, make, show, spread } from "./elements.js";
-import { count, time } from "./format.js";
+import { count, exactTime, time } from "./format.js";
 import { labelOf, nameOf, snapshot } from "./snapshot.js";
 import { columns } from "./table.js";
 import { view } from "./view.js";
@@ -52,6 +52,23 @@ function facts(one) {
   }));
 }
 
+/** @param {Profile} profile */
+function messageTable({ length, by_type: types }) {
+  /** @type {(tag: string, first: string, ...figures: (Node | string)[]) => Element} */
+  const line = (tag, first, ...figures) => make("tr", {}, make(tag, { title: first }, first),
+    ...figures.map((each) => make(tag, { class: "number" }, each)));
+
+  const lines = [...types].sort((a, b) => b.busy - a.busy).map(({ type, handled, busy, longest }) =>
+    line("td", type || "(other)", figure(handled, count), exactTime(busy),
+      figure(handled && busy / handled, exactTime), exactTime(longest)));
+
+  return make("div", { id: "messages" },
+    make("h3", {}, `Messages in the last ${time(length)}`),
+    lines.length
+      ? make("table", {}, line("th", "Type", "Count", "Busy", "Mean", "Longest"), ...lines)
+      : faint("None"));
+}
+
 function whyMissing() {
   if (snapshot.view.detail === view.detail) {
     return "This isolate has exited.";
@@ -77,7 +94,8 @@ export function showDetail(state) {
     controls(state, one),
     make("h3", {}, "What keeps it alive"),
     make("ul", {}, ...one.held_by.map(reason)),
-    facts(one));
+    facts(one),
+    state.profile && snapshot.view.detail === view.detail ? messageTable(state.profile) : "");
 }
 
 /** @param {Isolate} one */

@@ -13,6 +13,15 @@ export function time(seconds) {
   return seconds < 600 ? `${seconds.toFixed(1)} s` : `${count(seconds / 60)} min`;
 }
 
+/**
+ * The same for a time that is measured exactly.
+ * @param {number} seconds
+ */
+export function exactTime(seconds) {
+  const micros = seconds * 1e6;
+  return seconds < 0.001 ? `${micros.toFixed(micros < 10 ? 1 : 0)} µs` : time(seconds);
+}
+
 /** @param {number} size */
 export function bytes(size) {
   const power = Math.min(3, Math.floor(Math.log2(size || 1) / 10));

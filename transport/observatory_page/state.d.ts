@@ -33,6 +33,11 @@ interface Totals {
   busy: number;
 }
 
+interface Profile {
+  length: number;
+  by_type: { type: string; handled: number; busy: number; longest: number }[];
+}
+
 interface State {
   clock: number;
   metrics: Record<string, number>;
@@ -49,6 +54,7 @@ interface State {
     when: number; target: number; type: string; sender: string; reason: string; count: number;
   }[];
   names: Record<string, string>;
+  profile: Profile | null;
   allow_control: boolean;
   paused_here: boolean;
 }

@@ -31,7 +31,8 @@ public:
     virtual void on_event_end(std::uint64_t ticket) noexcept = 0;
 };
 
-/// How many traces this process is recording. It is no runtime's, so that asking takes one load.
+/// How many traces and profiles this process is recording. It is no runtime's, so that asking takes
+/// one load.
 ISOLATES_VISIBLE inline constinit std::atomic<unsigned> recordings{0};
 
 inline bool is_recording() noexcept {

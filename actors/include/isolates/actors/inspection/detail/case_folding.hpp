@@ -102,12 +102,14 @@ inline char32_t fold_case(char32_t code) noexcept {
     return folds ? code - run->first + run->folded : code;
 }
 
-/// Replaces `folded` by the folded characters of `text`. A byte that is no UTF-8 is read as Latin-1.
+/// Replaces `folded` by the folded characters of `text`. A byte that is no UTF-8 is read as
+/// Latin-1.
 inline void fold_case(std::string_view text, std::u32string& folded) {
     folded.clear();
     while (!text.empty()) {
         std::size_t const length = std::max<std::size_t>(printable_length(text), 1);
-        char32_t code = static_cast<unsigned char>(text[0]) & (length == 1 ? 0xffU : 0x7fU >> length);
+        char32_t code =
+            static_cast<unsigned char>(text[0]) & (length == 1 ? 0xffU : 0x7fU >> length);
         for (std::size_t i = 1; i < length; ++i) {
             code = code << 6 | (static_cast<unsigned char>(text[i]) & 0x3fU);
         }

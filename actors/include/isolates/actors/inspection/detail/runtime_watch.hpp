@@ -2,6 +2,7 @@
 
 #include <isolates/actors/core/detail/observer.hpp>
 #include <isolates/actors/inspection/detail/incident_log.hpp>
+#include <isolates/actors/inspection/detail/message_profiler.hpp>
 #include <isolates/actors/inspection/detail/status_requests.hpp>
 #include <isolates/actors/inspection/detail/trace_buffer.hpp>
 
@@ -24,6 +25,7 @@ public:
 
     incident_log incidents;
     trace_buffer trace;
+    message_profiler profiler;
 
     std::recursive_mutex survey_mutex;  ///< Lets one thread survey at a time. Guards all below.
     unsigned surveys = 0;               ///< How many that thread has begun, one inside the other.
@@ -32,6 +34,9 @@ public:
     isolate_totals last_totals;
 
 private:
+    /// The bit that a ticket of the trace gets if the profiler wants the event's end too.
+    static constexpr std::uint64_t is_profiled = std::uint64_t{1} << 63;
+
     void on_error(isolate_cell const& cell, error_notice const& error) noexcept override {
         incidents.add_error(diagnostic_kind::uncaught_error, error.id, cell.name(), error.what,
                             error.stack);
@@ -54,10 +59,16 @@ private:
     void on_post(event& posted) noexcept override { trace.note_post(posted); }
 
     std::uint64_t on_event_begin(isolate_cell const& cell, event& begun) noexcept override {
-        return trace.note_begin(cell, begun);
+        std::uint64_t const traced = trace.note_begin(cell, begun);
+        return profiler.note_begin(cell, begun) ? traced | is_profiled : traced;
     }
 
-    void on_event_end(std::uint64_t ticket) noexcept override { trace.note_end(ticket); }
+    void on_event_end(std::uint64_t ticket) noexcept override {
+        if ((ticket & is_profiled) != 0) {
+            profiler.note_end(*current_cell);
+        }
+        trace.note_end(ticket & ~is_profiled);
+    }
 };
 
 }  // namespace isolates::detail

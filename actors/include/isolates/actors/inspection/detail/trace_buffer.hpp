@@ -5,6 +5,7 @@
 #include <isolates/actors/inspection/recorded_trace.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <string>
@@ -28,7 +29,7 @@ public:
         limit_ = limit;
         began_ = clock_.now();
         latest_ = {};
-        is_active_ = true;
+        is_active_.store(true, std::memory_order_relaxed);
         recordings.fetch_add(1, std::memory_order_relaxed);  // Relaxed: see is_recording.
     }
 
@@ -45,7 +46,7 @@ public:
     }
 
     void note_post(event& sent) noexcept {
-        if (!is_message_or_reply(sent)) {
+        if (!is_active() || !is_message_or_reply(sent)) {
             return;
         }
         write([&] {
@@ -100,11 +101,16 @@ private:
         return summary.mail == &posted || summary.failure != nullptr;
     }
 
+    bool is_active() const noexcept { return is_active_.load(std::memory_order_relaxed); }
+
     template <class Note>
     void write(Note note) noexcept {
+        if (!is_active()) {
+            return;
+        }
         std::lock_guard const lock(mutex_);
         try {
-            if (is_active_) {
+            if (is_active()) {
                 note();
             }
         } catch (std::bad_alloc const&) {
@@ -118,7 +124,7 @@ private:
     }
 
     void halt_locked() noexcept {
-        if (std::exchange(is_active_, false)) {
+        if (is_active_.exchange(false, std::memory_order_relaxed)) {
             trace_.length = timestamp_locked();
             recordings.fetch_sub(1, std::memory_order_relaxed);  // Relaxed: see is_recording.
         }
@@ -156,9 +162,12 @@ private:
     scheduler const& clock_;
     std::chrono::nanoseconds const least_step_;
 
+    // It changes under the mutex. Relaxed: a look without that only spares the lock while something
+    // else is being recorded.
+    std::atomic<bool> is_active_{false};
+
     std::mutex mutex_;  // Guards all below.
     bool has_recorder_ = false;
-    bool is_active_ = false;
     std::size_t limit_ = 0;
     time_point began_;
     std::chrono::nanoseconds latest_{};

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <isolates/actors/core/detail/text.hpp>
+#include <isolates/actors/inspection/detail/message_profiler.hpp>
+#include <isolates/actors/inspection/detail/type_names.hpp>
 #include <isolates/actors/inspection/inspection.hpp>
 
 #include <boost/json/array.hpp>
@@ -109,6 +111,22 @@ inline json::object to_json(recent_dead_letter const& one) {
         {"sender", printable(one.letter.sender, longest_name)},
         {"reason", make_error_code(one.letter.reason).message()},
         {"count", one.count},
+    };
+}
+
+inline json::object to_json(message_profile const& measured, type_names& types) {
+    json::array by_type;
+    for (message_figures const& each : measured.by_type) {
+        by_type.push_back({
+            {"type", each.type != nullptr ? printable(types.of(*each.type), longest_name) : ""},
+            {"handled", each.handled},
+            {"busy", seconds_in(each.busy)},
+            {"longest", seconds_in(each.longest)},
+        });
+    }
+    return {
+        {"length", seconds_in(time_point::clock::now() - measured.since)},
+        {"by_type", std::move(by_type)},
     };
 }
 

@@ -8,8 +8,8 @@ namespace isolates::detail::observing {
 
 /// The part of a Content-Security-Policy that allows the page's style and script, and no others.
 inline constexpr std::string_view page_sources =
-    "style-src 'sha256-xdHpxEzRruOGpra15AYl0XIgYNMlXapbfi9hHwF55OE='; "
-    "script-src 'sha256-qejN0/A45HghxncuAa//3Vu3WaHMcLZWNsuqo/U/bOs='";
+    "style-src 'sha256-MlhDJIuKtLDj6JUbWtGZKelgVCcY9TBe0deDEI9fYOg='; "
+    "script-src 'sha256-q7CESxgmsbV6u9fMllbftUij+5oQdCX+T+XfXITvlAY='";
 
 /// The document, in parts, since compilers limit the length of a literal.
 inline constexpr std::string_view page_parts[] = {
@@ -250,6 +250,9 @@ ul.feed li + li { margin-top: 6px; padding-top: 6px; border-top: 1px solid var(-
 #detail dl { display: grid; grid-template-columns: auto 1fr; gap: 2px 16px; margin-top: 8px; }
 #detail dd { text-align: right; }
 #detail .tools { padding: 10px 0 0; }
+#messages :is(th, td) { padding: 2px 0 2px 6px; font-size: 12px; }
+#messages :is(th, td):first-child { width: 40%; max-width: 0; padding-left: 0; }
+#messages th { min-width: 0; }
 
 /* Narrow windows */
 
@@ -514,6 +517,11 @@ function time(seconds) {
     return seconds < 0.001 ? "<1 ms" : `${count(seconds * 1000)} ms`;
   }
   return seconds < 600 ? `${seconds.toFixed(1)} s` : `${count(seconds / 60)} min`;
+}
+
+function exactTime(seconds) {
+  const micros = seconds * 1e6;
+  return seconds < 0.001 ? `${micros.toFixed(micros < 10 ? 1 : 0)} µs` : time(seconds);
 }
 
 function bytes(size) {
@@ -877,6 +885,21 @@ function facts(one) {
   }));
 }
 
+function messageTable({ length, by_type: types }) {
+  const line = (tag, first, ...figures) => make("tr", {}, make(tag, { title: first }, first),
+    ...figures.map((each) => make(tag, { class: "number" }, each)));
+
+  const lines = [...types].sort((a, b) => b.busy - a.busy).map(({ type, handled, busy, longest }) =>
+    line("td", type || "(other)", figure(handled, count), exactTime(busy),
+      figure(handled && busy / handled, exactTime), exactTime(longest)));
+
+  return make("div", { id: "messages" },
+    make("h3", {}, `Messages in the last ${time(length)}`),
+    lines.length
+      ? make("table", {}, line("th", "Type", "Count", "Busy", "Mean", "Longest"), ...lines)
+      : faint("None"));
+}
+
 function whyMissing() {
   if (snapshot.view.detail === view.detail) {
     return "This isolate has exited.";
@@ -901,7 +924,8 @@ function showDetail(state) {
     controls(state, one),
     make("h3", {}, "What keeps it alive"),
     make("ul", {}, ...one.held_by.map(reason)),
-    facts(one));
+    facts(one),
+    state.profile && snapshot.view.detail === view.detail ? messageTable(state.profile) : "");
 }
 
 function killQuestion(one) {

@@ -7,6 +7,7 @@
 #include <isolates/transport/observatory/detail/json_forms.hpp>
 #include <isolates/transport/observatory/detail/name_cache.hpp>
 #include <isolates/transport/observatory/detail/page.hpp>
+#include <isolates/transport/observatory/detail/profile_leases.hpp>
 #include <isolates/transport/observatory/observatory_options.hpp>
 #include <isolates/transport/observatory/perfetto.hpp>
 #include <isolates/transport/observatory/prometheus.hpp>
@@ -32,13 +33,8 @@ public:
           allows_control_(options.allow_control),
           stuck_after_(options.stuck_after),
           access_(options.token, options.hosts),
-          controls_(observed) {
-        if (observed.is_simulated()) {
-            throw_usage_error("an observatory", "can't watch a simulation from its own thread; use "
-                                                "inspect and trace_recorder");
-        }
-        runtime_watch::of(observed);  // Errors and dead letters are kept from now on.
-    }
+          controls_(observed),
+          profiles_(watch(observed).profiler) {}
 
     std::string const& token() const noexcept { return access_.token; }
 
@@ -74,6 +70,15 @@ private:
     static constexpr std::array<std::string_view, 12> sort_names = {
         "id",      "name", "group",           "supervisor", "state",  "mailbox",
         "handled", "busy", "longest_handler", "heap",       "pauses", "restarts"};
+
+    /// Errors and dead letters are kept from this call on.
+    static runtime_watch& watch(runtime_state& observed) {
+        if (observed.is_simulated()) {
+            throw_usage_error("an observatory", "can't watch a simulation from its own thread; use "
+                                                "inspect and trace_recorder");
+        }
+        return runtime_watch::of(observed);
+    }
 
     static http_response wrong_method(std::string const& right) {
         return {.code = status::method_not_allowed,
@@ -185,10 +190,13 @@ private:
             {"errors", to_json(seen.errors)},
             {"dead_letters", to_json(seen.dead_letters)},
             {"names", names_.names_of(mentioned, pass)},
+            {"profile", listed[detail].empty() ? json::value() : profile_of(detailed)},
             {"allow_control", allows_control_},
             {"paused_here", controls_.has_paused(detailed)},
         };
     }
+
+    json::value profile_of(isolate_id id) { return to_json(profiles_.renew(id), types_); }
 
     http_response control(request_target const& target) {
         if (!allows_control_) {
@@ -244,6 +252,8 @@ private:
     access_control const access_;
     controls controls_;
     name_cache names_;
+    profile_leases profiles_;
+    type_names types_;
 };
 
 }  // namespace isolates::detail::observing
