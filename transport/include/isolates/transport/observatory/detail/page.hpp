@@ -8,7 +8,7 @@ namespace isolates::detail::observing {
 
 /// The part of a Content-Security-Policy that allows the page's style and script, and no others.
 inline constexpr std::string_view page_sources =
-    "style-src 'sha256-MlhDJIuKtLDj6JUbWtGZKelgVCcY9TBe0deDEI9fYOg='; "
+    "style-src 'sha256-8iy71YFAHvS+4qI2MVZQS4t9V7lVRgN6zVDOAabYDAs='; "
     "script-src 'sha256-q7CESxgmsbV6u9fMllbftUij+5oQdCX+T+XfXITvlAY='";
 
 /// The document, in parts, since compilers limit the length of a literal.
@@ -261,10 +261,10 @@ ul.feed li + li { margin-top: 6px; padding-top: 6px; border-top: 1px solid var(-
 
   #detail {
     position: fixed;
-    top: 96px;
+    top: 126px;
     right: 12px;
     width: min(360px, 100% - 24px);
-    max-height: calc(100vh - 160px);
+    max-height: calc(100vh - 190px);
   }
 }
 
