@@ -210,6 +210,7 @@ TEST_CASE("only the latest errors are kept") {
     REQUIRE(seen.errors.size() == 50);
     CHECK(seen.errors.front().what == "59");
     CHECK(seen.metrics.uncaught_errors == 60);
+    CHECK(sim.report().uncaught_errors.size() == 60);
 }
 
 TEST_CASE("an inspection searches, sorts and pages") {

@@ -28,10 +28,10 @@ public:
     explicit selection(inspect_options options)
         : options_(std::move(options)),
           most_kept_(std::max(options_.offset + options_.limit, options_.limit)) {
-        std::string_view digits = options_.search;
-        digits.remove_prefix(digits.starts_with('#') ? 1 : 0);
-        char const* const end = digits.data() + digits.size();
-        if (std::from_chars(digits.data(), end, searched_id_).ptr != end) {
+        std::string const& search = options_.search;
+        char const* const digits = search.data() + (search.starts_with('#') ? 1 : 0);
+        char const* const end = search.data() + search.size();
+        if (std::from_chars(digits, end, searched_id_).ptr != end) {
             searched_id_ = 0;
         }
         fold_case(options_.search, searched_text_);

@@ -38,7 +38,7 @@ private:
         sockets.remove_if([](auto const& each) { return each.expired(); });
         if (sockets.size() == most_of_each) {
             boost::system::error_code ignored;
-            sockets.front().lock()->close(ignored);
+            static_cast<void>(sockets.front().lock()->close(ignored));
             sockets.pop_front();
         }
         sockets.push_back(added);

@@ -96,8 +96,7 @@ private:
         }
         auto socket = std::make_shared<tcp::socket>(this_isolate::executor());
         error_code failed;
-        socket->assign(acceptor_.local_endpoint().protocol(), caller.get(), failed);
-        if (failed) {
+        if (socket->assign(acceptor_.local_endpoint().protocol(), caller.get(), failed)) {
             return false;
         }
         caller.release();

@@ -169,6 +169,7 @@ private:
         inspection const seen = pass.run(lists);
 
         std::vector<std::vector<isolate_info>> listed;
+        listed.reserve(lists.size());
         for (selection& each : lists) {
             listed.push_back(pass.list(each));
         }
