@@ -120,7 +120,7 @@ def offset_of(name: str, member: str) -> int:
 def elements(intrusive_list: Value, element: str) -> Iterator[int]:
     """The addresses in a boost::intrusive::list of a class that derives from its hook."""
     hook = next(each.bitpos // 8 for each in detail_type(element).fields()
-                if each.is_base_class and "list_base_hook" in each.name)
+                if each.is_base_class and "list_base_hook" in str(each.type.strip_typedefs()))
     root = int(intrusive_list.address) + intrusive_list.type.sizeof - 2 * word_size()
     return (node - hook for node in chain(word(root), 0, root))
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <list>
 #include <memory>
+#include <tuple>
 
 namespace isolates::detail::observing {
 
@@ -38,7 +39,7 @@ private:
         sockets.remove_if([](auto const& each) { return each.expired(); });
         if (sockets.size() == most_of_each) {
             boost::system::error_code ignored;
-            static_cast<void>(sockets.front().lock()->close(ignored));
+            std::ignore = sockets.front().lock()->close(ignored);
             sockets.pop_front();
         }
         sockets.push_back(added);
