@@ -5,10 +5,10 @@
 #include <isolates/transport/observatory/detail/access_control.hpp>
 #include <isolates/transport/observatory/detail/controls.hpp>
 #include <isolates/transport/observatory/detail/json_forms.hpp>
+#include <isolates/transport/observatory/detail/name_cache.hpp>
+#include <isolates/transport/observatory/detail/page.hpp>
+#include <isolates/transport/observatory/detail/profile_leases.hpp>
 #include <isolates/transport/observatory/observatory_options.hpp>
-#include <isolates/transport/observatory/page/markup.hpp>
-#include <isolates/transport/observatory/page/script.hpp>
-#include <isolates/transport/observatory/page/style.hpp>
 #include <isolates/transport/observatory/perfetto.hpp>
 #include <isolates/transport/observatory/prometheus.hpp>
 
@@ -19,7 +19,10 @@
 #include <chrono>
 #include <functional>
 #include <limits>
+#include <set>
+#include <span>
 #include <string>
+#include <vector>
 
 namespace isolates::detail::observing {
 
@@ -30,29 +33,29 @@ public:
           allows_control_(options.allow_control),
           stuck_after_(options.stuck_after),
           access_(options.token, options.hosts),
-          controls_(observed) {
-        if (observed.is_simulated()) {
-            throw_usage_error("an observatory", "can't watch a simulation from its own thread; use "
-                                                "inspect and trace_recorder");
-        }
-        runtime_watch::of(observed);  // Errors and dead letters are kept from now on.
-    }
+          controls_(observed),
+          profiles_(watch(observed).profiler) {}
 
     std::string const& token() const noexcept { return access_.token; }
 
     /// Lets time pass. Returns false, at once, if the client has left.
     using client_wait = std::function<boost::asio::awaitable<bool>(duration)>;
 
-    /// Throws `http_error` for a request that it won't serve.
+    /// Throws `http_error` unless the client may ask.
+    void admit(http_request const& asked) const { access_.check(asked); }
+
+    /// Throws `http_error` for a request that it won't serve. It answers `HEAD` as it does `GET`.
+    /// @pre `asked` has been admitted.
     boost::asio::awaitable<http_response> respond(http_request const& asked,
                                                   client_wait const& wait) {
-        access_.check(asked);
         std::string const& path = asked.target.path;
         bool const is_control =
             path == "/api/pause" || path == "/api/resume" || path == "/api/kill";
+        bool const takes_head = !is_control && path != "/trace";  // Nobody would get the trace.
 
-        if (asked.method != (is_control ? "POST" : "GET")) {
-            co_return wrong_method(is_control ? "POST" : "GET");
+        std::string const method = is_control ? "POST" : "GET";
+        if (asked.method != method && !(takes_head && asked.method == "HEAD")) {
+            co_return wrong_method(takes_head ? "GET, HEAD" : method);
         }
         if (path == "/trace") {
             co_return co_await trace(asked.target, wait);
@@ -68,13 +71,22 @@ private:
         "id",      "name", "group",           "supervisor", "state",  "mailbox",
         "handled", "busy", "longest_handler", "heap",       "pauses", "restarts"};
 
+    /// Errors and dead letters are kept from this call on.
+    static runtime_watch& watch(runtime_state& observed) {
+        if (observed.is_simulated()) {
+            throw_usage_error("an observatory", "can't watch a simulation from its own thread; use "
+                                                "inspect and trace_recorder");
+        }
+        return runtime_watch::of(observed);
+    }
+
     static http_response wrong_method(std::string const& right) {
         return {.code = status::method_not_allowed,
                 .body = "this path takes " + right + '\n',
                 .headers = {{"Allow", right}}};
     }
 
-    http_response read(request_target const& target) const {
+    http_response read(request_target const& target) {
         if (target.path == "/") {
             return page();
         }
@@ -90,16 +102,13 @@ private:
 
     /// The browser is told to run our style and script alone, and to load nothing else.
     static http_response page() {
-        std::string const nonce = random_secret();
-        std::string html(page_head);
-        html.append("<style nonce=\"" + nonce + "\">").append(page_style).append("</style>");
-        html.append(page_body);
-        html.append("<script nonce=\"" + nonce + "\">").append(page_script).append("</script>\n");
-
-        std::string const policy = "default-src 'none'; connect-src 'self'; img-src data:; "
-                                   "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-                                   "style-src 'nonce-" +
-                                   nonce + "'; script-src 'nonce-" + nonce + "'";
+        std::string html;
+        for (std::string_view const part : page_parts) {
+            html += part;
+        }
+        std::string policy = "default-src 'none'; connect-src 'self'; img-src data:; "
+                             "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; ";
+        policy += page_sources;
         return {.type = "text/html; charset=utf-8",
                 .body = std::move(html),
                 .headers = {{"Content-Security-Policy", policy}}};
@@ -117,8 +126,31 @@ private:
         };
     }
 
-    /// All that the page shows, from one pass over the isolates.
-    json::object state(request_target const& target) const {
+    /// The isolates that an answer refers to by their id, and does not list.
+    static std::set<isolate_id> mentioned_in(inspection const& seen,
+                                             std::span<std::vector<isolate_info> const> lists) {
+        std::set<isolate_id> ids;
+        for (recent_error const& each : seen.errors) {
+            ids.insert(each.name.empty() ? each.id : 0);
+        }
+        for (recent_dead_letter const& each : seen.dead_letters) {
+            ids.insert(each.letter.target);
+        }
+
+        std::set<isolate_id> needs_no_name{0};
+        for (std::vector<isolate_info> const& list : lists) {
+            for (isolate_info const& each : list) {
+                needs_no_name.insert(each.id);
+                ids.insert(each.supervisor);
+                ids.insert(each.waits_for.begin(), each.waits_for.end());
+            }
+        }
+        std::erase_if(ids, [&](isolate_id id) { return needs_no_name.contains(id); });
+        return ids;
+    }
+
+    /// All that the page shows.
+    json::object state(request_target const& target) {
         isolate_id const detailed = target.number("detail", any_id).value_or(0);
         std::array lists{
             selection(table_options(target)),
@@ -130,28 +162,42 @@ private:
                        .sort = sort_by::restarts,
                        .limit = 100}),
         };
-        auto& [table, detail, stuck, supervisors, children] = lists;
+        enum { table, detail, stuck, supervisors, children };
 
         survey pass(*observed_, stuck_after_, inspect_options{}.patience);
         time_point const began = time_point::clock::now();
         inspection const seen = pass.run(lists);
+
+        std::vector<std::vector<isolate_info>> listed;
+        listed.reserve(lists.size());
+        for (selection& each : lists) {
+            listed.push_back(pass.list(each));
+        }
+        std::set<isolate_id> mentioned = mentioned_in(seen, listed);
+        if (auto const parent = target.number("supervisor", any_id)) {
+            mentioned.insert(*parent);
+        }
         return {
             {"clock", seconds_in(began.time_since_epoch())},
             {"metrics", to_json(seen.metrics)},
             {"totals", to_json(seen.totals)},
-            {"isolates", to_json(pass.list(table))},
-            {"matching", table.matching()},
-            {"detail", to_json(pass.list(detail))},
-            {"stuck", to_json(pass.list(stuck))},
-            {"supervisors", to_json(pass.list(supervisors))},
-            {"children", to_json(pass.list(children))},
-            {"tree_size", supervisors.matching() + children.matching()},
+            {"isolates", to_json(listed[table])},
+            {"matching", lists[table].matching()},
+            {"detail", to_json(listed[detail])},
+            {"stuck", to_json(listed[stuck])},
+            {"supervisors", to_json(listed[supervisors])},
+            {"children", to_json(listed[children])},
+            {"tree_size", lists[supervisors].matching() + lists[children].matching()},
             {"errors", to_json(seen.errors)},
             {"dead_letters", to_json(seen.dead_letters)},
+            {"names", names_.names_of(mentioned, pass)},
+            {"profile", listed[detail].empty() ? json::value() : profile_of(detailed)},
             {"allow_control", allows_control_},
             {"paused_here", controls_.has_paused(detailed)},
         };
     }
+
+    json::value profile_of(isolate_id id) { return to_json(profiles_.renew(id), types_); }
 
     http_response control(request_target const& target) {
         if (!allows_control_) {
@@ -206,6 +252,9 @@ private:
     duration const stuck_after_;
     access_control const access_;
     controls controls_;
+    name_cache names_;
+    profile_leases profiles_;
+    type_names types_;
 };
 
 }  // namespace isolates::detail::observing
