@@ -54,6 +54,7 @@ class context_base : public surroundings {
 public:
     context_base* context() noexcept final { return this; }
 
+    // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): either pair counts rightly.
     ISOLATES_OUT_OF_LINE void add_ref() noexcept {
         if (spare_context.values == this && spare_context.count > 1) {
             --spare_context.count;
@@ -69,6 +70,7 @@ public:
             surroundings::release();
         }
     }
+    // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 protected:
     ~context_base() = default;
