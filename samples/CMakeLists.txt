@@ -97,4 +97,5 @@ if(TARGET payment_tests)
     target_link_libraries(payment_tests PRIVATE isolates::testing isolates-doctest-main)
 endif()
 
+add_subdirectory(bank)
 add_subdirectory(kv_cluster)
