@@ -143,7 +143,8 @@ int main() {
     }
 
     int status = 0;
-    bool const was_killed = ::wait(&status) > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+    bool const was_killed =
+        ::wait(&status) > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
     if (was_killed) {
         iso::run(after_crash, file);
     }

@@ -182,6 +182,42 @@ TEST_CASE_FIXTURE(bank, "commits are grouped across entities and messages, and r
     CHECK(store.commits() == commits);
 }
 
+TEST_CASE_FIXTURE(bank, "callers that come back within the time of a commit stay in one group") {
+    constexpr int callers = 8;
+    constexpr int rounds = 20;
+    int keys = callers;
+    SUBCASE("each on its own key") {}
+    SUBCASE("all on one key") {
+        keys = 1;
+    }
+
+    auto const call = [](iso::send_port<deposit> port, int number) -> coroutine {
+        for (int round = 0; round < rounds; ++round) {
+            co_await port.async_request(deposit{1});
+            co_await iso::async_sleep(number * 1300us);
+        }
+    };
+    store.set_latency(10ms);
+    for (int i = 0; i < callers; ++i) {
+        sim.spawn(call, accounts[std::to_string(i % keys)], i);
+    }
+    sim.advance(1s);
+    CHECK(ask("0", balance{}) == rounds * callers / keys);
+    CHECK(store.commits() <= rounds + 2);
+}
+
+TEST_CASE_FIXTURE(bank, "commits stop waiting for callers that don't come back") {
+    ask("a", balance{});
+    store.set_latency(10ms);
+    std::vector<testing::pending<long>> replies;
+    for (int ms = 0; ms < 2000; ++ms) {
+        replies.push_back(begin("a", deposit{1}));
+        sim.advance(1ms);
+    }
+    CHECK(replies.back().get() == 2000);
+    CHECK(store.commits() > 150);  // It is 100 if each waits, and 200 if none does.
+}
+
 TEST_CASE("a read of an exclusive store does not wait for it") {
     bank world({.exclusive = true});
     world.ask("a", deposit{1});
@@ -415,6 +451,24 @@ TEST_CASE_FIXTURE(bank, "a periodic reminder fires once for all that it missed, 
     ask("job", script{[](handle self) { self.erase(); }});
     sim.advance(5min);
     CHECK(ask("job", balance{}) == 0);
+}
+
+TEST_CASE_FIXTURE(bank, "a copy that is out of date learns of stored work without a request") {
+    ask("a", balance{});
+    iso::entities<account> const other = open();
+
+    // This copy has not seen the deposit, so it would refuse the note for ever.
+    other["a"].blocking_request(deposit{1});
+    SUBCASE("a reminder") {
+        other["a"].blocking_request(script{[](handle self) { self.remind("r", 1s, note{"!"}); }});
+        other.kill();
+    }
+    SUBCASE("a tell that fails on the old state") {
+        other.kill();
+        ask("b", script{[](handle self) { self.tell("a", note{"!"}); }});
+    }
+    sim.advance(30s);
+    CHECK(ask("a", notes{}) == "!");
 }
 
 TEST_CASE_FIXTURE(bank, "a reminder that throws is tried again") {

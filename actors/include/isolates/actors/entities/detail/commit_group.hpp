@@ -30,7 +30,10 @@ struct handler_changes {
 /// The handlers of one entity that commit together, and the replies that wait for that.
 class commit_group {
 public:
-    bool empty() const noexcept { return !writes_ && replies_.empty(); }
+    bool empty() const noexcept { return !writes_ && replies_.empty() && !checks_; }
+
+    /// Has the copy's version checked, even if no reply depends on that.
+    void add_check() noexcept { checks_ = true; }
 
     /// If not, its replies need only a version check.
     bool writes() const noexcept { return writes_; }
@@ -130,6 +133,7 @@ private:
     std::size_t weight_ = 0;
     std::size_t sends_ = 0;
     bool writes_ = false;
+    bool checks_ = false;
     bool consumes_tells_ = false;
 };
 

@@ -1,19 +1,19 @@
 // Makes one set's calls of its store, on a thread of its own.
 //
-// Entities post their jobs here, and those that arrive during one call go into the next batch. The
-// kinds of job take turns, and so do the pages of a scan.
+// Entities submit their jobs here, and those that arrive during one call go into the next batch.
+// The kinds of job take turns, and so do the pages of a scan.
 #pragma once
 
 #include <isolates/actors/async/timer.hpp>
 #include <isolates/actors/entities/detail/commit_pace.hpp>
 #include <isolates/actors/entities/detail/store_clock.hpp>
+#include <isolates/actors/entities/detail/store_jobs.hpp>
 #include <isolates/actors/entities/detail/store_scan.hpp>
 #include <isolates/actors/entities/entity_store.hpp>
 #include <isolates/actors/spawn/actor_manager.hpp>
 
 #include <algorithm>
 #include <chrono>
-#include <deque>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -31,20 +31,6 @@ struct no_actor {
     using messages = isolates::messages<>;
 };
 
-template <class Query, class Answer>
-struct store_job {
-    Query query;
-    std::function<void(std::optional<Answer>)> done;  ///< Given nothing if the call has failed.
-};
-
-using load_job = store_job<std::string, stored::snapshot>;
-using version_job = store_job<std::string, stored::version>;
-using reply_job = store_job<stored::request_query, stored::reply>;
-using tell_job = store_job<stored::tell_query, std::vector<stored::incoming_tell>>;
-
-/// A commit that is certain to have failed is answered with `conflict`.
-using commit_job = store_job<stored::write, stored::outcome>;
-
 class store_driver : public actor_manager {
 public:
     struct settings {
@@ -61,10 +47,12 @@ public:
 
     static std::tuple<> arguments() noexcept { return {}; }
 
+    /// Any thread may call this, unlike the rest.
     template <class Job>
-    void add(Job job) {
-        std::get<std::deque<Job>>(jobs_).push_back(std::move(job));
-        schedule();
+    void submit(Job job) {
+        if (jobs_.add(std::move(job))) {
+            ref_to(*this).post([](store_driver& self) { self.schedule(); });
+        }
     }
 
     /// Times beyond the horizon are left to a later scan, so that memory holds only the near ones.
@@ -114,27 +102,22 @@ private:
 
     void on_exit() noexcept override {
         given_ = {};
-        jobs_ = {};
-    }
-
-    template <class... Jobs>
-    std::size_t count() const noexcept {
-        return (std::get<std::deque<Jobs>>(jobs_).size() + ...);
+        jobs_.close();
     }
 
     bool has_jobs() {
-        return count<load_job, reply_job, tell_job, version_job>() != 0 || has_scan() ||
+        return jobs_.count<load_job, reply_job, tell_job, version_job>() != 0 || has_scan() ||
                has_due_commit();
     }
 
     bool has_due_commit() {
-        return count<commit_job>() != 0 &&
-               !pace_.waits(count<commit_job>(), [this] { schedule(); });
+        std::size_t const present = jobs_.count<commit_job>();
+        return present != 0 && !pace_.waits(present, [this] { schedule(); });
     }
 
     bool has_scan() const noexcept { return is_scanning_ && scan_.is_under_way(); }
 
-    /// The step goes behind the jobs that have been posted so far.
+    /// Each step is an event of its own, so that alarms and control get their turn.
     void schedule() {
         if (!is_scheduled_ && has_jobs()) {
             ref_to(*this).post([](store_driver& self) { self.step(); });
@@ -193,19 +176,17 @@ private:
     template <class Job, class Query, class Answer>
     delivery call_batch(char const* verb,
                         std::vector<Answer> (entity_store::*member)(std::string_view,
-                                                                    std::span<Query const>)) {
-        auto& waiting = std::get<std::deque<Job>>(jobs_);
-        std::size_t const size = std::min(waiting.size(), largest_batch);
+                                                                    std::span<Query const>),
+                        std::size_t most = largest_batch) {
+        std::vector<Job> jobs = jobs_.take<Job>(most);
+        std::size_t const size = jobs.size();
         if (size == 0) {
             return nullptr;
         }
         std::vector<Query> queries;
-        std::vector<decltype(Job::done)> callbacks;
         queries.reserve(size);
-        callbacks.reserve(size);
-        for (; queries.size() < size; waiting.pop_front()) {
-            queries.push_back(std::move(waiting.front().query));
-            callbacks.push_back(std::move(waiting.front().done));
+        for (Job& each : jobs) {
+            queries.push_back(std::move(each.query));
         }
 
         std::vector<Answer> answers;
@@ -223,25 +204,23 @@ private:
                 throw std::length_error("the store gave the wrong number of results");
             }
         });
-        return [callbacks = std::move(callbacks), answers = std::move(answers)]() mutable {
-            for (std::size_t i = 0; i < callbacks.size(); ++i) {
-                callbacks[i](answers.empty() ? std::nullopt
+        return [jobs = std::move(jobs), answers = std::move(answers)]() mutable {
+            for (std::size_t i = 0; i < jobs.size(); ++i) {
+                jobs[i].done(answers.empty() ? std::nullopt
                                              : std::make_optional(std::move(answers[i])));
             }
         };
     }
 
     delivery call_commit() {
-        std::size_t const answered = std::min(count<commit_job>(), largest_batch);
-        pace_.begin();
-        delivery answer = call_batch<commit_job>("commit", &entity_store::commit);
-
-        // It goes behind the jobs that were posted during the call, and ahead of the answers'
-        // effects.
-        ref_to(*this).post([answered](store_driver& self) {
-            self.pace_.end(std::min(answered + self.count<commit_job>(), largest_batch));
-        });
-        return answer;
+        std::size_t const present = std::min(jobs_.count<commit_job>(), largest_batch);
+        pace_.begin(present);
+        return [this, present,
+                answer = call_batch<commit_job>("commit", &entity_store::commit, present)] {
+            pace_.end(std::min(present + jobs_.count<commit_job>(), largest_batch));
+            jobs_.await_commits(pace_.expected());
+            answer();
+        };
     }
 
     delivery call_scan() {
@@ -309,9 +288,7 @@ private:
     }
 
     settings given_;
-    std::tuple<std::deque<load_job>, std::deque<reply_job>, std::deque<tell_job>,
-               std::deque<version_job>, std::deque<commit_job>>
-        jobs_;
+    store_jobs jobs_;
     commit_pace pace_;
     std::size_t turn_ = 0;
     bool is_scheduled_ = false;  // A step is posted or under way.

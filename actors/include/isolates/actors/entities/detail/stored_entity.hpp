@@ -1,24 +1,18 @@
-// The manager of a stored entity. While it is active, it has a copy of what the store has.
+// The manager of a stored entity, which does the I/O for its copy (entity_copy.hpp).
 //
-// Handlers run ahead of the store. Each one that ends joins the `open` group, whose replies are
-// held. One group at a time is `sent`, as a commit on the copy's version, or as a version check if
-// it wrote nothing. Success releases its replies. Anything else discards the copy with both groups,
-// and the mail that has not started goes to the next copy.
+// A commit or a version check that succeeds releases its group's replies. A conflict, or a commit
+// that fails, discards the copy with both groups. The mail that has not started goes to the next.
 //
 // Every event ends in `advance`, which starts whatever has become possible.
 #pragma once
 
-#include <isolates/actors/entities/detail/commit_group.hpp>
-#include <isolates/actors/entities/detail/commit_pace.hpp>
 #include <isolates/actors/entities/detail/entity_base.hpp>
-#include <isolates/actors/entities/detail/reminder_set.hpp>
+#include <isolates/actors/entities/detail/entity_copy.hpp>
 #include <isolates/actors/entities/detail/set_registry.hpp>
-#include <isolates/actors/entities/detail/tell_inbox.hpp>
 #include <isolates/serialization/wire/error.hpp>
 
 #include <chrono>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -68,9 +62,6 @@ public:
     }
 
 protected:
-    /// Null for a request whose reply can't be stored.
-    using reply_encoder = std::string (*)(held_reply const&);
-
     ~stored_entity() = default;
 
     // What needs the types. Each may throw.
@@ -95,44 +86,6 @@ private:
     /// Keeps the tells of an entity whose commits fail from being tried in a tight loop.
     static constexpr std::chrono::milliseconds pause_after_loss{250};
 
-    static constexpr std::size_t most_ids_in_look_up = 1024;
-
-    enum class source : std::uint8_t { mail, tell, reminder };
-
-    struct running_handler {
-        handler_changes changes;
-        reply_encoder encode_reply = nullptr;
-    };
-
-    struct copy {
-        bool is_loaded = false;
-        bool is_reading = false;  // Mail waits for the load, or for a look-up of ids.
-        unsigned failed_reads = 0;
-        bool is_retiring = false;
-        bool is_lost = false;
-
-        stored::version version = 0;
-        std::optional<stored::value> state;  // As the last handler that has ended left it.
-        reminder_set reminders;
-        stored::time alarm = stored::time::max();  // The driver will wake it by then.
-        tell_inbox inbox;
-
-        /// What the store has said of the ids in the waiting mail.
-        std::map<std::string, stored::reply, std::less<>> replies;
-        std::size_t replies_due = 0;
-        bool awaits_own_id = false;  // The first waiting request repeats one that is uncommitted.
-
-        source origin = source::mail;  // Of the handler, or of the object's start.
-        std::optional<running_handler> handler;
-        bool is_turn_posted = false;
-        bool wants_turn = false;  // A tell or a reminder has found the object busy.
-
-        commit_group open;
-        std::optional<commit_group> sent;
-        bool is_send_posted = false;
-        commit_pace pace;
-    };
-
     // Events for the present copy
 
     /// A function for any thread, which has `function(*this, args...)` called here, unless the copy
@@ -156,12 +109,6 @@ private:
             [member](stored_entity& self, Args... args) { (self.*member)(std::move(args)...); });
     }
 
-    template <class Job>
-    void submit(Job job) {
-        set().driver.post(
-            [job = std::move(job)](store_driver& driver) mutable { driver.add(std::move(job)); });
-    }
-
     void wake_at(stored::time due) {
         set().driver.post([alarm = stored::due_key{due, std::string(key())}](store_driver& driver) {
             driver.wake_at(alarm);
@@ -171,7 +118,7 @@ private:
     stored::time store_time() const { return set().clock->now(); }
 
     void advance() {
-        if (copy_ && copy_->is_retiring && !has_object() && is_settled()) {
+        if (copy_ && copy_->is_retiring && !has_object() && copy_->is_settled()) {
             unload({});
         }
         if (!copy_ || copy_->is_lost) {
@@ -183,21 +130,19 @@ private:
         }
         hold_mail(copy_->is_reading || copy_->awaits_own_id || copy_->open.is_full() ||
                   (copy_->wants_turn && !is_busy()) || (copy_->is_retiring && !has_object()));
-        set_has_work(!is_settled());
+        set_has_work(!copy_->is_settled());
     }
 
-    bool is_settled() const noexcept { return !copy_->sent && copy_->open.empty(); }
-
     bool is_quiet() const final {
-        return entity_base::is_quiet() && is_settled() && !copy_->is_reading &&
+        return entity_base::is_quiet() && copy_->is_settled() && !copy_->is_reading &&
                !copy_->inbox.has_work() && !copy_->is_turn_posted;
     }
 
     // Loading and unloading
 
-    copy& make_copy() {
+    entity_copy& make_copy() {
         if (!copy_) {
-            copy_ = std::make_unique<copy>();
+            copy_ = std::make_unique<entity_copy>();
             ++copies_;
             copy_->is_reading = true;
             read();
@@ -209,7 +154,7 @@ private:
         if (copy_->is_loaded) {
             look_up_ids();
         } else {
-            submit(load_job{std::string(key()), callback(&stored_entity::on_loaded)});
+            set().driver->submit(load_job{std::string(key()), callback(&stored_entity::on_loaded)});
         }
     }
 
@@ -231,14 +176,7 @@ private:
             give_up_loading();
             return;
         }
-        copy_->version = found->version;
-        copy_->state = std::move(found->state);
-        for (stored::reminder const& each : found->reminders) {
-            copy_->reminders.set(each.name, each);
-        }
-        copy_->is_loaded = true;
-        copy_->is_reading = false;
-        copy_->failed_reads = 0;
+        copy_->load(std::move(*found));
     }
 
     /// Plain sends go on waiting, since nobody would repeat them.
@@ -265,10 +203,7 @@ private:
 
     /// @pre There is no object.
     void unload(duration pause) {
-        bool const has_tells = copy_->inbox.has_work() || copy_->open.consumes_tells() ||
-                               (copy_->sent && copy_->sent->consumes_tells());
-        if (has_tells || has_due_reminder() || copy_->origin != source::mail ||
-            (copy_->is_lost && copy_->alarm != stored::time::max())) {
+        if (copy_->leaves_work() || has_due_reminder()) {
             wake_at(later(store_time(), pause));
         }
         copy_.reset();
@@ -291,70 +226,47 @@ private:
         }
     }
 
-    bool is_uncommitted(std::string_view id) const {
-        return copy_->open.has_id(id) || (copy_->sent && copy_->sent->has_id(id));
-    }
-
-    /// An id that the store lacks stays new for as long as the copy is current.
     void check_id(managed_mail& mail, std::string_view id) {
-        auto const known = copy_->replies.find(id);
+        stored::reply const* const known = copy_->replies.find(id);
         if (encoder_for(mail) == nullptr) {
             mail.reject(error::id_refused);
-        } else if (is_uncommitted(id)) {
+        } else if (copy_->has_uncommitted_id(id)) {
             copy_->awaits_own_id = true;
             mail.put_back();
-        } else if (known == copy_->replies.end()) {
+        } else if (known == nullptr) {
             // The look-up goes behind the queued mail, so that it takes all their ids along.
             copy_->is_reading = true;
             callback (&stored_entity::read)();
             mail.put_back();
-        } else if (!known->second.error.empty()) {
-            report(diagnostic_kind::external, "can't read a stored reply: " + known->second.error);
+        } else if (!known->error.empty()) {
+            report(diagnostic_kind::external, "can't read a stored reply: " + known->error);
             mail.reject(error::load_failed);
-        } else if (known->second.bytes) {
-            repeat_reply(mail, *known->second.bytes);
+        } else if (known->bytes) {
+            repeat_reply(mail, *known->bytes);
         }
     }
 
     void look_up_ids() {
-        copy_->replies.clear();
-        for_each_waiting_id([this](request_id const& id) {
-            if (!is_uncommitted(id.view())) {
-                copy_->replies.emplace(id.view(), stored::reply());
-            }
-            return copy_->replies.size() < most_ids_in_look_up;
+        known_replies& known = copy_->replies;
+        known.begin_look_up();
+        for_each_waiting_id([&](request_id const& id) {
+            return copy_->has_uncommitted_id(id.view()) || known.add_to_look_up(id.view());
         });
-        copy_->replies_due = copy_->replies.size();
-        copy_->is_reading = copy_->replies_due != 0;
+        copy_->is_reading = known.is_looking_up();
 
-        std::vector<reply_job> jobs;
-        for (auto const& entry : copy_->replies) {
-            auto note = [id = entry.first](stored_entity& self, auto reply) {
+        known.for_each_id([this](std::string const& id) {
+            auto note = [id](stored_entity& self, std::optional<stored::reply> reply) {
                 self.on_looked_up(id, std::move(reply));
             };
-            jobs.push_back({{std::string(key()), entry.first}, bound(std::move(note))});
-        }
-        set().driver.post([jobs = std::move(jobs)](store_driver& driver) mutable {
-            for (reply_job& each : jobs) {
-                driver.add(std::move(each));
-            }
+            set().driver->submit(reply_job{{std::string(key()), id}, bound(std::move(note))});
         });
     }
 
     void on_looked_up(std::string const& id, std::optional<stored::reply> reply) {
-        if (reply) {
-            copy_->replies[id] = std::move(*reply);
-        } else {
-            copy_->replies.erase(id);
-        }
-        if (--copy_->replies_due != 0) {
-            return;
-        }
-        if (reply) {
-            copy_->is_reading = false;
-            copy_->failed_reads = 0;
-        } else {
-            on_read_failed();
+        bool const has_worked = reply.has_value();
+        copy_->replies.note_answer(id, std::move(reply));
+        if (!copy_->replies.is_looking_up()) {
+            has_worked ? copy_->end_read() : on_read_failed();
         }
     }
 
@@ -381,10 +293,9 @@ private:
             copy_->wants_turn = false;
             return;
         }
-        if (copy_->inbox.wants_page() && !copy_->open.consumes_tells() &&
-            !(copy_->sent && copy_->sent->consumes_tells())) {
-            submit(tell_job{copy_->inbox.begin_page(std::string(key())),
-                            callback(&stored_entity::on_tells_read)});
+        if (copy_->inbox.wants_page() && !copy_->has_uncommitted_tells()) {
+            set().driver->submit(tell_job{copy_->inbox.begin_page(std::string(key())),
+                                          callback(&stored_entity::on_tells_read)});
         }
         bool const has_message = copy_->inbox.has_ready() || has_due_reminder();
         copy_->wants_turn =
@@ -397,6 +308,12 @@ private:
     void on_tells_read(std::optional<std::vector<stored::incoming_tell>> page) {
         copy_->inbox.end_page(std::move(page).value_or(std::vector<stored::incoming_tell>()),
                               store_time());
+
+        // What has woken it may be a reminder that another copy has stored. Without a check, an
+        // entity that gets no request would never learn of that.
+        if (!copy_->inbox.has_ready() && !has_due_reminder()) {
+            copy_->open.add_check();
+        }
     }
 
     /// Handles one tell or reminder. What this throws ends in `on_restart`, as a handler's error
@@ -434,7 +351,7 @@ private:
         if (request_id const* const id = mail != nullptr ? mail->id() : nullptr) {
             begun.changes.request = {.id = std::string(id->view())};
             begun.encode_reply = encoder_for(*mail);
-            copy_->replies.erase(begun.changes.request->id);
+            copy_->replies.forget(begun.changes.request->id);
         }
     }
 
@@ -455,25 +372,12 @@ private:
             bool const is_large =
                 failure.code() == wire::error::too_large || failure.code() == wire::error::too_deep;
             reply.set_error(is_large ? error::too_large : error::not_serializable);
-            copy_->open.add({}, std::move(reply), true);
+            copy_->undo_handler(std::move(reply));
             throw boost::system::system_error(
                 failure.code(), "its state or its reply can't be stored, and the limit is 16 MiB");
         }
 
-        if (made.state != stored::state_change::keep && state == copy_->state) {
-            made.state = stored::state_change::keep;
-        } else if (made.state != stored::state_change::keep) {
-            copy_->state = std::move(state);
-        }
-        for (auto const& [name, reminder] : made.reminders) {
-            copy_->reminders.set(name, reminder);
-        }
-        source const origin = std::exchange(copy_->origin, source::mail);
-        if (origin == source::tell) {
-            made.consumed = copy_->inbox.pop();
-        }
-        copy_->open.add(std::move(made), std::move(reply), origin == source::mail);
-        copy_->handler.reset();
+        copy_->keep_handler(std::move(state), std::move(reply));
         advance();
     }
 
@@ -498,9 +402,7 @@ private:
             return;
         }
         if (copy_->handler) {
-            copy_->handler.reset();
-            // The error depends on the copy as any answer does, so it waits as one does.
-            copy_->open.add({}, std::move(reply), true);
+            copy_->undo_handler(std::move(reply));
         }
         if (copy_->is_loaded) {
             decode_state(copy_->state ? &*copy_->state : nullptr);
@@ -545,11 +447,13 @@ private:
         copy_->is_send_posted = false;
         commit_group& sent = copy_->sent.emplace(std::exchange(copy_->open, {}));
         if (sent.writes()) {
-            copy_->pace.begin();
-            submit(commit_job{sent.take_write(std::string(key()), copy_->version, copy_->state),
-                              callback(&stored_entity::on_committed)});
+            copy_->pace.begin(sent.callers());
+            set().driver->submit(
+                commit_job{sent.take_write(std::string(key()), copy_->version, copy_->state),
+                           callback(&stored_entity::on_committed)});
         } else {
-            submit(version_job{std::string(key()), callback(&stored_entity::on_checked)});
+            set().driver->submit(
+                version_job{std::string(key()), callback(&stored_entity::on_checked)});
         }
     }
 
@@ -559,7 +463,7 @@ private:
             return;
         }
         ++copy_->version;
-        commit_group done = take_sent();
+        commit_group done = copy_->take_sent();
         copy_->pace.end(done.callers() + copy_->open.callers());
         for (auto const& [name, receiver] : done.receivers()) {
             if (name == set().name()) {
@@ -574,17 +478,12 @@ private:
 
     void on_checked(std::optional<stored::version> version) {
         if (!version) {
-            take_sent().fail_replies(error::not_committed);
+            copy_->take_sent().fail_replies(error::not_committed);
         } else if (*version != copy_->version) {
             lose_copy(error::not_committed);
         } else {
-            take_sent().release_replies();
+            copy_->take_sent().release_replies();
         }
-    }
-
-    commit_group take_sent() {
-        copy_->awaits_own_id = false;
-        return *std::exchange(copy_->sent, std::nullopt);
     }
 
     /// `on_restart` goes on, once the object and any suspended handler are gone.
@@ -602,8 +501,8 @@ private:
         kill_object();
     }
 
-    std::unique_ptr<copy> copy_;  // Null unless it is active.
-    std::uint32_t copies_ = 0;    // How many it has had.
+    std::unique_ptr<entity_copy> copy_;  // Null unless it is active.
+    std::uint32_t copies_ = 0;           // How many it has had.
 };
 
 }  // namespace isolates::detail::hosting

@@ -27,7 +27,6 @@ protected:
 
 private:
     using list = typename A::messages;
-    using reply_encoder = stored_entity::reply_encoder;
 
     void handle_stored(stored::value const& message) final {
         if (!(try_handle_as<Ms>(message) || ...)) {
