@@ -27,9 +27,15 @@ endfunction()
 
 isolates_add_benchmark(savina)  # It has the everyday section too.
 isolates_add_benchmark(context)
+isolates_add_benchmark(entities)
 isolates_add_benchmark(states)
 isolates_add_benchmark(streams isolates::transport)
 isolates_add_benchmark(topics)
+
+# Its baselines call SQLite and libpq themselves.
+if(TARGET isolates::sqlite AND TARGET isolates::postgres)
+    isolates_add_benchmark(stores isolates::sqlite isolates::postgres)
+endif()
 
 # The responsiveness section.
 isolates_add_program(isolates-bench-responsiveness workloads/responsiveness.cpp)

@@ -11,8 +11,8 @@ import sys
 from typing import Callable
 
 from runner import (
-    cluster, comparison, compile_time, dart_model, everyday, features, flow, growth, interfaces,
-    observatory, remote, responsiveness, savina, scaling, service, testing, wire,
+    cluster, comparison, compile_time, dart_model, entity_memory, everyday, features, flow, growth,
+    interfaces, observatory, remote, responsiveness, savina, scaling, service, testing, wire,
 )
 from runner.options import Options, parse_options
 from runner.process import Failure, usable_cpus
@@ -28,6 +28,9 @@ SECTIONS: dict[str, Callable[[Options], Section]] = {
     "remote_streams": features.REMOTE_STREAMS,
     "topics": features.TOPICS,
     "context": features.CONTEXT,
+    "entities": features.ENTITIES,
+    "stores": features.STORES,
+    "entity_memory": entity_memory.measure,
     "savina": savina.measure,
     "dart": dart_model.measure,
     "flow": flow.measure,

@@ -34,8 +34,8 @@ class AgainstBaselines:
     title: str
     program: str
 
-    # For each workload, its baseline and the most that the ratio of their times should be.
-    pairs: dict[str, tuple[str, float]]
+    # For each workload, its baseline and the most that the ratio of their times should be, if any.
+    pairs: dict[str, tuple[str, float | None]]
 
     def __call__(self, options: Options) -> Section:
         ours = our_program(options.program.with_name(self.program))
@@ -57,10 +57,11 @@ class AgainstBaselines:
         )
 
 
-def _row(own: Series, baseline: Series, most: float) -> list[str]:
+def _row(own: Series, baseline: Series, most: float | None) -> list[str]:
     ratio = own.median() / baseline.median()
+    target = ["", ""] if most is None else [times(most), verdict(ratio <= most)]
     return [own.workload, baseline.workload, str(own.threads), figure(own.median()),
-            figure(baseline.median()), times(ratio), times(most), verdict(ratio <= most)]
+            figure(baseline.median()), times(ratio), *target]
 
 
 STATES = AgainstPeers(
@@ -86,4 +87,18 @@ CONTEXT = AgainstBaselines(
     "Context values", "isolates-bench-context",
     {f"context_{name}": (f"context_{name}_bare", 1.3)
      for name in ("pingpong", "ask", "burst", "requests")},
+)
+
+ENTITIES = AgainstBaselines(
+    "Entities in memory", "isolates-bench-entities",
+    {name: ("entity_ask_actor", 1.5) for name in ("entity_ask", "entity_ask_port")},
+)
+
+_STORE_LOADS = {"single": 1 / 0.9, "one_key": 1 / 0.8, "many_keys": 1 / 0.8, "read": None,
+                "reads": None}
+
+STORES = AgainstBaselines(
+    "Stored entities", "isolates-bench-stores",
+    {f"entities_{engine}_{load}": (f"bare_{engine}_{load}", most)
+     for engine in ("sqlite", "postgres") for load, most in _STORE_LOADS.items()},
 )

@@ -15,6 +15,9 @@
 //
 // Every account starts with one cent, and a deposit is one cent. Checksum: the sum of the balances
 // in the replies.
+//
+// stored_keys_many fills an SQLite file with ten million accounts. A new process opens it, and
+// reads 100,000 of them, of which 10,000 may be active. stored_keys_few has only those 100,000.
 
 #include "../../stores/postgres_process.hpp"
 #include "../bench.hpp"
@@ -27,6 +30,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <fstream>
 #include <optional>
 
 namespace {
@@ -157,8 +161,80 @@ void run(std::string_view client, bool is_sqlite, std::string const& place) {
     }
 }
 
-/// The workload ends its process without unwinding, so it runs in a child, and this one cleans up.
-int run_in_child(std::string_view client, bool is_sqlite) {
+// Many stored keys
+
+constexpr i64 visited_keys = 100'000;
+
+std::string key_of(i64 number) {
+    return std::to_string(1'000'000'000 + number);
+}
+
+void fill(std::string const& file, i64 keys) {
+    namespace stored = iso::stored;
+    constexpr i64 batch = 100'000;
+
+    auto const bytes = iso::wire::encode(ledger{1});
+    stored::value const one_cent{std::string(ledger::wire_name),
+                                 {reinterpret_cast<char const*>(bytes.data()), bytes.size()}};
+    auto const store = iso::sqlite_store(file);
+    for (i64 first = 0; first < keys; first += batch) {
+        std::vector<stored::write> writes;
+        for (i64 i = first; i < std::min(first + batch, keys); ++i) {
+            writes.push_back(
+                {.key = key_of(i), .change = stored::state_change::put, .state = one_cent});
+        }
+        store->commit("account", writes);
+    }
+}
+
+/// From files, by this process so far.
+i64 bytes_read() {
+    std::string label;
+    i64 count = 0;
+    std::ifstream("/proc/self/io") >> label >> count;
+    return count;
+}
+
+asio::awaitable<void> visit(std::string file, i64 keys) {
+    using bench::detail::add_field;
+
+    i64 const read_before = bytes_read();
+    bench::start();
+    iso::entities<account> const accounts{
+        {.name = "account", .max_active = visited_keys / 10, .store = iso::sqlite_store(file)}};
+
+    i64 sum = 0;
+    for (i64 i = 0; i < bench::n; ++i) {
+        sum += co_await accounts[key_of(i * keys / bench::n)].async_request(balance{});
+        if (i == 0) {
+            add_field("start_ms", 1e3 * bench::detail::since(bench::detail::t0));
+        } else if (i == 10) {  // The calls of the first scan have taken turns with these loads.
+            add_field("start_bytes", static_cast<double>(bytes_read() - read_before));
+        }
+    }
+    add_field("resident_bytes", static_cast<double>(bench::detail::rss()));
+    add_field("keys", static_cast<double>(keys));
+    bench::done(sum);
+}
+
+// Processes
+
+/// A workload ends its process without unwinding, so it runs in a child, and this one cleans up.
+template <class Function>
+int run_in_child(Function function) {
+    pid_t const child = iso::detail::checked_call(::fork(), "fork");
+    if (child == 0) {
+        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+        function();
+        std::_Exit(0);
+    }
+
+    int status = 0;
+    ::waitpid(child, &status, 0);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+}
+
+int measure_load(std::string_view client, bool is_sqlite) {
     harness::temporary_folder const folder;
     std::optional<harness::postgres_process> server;
 
@@ -168,29 +244,42 @@ int run_in_child(std::string_view client, bool is_sqlite) {
         place = given != nullptr ? given : server.emplace().conninfo();
     }
 
-    pid_t const child = iso::detail::checked_call(::fork(), "fork");
-    if (child == 0) {
-        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return run_in_child([&] {
         run(client, is_sqlite, place);
         bench::fail(1, "the workload has not finished");
-    }
+    });
+}
 
-    int status = 0;
-    ::waitpid(child, &status, 0);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+int measure_stored_keys(i64 times_as_many) {
+    harness::temporary_folder const folder;
+    std::string const file = folder / "bank.db";
+
+    bench::set_size(visited_keys);
+    bench::expect(bench::n, bench::n);
+    i64 const keys = times_as_many * bench::n;
+
+    if (int const status = run_in_child([&] { fill(file, keys); }); status != 0) {
+        return status;
+    }
+    return run_in_child([&] {
+        iso::run({.threads = static_cast<std::size_t>(bench::threads)}, visit, file, keys);
+    });
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
     bench::read_command_line("isolates", argc, argv);
+    if (bench::workload == "stored_keys_few" || bench::workload == "stored_keys_many") {
+        return measure_stored_keys(bench::workload == "stored_keys_few" ? 1 : 100);
+    }
     for (std::string const client : {"entities", "bare", "store"}) {
         for (std::string_view const engine : {"_sqlite_", "_postgres_"}) {
             for (load const& each : loads) {
                 if (bench::workload == std::string(client).append(engine).append(each.name)) {
                     chosen = each;
                     bench::set_size(each.rounds);
-                    return run_in_child(client, engine == "_sqlite_");
+                    return measure_load(client, engine == "_sqlite_");
                 }
             }
         }
