@@ -6,8 +6,8 @@ if(NOT TARGET isolates::nats)
 endif()
 
 isolates_add_transport_program(isolates-cluster
-    certified_members_test.cpp crashing_members_test.cpp leaving_test.cpp nats_test.cpp
-    simulated_cluster_test.cpp topics_test.cpp)
+    certified_members_test.cpp clustered_entities_test.cpp crashing_members_test.cpp
+    leaving_test.cpp nats_test.cpp simulated_cluster_test.cpp topics_test.cpp)
 target_link_libraries(isolates-cluster PRIVATE isolates::nats isolates-doctest)
 isolates_compile_together(isolates-cluster)
 target_compile_definitions(isolates-cluster PRIVATE
@@ -27,6 +27,7 @@ endfunction()
 isolates_add_cluster_test(simulated --source-file=*/simulated_cluster_test.cpp)
 isolates_add_cluster_test(leaving --source-file=*/leaving_test.cpp)
 isolates_add_cluster_test(crashing --source-file=*/crashing_members_test.cpp)
+isolates_add_cluster_test(entities --source-file=*/clustered_entities_test.cpp)
 isolates_add_cluster_test(topics --source-file=*/topics_test.cpp)
 isolates_add_cluster_test(certificates --source-file=*/certified_members_test.cpp)
 isolates_add_cluster_test(nats --source-file=*/nats_test.cpp --test-suite-exclude=processes)

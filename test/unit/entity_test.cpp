@@ -454,7 +454,12 @@ struct switchboard {
         }
 
         void wake(std::string_view) override {}
-        void leave(std::function<void()> done) override { done(); }
+        void leave(iso::time_point, std::function<void()> done) override { done(); }
+
+        std::shared_ptr<void> note_departure(std::string_view) override {
+            return {nullptr, [&departed = board.departed](void*) { ++departed; }};
+        }
+
         void detach() noexcept override { ++board.detached; }
 
         switchboard& board;
@@ -470,6 +475,7 @@ struct switchboard {
 
     std::map<int, std::weak_ptr<iso::entity_host>> hosts;
     int owner = 0;
+    int departed = 0;
     int detached = 0;
 };
 
@@ -489,14 +495,15 @@ TEST_CASE("a placement forwards mail, and hands a key over") {
     first["a"].send(nap{5});
     sim.run_until_idle();
     board.owner = -1;
-    bool is_released = false;
-    board.hosts[0].lock()->refresh([&] { is_released = true; });
+    bool is_refreshed = false;
+    board.hosts[0].lock()->refresh([&] { is_refreshed = true; });
     sim.advance(1s);
-    CHECK(!is_released);
+    CHECK(is_refreshed);
+    CHECK(board.departed == 0);
     first["a"].send(add{10});
     second["a"].send(add{20});
     sim.advance(5s);
-    CHECK(is_released);
+    CHECK(board.departed == 1);
     CHECK(first_log.text() == "+a -a");
     CHECK(second_log.text() == "");
 

@@ -1,6 +1,8 @@
 // How a cluster, or anything else, decides where the keys of a set of entities are hosted.
 #pragma once
 
+#include <isolates/scheduler/time.hpp>
+
 #include <any>
 #include <functional>
 #include <memory>
@@ -15,10 +17,14 @@ struct entity_location {
         here,
         elsewhere,  ///< Its mail is passed on to `router`.
         undecided,  ///< Its mail waits until `entity_host::refresh`.
+
+        /// The same, but the mail that has reached it by a refresh is handled here. So a host can
+        /// finish what others have sent it, before they send the rest to the next host.
+        departing,
     };
 
     kind where = kind::here;
-    std::any router{};  ///< Holds an `entities<A>::router_type`.
+    std::any router{};  ///< Holds a port of the type that `entities<A>::router` gives.
 };
 
 /// A set of entities, as its placement sees it. Any thread may use it, also after the set has
@@ -32,7 +38,7 @@ public:
     /// Whether the set has a store that no other process can share.
     virtual bool has_exclusive_store() const noexcept = 0;
 
-    /// Holds the set's `entities<A>::router_type`.
+    /// Holds the set's `entities<A>::router()`.
     virtual std::any const& router() const noexcept = 0;
 
     /// What `router_binding` has made of the router. Empty if that was not defined.
@@ -44,10 +50,13 @@ public:
     /// Locates every key again that is active or has mail waiting. Call it whenever the answers of
     /// `entity_placement::locate` have changed.
     ///
-    /// Entities that no longer belong here finish the mail that has reached them, and retire. Once
-    /// they have, and their commits are answered, `done` is called, on any thread and perhaps
-    /// inside this call. It must not throw. The store is then searched for the work of keys that
-    /// are new here.
+    /// Entities that no longer belong here finish the mail that has reached them, and retire: see
+    /// `entity_placement::note_departure`. The store is searched for the work of keys that are new
+    /// here.
+    ///
+    /// `done` is called once the router has passed on the mail that it had, each key has been
+    /// located, and what was being sent to the former host of a key has left. That is on any
+    /// thread, and perhaps inside this call. It must not throw.
     virtual void refresh(std::function<void()> done) = 0;
 };
 
@@ -66,10 +75,14 @@ public:
     /// called on the key's host. If that is lost, the host's next scan finds the tell.
     virtual void wake(std::string_view key) = 0;
 
+    /// The entity of `key` is still here, and no longer belongs here. The result is kept until it
+    /// has retired, and its commits are answered.
+    virtual std::shared_ptr<void> note_departure(std::string_view key) = 0;
+
     /// The set has begun to shut down, and its router is still open. It should hand the keys over,
-    /// and call `done` once the others send nothing more. The set waits for that for a third of the
-    /// time that it has left.
-    virtual void leave(std::function<void()> done) = 0;
+    /// and call `done` once the others send nothing more. The set waits for that until `deadline`,
+    /// after which no key should be undecided.
+    virtual void leave(time_point deadline, std::function<void()> done) = 0;
 
     /// The set has ended, by a shutdown or a kill. Calls that are under way may still come.
     virtual void detach() noexcept = 0;

@@ -4,6 +4,7 @@
 #include <isolates/actors/context/context_key.hpp>
 #include <isolates/actors/spawn/actor_ref.hpp>
 #include <isolates/actors/spawn/detail/mail_buffer.hpp>
+#include <isolates/actors/spawn/detail/mail_marker.hpp>
 #include <isolates/actors/spawn/held_reply.hpp>
 #include <isolates/actors/spawn/managed_mail.hpp>
 
@@ -109,6 +110,16 @@ public:
         if (hold || buffer() != nullptr) {
             detail::mail_buffer::of(*box_).set_held(hold);
         }
+    }
+
+    /// Has `function()` called in a later event, once the mail that has arrived so far has gone to
+    /// the object, or has been taken or rejected. That outlasts a restart, and counts as mail.
+    template <class Function>
+    void after_mail(Function function) {
+        detail::mail_buffer::of(*box_);
+        detail::envelope_ptr marker(new detail::mail_marker(
+            cell(), detail::make_event<detail::event_kind::mail>(std::move(function))));
+        detail::queue_message(*box_->refer(), std::move(marker));
     }
 
     /// Calls `function(request_id const&)` for each waiting request that has an id, oldest first,

@@ -2,12 +2,14 @@
 
 #include <isolates/actors/control/detail/listeners.hpp>
 #include <isolates/actors/patterns/topics.hpp>
+#include <isolates/transport/cluster/detail/cluster_entities.hpp>
 #include <isolates/transport/cluster/detail/cluster_interface.hpp>
 #include <isolates/transport/cluster/detail/cluster_topics.hpp>
 #include <isolates/transport/cluster/detail/rendezvous.hpp>
 #include <isolates/transport/cluster/member.hpp>
 #include <isolates/transport/links/detail/directory.hpp>
 
+#include <concepts>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -87,6 +89,21 @@ public:
     template <class M>
     isolates::topics<M> topics(std::string const& name) const {
         return detail::open_topics<M>(cell(), name);
+    }
+
+    /// As `entity_options::cluster`, it spreads the keys over the members that host entities of
+    /// that name. Their messages need a `wire_name` to reach another member.
+    ///
+    /// Keys are handed over when a set is made or shut down, and when its node is shut down with a
+    /// grace period. No request fails by that, and each sender's order is kept, provided that the
+    /// hosts hear each other. Otherwise a key may have two entities, and only a store keeps them
+    /// from both acting.
+    ///
+    /// Making the set throws `usage_error` if its store is exclusive, or this member has a set of
+    /// that name, and `system_error` with `node_closed` if the node has begun to leave.
+    template <std::same_as<entity_placer> Placer>  // Only programs with entities compile it.
+    operator Placer() const {
+        return detail::cluster_entities<Placer>::placer_for(cell());
     }
 
 private:

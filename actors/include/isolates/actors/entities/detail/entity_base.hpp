@@ -95,14 +95,22 @@ public:
         }
     }
 
-    /// The placement has changed. `waiter` is kept until the entity is where it belongs.
-    void relocate(std::shared_ptr<void> waiter) {
+    /// The placement has changed. `refresh` is kept until nothing is on its way to a former host.
+    void relocate(std::shared_ptr<void> refresh) {
+        using kind = entity_location::kind;
+        kind const where = set_->locate(key()).where;
+        if (is_forwarding_) {
+            if (where != kind::elsewhere) {
+                waiters_.push_front(std::move(refresh));
+            }
+            return;
+        }
         if (!is_active_) {
-            hold_mail(is_forwarding_);
-            keep_alive(is_forwarding_);
-        } else if (!is_here()) {
-            waiters_.push_front(std::move(waiter));
-            retire();
+            hold_mail(false);
+            keep_alive(false);
+        }
+        if (is_active_ ? where != kind::here : where == kind::departing && has_mail()) {
+            depart();
         }
     }
 
@@ -124,6 +132,7 @@ protected:
         is_forwarding_ = is_waiting;
         hold_mail(is_waiting);
         keep_alive(is_waiting);
+        release_waiters();
     }
 
     void note_use() noexcept {
@@ -152,7 +161,7 @@ protected:
         is_active_ = false;
         uncount(*set_);
         keep_alive(false);
-        waiters_.clear();
+        release_waiters();
     }
 
     void on_mail(managed_mail& mail) override { accept(mail); }
@@ -164,6 +173,7 @@ protected:
 
     void on_exit() noexcept override {
         deactivate();
+        waiters_.clear();
         set_->table.remove_if(*this, [] { return true; });
         set_.reset();
     }
@@ -183,8 +193,31 @@ private:
         return total;
     }
 
+    /// Retiring alone would leave mail behind if the object failed, or was still being loaded.
+    void depart() {
+        if (waiters_.empty()) {
+            waiters_.push_front(set_->placement()->note_departure(key()));
+        }
+        if (has_mail()) {
+            ++unfinished_departures_;
+            after_mail([this] {
+                --unfinished_departures_;
+                is_active_ ? retire() : release_waiters();
+            });
+        } else {
+            retire();
+        }
+    }
+
+    void release_waiters() noexcept {
+        if (!is_active_ && !is_forwarding_ && unfinished_departures_ == 0) {
+            waiters_.clear();
+        }
+    }
+
     BOOST_NOINLINE bool activate_for(managed_mail& mail) {
-        entity_location const found = set_->locate(key());
+        entity_location const found =
+            unfinished_departures_ != 0 ? entity_location{} : set_->locate(key());
         if (found.where == entity_location::kind::here) {
             activate();
         } else if (found.where == entity_location::kind::elsewhere) {
@@ -201,6 +234,7 @@ private:
     bool is_forwarding_ : 1 = false;
     std::atomic<bool> is_counted_{false};
     std::atomic<bool> is_visited_{false};
+    std::uint32_t unfinished_departures_ = 0;  // While it has any, mail is handled here.
     std::atomic<std::uint64_t> last_use_{0};
     std::shared_ptr<entity_set> set_;  // Null after the exit, since the set may refer to this.
     std::forward_list<std::shared_ptr<void>> waiters_;
@@ -208,9 +242,20 @@ private:
 
 void entity_set::refresh(std::function<void()> done) {
     std::shared_ptr<void> const waiter(nullptr, [done = std::move(done)](void*) { done(); });
+
+    // It goes on behind the router's mail, or at once if the router has ended.
+    std::shared_ptr<void> next(
+        nullptr, [self = shared_from_this(), waiter](void*) { self->relocate_all(waiter); });
+    router_manager.post([next = std::move(next)](actor_manager&) {});
+}
+
+void entity_set::relocate_all(std::shared_ptr<void> const& waiter) {
     table.for_each([](entity_base const&) { return true; },
                    [&](managed_ref<entity_base> const& row) {
-                       row.post([waiter](entity_base& entity) { entity.relocate(waiter); });
+                       if (!row->is_counted() ||
+                           locate(row->key()).where != entity_location::kind::here) {
+                           row.post([waiter](entity_base& entity) { entity.relocate(waiter); });
+                       }
                    });
     if (driver) {
         driver.post([](store_driver& self) { self.scan_now(); });

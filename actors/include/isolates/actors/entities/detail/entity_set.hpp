@@ -140,6 +140,8 @@ public:
     alignas(64) std::atomic<std::size_t> active{0};
 
 private:
+    inline void relocate_all(std::shared_ptr<void> const& waiter);
+
     std::string const name_;
     bool const is_exclusive_;
     std::shared_ptr<entity_placement> owned_placement_;

@@ -185,8 +185,9 @@ private:
         }
         if (entity_placement* const placement = set_->placement()) {
             auto const has_left = std::make_shared<std::atomic<bool>>(false);
-            placement->leave([has_left] { *has_left = true; });
-            for (time_point const limit = share_of_time(3); !*has_left && now() < limit;) {
+            time_point const limit = share_of_time(3);
+            placement->leave(limit, [has_left] { *has_left = true; });
+            while (!*has_left && now() < limit) {
                 co_await async_sleep(drain_pause);
             }
         }

@@ -124,20 +124,39 @@ private:
     template <class M>
     void pass_on(router_type const& target, request<M>&& asked) {
         keyed<M> routed{std::string(this->key()), std::move(asked.message())};
-        pass_request(target, std::move(asked).with_message(std::move(routed)));
+        send_on(target, std::move(asked).with_message(std::move(routed)));
     }
 
     template <class M>
     void pass_on(router_type const& target, M&& message) {
-        keyed<M> routed{std::string(this->key()), std::forward<M>(message)};
-        this->set_forwarding(true);
-        target.async_send(std::move(routed), [this](boost::system::error_code refusal) {
-            this->set_forwarding(false);
-            if (refusal) {
-                this->report(diagnostic_kind::link,
-                             "could not pass a message on to its host: " + refusal.message());
+        send_on(target, keyed<M>{std::string(this->key()), std::forward<M>(message)});
+    }
+
+    // NOLINTBEGIN(bugprone-use-after-move): a refusal leaves the message alone.
+    template <class Routed>
+    void send_on(router_type const& target, Routed routed) {
+        boost::system::error_code const refusal = target.try_send(std::move(routed));
+        if (refusal == error::full) {
+            this->set_forwarding(true);
+            target.async_send(std::move(routed), [this](boost::system::error_code failure) {
+                this->set_forwarding(false);
+                report_unsent(failure);
+            });
+        } else if constexpr (requires { routed.fail(refusal); }) {
+            if (refusal && routed) {
+                routed.fail(refusal);
             }
-        });
+        } else {
+            report_unsent(refusal);
+        }
+    }
+    // NOLINTEND(bugprone-use-after-move)
+
+    void report_unsent(boost::system::error_code why) const {
+        if (why) {
+            this->report(diagnostic_kind::link,
+                         "could not pass a message on to its host: " + why.message());
+        }
     }
 };
 

@@ -80,16 +80,6 @@ private:
     port_type closed_port_;
 };
 
-/// Passes a request on, and fails it if `target` does not take it.
-template <class Port, class M>
-void pass_request(Port const& target, request<M> passed) {
-    // A refusal leaves it alone, unless it has been failed already.
-    if (auto const refusal = target.try_send(std::move(passed));
-        refusal && passed) {   // NOLINT(bugprone-use-after-move)
-        passed.fail(refusal);  // NOLINT(bugprone-use-after-move)
-    }
-}
-
 /// Gives each `keyed` message to its entity. It never waits, so a full entity holds up no other.
 template <class Port>
 class router;
@@ -119,7 +109,13 @@ public:
         }
         auto const target = set_.port(routed.message().key);
         M message = std::move(routed.message().message);
-        pass_request(target, std::move(routed).with_message(std::move(message)));
+        request<M> passed = std::move(routed).with_message(std::move(message));
+
+        // A refusal leaves it alone, unless it has been failed already.
+        if (auto const refusal = target.try_send(std::move(passed));
+            refusal && passed) {   // NOLINT(bugprone-use-after-move)
+            passed.fail(refusal);  // NOLINT(bugprone-use-after-move)
+        }
     }
 
 private:

@@ -1,7 +1,7 @@
 // The isolate that stands for one node's membership of one cluster.
 //
 //   joining   It waits for a server, and then for the members' answers.
-//   member
+//   member    Before it leaves with a grace period, its services hand over their work.
 //   leaving   It has said farewell, and can still call and be called. Only with a grace period.
 //   draining  It takes no more messages, and waits for its links to end.
 //   flushing  It has signed off, and waits for the echo, behind the links' last bytes.
@@ -49,7 +49,7 @@ public:
         result_ = std::move(result);
         on_success_ = std::move(on_success);
         is_wanted_ = node_->add_service(*this, [this](time_point deadline, drain_token token) {
-            begin_leaving(deadline, std::move(token));
+            prepare_to_leave(deadline, std::move(token));
         });
         isolate_cell::start(std::move(entry_));
     }
@@ -71,6 +71,10 @@ public:
                                                  service_factory const& make) override {
         return services_.use(key, make);
     }
+    bool add_service(std::string const& key, service_factory const& make) override {
+        return services_.add(key, make);
+    }
+    void remove_service(std::string const& key) noexcept override { services_.remove(key); }
 
 private:
     enum class phase : std::uint8_t { joining, member, leaving, draining, flushing, closing };
@@ -259,8 +263,26 @@ private:
         });
     }
 
-    /// The members get half of the grace period to finish sending, so that one which has crashed
-    /// does not take it all.
+    /// The services get a third of the grace period, while the node is still a member.
+    void prepare_to_leave(time_point deadline, drain_token token) noexcept {
+        try {
+            auto then = [this, self = cell_ref(this), deadline, token](void const*) mutable {
+                call_inside(*this, [this, deadline, kept = std::move(token)]() mutable {
+                    begin_leaving(deadline, std::move(kept));
+                });
+            };
+            drain_token const farewell(nullptr, std::move(then));
+            if (is_live()) {
+                time_point const now = schedules().now();
+                services_.prepare_to_leave(now + (std::max(deadline, now) - now) / 3, farewell);
+            }
+        } catch (std::bad_alloc const&) {
+            leave();
+        }
+    }
+
+    /// The members get half of the time that is left to finish sending, so that one which has
+    /// crashed does not take it all.
     void begin_leaving(time_point deadline, drain_token token) noexcept {
         if (!is_live() || !has_begun_ || phase_ > phase::leaving) {
             return;
@@ -272,6 +294,7 @@ private:
                 answer(transport_error::node_closed);
                 discovery_timer_.cancel();
                 discovery_timer_ = after(discovery_timeout, [this] { request(); });
+                services_.on_farewell();
                 presence_.say_farewell();
             }
             if (time_point const end = now + (std::max(deadline, now) - now) / 2;
@@ -313,6 +336,7 @@ private:
         async_state().set_pending(pending_work::unfinished, is_closing_, true);
         discovery_timer_.cancel();
         answer(transport_error::node_closed);
+        services_.on_farewell();
         presence_.say_farewell();
         router_.close();
         links_.close();
@@ -350,6 +374,7 @@ private:
         // These refer back to the cluster.
         on_success_.reset();
         names_watcher_.reset();
+        services_.on_farewell();
         services_.close();
         discovery_timer_ = leave_timer_ = certificate_timer_ = withdrawal_timer_ = {};
         std::exchange(leaving_tokens_, {});

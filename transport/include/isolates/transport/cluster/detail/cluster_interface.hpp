@@ -36,6 +36,13 @@ public:
     /// neither keeps nor starts that.
     virtual std::shared_ptr<cluster_service> use_service(std::string const& key,
                                                          service_factory const& make) = 0;
+
+    /// Adds a service, or returns false if the key is taken. Throws `system_error` with
+    /// `node_closed` if the node has begun to leave.
+    virtual bool add_service(std::string const& key, service_factory const& make) = 0;
+
+    /// Unpublishes its ports.
+    virtual void remove_service(std::string const& key) noexcept = 0;
 };
 
 template <class... Ms>

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace isolates::detail {
 
@@ -15,18 +16,34 @@ struct member_settings {
     std::string cluster_name;
     std::string member_name;
     duration reconnect_window;
+    duration patience;
 };
 
-/// The cluster keeps it, and publishes its port, until the node leaves.
+struct service_port {
+    std::string name;
+    port_offer offer;
+};
+
+/// The cluster keeps it, and publishes its ports, until it is removed or the node has left.
 class cluster_service {
 public:
     virtual ~cluster_service() = default;
 
-    virtual std::string const& port_name() const noexcept = 0;
-    virtual port_offer offer() = 0;
+    /// Called once. They are published in this order.
+    virtual std::vector<service_port> ports() = 0;
 
-    /// Called once, inside the cluster's isolate.
+    // The rest is called inside the cluster's isolate.
+
     virtual void start() = 0;
+
+    /// The node is about to leave. Its farewell waits while `token` is kept, which must not be
+    /// beyond `deadline`.
+    virtual void prepare_to_leave(time_point /*deadline*/,
+                                  std::shared_ptr<void const> const& /*token*/) {}
+
+    /// The others no longer count this node as a member. It may be called again, and while the
+    /// isolate ends.
+    virtual void on_farewell() noexcept {}
 };
 
 using service_factory = std::function<std::shared_ptr<cluster_service>(member_settings const&)>;

@@ -16,6 +16,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace isolates::detail {
 
@@ -41,9 +42,7 @@ public:
 
     topics<M> handle() const noexcept { return {local_, bridge_}; }
 
-    std::string const& port_name() const noexcept override { return port_name_; }
-
-    port_offer offer() override {
+    std::vector<service_port> ports() override {
         auto receive = [here = topics<M>(local_, nullptr), to = inbox_]<class Mail>(Mail mail) {
             if constexpr (std::is_same_v<Mail, publication<M>>) {
                 here.publish(mail.topic, std::move(mail.message));
@@ -53,8 +52,8 @@ public:
                 });
             }
         };
-        return offer_of(
-            make_callback_port<publication<M>, topic_exchange>(home_, std::move(receive)));
+        auto const port = make_callback_port<publication<M>, topic_exchange>(home_, receive);
+        return {{port_name_, offer_of(port)}};
     }
 
     void start() override {
