@@ -306,10 +306,6 @@ private:
     }
 
     void on_tells_read(std::optional<std::vector<stored::incoming_tell>> page) {
-        if (page && page->empty() && is_settled() && !set().has_exclusive_store()) {
-            // It may have been woken for a reminder that another process has set.
-            submit(version_job{std::string(key()), callback(&stored_entity::reload_if_behind)});
-        }
         copy_->inbox.end_page(std::move(page).value_or(std::vector<stored::incoming_tell>()),
                               store_time());
 
@@ -317,13 +313,6 @@ private:
         // entity that gets no request would never learn of that.
         if (!copy_->inbox.has_ready() && !has_due_reminder()) {
             copy_->open.add_check();
-        }
-    }
-
-    void reload_if_behind(std::optional<stored::version> version) {
-        if (version > copy_->version && is_settled() && !copy_->is_lost) {
-            copy_->inbox.note_news();  // So the next copy is woken.
-            retire();
         }
     }
 
