@@ -21,6 +21,8 @@ from processes import Broker, Database, Failure, Node, until
 
 NAMES = ["red", "green", "blue"]
 
+LOAD_FAILED = "the target's stored state could not be read"
+
 # How many answers the clients get between two steps, so that a slow machine tests no less.
 ANSWERS_PER_STEP = 150
 
@@ -114,7 +116,17 @@ class Bank:
             await self.nodes[name].leave()
             await self.start_node(name)
             await self.await_members()
-            await asyncio.sleep(0.2)  # Old nodes refuse the new data, so answers may be few.
+            await self.await_answers()
+            if name == NAMES[0]:
+                await self.show_new_data_to_old_nodes(self.nodes[name])
+
+    async def show_new_data_to_old_nodes(self, upgraded: Node) -> None:
+        refusals = self.clients.errors[LOAD_FAILED]
+        upgraded.send_signal(signal.SIGSTOP)
+        await self.await_that(lambda: self.clients.errors[LOAD_FAILED] > refusals,
+                              "an old node to refuse the new data")
+        upgraded.send_signal(signal.SIGCONT)
+        await self.await_members()
 
     async def suffer(self, fault: Callable[[], Awaitable[None]]) -> None:
         began, answers = time.monotonic(), self.clients.answers
@@ -145,8 +157,7 @@ class Bank:
 
     # The audit
 
-    async def settle(self) -> None:
-        """Until no request is under way, and the store has no tell, and no fee for today."""
+    async def stop_clients(self) -> None:
         stopping = asyncio.create_task(self.clients.stop())
         await self.await_that(stopping.done, "the last transfers")
         await stopping
@@ -154,6 +165,8 @@ class Bank:
             lambda: not any(node.listeners for node in self.nodes.values() if node.is_serving),
             "the last answers")
 
+    async def await_stored_work(self) -> None:
+        """Until the store has no tell, and no fee for today."""
         deadline = time.monotonic() + 120
         while left := await self.database.number(
                 "SELECT (SELECT count(*) FROM isolates_tells) + count(*) FROM isolates_reminders "
@@ -164,10 +177,12 @@ class Bank:
 
     async def audit(self) -> dict[str, list[str]]:
         """Only what is in the store counts, so a new node makes the statements."""
-        await self.settle()
+        await self.stop_clients()
+        await self.await_stored_work()
         for node in self.nodes.values():
             await node.crash()
         await self.start_node(NAMES[0])
+        await self.await_stored_work()  # A request that had failed may have run late.
 
         asking = asyncio.create_task(self.clients.statements())
         await self.await_that(asking.done, "the statements")
