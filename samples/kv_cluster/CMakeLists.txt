@@ -1,10 +1,10 @@
 # It runs the same code as the tests of clusters, so one configuration of those will do.
-if(NOT TARGET isolates::nats OR ISOLATES_SANITIZE)
+if(NOT TARGET isolates::nats OR NOT TARGET isolates::postgres OR ISOLATES_SANITIZE)
     return()
 endif()
 
 isolates_add_transport_program(kv_cluster main.cpp)
-target_link_libraries(kv_cluster PRIVATE isolates::nats)
+target_link_libraries(kv_cluster PRIVATE isolates::nats isolates::postgres)
 
 if(ISOLATES_BUILD_TESTS AND NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     set_target_properties(kv_cluster PROPERTIES EXCLUDE_FROM_ALL ON)

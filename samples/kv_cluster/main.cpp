@@ -1,17 +1,18 @@
-// The key-value service on several nodes. Each holds a share of the keys, and answers for all.
+// The key-value service on several nodes. Each hosts a share of the keys, and answers for all.
 //
-//   export KV_KEY=$(openssl rand -hex 32)
+//   export KV_KEY=$(openssl rand -hex 32) KV_STORE='host=localhost dbname=kv'
 //   kv_cluster red nats://localhost 8081 &
 //   kv_cluster green nats://localhost 8082 &
 //   curl -X PUT -d blue localhost:8081/keys/colour
 //   curl localhost:8082/keys/colour
 //
-// It is a cache: a value is kept on one node only, and is gone when that node is, or when its key
-// moves to a node that has joined. demo.py runs three nodes, and kills one.
+// Each key is an entity that is stored in PostgreSQL, so a value outlasts its node. demo.py runs
+// three nodes, and kills one.
 
 #include "../kv_service/http.hpp"
-#include "../kv_service/table.hpp"
 
+#include <isolates/entities.hpp>
+#include <isolates/postgres.hpp>
 #include <isolates/sockets.hpp>
 #include <isolates/transport/cluster.hpp>
 
@@ -26,26 +27,56 @@ using namespace std::chrono_literals;
 
 namespace kv {
 
-constexpr std::size_t shard_bytes = 64 << 20;
 constexpr std::size_t body_bytes = 1 << 20;
 
-/// Owns this node's share of the keys.
-class shard {
-public:
-    using messages = iso::messages<command>;
+struct contents {
+    static constexpr std::string_view wire_name = "kv.contents";
 
-    shard() {
-        iso::every(1s, [this] { table_.expire(iso::now()); });
-    }
-
-    answer operator()(command order) { return table_.apply(std::move(order), iso::now()); }
-
-private:
-    table table_{shard_bytes};
+    std::optional<std::string> value{};
 };
 
-asio::awaitable<answer> ask_owner(iso::cluster cluster, command order) {
-    auto const owner = cluster.named_port<command>("kv", order.key);
+struct expire {
+    static constexpr std::string_view wire_name = "kv.expire";
+};
+
+/// One key.
+class entry {
+public:
+    using messages = iso::messages<command, expire>;
+    using state_type = contents;
+
+    explicit entry(iso::entity<entry> self) : self_(self) {}
+
+    answer operator()(command order) const {
+        std::optional<std::string> const& value = self_.state().value;
+        if (order.what == action::put) {
+            status const outcome = value ? status::no_content : status::created;
+            self_.edit().value = std::move(order.value);
+            order.lifetime ? self_.remind("expiry", *order.lifetime, expire{})
+                           : self_.forget("expiry");
+            return {outcome};
+        }
+        if (!value) {
+            return {status::not_found, "no such key\n"};
+        }
+        if (order.what == action::get) {
+            return {status::ok, *value};
+        }
+        self_.erase();
+        return {status::no_content};
+    }
+
+    void operator()(expire) const { self_.erase(); }
+
+private:
+    iso::entity<entry> self_;
+};
+
+asio::awaitable<answer> ask_owner(iso::entities<entry> entries, command order) {
+    if (order.key.size() > iso::stored::max_key_size) {
+        co_return answer{status::uri_too_long, "the key is too long\n"};
+    }
+    auto const owner = entries[order.key];
     auto [failed, given] = co_await owner.async_request(iso::moved(order), 5s, no_throw);
     if (failed) {
         given = {status::service_unavailable, failed.message() + "; try again\n"};
@@ -54,7 +85,7 @@ asio::awaitable<answer> ask_owner(iso::cluster cluster, command order) {
 }
 
 /// One client, in an isolate of its own.
-asio::awaitable<void> talk(iso::sockets::socket accepted, iso::cluster cluster) {
+asio::awaitable<void> talk(iso::sockets::socket accepted, iso::entities<entry> entries) {
     http_client client(std::move(accepted), body_bytes);
     iso::timer patience = iso::every(30s, [&client] { client.interrupt(); });
 
@@ -65,7 +96,7 @@ asio::awaitable<void> talk(iso::sockets::socket accepted, iso::cluster cluster) 
         }
         patience.restart(30s);
         if (command* const order = std::get_if<command>(&*asked)) {
-            *asked = co_await ask_owner(cluster, std::move(*order));
+            *asked = co_await ask_owner(entries, std::move(*order));
         }
         co_await client.write(std::get<answer>(std::move(*asked)));
     }
@@ -73,10 +104,10 @@ asio::awaitable<void> talk(iso::sockets::socket accepted, iso::cluster cluster) 
     patience.cancel();
 }
 
-asio::awaitable<void> accept(iso::sockets::acceptor& door, iso::cluster cluster) {
+asio::awaitable<void> accept(iso::sockets::acceptor& door, iso::entities<entry> entries) {
     for (;;) {
         iso::sockets::socket socket = co_await door.async_accept(asio::use_awaitable);
-        iso::spawn(talk, std::move(socket), cluster);
+        iso::spawn(talk, std::move(socket), entries);
     }
 }
 
@@ -91,15 +122,19 @@ void report(iso::member_notice const& notice) {
 }
 
 asio::awaitable<void> serve(std::string name, std::string key, std::string servers,
-                            asio::ip::port_type port) {
+                            std::string database, asio::ip::port_type port) {
     asio::signal_set signals(iso::this_isolate::executor(), SIGINT, SIGTERM);
 
     iso::node node{{.name = name, .key = key, .heartbeat = 500ms}};
-    node.publish("kv", iso::spawn_actor<shard>());
     iso::cluster const cluster = co_await node.async_join_cluster(servers);
+    iso::entities<entry> const entries{
+        {.name = "kv", .store = iso::postgres_store(database), .cluster = cluster}};
+
+    // For members that host no keys themselves.
+    node.publish("kv", entries.router());
 
     iso::sockets::acceptor door("127.0.0.1", port);
-    iso::task const accepting = iso::launch([&] { return accept(door, cluster); });
+    iso::task const accepting = iso::launch([&] { return accept(door, entries); });
     std::cout << "listening on http://" << door.local_endpoint() << '\n' << std::flush;
 
     auto const notices = iso::open_port<iso::member_notice>(report);
@@ -120,15 +155,16 @@ asio::awaitable<void> serve(std::string name, std::string key, std::string serve
 
 int main(int argc, char** argv) {
     char const* const key = std::getenv("KV_KEY");
+    char const* const database = std::getenv("KV_STORE");
     auto const port = argc == 4 ? kv::parse_number(argv[3]) : 0;
-    if (argc < 3 || argc > 4 || key == nullptr || !port || *port > 65535) {
-        std::cerr << "usage: KV_KEY=SECRET kv_cluster NAME NATS_SERVERS [HTTP_PORT]\n";
+    if (argc < 3 || argc > 4 || key == nullptr || database == nullptr || !port || *port > 65535) {
+        std::cerr << "usage: KV_KEY=SECRET KV_STORE=CONNINFO kv_cluster NAME NATS_SERVERS [HTTP_PORT]\n";
         return 2;
     }
 
     try {
         iso::run(kv::serve, std::string(argv[1]), std::string(key), std::string(argv[2]),
-                 static_cast<boost::asio::ip::port_type>(*port));
+                 std::string(database), static_cast<boost::asio::ip::port_type>(*port));
     } catch (std::exception const& failure) {
         std::cerr << "kv_cluster: " << failure.what() << '\n';
         return 1;

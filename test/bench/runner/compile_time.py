@@ -16,7 +16,7 @@ LEVELS = ["-O0", "-O2"]
 
 HELLO = paths.ROOT / "test" / "package" / "consumer" / "counter.cpp"
 ACTOR = paths.BENCH / "compile" / "actor.cpp"
-NODE = paths.ROOT / "samples" / "kv_cluster" / "main.cpp"
+NODE = paths.BENCH / "compile" / "cluster_node.cpp"
 
 # What the CMake option ISOLATES_SEPARATE_COMPILATION defines.
 SEPARATE = [
