@@ -158,7 +158,8 @@ int main(int argc, char** argv) {
     char const* const database = std::getenv("KV_STORE");
     auto const port = argc == 4 ? kv::parse_number(argv[3]) : 0;
     if (argc < 3 || argc > 4 || key == nullptr || database == nullptr || !port || *port > 65535) {
-        std::cerr << "usage: KV_KEY=SECRET KV_STORE=CONNINFO kv_cluster NAME NATS_SERVERS [HTTP_PORT]\n";
+        std::cerr
+            << "usage: KV_KEY=SECRET KV_STORE=CONNINFO kv_cluster NAME NATS_SERVERS [HTTP_PORT]\n";
         return 2;
     }
 

@@ -62,6 +62,13 @@ public:
         return locked{std::unique_lock(shared_->first), &shared_->second};
     }
 
+    /// For a scenario, whose report then has the text.
+    void require_no_faults() const {
+        if (std::string const faults = (*this)->faults; !faults.empty()) {
+            throw std::runtime_error(faults);
+        }
+    }
+
 private:
     using shared = std::pair<std::mutex, facts>;
 
@@ -267,7 +274,7 @@ struct hosts {
     explicit hosts(simulation& given) : sim(given) {}
 
     host& join(std::string const& name) {
-        iso::node node(sim, {.name = name, .key = harness::test_key});
+        iso::node node(sim, {.name = name, .key = harness::test_key, .limits = limits});
         auto joined = node.async_join_cluster("nats://broker.invalid", sim.use_pending()).get();
         return all.insert_or_assign(name, host{std::move(node), std::move(joined)}).first->second;
     }
@@ -309,6 +316,7 @@ struct hosts {
     faulty_store store{sim};
     witness seen;
     iso::duration scan_interval = 1h;  // So nothing works only thanks to a scan.
+    iso::link_limits limits;
     std::map<std::string, host> all;
 };
 
@@ -395,8 +403,7 @@ void join_and_leave(simulation& sim, int keys, long rounds) {
             each.async_join(sim.use_pending()).get();
         }
         sim.advance(200ms);
-        std::string const faults = cluster.seen->faults;
-        ISOLATES_REQUIRE(faults == "");
+        cluster.seen.require_no_faults();
         long const handled = cluster.seen->steps;
         ISOLATES_REQUIRE(handled == sent);
     };
@@ -456,8 +463,7 @@ TEST_CASE("a handover may be overtaken by the next") {
         left.get();
         sim.advance(200ms);
 
-        std::string const faults = cluster.seen->faults;
-        ISOLATES_REQUIRE(faults == "");
+        cluster.seen.require_no_faults();
         long const handled = cluster.seen->steps;
         ISOLATES_REQUIRE(handled == 2 * 8 * 30);
         ISOLATES_REQUIRE(sim.report() == iso::testing::clean);
@@ -485,6 +491,46 @@ TEST_CASE_FIXTURE(walkers, "a busy entity holds up only its own key, and may ask
     CHECK(relayed.get() == "c");
     CHECK(next.get() == "c");
     CHECK(seen->steps == 3);
+    CHECK(seen->faults == "");
+}
+
+TEST_CASE_FIXTURE(walkers, "mail waits for room on a link, also while its key moves") {
+    limits = {.message_size = 2048, .waiting = 8192};
+    add({"a", "b"});
+    join("c");
+    auto const port = all.at("a").set[key_of('c', 'b')];
+    std::vector<iso::testing::pending<void>> answers;
+    for (long number = 1; number <= 400; number += 2) {
+        answers.push_back(port.async_request(step{"a", number}, sim.use_pending()));
+        port.send(step{"a", number + 1});
+    }
+    start("c");
+    for (auto& each : answers) {
+        REQUIRE(!each.error());
+    }
+    CHECK(port.blocking_request(who_is_there{}) == "c");
+    CHECK(seen->hosts == std::set<std::string>{"b", "c"});
+    CHECK(seen->steps == 400);
+    CHECK(seen->faults == "");
+}
+
+TEST_CASE_FIXTURE(walkers, "any number of busy entities is handed over") {
+    auto const keys = static_cast<int>(faults::scaled(6000, 100));
+    add({"a"});
+    for (int key = 0; key < keys; ++key) {
+        all.at("a").set[std::to_string(key)].send(relay{1 + key % 3});
+        all.at("a").set[std::to_string(key)].send(step{"a", 1});
+    }
+    add({"b"});
+    auto left = all.at("a").node.async_shutdown(30s, sim.use_pending());
+    sim.advance(10ms);
+    for (int key = 0; key < keys; ++key) {
+        all.at("b").set[std::to_string(key)].send(step{"a", 2});
+    }
+    CHECK(!left.error());
+    sim.advance(100ms);
+    CHECK(seen->steps == 2 * keys);
+    CHECK(all.at("b").set.active() == static_cast<std::size_t>(keys));
     CHECK(seen->faults == "");
 }
 
@@ -718,8 +764,7 @@ TEST_CASE("stored entities give no wrong answer through crashes, freezes and par
             sim.advance(1s);
         }
         ISOLATES_REQUIRE(is_over());
-        std::string const seen = cluster.seen->faults;
-        ISOLATES_REQUIRE(seen == "");
+        cluster.seen.require_no_faults();
 
         // A set outside the cluster reads what the store has.
         iso::entities<counter> const audit{sim, {.name = "set", .store = store}, "", cluster.seen};
@@ -793,6 +838,14 @@ TEST_CASE("keys are handed over through a real server") {
     while (send_round() != "a") {
     }
     CHECK(set_left.get().killed.empty());
+
+    b.start(store, seen);
+    while (send_round() != "b") {
+    }
+    auto runtime_ended = b.threads.async_shutdown(1min, asio::use_future);
+    while (send_round() != "a") {
+    }
+    CHECK(runtime_ended.get().killed.empty());
 
     for (int key = 0; key < keys; ++key) {
         CHECK(a.set[std::to_string(key)].blocking_request(read_totals{}).count == number);

@@ -1,4 +1,5 @@
-// A node of a cluster, whose compile time is measured: a cache with a share of the keys on each node.
+// A node of a cluster, whose compile time is measured: a cache with a share of the keys on each
+// node.
 
 #include "../../../samples/kv_service/http.hpp"
 #include "../../../samples/kv_service/table.hpp"

@@ -111,7 +111,8 @@ public:
     /// copies of `args`.
     ///
     /// A stored set resumes its tells and reminders, and calls its store on a thread that stays
-    /// until the runtime ends. Throws `usage_error` for options that don't fit `A`.
+    /// until the runtime ends. Throws `usage_error` for options that don't fit `A`, and what
+    /// `options.cluster` throws.
     template <class... Args, class Actor = A,
               bool Bound = detail::hosting::has_router_binding<typename detail::hosting::typed_set<
                   detail::hosting::port_of<Actor>>::router_type>>
@@ -158,9 +159,10 @@ public:
     /// How many entities are active here, but for those that have been asked to retire.
     std::size_t active() const { return typed().active.load(std::memory_order_relaxed); }
 
-    /// Drains the set: its entities handle their mail, commit, and run their `on_stop`, and then
-    /// every key's port is closed and the store is let go. What is left after `grace` is killed.
-    /// Tells and reminders that are still stored wait for the next start.
+    /// Drains the set: in a cluster it hands its keys over, its entities handle their mail, commit,
+    /// and run their `on_stop`, and then every key's port is closed and the store is let go. What
+    /// is left after `grace` is killed. Tells and reminders that are still stored wait for the next
+    /// start.
     ///
     /// Completes with `(error_code, shutdown_report)`. Cancelling abandons the wait, not the
     /// shutdown. A runtime's shutdown drains its sets in the same way.
@@ -211,14 +213,12 @@ private:
                 kill();  // The keeper has ended before it had these to kill.
                 return;
             }
-            if (options.store) {
-                hosting::set_registry::instance().add(made);
-            }
             if (made->is_placed) {
                 made->set_placement(options.cluster.attach(set_));
                 made->refresh([] {});
             }
             if (options.store) {
+                hosting::set_registry::instance().add(made);
                 made->driver.post([](hosting::store_driver& driver) { driver.scan_now(); });
             }
         } catch (...) {

@@ -292,6 +292,9 @@ private:
     }
 
     void advance() {
+        if (!notices_) {
+            return;  // A status has come before `start`, and this member would seem to be alone.
+        }
         bool const may_step =
             state_.is_hurried() || (refreshes_ == 0 && !discovery_timer_.active());
         if (may_step && state_.advance(departing_keys())) {
@@ -301,6 +304,7 @@ private:
         set_timers();
         if (state_.has_left()) {
             leave_timer_.cancel();
+            leave_deadline_ = time_point::max();
             leaving_tokens_.clear();
         }
     }
