@@ -125,6 +125,9 @@ def demonstrate(running: contextlib.ExitStack, program: str) -> None:
     green.await_line("blue is lost")
     show(f"Red and green have noticed, after {time.monotonic() - killed:.1f} s.")
 
+    # A node tells of the loss a moment before it stops choosing blue.
+    while any(request(green, "GET", key)[0] == 503 for key in KEYS):
+        pass
     found = read_all(green, "red")
     show(f"{found} of the {len(KEYS)} keys are still there.", found == len(KEYS))
     stored, found = write_all(green, "green"), read_all(red, "green")
