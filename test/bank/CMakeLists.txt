@@ -1,13 +1,17 @@
 # A bank on real processes, which `ctest -L bank` selects. It starts nats-server and PostgreSQL.
 
-# It runs the same code as the tests of entities, stores and clusters, so one configuration will do.
-if(NOT TARGET isolates::nats OR NOT TARGET isolates::postgres OR ISOLATES_SANITIZE
-   OR NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+if(NOT TARGET isolates::nats OR NOT TARGET isolates::postgres)
     return()
 endif()
 
 add_executable(isolates-bank-node node.cpp)
 target_link_libraries(isolates-bank-node PRIVATE isolates::nats isolates::postgres)
+
+# It runs the same code as the tests of entities, stores and clusters, so one configuration will do.
+if(ISOLATES_SANITIZE OR NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    set_target_properties(isolates-bank-node PROPERTIES EXCLUDE_FROM_ALL ON)
+    return()
+endif()
 
 set(proof python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/proof.py" $<TARGET_FILE:isolates-bank-node>)
 
