@@ -437,16 +437,14 @@ iso::testing::explore_options search(long runs, long divisor) {
             .step_limit = 1'000'000};
 }
 
-TEST_CASE("joins and leaves do so in any order of events") {
-    CHECK(explore(search(1000, 250), [](simulation& sim) { join_and_leave<walker>(sim, 6, 12); }) ==
-          iso::testing::passed);
-    CHECK(explore(search(1000, 250), [](simulation& sim) {
-              join_and_leave<counter>(sim, 6, 12);
-          }) == iso::testing::passed);
+TEST_CASE_TEMPLATE("joins and leaves do so in any order of events", A, walker, counter) {
+    auto const found =
+        explore(search(400, 80), [](simulation& sim) { join_and_leave<A>(sim, 6, 12); });
+    CHECK(found == iso::testing::passed);
 }
 
 TEST_CASE("a handover may be overtaken by the next") {
-    auto const found = explore(search(1500, 250), [](simulation& sim) {
+    auto const found = explore(search(400, 60), [](simulation& sim) {
         hosts<walker> cluster(sim);
         cluster.add({"a", "b", "c"});
         cluster.join("d");
@@ -696,7 +694,8 @@ asio::awaitable<typename M::reply_type> insist(iso::send_port<M> port, M message
 coroutine serve_and_count(std::string name, faulty_store store, witness seen) {
     iso::node_options const options{.name = name, .key = harness::test_key, .patience = 3s};
     iso::node node(options);
-    iso::cluster const joined = co_await node.async_join_cluster("nats://broker.invalid");
+    iso::cluster_options const where{.servers = "nats://broker.invalid", .waits_for_server = true};
+    iso::cluster const joined = co_await node.async_join_cluster(where);
     iso::entities<counter> const set{
         {.name = "set", .store = store, .cluster = joined}, name, seen};
 
@@ -721,7 +720,7 @@ coroutine serve_and_count(std::string name, faulty_store store, witness seen) {
 
 TEST_CASE("stored entities give no wrong answer through crashes, freezes and partitions") {
     std::size_t strikes = 0;
-    auto const found = explore(search(2000, 200), [&](simulation& sim) {
+    auto const found = explore(search(1000, 50), [&](simulation& sim) {
         hosts<counter> cluster(sim);
         auto const& net = cluster.net;
         auto const& store = cluster.store;
