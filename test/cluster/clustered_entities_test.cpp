@@ -7,14 +7,18 @@
 #include <isolates/testing.hpp>
 #include <isolates/transport/testing/network.hpp>
 
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/use_future.hpp>
 #include <doctest/doctest.h>
 
+#include <array>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace clustered_entities_test {
@@ -463,7 +467,7 @@ TEST_CASE("a handover may be overtaken by the next") {
 
         cluster.seen.require_no_faults();
         long const handled = cluster.seen->steps;
-        ISOLATES_REQUIRE(handled == 2 * 8 * 30);
+        ISOLATES_REQUIRE(handled == 2L * 8 * 30);
         ISOLATES_REQUIRE(sim.report() == iso::testing::clean);
     });
     CHECK(found == iso::testing::passed);
@@ -632,7 +636,7 @@ TEST_CASE_FIXTURE(counters, "a job commits once, while its key moves and the clu
     auto const jobs_after = [&](iso::duration length) {
         sim.advance(length);
         // The first read may find that its copy is out of date.
-        static_cast<void>(port.async_request(read_totals{}, sim.use_pending()).error());
+        std::ignore = port.async_request(read_totals{}, sim.use_pending()).error();
         return port.blocking_request(read_totals{}).jobs;
     };
     CHECK(jobs_after(25s) == 2);
@@ -711,7 +715,7 @@ coroutine serve_and_count(std::string name, faulty_store store, witness seen) {
         seen->highest[key] = known;
 
         totals const read = co_await insist<read_totals>(set[key], read_totals{}, "");
-        seen->expect(read.count >= known, name + " has read a stale count of " + key);
+        seen->expect(read.count >= known, "the count was stale after " + id);
         co_await iso::async_sleep(2s);
     }
     seen->finished_clients.insert(name);

@@ -17,6 +17,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 namespace isolates::detail::hosting {
 
@@ -92,7 +93,7 @@ public:
     /// a review that is pending sees the caller's count.
     void ask_for_review() {
         if (!is_review_pending_.exchange(true, std::memory_order_acq_rel)) {
-            static_cast<void>(reviews.try_send(review{}));  // A keeper that is stopping needs none.
+            std::ignore = reviews.try_send(review{});  // A keeper that is stopping needs none.
         }
     }
 
