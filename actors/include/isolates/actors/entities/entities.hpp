@@ -249,7 +249,7 @@ private:
             set_->keeper, {.name = options.name + " store", .runner = std::move(thread)},
             std::move(given));
         set_->driver = std::move(spawned.handle);
-        set_->driver_port = std::move(spawned.port);
+        set_->driver_port = spawned.port;
     }
 
     std::shared_ptr<detail::hosting::entity_set> set_;
