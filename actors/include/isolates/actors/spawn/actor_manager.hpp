@@ -279,6 +279,7 @@ private:
         if (is_busy() || !cell().is_live()) {
             awaits_start_ = true;
             detail::mail_buffer::of(*box_).put_back(std::move(mail));
+            return false;
         }
         return mail != nullptr;
     }
