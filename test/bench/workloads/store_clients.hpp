@@ -60,7 +60,7 @@ public:
 
     i64 sum_of_versions() {
         auto const versions = store_->versions(plan_.name, plan_.keys);
-        return std::accumulate(versions.begin(), versions.end(), i64{0});
+        return static_cast<i64>(std::reduce(versions.begin(), versions.end()));
     }
 
 private:
