@@ -593,6 +593,35 @@ TEST_CASE("mistakes with stored entities are usage errors") {
                     iso::usage_error);
 }
 
+/// Stashes something for each deposit.
+struct hoarder {
+    using messages = iso::messages<deposit, note, balance>;
+    using state_type = ledger;
+
+    explicit hoarder(iso::entity<hoarder> given) : self(given) {}
+
+    long operator()(deposit) const {
+        iso::stash(note{"later"});
+        return 0;
+    }
+
+    void operator()(note const&) const { self.tell("receiver", deposit{1}); }
+    long operator()(balance) const { return self.state().cents; }
+
+    iso::entity<hoarder> self;
+};
+
+TEST_CASE("a tell can't be stashed, and stays in the store") {
+    testing::simulation sim;
+    testing::faulty_store const store{sim};
+    iso::entities<hoarder> const hoarders{sim, {.name = "hoarder", .store = store}};
+    hoarders["sender"].send(note{});
+    sim.advance(10s);
+    CHECK(store.pending_tells() == 1);
+    CHECK(!sim.report().restarts.empty());
+    CHECK(hoarders["receiver"].blocking_request(deposit{1}) == 0);
+}
+
 struct lamp {
     struct lit {
         static constexpr auto timeout = 1s;

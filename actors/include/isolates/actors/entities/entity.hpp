@@ -101,8 +101,8 @@ public:
     /// One sender's tells to one receiver keep their order.
     ///
     /// `message` must be a `wire_message`, and holds no ports. If it can't be encoded in 16 MiB,
-    /// this throws `boost::system::system_error`. The reply to a request goes nowhere. A tell that
-    /// is stashed counts as handled.
+    /// this throws `boost::system::system_error`. The reply to a request goes nowhere. The receiver
+    /// can't stash it.
     template <class M>
     void tell(std::string_view key, M const& message) const {
         tell<A>(inside("entity::tell").set().name(), key, message);

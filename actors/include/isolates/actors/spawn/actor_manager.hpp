@@ -105,6 +105,14 @@ public:
 
     bool has_stash() const noexcept { return buffer() != nullptr && !buffer()->stashed().empty(); }
 
+    /// Makes `stash` throw, or work again. It is for a message that comes from a store, and that
+    /// would be lost if it were only in memory when its handler ended.
+    void allow_stash(bool allow) {
+        if (!allow || buffer() != nullptr) {
+            detail::mail_buffer::of(*box_).set_allows_stash(allow);
+        }
+    }
+
     /// While mail is held, it waits as it does for a suspended handler, also across a restart.
     void hold_mail(bool hold) {
         if (hold || buffer() != nullptr) {

@@ -26,7 +26,7 @@ inline mailbox& require_mailbox(char const* caller) {
 ///
 /// Stashed messages count against the actor's capacity, outlast a restart, hold up a shutdown, and
 /// become dead letters if the actor ends. Those past the capacity take the places for urgent mail.
-/// Throws `usage_error` for a type that the actor lacks.
+/// Throws `usage_error` for a type that the actor lacks, and where its manager allows no stash.
 ///
 /// In the handler of a timer's message, the first one of that type to be stashed stays the timer's:
 /// it takes no room, and is dropped if the timer is cancelled or the actor restarts or ends.
@@ -47,6 +47,10 @@ void stash(Message&& message) {
                                   "was given a type that is not among the actor's messages");
     }
     detail::mail_buffer& buffer = detail::mail_buffer::of(box);
+    if (!buffer.allows_stash()) {
+        detail::throw_usage_error("stash", "was called for a stored message, which a crash would "
+                                           "then lose; keep the message in the stored state");
+    }
     detail::envelope_ptr mail = detail::make_envelope<content>(std::forward<Message>(message));
     mail->index = static_cast<std::uint8_t>(index);
     std::size_t const bytes =

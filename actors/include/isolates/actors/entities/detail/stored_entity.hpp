@@ -344,6 +344,7 @@ private:
 
     void on_handler_begin(managed_mail const* mail) final {
         running_handler& begun = copy_->handler.emplace(running_handler{});
+        allow_stash(copy_->origin == source::mail);
         if (copy_->origin == source::reminder) {
             stored::reminder const& fired = copy_->reminders.front();
             begun.changes.reminders[fired.name] = after_firing(fired, store_time());
@@ -356,6 +357,7 @@ private:
     }
 
     void on_handler_end() final {
+        allow_stash(true);
         running_handler& ended = *copy_->handler;
         handler_changes& made = ended.changes;
         std::optional<stored::value> state;
@@ -390,6 +392,7 @@ private:
     }
 
     void on_restart(exit_reason why) final {
+        allow_stash(true);
         held_reply reply = take_reply();
         if (!copy_) {
             entity_base::on_restart(why);

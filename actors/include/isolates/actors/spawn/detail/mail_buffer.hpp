@@ -79,6 +79,9 @@ public:
 
     ISOLATES_COMPILED void unstash() noexcept;
 
+    bool allows_stash() const noexcept { return allows_stash_; }
+    void set_allows_stash(bool allows) noexcept { allows_stash_ = allows; }
+
     /// A new incarnation has not seen what the old one set aside.
     ISOLATES_COMPILED void on_restart(restart_notice const&) noexcept override;
 
@@ -134,6 +137,7 @@ private:
     std::int32_t stashed_weight_ = 0;
     bool is_busy_ = false;
     bool is_held_ = false;
+    bool allows_stash_ = true;
     bool is_queued_ = false;
     bool counts_unfinished_ = false;
     bool counts_unread_ = false;
