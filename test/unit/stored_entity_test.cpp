@@ -182,6 +182,42 @@ TEST_CASE_FIXTURE(bank, "commits are grouped across entities and messages, and r
     CHECK(store.commits() == commits);
 }
 
+TEST_CASE_FIXTURE(bank, "callers that come back within the time of a commit stay in one group") {
+    constexpr int callers = 8;
+    constexpr int rounds = 20;
+    int keys = callers;
+    SUBCASE("each on its own key") {}
+    SUBCASE("all on one key") {
+        keys = 1;
+    }
+
+    auto const call = [](iso::send_port<deposit> port, int number) -> coroutine {
+        for (int round = 0; round < rounds; ++round) {
+            co_await port.async_request(deposit{1});
+            co_await iso::async_sleep(number * 1300us);
+        }
+    };
+    store.set_latency(10ms);
+    for (int i = 0; i < callers; ++i) {
+        sim.spawn(call, accounts[std::to_string(i % keys)], i);
+    }
+    sim.advance(1s);
+    CHECK(ask("0", balance{}) == rounds * callers / keys);
+    CHECK(store.commits() <= rounds + 2);
+}
+
+TEST_CASE_FIXTURE(bank, "commits stop waiting for callers that don't come back") {
+    ask("a", balance{});
+    store.set_latency(10ms);
+    std::vector<testing::pending<long>> replies;
+    for (int ms = 0; ms < 2000; ++ms) {
+        replies.push_back(begin("a", deposit{1}));
+        sim.advance(1ms);
+    }
+    CHECK(replies.back().get() == 2000);
+    CHECK(store.commits() > 150);  // It is 100 if each waits, and 200 if none does.
+}
+
 TEST_CASE("a read of an exclusive store does not wait for it") {
     bank world({.exclusive = true});
     world.ask("a", deposit{1});
@@ -417,6 +453,24 @@ TEST_CASE_FIXTURE(bank, "a periodic reminder fires once for all that it missed, 
     CHECK(ask("job", balance{}) == 0);
 }
 
+TEST_CASE_FIXTURE(bank, "a copy that is out of date learns of stored work without a request") {
+    ask("a", balance{});
+    iso::entities<account> const other = open();
+
+    // This copy has not seen the deposit, so it would refuse the note for ever.
+    other["a"].blocking_request(deposit{1});
+    SUBCASE("a reminder") {
+        other["a"].blocking_request(script{[](handle self) { self.remind("r", 1s, note{"!"}); }});
+        other.kill();
+    }
+    SUBCASE("a tell that fails on the old state") {
+        other.kill();
+        ask("b", script{[](handle self) { self.tell("a", note{"!"}); }});
+    }
+    sim.advance(30s);
+    CHECK(ask("a", notes{}) == "!");
+}
+
 TEST_CASE_FIXTURE(bank, "a reminder that throws is tried again") {
     ask("a", script{[](handle self) {
             self.remind("first", 1s, note{"!"});
@@ -537,6 +591,35 @@ TEST_CASE("mistakes with stored entities are usage errors") {
     CHECK_THROWS_AS(iso::entities<account>(sim, {.name = "a"}), iso::usage_error);
     CHECK_THROWS_AS(iso::entities<account>(sim, {.store = testing::faulty_store{sim}}),
                     iso::usage_error);
+}
+
+/// Stashes something for each deposit.
+struct hoarder {
+    using messages = iso::messages<deposit, note, balance>;
+    using state_type = ledger;
+
+    explicit hoarder(iso::entity<hoarder> given) : self(given) {}
+
+    long operator()(deposit) const {
+        iso::stash(note{"later"});
+        return 0;
+    }
+
+    void operator()(note const&) const { self.tell("receiver", deposit{1}); }
+    long operator()(balance) const { return self.state().cents; }
+
+    iso::entity<hoarder> self;
+};
+
+TEST_CASE("a tell can't be stashed, and stays in the store") {
+    testing::simulation sim;
+    testing::faulty_store const store{sim};
+    iso::entities<hoarder> const hoarders{sim, {.name = "hoarder", .store = store}};
+    hoarders["sender"].send(note{});
+    sim.advance(10s);
+    CHECK(store.pending_tells() == 1);
+    CHECK(!sim.report().restarts.empty());
+    CHECK(hoarders["receiver"].blocking_request(deposit{1}) == 0);
 }
 
 struct lamp {

@@ -4,6 +4,7 @@
 #include <isolates/actors/context/context_key.hpp>
 #include <isolates/actors/spawn/actor_ref.hpp>
 #include <isolates/actors/spawn/detail/mail_buffer.hpp>
+#include <isolates/actors/spawn/detail/mail_marker.hpp>
 #include <isolates/actors/spawn/held_reply.hpp>
 #include <isolates/actors/spawn/managed_mail.hpp>
 
@@ -104,11 +105,29 @@ public:
 
     bool has_stash() const noexcept { return buffer() != nullptr && !buffer()->stashed().empty(); }
 
+    /// Makes `stash` throw, or work again. It is for a message that comes from a store, and that
+    /// would be lost if it were only in memory when its handler ended.
+    void allow_stash(bool allow) {
+        if (!allow || buffer() != nullptr) {
+            detail::mail_buffer::of(*box_).set_allows_stash(allow);
+        }
+    }
+
     /// While mail is held, it waits as it does for a suspended handler, also across a restart.
     void hold_mail(bool hold) {
         if (hold || buffer() != nullptr) {
             detail::mail_buffer::of(*box_).set_held(hold);
         }
+    }
+
+    /// Has `function()` called in a later event, once the mail that has arrived so far has gone to
+    /// the object, or has been taken or rejected. That outlasts a restart, and counts as mail.
+    template <class Function>
+    void after_mail(Function function) {
+        detail::mail_buffer::of(*box_);
+        detail::envelope_ptr marker(new detail::mail_marker(
+            cell(), detail::make_event<detail::event_kind::mail>(std::move(function))));
+        detail::queue_message(*box_->refer(), std::move(marker));
     }
 
     /// Calls `function(request_id const&)` for each waiting request that has an id, oldest first,
@@ -268,6 +287,7 @@ private:
         if (is_busy() || !cell().is_live()) {
             awaits_start_ = true;
             detail::mail_buffer::of(*box_).put_back(std::move(mail));
+            return false;
         }
         return mail != nullptr;
     }
