@@ -42,7 +42,7 @@ void check_explored(long runs, iso::testing::scenario const& scenario) {
         auto const result = iso::testing::explore(options, scenario);
         REQUIRE(result == iso::testing::passed);
         REQUIRE_FALSE(result.faults.empty());
-        std::cout << "seed " << options.seed++ << ' ' << result << std::endl;
+        std::cout << "seed " << options.seed++ << ' ' << result << '\n' << std::flush;
     }
 }
 

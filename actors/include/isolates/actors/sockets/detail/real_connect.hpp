@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -109,7 +110,7 @@ private:
 
     void close_locked() noexcept {
         error_code ignored;
-        static_cast<void>(socket_.close(ignored));
+        std::ignore = socket_.close(ignored);
     }
 
     std::mutex mutex_;  // Guards all below.

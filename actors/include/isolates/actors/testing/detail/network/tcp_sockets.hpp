@@ -6,6 +6,7 @@
 
 #include <list>
 #include <memory>
+#include <tuple>
 #include <utility>
 
 namespace isolates::detail {
@@ -30,7 +31,7 @@ public:
 
     ~tcp_socket() override {
         error_code ignored;
-        close(ignored);
+        std::ignore = close(ignored);
     }
 
     bool is_open() const noexcept override { return end_.is_open(); }
@@ -154,7 +155,7 @@ public:
 
     ~tcp_acceptor() override {
         error_code ignored;
-        close(ignored);
+        std::ignore = close(ignored);
     }
 
     void admit(std::unique_ptr<tcp_socket> caller) {
@@ -165,7 +166,7 @@ public:
     bool is_open() const noexcept override { return is_open_; }
 
     error_code close(error_code& failure) override {
-        cancel(failure);
+        std::ignore = cancel(failure);
         is_open_ = false;
         listening_.remove(this);
         for (auto const& each : std::exchange(backlog_, {})) {

@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -169,7 +170,7 @@ private:
         }
         for (tcp_acceptor* const each : tcp_acceptor::list(listening_)) {
             if (error_code ignored; &each->host == &crashed) {
-                each->close(ignored);
+                std::ignore = each->close(ignored);
             }
         }
     }
