@@ -103,11 +103,6 @@ CONTEXT = AgainstBaselines(
      for name in ("pingpong", "ask", "burst", "requests")},
 )
 
-SOCKETS = AgainstBaselines(
-    "Sockets beside Asio's", "isolates-bench-sockets",
-    {name: (f"{name}_asio", 1.02) for name in ("socket_echo", "socket_echo_many")},
-)
-
 ENTITIES = AgainstBaselines(
     "Entities in memory", "isolates-bench-entities",
     {name: ("entity_ask_actor", 1.5) for name in ("entity_ask", "entity_ask_port")},
@@ -120,4 +115,9 @@ STORES = AgainstBaselines(
     "Stored entities", "isolates-bench-stores",
     {f"entities_{engine}_{load}": (f"bare_{engine}_{load}", most)
      for engine in ("sqlite", "postgres") for load, most in _STORE_LOADS.items()},
+)
+
+SOCKETS = AgainstBaselines(
+    "Sockets beside Asio's", "isolates-bench-sockets",
+    {name: (f"{name}_asio", 1.02) for name in ("socket_echo", "socket_echo_many")},
 )
