@@ -169,6 +169,13 @@ TEST_CASE("each entity has its own capacity") {
     auto routed =
         world.counters.router().async_request(iso::keyed{"slow", total{}}, world.sim.use_pending());
     CHECK(routed.error() == iso::error::full);
+    CHECK(world.sim.report().dead_letters.empty());
+
+    // A request that comes by a plain send has no caller to tell.
+    world.counters.router().send(iso::keyed{"slow", add{1}});
+    world.counters.router().send(iso::keyed{"slow", total{}});
+    world.sim.run_until_idle();
+    CHECK(world.sim.report().dead_letters.size() == 2);
 
     slow.async_send(add{1}, world.sim.use_pending()).get();
     world.sim.run_until_idle();
@@ -516,6 +523,24 @@ TEST_CASE("a placement forwards mail, and hands a key over") {
     CHECK(sim.report() == testing::clean);
     CHECK(sim.shutdown().killed.empty());
     CHECK(board.detached == 2);
+}
+
+TEST_CASE("mail that can't reach its host is reported, unless it has a caller to tell") {
+    switchboard board;
+    testing::simulation sim;
+    journal const log;
+    iso::entities<counter> const gone{sim, {.name = "c", .cluster = board.node(0)}, log};
+    iso::entities<counter> const left{sim, {.name = "c", .cluster = board.node(1)}, log};
+    gone.kill();
+    sim.run_until_idle();
+
+    CHECK(left["a"].async_request(total{}, sim.use_pending()).error() == iso::error::closed);
+    CHECK(sim.report().link_troubles.empty());
+
+    left["a"].send(add{1});
+    left["a"].send(total{});
+    sim.run_until_idle();
+    CHECK(sim.report().link_troubles.size() == 2);
 }
 
 }  // namespace entity_test

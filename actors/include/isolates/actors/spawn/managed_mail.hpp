@@ -29,6 +29,12 @@ public:
         managed_mail(taken, box_).visit<Messages>(std::move(function));
     }
 
+    /// Whether it is a request that has a caller, as one that came by a plain `send` has not.
+    bool has_caller() const noexcept {
+        detail::responder const* const caller = mail_->caller();
+        return caller != nullptr && *caller;
+    }
+
     /// Null unless it is a request that has an id.
     request_id const* id() const noexcept {
         detail::responder const* const caller = mail_->caller();

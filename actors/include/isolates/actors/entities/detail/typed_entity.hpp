@@ -116,18 +116,24 @@ protected:
 private:
     void forward(managed_mail& mail, std::any const& router) final {
         auto const& target = std::any_cast<router_type const&>(router);
+        bool const has_caller = mail.has_caller();
         mail.take<typename A::messages>(
-            [&](auto& content) { pass_on(target, std::move(content)); });
+            [&](auto& content) { pass_on(target, std::move(content), has_caller); });
     }
 
+    /// Without a caller to tell of a failure, it goes as a plain message, whose loss is reported.
     template <class M>
-    void pass_on(router_type const& target, request<M>&& asked) {
+    void pass_on(router_type const& target, request<M>&& asked, bool has_caller) {
         keyed<M> routed{std::string(this->key()), std::move(asked.message())};
-        send_on(target, std::move(asked).with_message(std::move(routed)));
+        if (has_caller) {
+            send_on(target, std::move(asked).with_message(std::move(routed)));
+        } else {
+            send_on(target, std::move(routed));
+        }
     }
 
     template <class M>
-    void pass_on(router_type const& target, M&& message) {
+    void pass_on(router_type const& target, M&& message, bool /*has_caller*/) {
         send_on(target, keyed<M>{std::string(this->key()), std::forward<M>(message)});
     }
 

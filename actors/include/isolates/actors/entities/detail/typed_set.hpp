@@ -90,19 +90,22 @@ public:
     using messages = isolates::messages<keyed<Ms>...>;
     using set_type = typed_set<send_port<Ms...>>;
 
-    explicit router(set_type* served) noexcept : set_(*served) {}
+    /// `has_caller` is kept true while the message that is being handled has one.
+    router(set_type* served, bool const* has_caller) noexcept
+        : set_(*served), has_caller_(*has_caller) {}
 
     template <class M>
         requires(!request_message<M>)
     void operator()(keyed<M> routed) {
-        auto const target = set_.port(routed.key);
-        if (target.send_or_drop(std::move(routed.message)) == error::closed) {
-            throw boost::system::system_error(error::closed, "a routed message");
-        }
+        send_or_report(std::move(routed));
     }
 
     template <class M>
     void operator()(request<keyed<M>> routed) {
+        if (!has_caller_) {
+            send_or_report(std::move(routed.message()));
+            return;
+        }
         if (routed.message().key.size() > stored::max_key_size) {
             routed.fail(error::too_large);
             return;
@@ -119,7 +122,17 @@ public:
     }
 
 private:
+    /// For a message whose sender can't be told of a failure.
+    template <class M>
+    void send_or_report(keyed<M>&& routed) {
+        auto const target = set_.port(routed.key);
+        if (target.send_or_drop(std::move(routed.message)) == error::closed) {
+            throw boost::system::system_error(error::closed, "a routed message");
+        }
+    }
+
     set_type& set_;
+    bool const& has_caller_;
 };
 
 template <class Set>
@@ -127,12 +140,14 @@ class router_manager : public actor_manager {
 public:
     explicit router_manager(std::shared_ptr<Set> served) noexcept : set_(std::move(served)) {}
 
-    std::tuple<Set*> arguments() const noexcept { return {set_.get()}; }
+    std::tuple<Set*, bool const*> arguments() const noexcept { return {set_.get(), &has_caller_}; }
 
 private:
+    void on_mail(managed_mail& mail) override { has_caller_ = mail.has_caller(); }
     void on_exit() noexcept override { set_.reset(); }
 
     std::shared_ptr<Set> set_;
+    bool has_caller_ = false;
 };
 
 }  // namespace isolates::detail::hosting
