@@ -413,6 +413,52 @@ TEST_CASE("streams: from a port and to a port, with back-pressure") {
     });
 }
 
+/// Streams ten numbers to its own mailbox, and logs them.
+struct self_feeder {
+    struct feed {
+        bool from_task = false;
+    };
+
+    using messages = iso::messages<int, feed>;
+
+    coroutine send_all() {
+        auto items = count_up(10);
+        co_await items.async_send_to(iso::self(this));
+        log.add("sent");
+    }
+
+    coroutine operator()(feed m) {
+        if (m.from_task) {
+            iso::launch([this] { return send_all(); });
+            co_await iso::async_sleep(1s);
+        } else {
+            co_await send_all();
+        }
+    }
+
+    void operator()(int item) const { log.add(std::to_string(item)); }
+
+    journal log;
+};
+
+TEST_CASE_FIXTURE(simulated_world, "streams: only a task waits for room in its actor's mailbox") {
+    auto const feeder = rt.spawn_actor<self_feeder>({.capacity = 2}, log);
+
+    SUBCASE("a handler") {
+        feeder.send(self_feeder::feed{});
+        rt.advance(2s);
+        CHECK(log.text() == "sent 0 1 2 3 4 5 6 7 8 9");
+    }
+    SUBCASE("a task") {
+        feeder.send(self_feeder::feed{.from_task = true});
+        rt.advance(500ms);
+        CHECK(log.text() == "");
+        rt.advance(1s);
+        CHECK(log.text().starts_with("0 1 2 3 4 5 6 7"));
+    }
+    CHECK(rt.report() == iso::testing::clean);
+}
+
 /// Gives its bytes `piece` at a time, and then `last`.
 struct scripted_input {
     template <class Handler>

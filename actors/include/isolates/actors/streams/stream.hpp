@@ -124,7 +124,8 @@ public:
     }
 
     /// Sends each item to a `send_port` or an `actor_ref`, and waits while that is full. Of a
-    /// `std::variant` that the port does not take itself, it sends the alternative.
+    /// `std::variant` that the port does not take itself, it sends the alternative. As with
+    /// `async_send`, an actor's handler does not wait for room in its own mailbox.
     ///
     /// Completes with `(exception_ptr)` once the last item is in the port's queue. Fails with the
     /// error of a send, and with `error::closed` if the port closes while the source is silent.

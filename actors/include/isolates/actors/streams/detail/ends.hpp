@@ -6,6 +6,8 @@
 #include <isolates/actors/streams/detail/job.hpp>
 #include <isolates/actors/streams/detail/stage.hpp>
 
+#include <boost/asio/bind_executor.hpp>
+
 #include <functional>
 #include <memory>
 #include <optional>
@@ -159,6 +161,10 @@ public:
 
     explicit send_end(Port port) : port_(std::move(port)) {}
 
+    /// The sends count as those of `awaiter`, so an actor's handler does not wait for room in its
+    /// own mailbox.
+    void act_for(isolate_executor const& awaiter) { sender_ = awaiter; }
+
     progress poll(auto& stage, turn& current) {
         if (waiting_send_.has_begun()) {
             auto const sent = waiting_send_.take(current.woken);
@@ -189,8 +195,10 @@ private:
     bool send(auto& item, turn& current) {
         error_code const refusal = port_.try_send(std::move(item));
         if (refusal == error::full) {
+            auto on_sent = boost::asio::bind_executor(sender_.value_or(this_isolate::executor()),
+                                                      waiting_send_.handler(current.woken));
             // NOLINTNEXTLINE(bugprone-use-after-move): a refused message is left alone.
-            port_.async_send(std::move(item), waiting_send_.handler(current.woken));
+            port_.async_send(std::move(item), std::move(on_sent));
         } else if (refusal) {
             throw boost::system::system_error(refusal);
         }
@@ -206,6 +214,7 @@ private:
     }
 
     Port port_;
+    std::optional<isolate_executor> sender_;
     pending_operation<> waiting_send_;
     std::unique_ptr<close_watch<Port>> watch_;
 };

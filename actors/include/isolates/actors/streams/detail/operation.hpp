@@ -2,7 +2,8 @@
 //
 // An *end* says what the operation does with the items. It has a `signature`, a `result` unless it
 // completes without one, and `progress poll(closable<Stage>&, turn&)`, where `ended` and `failed`
-// complete the operation. It `consumes` the stream if nothing may be read after it.
+// complete the operation. It `consumes` the stream if nothing may be read after it. One that has
+// `act_for(isolate_executor)` is given the executor of the coroutine that awaits the operation.
 #pragma once
 
 #include <isolates/actors/streams/detail/stage.hpp>
@@ -105,15 +106,16 @@ private:
     std::shared_ptr<cursor<Stage>> cursor_;
 };
 
+/// Null unless `executor` is, or holds, one of the current isolate's.
 template <class Executor>
-bool is_this_isolates(Executor const& executor) noexcept {
+isolate_executor const* as_this_isolates(Executor const& executor) noexcept {
     if constexpr (std::is_same_v<Executor, isolate_executor>) {
-        return executor.running_in_this_thread();
+        return executor.running_in_this_thread() ? &executor : nullptr;
     } else if constexpr (std::is_same_v<Executor, boost::asio::any_io_executor>) {
         auto const* const ours = executor.template target<isolate_executor>();
-        return ours != nullptr && ours->running_in_this_thread();
+        return ours != nullptr ? as_this_isolates(*ours) : nullptr;
     } else {
-        return false;
+        return nullptr;
     }
 }
 
@@ -143,13 +145,21 @@ public:
 
     void start() {
         isolate_executor home = this_isolate::executor();
-        if (auto const own = boost::asio::get_associated_executor(handler_, home);
-            !is_this_isolates(own)) {
+        auto const own = boost::asio::get_associated_executor(handler_, home);
+        isolate_executor const* const ours = as_this_isolates(own);
+        if (ours == nullptr) {
             elsewhere_.emplace(own);
         }
         if (auto slot = boost::asio::get_associated_cancellation_slot(handler_);
             slot.is_connected()) {
             slot.assign(canceller{this->weak_from_this(), std::move(home)});
+
+            // A detached `co_spawn` shares a handler's executor, but has no slot.
+            if constexpr (requires { end_->act_for(*ours); }) {
+                if (ours != nullptr) {
+                    end_.value().act_for(*ours);
+                }
+            }
         }
         cursor_->woken->wake();
         wait();
