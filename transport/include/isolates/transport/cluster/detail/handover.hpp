@@ -5,8 +5,7 @@
 // the others of each. Keys that keep their owner are served throughout.
 //
 //   1. Flush. It holds the mail of the keys that move from another member. Its status travels on
-//   the
-//      link that the earlier mail has taken, so whoever hears `flushed` has all of that.
+//      the link that the earlier mail has taken, so whoever hears `flushed` has all of that.
 //   2. Release, once all have flushed for the same view. Its own keys that move have had their last
 //      mail. Their entities handle that and retire, and until then its status lists them as busy.
 //   3. Settle, once all have released. It routes by the new view, but holds the mail of busy keys.
