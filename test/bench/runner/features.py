@@ -57,6 +57,20 @@ class AgainstBaselines:
         )
 
 
+def explored_cluster(options: Options) -> Section:
+    ours = our_program(options.program.with_name("isolates-bench-explored_cluster"))
+    all_series = [Series(ours, "explored_cluster", threads) for threads in options.threads]
+    sample(all_series, options)
+
+    return Section(
+        title="Exploring a cluster",
+        caption="Medians. In each run, three nodes exchange requests and get over a partition.",
+        header=["Threads", "Runs a second"],
+        rows=[[str(series.threads), figure(1e9 / series.median())] for series in all_series],
+        data=[series.as_json() for series in all_series],
+    )
+
+
 def _row(own: Series, baseline: Series, most: float | None) -> list[str]:
     ratio = own.median() / baseline.median()
     target = ["", ""] if most is None else [times(most), verdict(ratio <= most)]
@@ -101,4 +115,9 @@ STORES = AgainstBaselines(
     "Stored entities", "isolates-bench-stores",
     {f"entities_{engine}_{load}": (f"bare_{engine}_{load}", most)
      for engine in ("sqlite", "postgres") for load, most in _STORE_LOADS.items()},
+)
+
+SOCKETS = AgainstBaselines(
+    "Sockets beside Asio's", "isolates-bench-sockets",
+    {name: (f"{name}_asio", 1.02) for name in ("socket_echo", "socket_echo_many")},
 )
