@@ -424,6 +424,7 @@ bool keeps_order(iso::runtime& rt, int rounds) {
     shared_ledger const shared;
     iso::entities<checker> const all{rt, {.idle = 1ms, .max_active = 2}, shared};
     std::vector<iso::isolate> senders;
+    senders.reserve(sender_count);
     for (std::size_t sender = 0; sender < sender_count; ++sender) {
         senders.push_back(rt.spawn(send_numbers, all, sender, rounds));
     }
