@@ -148,8 +148,8 @@ public:
         for (network_listener* const each : listeners_) {
             each->on_crash(victim);
         }
+        tell_routes_changed();  // First, so that nothing that its destructors send arrives.
         world_->crash_machine(victim.id);
-        tell_routes_changed();
     }
 
     void restart(machine& victim, duration downtime) {

@@ -5,8 +5,7 @@
 // heartbeats. So the search aims at kinds. Of every ten trials:
 //
 // - five have most windows strike twice, at kinds that the steady run has, since a run that has
-// many
-//   faults tries many moments and combinations at once;
+//   many faults tries many moments and combinations at once;
 // - two answer all choices at random;
 // - two repeat an earlier run up to the least tried kind of choice that only follows a fault, which
 //   is where recovery happens, and inject there;
