@@ -65,7 +65,8 @@ struct process_plan {
     virtual envelope_ptr write_launch(foreign_port& to) = 0;
 
     process_options options;
-    responder spawner;  ///< Waits for the first start.
+    responder spawner;                     ///< Waits for the first start.
+    context_ref context{current_context};  ///< The spawner's values, which cover the entry.
 };
 
 }  // namespace isolates::detail

@@ -158,6 +158,7 @@ private:
         if (!is_live()) {
             return;
         }
+        context_scope const values(plan_->context);
         ref<remote_port> const port = run_->link->named_port(launch_name);
         envelope_ptr const mail = plan_->write_launch(*port);
         responder& caller = *mail->caller();
