@@ -34,6 +34,10 @@ foreach(module IN LISTS isolates_modules)
     string(APPEND includes ${headers})
     list(APPEND include_flags "-I${root}")
 endforeach()
+if(TARGET isolates::postgres)
+    find_path(libpq_headers libpq-fe.h PATH_SUFFIXES postgresql pgsql)
+    list(APPEND include_flags "-I${libpq_headers}")
+endif()
 configure_file(foreign_macros.cpp.in foreign_macros.cpp @ONLY)
 
 add_test(NAME package.foreign_macros

@@ -34,11 +34,11 @@ public:
         return replies_.size() < most_ids;
     }
 
-    /// Calls `ask(id)` for each id of the look-up.
-    template <class Ask>
-    void for_each_id(Ask ask) const {
+    /// Calls `visit(id)` for each id of the look-up.
+    template <class Visit>
+    void for_each_id(Visit visit) const {
         for (auto const& entry : replies_) {
-            ask(entry.first);
+            visit(entry.first);
         }
     }
 
