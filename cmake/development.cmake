@@ -28,19 +28,23 @@ endif()
 
 if(ISOLATES_SANITIZE MATCHES "address")
     # A recycled coroutine frame would hide a use after free.
-    add_compile_definitions(BOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING)
+    add_compile_definitions(BOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING UNDER_ASAN)
 endif()
 
 # These two take a third off the time of a build. A null pointer still crashes, and the fuzzers
 # check alignment.
-if(ISOLATES_SANITIZE STREQUAL "address,undefined" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    add_compile_options(
-        --param=asan-instrumentation-with-call-threshold=0 -fno-sanitize=null,alignment)
+if(ISOLATES_SANITIZE STREQUAL "address,undefined")
+    add_compile_options(-fno-sanitize=null,alignment
+        $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>
+        $<$<CXX_COMPILER_ID:Clang>:-fsanitize-address-outline-instrumentation>)
 endif()
 
 if(ISOLATES_SANITIZE MATCHES "thread")
+    add_compile_definitions(UNDER_TSAN)
     # GCC warns at each of Asio's fences that ThreadSanitizer does not model it.
     add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+    # Clang's C++ runtime has an operator new, and some tests have their own.
+    add_link_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize-link-c++-runtime>)
 endif()
 
 find_program(CCACHE ccache)

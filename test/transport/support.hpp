@@ -113,7 +113,7 @@ inline std::ptrdiff_t open_descriptors() {
 
 /// A sanitizer has ideas of its own about memory and about crashes.
 inline constexpr bool is_sanitized =
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(UNDER_ASAN) || defined(UNDER_TSAN)
     true;
 #else
     false;

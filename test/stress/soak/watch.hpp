@@ -74,7 +74,7 @@ private:
     static constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
 
     // Except under AddressSanitizer, the library keeps up to 16 MiB of empty slabs.
-#if defined(__SANITIZE_ADDRESS__)
+#if defined(UNDER_ASAN)
     static constexpr std::size_t allowance = std::size_t{2} << 20U;
 #else
     static constexpr std::size_t allowance = std::size_t{18} << 20U;
