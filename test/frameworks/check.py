@@ -19,7 +19,7 @@ expected = {
 }
 heading = re.escape(source.name) + r":(\d+): (?:Failure|FAILED|ERROR|nobody)"
 reported = {
-    int(found[1]): ran.stdout[found.start() :][:400] for found in re.finditer(heading, ran.stdout)
+    int(found[1]): ran.stdout[found.start():][:400] for found in re.finditer(heading, ran.stdout)
 }
 
 if ran.returncode <= 0:
