@@ -469,6 +469,62 @@ TEST_CASE_FIXTURE(linked, "a port's capacity holds over a link, and async_send w
     CHECK(port.blocking_request(tally{}).count == 11);
 }
 
+/// Stashes each number until it is told to take them. `Result` makes its handler a coroutine.
+template <class Result>
+struct postponer {
+    using messages = iso::messages<numbered, bool, tally>;
+
+    Result operator()(numbered message) {
+        if constexpr (std::is_void_v<Result>) {
+            take(message);
+        } else {
+            return take_later(message);
+        }
+    }
+
+    void operator()(bool wanted) {
+        is_taking = wanted;
+        iso::unstash();
+    }
+
+    auto operator()(tally asked) { return taken(asked); }
+
+    void take(numbered message) { is_taking ? taken(message) : iso::stash(message); }
+
+    asio::awaitable<void> take_later(numbered message) {
+        co_await iso::async_sleep(1ms);
+        take(message);
+    }
+
+    recorder taken;
+    bool is_taking = false;
+};
+
+TEST_CASE_TEMPLATE("a port's capacity bounds its stash of mail from a link", Result, void,
+                   asio::awaitable<void>) {
+    linked both;
+    auto const actor = both.sim.spawn_actor<postponer<Result>>({.capacity = 10});
+    auto const port = both.share(iso::send_port<numbered>(actor.port()));
+
+    long sent = 0;
+    for (int round = 0; round < 100; ++round) {
+        sent += port.try_send(numbered{sent + 1}) ? 0 : 1;
+        both.sim.advance(1s);
+        if (round % 7 == 0) {
+            actor.send(iso::urgent(false));  // All are stashed anew.
+        }
+    }
+    CHECK(sent == 11);
+
+    actor.send(iso::urgent(true));
+    both.sim.advance(1min);
+    for (int each = 0; each < 10; ++each) {
+        CHECK_FALSE(port.try_send(numbered{++sent}));
+    }
+    both.sim.advance(1min);
+    CHECK(actor.blocking_request(tally{}).count == 21);
+}
+
 TEST_CASE("a paused isolate takes no more than the limit, and blocks no neighbour") {
     linked both({.message_size = 10'000, .waiting = 1'000'000});
     auto const stuck = both.sim.spawn_actor<recorder>({.paused = true});

@@ -51,7 +51,8 @@ void stash(Message&& message) {
         detail::throw_usage_error("stash", "was called for a stored message, which a crash would "
                                            "then lose; keep the message in the stored state");
     }
-    detail::envelope_ptr mail = detail::make_envelope<content>(std::forward<Message>(message));
+    detail::envelope_ptr mail(new detail::envelope_with_receipt<content>(
+        buffer.take_receipt(), std::forward<Message>(message)));
     mail->index = static_cast<std::uint8_t>(index);
     std::size_t const bytes =
         sizeof(detail::envelope) + detail::footprint_of(detail::content_of<content>(*mail));

@@ -9,6 +9,7 @@
 
 namespace isolates::detail {
 
+class receipt;
 class responder;
 
 /// A message on its way: one allocation that is both the value and its node in the queue.
@@ -30,6 +31,9 @@ public:
 
     /// Who waits for the answer, if this is a request.
     virtual responder* caller() noexcept = 0;
+
+    /// Null unless its sender has to learn that it has been handled.
+    virtual receipt* find_receipt() noexcept { return nullptr; }
 
     /// Destroys a message for `addressee` that won't be handled, and says so.
     static void reject(envelope_ptr mail, isolate_cell& addressee, error reason) noexcept {

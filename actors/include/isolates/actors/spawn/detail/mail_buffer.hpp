@@ -2,6 +2,7 @@
 
 #include <isolates/actors/async/detail/coroutine.hpp>
 #include <isolates/actors/core/detail/mail_queue.hpp>
+#include <isolates/actors/core/detail/receipt.hpp>
 #include <isolates/actors/spawn/detail/coroutine_reuse.hpp>
 #include <isolates/actors/spawn/detail/mailbox.hpp>
 #include <isolates/actors/spawn/detail/timer_ticket.hpp>
@@ -72,6 +73,9 @@ public:
 
     ISOLATES_COMPILED void stash(envelope_ptr mail, std::size_t bytes) noexcept;
 
+    /// That of the message being handled, for its copy in the stash. It may be empty.
+    receipt take_receipt() noexcept { return std::move(receipt_); }
+
     /// A ticket that has been stashed is stale now. This may destroy any stale ticket.
     ISOLATES_COMPILED void on_stale_ticket() noexcept;
 
@@ -112,6 +116,14 @@ private:
         }
     }
 
+    /// The receipt that has to follow `mail` if it is stashed, or null. The first message in the
+    /// stash goes without, so that an actor pays for this only while it has a stash.
+    receipt* receipt_to_keep(envelope& mail) const noexcept {
+        return stashed_.empty() ? nullptr : mail.find_receipt();
+    }
+
+    ISOLATES_COMPILED void dispatch(envelope_ptr mail);
+
     ISOLATES_COMPILED_OUT_OF_LINE void redeem(envelope_ptr ticket) noexcept;
 
     /// If `mail` is the message of the timer that is being handled, stashes its ticket instead.
@@ -132,6 +144,7 @@ private:
     event_queue stashed_;
     coroutine_reuse reuse_{cell_, *this};
     owner_ptr<timer_ticket> redeemed_;  // For as long as its message is being handled.
+    receipt receipt_;                   // Likewise.
     std::uint32_t stashed_count_ = 0;
     std::uint32_t stale_tickets_ = 0;  // At least as many as there are in the stash.
     std::int32_t stashed_weight_ = 0;

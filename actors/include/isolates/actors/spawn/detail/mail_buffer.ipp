@@ -11,7 +11,7 @@ mail_buffer::mail_buffer(mailbox& box) : box_(box), cell_(box.owner()) {
 }
 
 bool mail_buffer::holds_back(envelope_ptr& mail) noexcept {
-    if (!is_occupied() && !timer_ticket::is_one(*mail)) {
+    if (!is_occupied() && !timer_ticket::is_one(*mail) && receipt_to_keep(*mail) == nullptr) {
         return false;
     }
     cycle_finder::on_held_back(*this, *mail);
@@ -95,6 +95,9 @@ void mail_buffer::give_up() noexcept {
 void mail_buffer::end_handler() noexcept {
     handling = nullptr;
     redeemed_.reset();
+    if (!receipt_.is_empty()) [[unlikely]] {
+        receipt_ = {};
+    }
     if (finder != nullptr) {
         finder->on_handled();
     }
@@ -113,11 +116,22 @@ void mail_buffer::run() {
         if (timer_ticket::is_one(*mail)) [[unlikely]] {
             redeem(std::move(mail));
         } else if (!mail->is_void) {
-            run_guarded(cell_, [&] { box_.handle(std::move(mail)); });
+            dispatch(std::move(mail));
         }
     }
     finish_needless_spare();
     update();
+}
+
+void mail_buffer::dispatch(envelope_ptr mail) {
+    receipt* const kept = receipt_to_keep(*mail);
+    if (kept != nullptr) [[unlikely]] {
+        receipt_ = std::move(*kept);
+    }
+    run_guarded(cell_, [&] { box_.handle(std::move(mail)); });
+    if (kept != nullptr && !is_busy_) [[unlikely]] {
+        receipt_ = {};
+    }
 }
 
 void mail_buffer::redeem(envelope_ptr ticket) noexcept {

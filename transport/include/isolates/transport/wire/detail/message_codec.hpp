@@ -2,6 +2,7 @@
 #pragma once
 
 #include <isolates/actors/core/detail/core.hpp>
+#include <isolates/actors/core/detail/receipt.hpp>
 #include <isolates/actors/ports/messages.hpp>
 #include <isolates/actors/ports/request.hpp>
 #include <isolates/serialization/wire.hpp>
@@ -14,48 +15,6 @@
 #include <utility>
 
 namespace isolates::detail {
-
-/// Whoever wants to know that a message from another process has been handled.
-class creditor {
-public:
-    virtual void repay(std::size_t cost) noexcept = 0;
-
-protected:
-    ~creditor() = default;
-};
-
-/// Repays a message's cost when it is destroyed. `home` owns the creditor.
-class receipt {
-public:
-    receipt() = default;
-
-    receipt(isolate_cell& home, creditor& owed, std::size_t cost) noexcept
-        : home_(&home), owed_(&owed), cost_(cost) {}
-
-    receipt(receipt&&) noexcept = default;
-    receipt& operator=(receipt&&) = delete;
-
-    ~receipt() {
-        if (home_) {
-            owed_->repay(cost_);
-        }
-    }
-
-private:
-    cell_ref home_;
-    creditor* owed_ = nullptr;
-    std::size_t cost_ = 0;
-};
-
-template <class T>
-class received_envelope final : public envelope_of<T> {
-public:
-    explicit received_envelope(receipt owed)
-        : envelope_of<T>(std::in_place), owed_(std::move(owed)) {}
-
-private:
-    receipt owed_;
-};
 
 using envelope_reader = envelope_ptr (*)(wire::reader&, receipt);
 
@@ -74,7 +33,7 @@ void write_envelope(wire::writer& out, envelope& mail) {
 
 template <class T>
 envelope_ptr read_envelope(wire::reader& in, receipt owed) {
-    envelope_ptr mail(new received_envelope<T>(std::move(owed)));
+    envelope_ptr mail(new envelope_with_receipt<T>(std::move(owed)));
     in.read(content_of<T>(*mail));
     return mail;
 }

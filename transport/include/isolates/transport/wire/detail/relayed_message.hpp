@@ -97,11 +97,11 @@ struct message_traits<relayed_message> {
     static responder* caller(relayed_message&) noexcept { return nullptr; }
 };
 
-class relayed_envelope final : public envelope_of<relayed_message> {
+class relayed_envelope final : public envelope_with_receipt<relayed_message> {
 public:
     /// As a dead letter it is named as `known`, if this program has a type for it.
     relayed_envelope(std::type_info const* known, receipt owed)
-        : envelope_of(std::in_place), known_(known), owed_(std::move(owed)) {}
+        : envelope_with_receipt(std::move(owed)), known_(known) {}
 
 private:
     std::type_info const& type() const noexcept override {
@@ -109,7 +109,6 @@ private:
     }
 
     std::type_info const* known_;
-    receipt owed_;
 };
 
 }  // namespace isolates::detail
