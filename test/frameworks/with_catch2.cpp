@@ -6,6 +6,8 @@ ISOLATES_CATCH2_PRINT(cases::parcel);
 
 using namespace isolates::testing;
 
+// NOLINTBEGIN(bugprone-chained-comparison): that is how Catch2 takes a comparison apart.
+
 TEST_CASE_METHOD(fixture, "passes") {
     CHECK(sim.report() == clean);
 }
@@ -26,3 +28,5 @@ TEST_CASE("overlooks a crash without the fixture") {
     simulation sim;  // Fails: nobody heard
     cases::crash_unheard(sim);
 }
+
+// NOLINTEND(bugprone-chained-comparison)

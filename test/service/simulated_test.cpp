@@ -134,13 +134,14 @@ struct http_test {
           client(iso::sockets::async_connect(sim, "server", 80, sim.use_pending()).get()) {}
 
     http_test& send(std::string_view text) {
-        asio::async_write(client, asio::buffer(text), sim.use_pending()).error();
+        std::ignore = asio::async_write(client, asio::buffer(text), sim.use_pending()).error();
         return *this;
     }
 
     std::string read_to_end() {
         std::string text;
-        asio::async_read(client, asio::dynamic_buffer(text), sim.use_pending()).error();
+        std::ignore =
+            asio::async_read(client, asio::dynamic_buffer(text), sim.use_pending()).error();
         client.close();
         return text;
     }

@@ -197,7 +197,9 @@ TEST_CASE("each message has its own values, also while it waits for a suspended 
         }
         for (int i = 0; i < count; ++i) {
             std::string const own = i % 2 == 0 ? std::to_string(i) : "none";
-            CHECK(co_await next(told) == own + ", then the handler's for " + own);
+            std::string expected = own + ", then the handler's for ";
+            expected += own;
+            CHECK(co_await next(told) == expected);
         }
     });
 }

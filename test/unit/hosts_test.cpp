@@ -182,7 +182,7 @@ struct worker {
 
     worker(worker const&) = delete;
     worker& operator=(worker const&) = delete;
-    ~worker() { static_cast<void>(told.try_send(std::string("destroyed"))); }
+    ~worker() { std::ignore = told.try_send(std::string("destroyed")); }
 
     void operator()(int) const { told.send("handled"); }
 

@@ -170,6 +170,7 @@ TEST_CASE_FIXTURE(bank, "no reply leaves before the commit that it depends on") 
 TEST_CASE_FIXTURE(bank, "commits are grouped across entities and messages, and reads make none") {
     store.set_latency(10ms);
     std::vector<testing::pending<long>> replies;
+    replies.reserve(200);
     for (int i = 0; i < 200; ++i) {
         replies.push_back(begin(std::to_string(i % 10), deposit{1}, {.id = std::to_string(i)}));
     }
@@ -711,6 +712,7 @@ public:
         hosts_[1].kill();
         crash(0);
         std::vector<long> found;
+        found.reserve(expected_.size());
         for (std::size_t i = 0; i < expected_.size(); ++i) {
             found.push_back(hosts_[0][std::to_string(i)].blocking_request(balance{}));
         }
@@ -787,16 +789,17 @@ TEST_CASE("a bank on two hosts adds up, through crashes and a store's faults") {
 }
 
 TEST_CASE("and in every order that explore finds") {
-    CHECK(testing::explore({.runs = 60}, [](testing::simulation& sim) {
-              busy_bank all(sim, 3, 2);
-              all.store.lose_answers();
-              for (int i = 0; i < 4; ++i) {
-                  all.begin_transfer();
-              }
-              all.run_for(7ms);
-              all.crash(1);
-              ISOLATES_REQUIRE(all.adds_up());
-          }) == testing::passed);
+    auto const scenario = [](testing::simulation& sim) {
+        busy_bank all(sim, 3, 2);
+        all.store.lose_answers();
+        for (int i = 0; i < 4; ++i) {
+            all.begin_transfer();
+        }
+        all.run_for(7ms);
+        all.crash(1);
+        ISOLATES_REQUIRE(all.adds_up());
+    };
+    CHECK(testing::explore({.runs = 60}, scenario) == testing::passed);
 }
 
 }  // namespace stored_entity_test

@@ -64,9 +64,8 @@ std::shared_ptr<void const> decode_context_value(std::string_view bytes) {
     if constexpr (std::is_same_v<T, std::string>) {
         *value = bytes;
     } else if constexpr (decimal_context_value<T>) {
-        char const* const end = bytes.data() + bytes.size();
-        auto const read = std::from_chars(bytes.data(), end, *value);
-        is_whole = read.ec == std::errc() && read.ptr == end;
+        auto const read = std::from_chars(bytes.data(), bytes.data() + bytes.size(), *value);
+        is_whole = read.ec == std::errc() && read.ptr == bytes.data() + bytes.size();
     } else if constexpr (requires { sizeof(needed_for<T, wire::reader>); }) {
         needed_for<T, wire::reader> from(std::as_bytes(std::span(bytes)), {});
         from.read(*value);
