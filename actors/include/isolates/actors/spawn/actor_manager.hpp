@@ -241,7 +241,8 @@ protected:
     /// find asks `is_forgotten()` again under the lock that they find it by.
     virtual bool try_end() noexcept { return true; }
 
-    /// The isolate has ended for good. The manager itself stays until its last handle has gone.
+    /// The isolate has ended for good. The manager itself stays until its last handle has gone,
+    /// so it must drop those that it has to its own isolate here, and its `timer`s.
     virtual void on_exit() noexcept {}
 
 private:

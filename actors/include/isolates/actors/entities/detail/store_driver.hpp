@@ -103,6 +103,11 @@ private:
     void on_exit() noexcept override {
         given_ = {};
         jobs_.close();
+
+        // A timer's handle would keep this isolate's memory, and so itself.
+        pace_ = {};
+        scan_timer_ = {};
+        alarm_timer_ = {};
     }
 
     bool has_jobs() {
