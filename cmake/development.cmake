@@ -43,8 +43,6 @@ if(ISOLATES_SANITIZE MATCHES "thread")
     add_compile_definitions(UNDER_TSAN)
     # GCC warns at each of Asio's fences that ThreadSanitizer does not model it.
     add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
-    # Clang's C++ runtime has an operator new, and some tests have their own.
-    add_link_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize-link-c++-runtime>)
 endif()
 
 find_program(CCACHE ccache)

@@ -108,6 +108,14 @@ set_target_properties(isolates-unit-allocation_failure PROPERTIES
     DISABLE_PRECOMPILE_HEADERS ON
     LINK_LIBRARIES "isolates-header-only;isolates-doctest-main")
 
+# It also replaces functions that a sanitizer has, which Clang would link into the program itself.
+if(ISOLATES_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-resource-dir
+        OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE)
+    target_link_options(isolates-unit-allocation_failure PRIVATE
+        -shared-libsan "LINKER:-rpath,${resources}/lib/linux")
+endif()
+
 if(TARGET isolates-unit-deep_copy)
     target_link_libraries(isolates-unit-deep_copy PRIVATE isolates::serialization)
     set_target_properties(isolates-unit-deep_copy PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)

@@ -393,17 +393,10 @@ TEST_CASE("timed-out requests return their memory while both sides live on") {
 
 #if defined(__linux__)
 
-// Clang links a sanitizer into the program itself, where `RTLD_NEXT` would pass over it.
-extern "C" [[gnu::weak]] int sanitized_pthread_create(pthread_t*, pthread_attr_t const*,
-                                                      void* (*)(void*), void*) noexcept
-    asm("__interceptor_pthread_create");
-
 extern "C" int pthread_create(pthread_t* thread, pthread_attr_t const* attributes,
                               void* (*start)(void*), void* argument) noexcept {
     static auto const real =
-        sanitized_pthread_create != nullptr
-            ? sanitized_pthread_create
-            : reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
+        reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
     return thread_starts.blows() ? EAGAIN : real(thread, attributes, start, argument);
 }
 
