@@ -215,9 +215,9 @@ TEST_CASE_FIXTURE(link_world, "options and addresses that can't work are refused
              {"", "tcp://127.0.0.1:1", "127.0.0.1:1", "tls://127.0.0.1", "tls://:1",
               "tls://127.0.0.1:99999", "tls://127.0.0.1:x", "tls://127.0.0.1:1/path", "tls://::1:1",
               "tls://[::1:1", "tls://a/b:1", "tls://name@:1", "unix://"}) {
-            CAPTURE(url);
-            CHECK(std::get<0>(co_await node.async_listen(url, no_throw)) ==
-                  transport_error::bad_address);
+            auto const [failure, bound] = co_await node.async_listen(url, no_throw);
+            CAPTURE(url);  // It belongs to a thread, so it must not span a co_await.
+            CHECK(failure == transport_error::bad_address);
         }
 
         std::string const url = co_await node.async_listen(" TLS://127.0.0.1:0/\r\n");
