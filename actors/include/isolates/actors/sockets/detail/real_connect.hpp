@@ -9,7 +9,6 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -110,7 +109,8 @@ private:
 
     void close_locked() noexcept {
         error_code ignored;
-        std::ignore = socket_.close(ignored);
+        // NOLINTNEXTLINE(bugprone-unused-return-value): only the deprecated form returns one.
+        socket_.close(ignored);
     }
 
     std::mutex mutex_;  // Guards all below.

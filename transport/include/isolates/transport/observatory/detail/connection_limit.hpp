@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <list>
 #include <memory>
-#include <tuple>
 
 namespace isolates::detail::observing {
 
@@ -39,7 +38,8 @@ private:
         sockets.remove_if([](auto const& each) { return each.expired(); });
         if (sockets.size() == most_of_each) {
             boost::system::error_code ignored;
-            std::ignore = sockets.front().lock()->close(ignored);
+            // NOLINTNEXTLINE(bugprone-unused-return-value): only the deprecated form returns one.
+            sockets.front().lock()->close(ignored);
             sockets.pop_front();
         }
         sockets.push_back(added);

@@ -96,7 +96,9 @@ private:
         }
         auto socket = std::make_shared<tcp::socket>(this_isolate::executor());
         error_code failed;
-        if (socket->assign(acceptor_.local_endpoint().protocol(), caller.get(), failed)) {
+        // NOLINTNEXTLINE(bugprone-unused-return-value): only the deprecated form returns one.
+        socket->assign(acceptor_.local_endpoint().protocol(), caller.get(), failed);
+        if (failed) {
             return false;
         }
         caller.release();
