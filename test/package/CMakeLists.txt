@@ -45,4 +45,9 @@ add_test(NAME package.foreign_macros
         "${CMAKE_CURRENT_BINARY_DIR}/foreign_macros.cpp")
 set_tests_properties(package.foreign_macros PROPERTIES TIMEOUT 300)
 
+add_test(NAME package.unused_observatory
+    COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -O0 -pthread ${include_flags}
+        "${CMAKE_CURRENT_SOURCE_DIR}/unused_observatory.cpp" -o unused_observatory)
+set_tests_properties(package.unused_observatory PROPERTIES TIMEOUT 300)
+
 add_test(NAME package.includes COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/check_includes.py")

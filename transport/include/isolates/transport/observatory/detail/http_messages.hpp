@@ -1,12 +1,14 @@
 // A request and its response, as all but the server see them.
 #pragma once
 
+#include <isolates/scheduler/time.hpp>
 #include <isolates/transport/streams/detail/url.hpp>
 
 #include <boost/beast/http/status.hpp>
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <locale>
 #include <map>
 #include <optional>
@@ -15,6 +17,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <variant>
 
 namespace isolates::detail::observing {
 
@@ -126,5 +129,13 @@ struct http_response {
     std::string body{};
     std::map<std::string, std::string> headers{};
 };
+
+/// The server calls `finish` once `delay` has passed, unless the client has left by then.
+struct delayed_response {
+    duration delay{};
+    std::function<http_response()> finish;
+};
+
+using http_answer = std::variant<http_response, delayed_response>;
 
 }  // namespace isolates::detail::observing

@@ -21,9 +21,11 @@
 
 #include <cerrno>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
+#include <variant>
 
 namespace isolates::detail::observing {
 
@@ -35,8 +37,12 @@ public:
     server(boost::asio::io_context& context, runtime_state& observed,
            observatory_options const& options)
         : site_(observed, options),
+          ask_site_([this](http_request const& asked) { return site_.respond(asked); }),
           acceptor_(listen_at(context, parse_endpoint(options.listen))),
           authority_(authority_of(acceptor_.local_endpoint())) {}
+
+    server(server const&) = delete;
+    server& operator=(server const&) = delete;
 
     std::string const& authority() const noexcept { return authority_; }
     std::string const& token() const noexcept { return site_.token(); }
@@ -154,15 +160,24 @@ private:
 
     boost::asio::awaitable<http_response> respond(request const& given, socket_ptr socket,
                                                   boost::beast::flat_buffer& input) {
-        site::client_wait const wait = [&](duration length) {
-            return listen_for(length, *socket, input);
-        };
         http_response refused;
         try {
             http_request const asked = request_of(given, *socket);
             site_.admit(asked);
             connections_.note_request(socket);
-            co_return co_await site_.respond(asked, wait);
+
+            http_answer answer = ask_site_(asked);
+            auto const* const delayed = std::get_if<delayed_response>(&answer);
+            if (delayed == nullptr) {
+                co_return std::get<http_response>(std::move(answer));
+            }
+
+            bool const has_stayed = co_await listen_for(delayed->delay, *socket, input);
+            if (!has_stayed) {
+                throw http_error(status::bad_request,
+                                 "the connection must stay open until the trace ends");
+            }
+            co_return delayed->finish();
         } catch (http_error const& why) {
             refused.code = why.code;
             refused.body = std::string(why.what()) + '\n';
@@ -211,6 +226,11 @@ private:
     }
 
     site site_;
+
+    // Without optimization, GCC emits even an unused coroutine and all that it calls. A direct call
+    // would make every program that includes this file compile the site, and need Boost.JSON.
+    std::function<http_answer(http_request const&)> const ask_site_;
+
     tcp::acceptor acceptor_;
     std::string const authority_;
     connection_limit connections_;

@@ -12,13 +12,12 @@
 #include <isolates/transport/observatory/perfetto.hpp>
 #include <isolates/transport/observatory/prometheus.hpp>
 
-#include <boost/asio/awaitable.hpp>
 #include <boost/json/serialize.hpp>
 
 #include <array>
 #include <chrono>
-#include <functional>
 #include <limits>
+#include <memory>
 #include <set>
 #include <span>
 #include <string>
@@ -38,16 +37,12 @@ public:
 
     std::string const& token() const noexcept { return access_.token; }
 
-    /// Lets time pass. Returns false, at once, if the client has left.
-    using client_wait = std::function<boost::asio::awaitable<bool>(duration)>;
-
     /// Throws `http_error` unless the client may ask.
     void admit(http_request const& asked) const { access_.check(asked); }
 
     /// Throws `http_error` for a request that it won't serve. It answers `HEAD` as it does `GET`.
     /// @pre `asked` has been admitted.
-    boost::asio::awaitable<http_response> respond(http_request const& asked,
-                                                  client_wait const& wait) {
+    http_answer respond(http_request const& asked) {
         std::string const& path = asked.target.path;
         bool const is_control =
             path == "/api/pause" || path == "/api/resume" || path == "/api/kill";
@@ -55,12 +50,12 @@ public:
 
         std::string const method = is_control ? "POST" : "GET";
         if (asked.method != method && !(takes_head && asked.method == "HEAD")) {
-            co_return wrong_method(takes_head ? "GET, HEAD" : method);
+            return wrong_method(takes_head ? "GET, HEAD" : method);
         }
         if (path == "/trace") {
-            co_return co_await trace(asked.target, wait);
+            return trace(asked.target);
         }
-        co_return is_control ? control(asked.target) : read(asked.target);
+        return is_control ? control(asked.target) : read(asked.target);
     }
 
 private:
@@ -217,25 +212,28 @@ private:
         return {.code = status::accepted, .body = "requested\n"};
     }
 
-    boost::asio::awaitable<http_response> trace(request_target const& target,
-                                                client_wait const& wait) {
+    delayed_response trace(request_target const& target) const {
         duration const length =
             std::chrono::duration<double>(target.number("seconds", 60.0).value_or(3));
         trace_options options;
         options.limit = target.number<std::size_t>("limit", 1'000'000).value_or(options.limit);
 
-        trace_recorder recorder = start_recording(options);
-        bool const has_stayed = co_await wait(length);
-        if (!has_stayed) {
-            throw http_error(status::bad_request,
-                             "the connection must stay open until the trace ends");
-        }
-        co_return trace_file(recorder.stop());
+        auto const running = start_recording(options);
+        return {.delay = length,
+                .finish = [running] { return trace_file(running->recorder.stop()); }};
     }
 
-    trace_recorder start_recording(trace_options options) const {
+    /// Lets `make_shared` construct a recorder, which can't be moved.
+    struct recording {
+        recording(runtime_state& observed, trace_options options)
+            : recorder(access::make<trace_recorder>(observed, options)) {}
+
+        trace_recorder recorder;
+    };
+
+    std::shared_ptr<recording> start_recording(trace_options options) const {
         try {
-            return access::make<trace_recorder>(*observed_, options);
+            return std::make_shared<recording>(*observed_, options);
         } catch (usage_error const&) {
             throw http_error(status::conflict, "another trace is being recorded");
         }
